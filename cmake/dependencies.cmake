@@ -1,0 +1,27 @@
+find_package(Threads REQUIRED)
+find_package(Arrow REQUIRED)
+find_package(Parquet REQUIRED)
+if(Arrow_VERSION VERSION_LESS 23)
+  message(FATAL_ERROR "calve needs Arrow 23 or later; found ${Arrow_VERSION}")
+endif()
+
+find_package(CURL 8.14 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(libdeflate REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(roaring REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(unordered_dense REQUIRED)
+
+# The AWS credential chain reaches us through Arrow, but its types are the SDK's.
+find_library(AWS_CORE_LIBRARY aws-cpp-sdk-core REQUIRED)
+
+if(CALVE_WITH_ORC)
+  find_library(ORC_LIBRARY orc REQUIRED)
+endif()
+if(CALVE_BUILD_CLI)
+  find_package(CLI11 REQUIRED)
+endif()
+if(CALVE_BUILD_TESTS)
+  find_package(GTest REQUIRED)
+endif()

@@ -1,0 +1,10 @@
+# One binary, and a glob so that no test file can be left out by mistake.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_executable(calve_tests ${sources})
+target_include_directories(calve_tests
+  PRIVATE "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_SOURCE_DIR}")
+# Optimising test bodies would double their compile time and gain nothing.
+target_compile_options(calve_tests PRIVATE -O0)
+target_link_libraries(calve_tests
+  PRIVATE calve Parquet::parquet_shared fmt::fmt GTest::gmock GTest::gtest_main)
+add_test(NAME unit COMMAND calve_tests)
