@@ -1,0 +1,72 @@
+"""Fixtures for tests that go through the calve program."""
+
+import os
+import socket
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+from pyiceberg.catalog.sql import SqlCatalog
+
+from tests.e2e.support.minio import Minio, run_minio
+from tests.e2e.support.program import Calve
+from tools.tables.catalog import new_catalog
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# pyarrow's S3 client, which writes the tables, runs in this process.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    for item in items:
+        if "minio" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.minio)
+
+
+@pytest.fixture(scope="session")
+def closed_endpoint() -> Iterator[str]:
+    """A loopback address that this run holds and that refuses every connection."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture
+def calve(tmp_path_factory: pytest.TempPathFactory, closed_endpoint: str) -> Calve:
+    """$CALVE, or build/bin/calve. With no other endpoint given, S3 requests are refused."""
+    program = Path(os.environ.get("CALVE", ROOT / "build/bin/calve")).absolute()
+    if not os.access(program, os.X_OK):
+        pytest.fail(f"no program at {program}: run ./dev build", pytrace=False)
+    home = tmp_path_factory.mktemp("home")
+    environment = {
+        "HOME": str(home),
+        "TZ": "UTC",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_ENDPOINT_URL": closed_endpoint,
+        "AWS_REGION": "us-east-1",
+        "AWS_ACCESS_KEY_ID": "unused",
+        "AWS_SECRET_ACCESS_KEY": "unused",
+    }
+    return Calve(program, environment, home)
+
+
+@pytest.fixture
+def catalog(tmp_path: Path) -> Iterator[SqlCatalog]:
+    """A PyIceberg catalog on a temporary folder, with an empty namespace `db`."""
+    with new_catalog(tmp_path / "warehouse") as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Minio]:
+    with run_minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture
+def s3_catalog(tmp_path: Path, minio: Minio) -> Iterator[SqlCatalog]:
+    """Like `catalog`, with its tables in a new MinIO bucket."""
+    with new_catalog(tmp_path, f"s3://{minio.new_bucket()}", **minio.properties) as opened:
+        yield opened
