@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+// Plain values. Later releases may add members, so set them by name.
+namespace calve {
+
+using Properties = std::map<std::string, std::string, std::less<>>;
+
+/// Reads what a table records under the prefix `from` at the prefix `to` instead.
+struct Relocation {
+  std::string from;
+  std::string to;
+};
+
+/// How to reach a table's files.
+struct StorageOptions {
+  /// Keys as Java Iceberg and PyIceberg spell them, such as `s3.endpoint`.
+  Properties properties;
+  /// The longest matching prefix wins.
+  std::vector<Relocation> relocations;
+  /// Told, in one line, of a choice made on the caller's behalf, such as which metadata file of a
+  /// folder was opened. Called on the thread that opens the table.
+  std::function<void(const std::string&)> on_notice;
+};
+
+/// Which rows and columns a scan gives.
+struct ScanOptions {
+  /// Names, in the order wanted; `a.b` gives the struct `a` cut down to `b`. Unset means every
+  /// column. An empty list gives batches with rows but no columns, as a count needs.
+  std::optional<std::vector<std::string>> columns;
+  /// A SQL predicate. Empty means every row.
+  std::string filter;
+  std::optional<int64_t> limit;
+
+  /// At most one of these three; with none, the current snapshot is read.
+  std::optional<int64_t> snapshot_id;
+  std::optional<std::string> ref;
+  /// ISO 8601, or milliseconds since 1970.
+  std::optional<std::string> as_of;
+
+  /// Only the rows appended after this snapshot.
+  std::optional<int64_t> since_snapshot_id;
+  /// With `since_snapshot_id`: pass over commits that overwrite or delete, rather than refuse them.
+  bool skip_overwrites = false;
+
+  /// The zone of times that name none, in `filter` and `as_of`: an IANA name or an offset.
+  std::string timezone = "UTC";
+  /// Off, no statistic or partition value is trusted: every file is read and every row tested.
+  bool prune = true;
+};
+
+enum class Planning {
+  /// Files are read while manifests still are.
+  kLazy,
+  /// Every manifest is read before the first file.
+  kEager,
+};
+
+/// How one execution runs. None of these changes which rows it gives, short of a limit.
+struct ReadOptions {
+  /// Threads that decode, the caller's included. Zero means as many as the runtime has.
+  int threads = 0;
+  /// Files per thread kept open ahead of decoding. Unset means as many as the memory limit allows.
+  std::optional<int> open_ahead;
+  Planning planning = Planning::kLazy;
+  /// Keep the order of manifest, entry and row, and the same batch boundaries at any thread count.
+  bool ordered = false;
+  /// The most rows in a batch. Batches of wide rows are cut shorter.
+  int64_t batch_size = 32768;
+};
+
+}  // namespace calve

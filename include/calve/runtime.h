@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+namespace calve {
+
+namespace runtime {
+struct Resources;
+}
+
+struct RuntimeOptions {
+  /// Bytes for fetched data, delete sets and waiting batches, over all executions. Zero means
+  /// 1 GiB, or a quarter of the memory available if that is less.
+  int64_t memory_limit = 0;
+  /// Zero means one for each core that the process may use.
+  int threads = 0;
+};
+
+/// What the scans of a process share: a memory budget and threads.
+///
+/// A cheap handle: copies share everything, and tables and readers keep it alive. Thread-safe.
+class Runtime {
+ public:
+  explicit Runtime(const RuntimeOptions& options = {});
+
+  int threads() const;
+  int64_t memory_limit() const;
+  /// Zero once every reader is gone.
+  int64_t memory_in_use() const;
+
+  /// For calve's own use.
+  const std::shared_ptr<runtime::Resources>& resources() const { return resources_; }
+
+ private:
+  std::shared_ptr<runtime::Resources> resources_;
+};
+
+/// calve's version, as MAJOR.MINOR.PATCH.
+const char* Version();
+
+}  // namespace calve

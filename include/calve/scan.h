@@ -1,0 +1,40 @@
+#pragma once
+
+#include <arrow/result.h>
+#include <arrow/type_fwd.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "calve/options.h"
+#include "calve/reader.h"
+
+namespace calve {
+
+namespace scan {
+struct ScanState;
+}
+
+/// Chosen rows and columns of one snapshot. Made by `Table::NewScan`.
+///
+/// Immutable, cheap to copy and thread-safe: it can be read again, or twice at once.
+class Scan {
+ public:
+  const std::shared_ptr<arrow::Schema>& schema() const;
+  /// Unset for a table that was never written to.
+  std::optional<int64_t> snapshot_id() const;
+
+  arrow::Result<std::shared_ptr<Reader>> Read(const ReadOptions& options = {}) const;
+  /// Opens only the files that a delete or the filter may touch.
+  arrow::Result<int64_t> Count(const ReadOptions& options = {}) const;
+
+  /// For calve's own use.
+  explicit Scan(std::shared_ptr<const scan::ScanState> state) : state_(std::move(state)) {}
+  const scan::ScanState& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<const scan::ScanState> state_;
+};
+
+}  // namespace calve

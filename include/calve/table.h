@@ -1,0 +1,42 @@
+#pragma once
+
+#include <arrow/result.h>
+
+#include <memory>
+#include <string>
+
+#include "calve/options.h"
+#include "calve/runtime.h"
+#include "calve/scan.h"
+
+namespace calve {
+
+namespace scan {
+struct TableState;
+}
+
+/// An Iceberg table as one metadata file describes it. Open it again to see later commits.
+///
+/// Immutable, cheap to copy and thread-safe.
+class Table {
+ public:
+  /// `location` is a table's folder or a metadata file, as a path or a URI.
+  static arrow::Result<Table> Open(const Runtime& runtime, const std::string& location,
+                                   const StorageOptions& options = {});
+
+  /// The metadata file that was opened.
+  const std::string& metadata_location() const;
+
+  /// Checks the options against the table. Reads nothing.
+  arrow::Result<Scan> NewScan(const ScanOptions& options = {}) const;
+
+  /// For calve's own use.
+  const scan::TableState& state() const { return *state_; }
+
+ private:
+  explicit Table(std::shared_ptr<const scan::TableState> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const scan::TableState> state_;
+};
+
+}  // namespace calve

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+
+#include "expr/expr.h"
+#include "format/content_file.h"
+
+namespace calve::expr {
+
+/// What is known of one field over some rows: a manifest's, a file's, a row group's or a page's.
+/// The default knows nothing.
+struct Bounds {
+  bool may_have_null = true;
+  bool may_have_nan = true;
+  /// Whether any value may be neither null nor NaN.
+  bool may_have_value = true;
+  /// Outer limits of those values, which need not occur; null where unknown. Limits that are NaN or
+  /// crossed are ignored.
+  format::Literal lower;
+  format::Literal upper;
+
+  /// Every row has this value, which may be null or NaN.
+  static Bounds Exactly(const format::Literal& value);
+};
+
+/// The bounds of the term's field, before its transform.
+using BoundsOf = std::function<Bounds(const Term&)>;
+
+/// What is left to test on each row, given the bounds: kFalse where no row can match, kTrue where
+/// every row must. Returns `expr` itself where the bounds prove nothing.
+ExprPtr Simplify(const ExprPtr& expr, const BoundsOf& bounds_of);
+
+/// The bounds that a manifest records for one column of a file.
+Bounds FileBounds(const format::ContentFile& file, int32_t field_id, const format::Type& type);
+
+}  // namespace calve::expr

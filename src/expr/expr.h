@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "format/schema.h"
+#include "format/transform.h"
+
+namespace calve::expr {
+
+enum class Op : uint8_t {
+  kTrue,
+  kFalse,
+  kAnd,
+  kOr,
+  kIsNull,
+  kNotNull,
+  kIsNan,
+  kNotNan,
+  kLt,
+  kLtEq,
+  kGt,
+  kGtEq,
+  kEq,
+  kNotEq,
+  kIn,
+  kNotIn,
+  kStartsWith,
+  kNotStartsWith,
+};
+
+/// What a predicate tests: a field that no list or map encloses, or a transform of one. The field
+/// is null wherever a struct above it is.
+struct Term {
+  int32_t field_id = 0;
+  /// The field's own type.
+  format::TypePtr type;
+  format::Transform transform;
+};
+
+struct Expr;
+using ExprPtr = std::shared_ptr<const Expr>;
+
+/// A predicate bound to a schema, with negation pushed into its leaves. Shared as immutable, and so
+/// thread-safe.
+///
+/// The logic is two-valued. Null and NaN fail kLt to kEq, kIn and kStartsWith. kNotEq, kNotIn,
+/// kNotStartsWith and kNotNan are the exact complements of their opposites, so null passes them.
+/// -0.0 equals 0.0.
+struct Expr {
+  Op op = Op::kTrue;
+  /// Two or more, for kAnd and kOr.
+  std::vector<ExprPtr> children;
+  Term term;
+  /// Of the transform's result type, and never null or NaN. One for a comparison or a prefix; two
+  /// or more, sorted and distinct, for a set.
+  std::vector<format::Literal> values;
+};
+
+// The makers fold constants, flatten nested kAnd and kOr, and tidy sets.
+ExprPtr True();
+ExprPtr False();
+ExprPtr And(std::vector<ExprPtr> children);
+ExprPtr Or(std::vector<ExprPtr> children);
+ExprPtr Predicate(Op op, Term term, std::vector<format::Literal> values = {});
+/// The exact complement.
+ExprPtr Not(const ExprPtr& expr);
+
+/// The fields that `expr` tests, sorted and distinct.
+std::vector<int32_t> FieldIds(const Expr& expr);
+
+/// Whether one leaf holds where its field has this value, before the transform.
+bool Holds(const Expr& leaf, const format::Literal& value);
+
+/// For people to read.
+std::string ToString(const Expr& expr, const format::Schema& schema);
+
+}  // namespace calve::expr

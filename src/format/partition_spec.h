@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "format/transform.h"
+
+namespace calve::format {
+
+struct PartitionField {
+  int32_t source_id = 0;
+  int32_t field_id = 0;
+  std::string name;
+  Transform transform;
+  /// The type of this field's values; unknown where no schema at hand has the source column.
+  TypePtr type;
+};
+
+/// How files are grouped. Shared as immutable, and so thread-safe.
+struct PartitionSpec {
+  int32_t spec_id = 0;
+  std::vector<PartitionField> fields;
+
+  /// Also true where every field is void.
+  bool is_unpartitioned() const;
+};
+
+using PartitionSpecPtr = std::shared_ptr<const PartitionSpec>;
+using SpecsById = std::map<int32_t, PartitionSpecPtr>;
+
+/// One value for each field of a spec, in its order.
+using PartitionValues = std::vector<Literal>;
+
+}  // namespace calve::format

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "format/name_mapping.h"
+#include "format/partition_spec.h"
+#include "format/schema.h"
+#include "format/snapshot.h"
+#include "runtime/status.h"
+
+namespace calve::format {
+
+/// One metadata file, of format version 1 to 3. Shared as immutable, and so thread-safe.
+struct TableMetadata {
+  int format_version = 1;
+  /// Empty where a v1 table has none.
+  std::string uuid;
+  std::string location;
+  int64_t last_updated_ms = 0;
+  /// In the file's order.
+  std::vector<SchemaPtr> schemas;
+  SchemaPtr current_schema;
+  /// Typed by the current schema, or for a dropped source by the last schema that had it.
+  SpecsById specs;
+  int32_t default_spec_id = 0;
+  Properties properties;
+  std::optional<NameMapping> name_mapping;
+  std::optional<int64_t> current_snapshot_id;
+  /// In the file's order.
+  std::vector<Snapshot> snapshots;
+  std::unordered_map<int64_t, size_t> snapshot_index_by_id;
+  std::vector<SnapshotLogEntry> snapshot_log;
+  /// Holds "main" whenever there is a current snapshot.
+  std::map<std::string, SnapshotRef> refs;
+
+  /// Each null where there is none.
+  const Snapshot* FindSnapshot(int64_t id) const;
+  SchemaPtr FindSchema(int32_t schema_id) const;
+  /// The current schema if it has this field, else the last one that had it.
+  SchemaPtr FindSchemaWithField(int32_t field_id) const;
+};
+
+using TableMetadataPtr = std::shared_ptr<const TableMetadata>;
+
+/// `json` is already decompressed.
+Result<TableMetadataPtr> ParseTableMetadata(std::string_view json);
+
+}  // namespace calve::format

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/recorder.h"
+#include "runtime/status.h"
+
+namespace calve::io {
+
+/// Part of an object. A range that passes the object's end is clipped, to nothing if need be.
+struct ByteRange {
+  /// As `offset`: the range is the last `length` bytes, whatever the object's size.
+  static constexpr int64_t kTail = -1;
+  /// As `length`: the range runs to the object's end.
+  static constexpr int64_t kToEnd = -1;
+
+  int64_t offset = 0;
+  int64_t length = kToEnd;
+
+  int64_t end() const { return offset + length; }
+  bool operator==(const ByteRange& other) const = default;
+};
+
+/// What a call is made on behalf of.
+struct CallContext {
+  /// Once stopped, the call soon completes, with a Cancelled status unless it had finished.
+  std::stop_token stop;
+  /// Where requests, bytes and retries are counted. May be null.
+  std::shared_ptr<runtime::Recorder> recorder;
+};
+
+struct ReadRequest {
+  /// Literal: never decoded or tidied.
+  std::string uri;
+  ByteRange range;
+  /// Mutable memory of `range.length` bytes, to be filled from its start and not touched after the
+  /// callback. Null only with `kToEnd`, where the store allocates.
+  std::shared_ptr<arrow::Buffer> destination;
+  CallContext context;
+};
+
+struct ReadResult {
+  /// The part of the destination that was filled.
+  std::shared_ptr<arrow::Buffer> bytes;
+  /// Where in the object they start.
+  int64_t offset = 0;
+  /// The object's true size.
+  int64_t object_size = 0;
+};
+
+/// How requests to a store are best shaped, in bytes.
+struct AccessHints {
+  /// Ranges no further apart than this are cheaper as one.
+  int64_t merge_gap = 0;
+  /// A file up to this size is cheaper whole than as a footer and then columns.
+  int64_t whole_file = 0;
+  /// A longer range is faster as parallel requests.
+  int64_t part_size = INT64_MAX;
+  /// How many bytes fetched ahead, for each decoding thread, hide all of the latency.
+  int64_t useful_read_ahead = INT64_MAX;
+};
+
+/// Objects by URI. Thread-safe.
+///
+/// A call never blocks. Its callback runs exactly once, on any thread, perhaps before the call
+/// returns, and must be quick. The store has let go of the request's destination by then. Failures
+/// name the URI.
+class Store {
+ public:
+  using ReadCallback = std::function<void(Result<ReadResult>)>;
+  using ListCallback = std::function<void(Result<std::vector<std::string>>)>;
+
+  virtual ~Store() = default;
+
+  virtual void Read(ReadRequest request, ReadCallback done) = 0;
+  /// The names of the objects directly inside a folder; none if there is no such folder.
+  virtual void List(std::string folder, CallContext context, ListCallback done) = 0;
+  virtual AccessHints Hints(std::string_view uri) const = 0;
+};
+
+/// Whether a call failed because there is no such object.
+bool IsNotFound(const Status& status);
+
+}  // namespace calve::io

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include "calve/runtime.h"
+#include "runtime/clock.h"
+#include "runtime/executor.h"
+#include "runtime/memory.h"
+
+namespace calve::runtime {
+
+/// What stands behind a `Runtime`. Tests fill one in with parts of their own. Every part is
+/// thread-safe, and none is replaced once the struct is shared.
+struct Resources {
+  int threads = 1;
+  std::shared_ptr<MemoryBudget> budget;
+  std::shared_ptr<Clock> clock;
+  /// For work that keeps a core busy.
+  std::shared_ptr<Executor> compute;
+  /// For calls that block, such as reading a local file.
+  std::shared_ptr<Executor> blocking;
+};
+
+std::shared_ptr<Resources> MakeResources(const RuntimeOptions& options);
+
+}  // namespace calve::runtime

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <memory>
+
+#include "calve/options.h"
+#include "catalog/path_catalog.h"
+#include "io/store.h"
+#include "plan/planner.h"
+#include "runtime/resources.h"
+
+namespace calve::scan {
+
+/// What stands behind a `Table`. Immutable.
+struct TableState {
+  std::shared_ptr<runtime::Resources> resources;
+  Properties properties;
+  catalog::LoadedTable loaded;
+  /// Applies the table's relocations.
+  std::shared_ptr<io::Store> store;
+};
+
+/// What stands behind a `Scan`. Immutable.
+struct ScanState {
+  std::shared_ptr<const TableState> table;
+  plan::PlanRequest request;
+  std::shared_ptr<arrow::Schema> schema;
+};
+
+}  // namespace calve::scan

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "calve/options.h"
+#include "calve/reader.h"
+#include "stream/execution.h"
+#include "task/task_source.h"
+
+namespace calve::scan {
+
+/// Runs tasks: the one path that every kind of scan ends in.
+///
+/// `context` gives the output's schema and the limit. A task may bring another context, and the
+/// reader fails if that one has other columns. The execution's store applies the relocations.
+Result<std::shared_ptr<Reader>> ReadTasks(stream::Execution execution, task::ScanContextPtr context,
+                                          std::unique_ptr<task::TaskSource> source,
+                                          const ReadOptions& options);
+
+}  // namespace calve::scan

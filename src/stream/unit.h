@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "io/store.h"
+#include "runtime/status.h"
+
+namespace calve::stream {
+
+class Unit;
+using UnitPtr = std::unique_ptr<Unit>;
+
+/// Work that several units of one stream depend on, such as loading a delete file. The stream runs
+/// it once, when the first of them asks. Its unit may only wait and be done; what it leaves behind
+/// is visible to every unit that waited for it.
+class SharedWork {
+ public:
+  explicit SharedWork(UnitPtr unit);
+  ~SharedWork();
+
+ private:
+  friend class Schedule;
+
+  // Both guarded by the stream's lock.
+  UnitPtr unit_;
+  bool done_ = false;
+};
+
+/// A piece of a stream's output, which the stream does not look into.
+struct Item {
+  std::shared_ptr<void> value;
+  /// What a limit counts. The stream lowers it on the item that reaches the limit.
+  int64_t rows = 0;
+  /// What it costs while it waits for the consumer.
+  int64_t bytes = 0;
+};
+
+/// The unit goes on once these ranges are fetched and this work is done.
+struct Wait {
+  std::string uri;
+  /// Each has a length; it may be a tail.
+  std::vector<io::ByteRange> ranges;
+  std::vector<std::shared_ptr<SharedWork>> shared;
+};
+
+/// The unit ends, and these take its place in the order. They cannot have children themselves.
+struct Children {
+  std::vector<UnitPtr> units;
+};
+
+/// The unit's next step is decoding, so open-ahead leaves it for a decoding thread.
+struct Ready {};
+
+struct Done {};
+
+using Step = std::variant<Wait, Children, Ready, Item, Done>;
+
+/// Resumable work that does no I/O itself.
+///
+/// Steps run one at a time, on any thread. A step that follows `Ready` or an `Item` runs on a
+/// decoding thread, and only such a step may answer with an `Item`; every other runs ahead, in the
+/// background. A step may throw: that fails the stream, as a bad status does.
+class Unit {
+ public:
+  virtual ~Unit() = default;
+
+  /// `fetched` answers the ranges of the last `Wait`, in their order. Its buffers count against the
+  /// memory budget for as long as they, or slices of them, are held.
+  virtual Result<Step> Advance(std::vector<io::ReadResult> fetched) = 0;
+
+  /// The file to name in a failure.
+  virtual const std::string& name() const = 0;
+};
+
+}  // namespace calve::stream

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "calve/options.h"
+#include "format/name_mapping.h"
+#include "format/partition_spec.h"
+#include "format/schema.h"
+
+namespace calve::task {
+
+/// What to do with a file that has no field ids, where the table has no name mapping.
+enum class MissingFieldIds : uint8_t { kRefuse, kByName, kByPosition };
+
+/// What the tasks of one scan share. Shared as immutable, and so thread-safe.
+struct ScanContext {
+  /// The whole schema that the scan reads by.
+  format::SchemaPtr schema;
+  /// Every spec of the table, or at the least those of the tasks' files.
+  format::SpecsById specs;
+  /// `format::WithMetadataColumns` of those two: what `projection` and residuals refer to.
+  format::SchemaPtr readable_schema;
+  /// Field ids, for `Schema::Select`.
+  std::vector<int32_t> projection;
+  /// Columns from other schemas of the table that hold fields which `schema` lacks, since an
+  /// equality delete may be keyed by one. Each is cut down to one such field.
+  std::vector<format::Field> dropped_columns;
+  std::optional<format::NameMapping> name_mapping;
+  MissingFieldIds missing_field_ids = MissingFieldIds::kRefuse;
+
+  std::optional<int64_t> limit;
+  /// Whether statistics may be used to skip rows.
+  bool prune = true;
+  /// Whether a manifest's row count may stand for a file's own, and must agree with it.
+  bool trust_record_counts = true;
+  std::vector<Relocation> relocations;
+
+  /// The table's uuid, else its location. Empty for a task that Java wrote.
+  std::string table_id;
+  std::optional<int64_t> snapshot_id;
+};
+
+using ScanContextPtr = std::shared_ptr<const ScanContext>;
+
+}  // namespace calve::task

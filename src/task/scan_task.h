@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "expr/expr.h"
+#include "format/content_file.h"
+#include "task/scan_context.h"
+
+namespace calve::task {
+
+/// A byte range of one data file, with all that is needed to read it right. A plain value whose
+/// parts are immutable and shared.
+struct ScanTask {
+  ScanContextPtr context;
+  format::ContentFilePtr file;
+  /// All that apply to the file, whatever the range.
+  std::vector<format::ContentFilePtr> deletes;
+  /// The task owns the row groups whose midpoint the range covers, the ORC stripes that start in
+  /// it, and the Avro blocks whose preceding sync marker starts in it, as in Java.
+  int64_t start = 0;
+  int64_t length = 0;
+  /// What is left of the scan's filter for this file's rows. Never null.
+  expr::ExprPtr residual;
+
+  /// A range that ends at the recorded size runs to the true end, since that size may be wrong.
+  bool reaches_end() const { return start + length >= file->file_size; }
+  bool Owns(int64_t offset) const {
+    return offset >= start && (reaches_end() || offset < start + length);
+  }
+  bool is_whole_file() const { return start == 0 && reaches_end(); }
+};
+
+}  // namespace calve::task
