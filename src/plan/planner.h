@@ -2,10 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <stop_token>
 #include <vector>
 
 #include "calve/options.h"
 #include "expr/expr.h"
+#include "format/manifest_file.h"
 #include "format/table_metadata.h"
 #include "stream/execution.h"
 #include "task/task_source.h"
@@ -41,5 +44,30 @@ struct PlanRequest {
 /// read as tasks are asked for, a bounded distance ahead, and the funnel goes to the execution's
 /// recorder. Nothing is read before the first `Next`.
 std::unique_ptr<task::TaskSource> PlanTasks(PlanRequest request, stream::Execution execution);
+
+/// The first half of `PlanTasks`: the data and delete manifests that the filter leaves, in the
+/// order of the list. Blocks, and records `manifests_total`.
+Result<std::vector<format::ManifestFile>> ChooseManifests(const PlanRequest& request,
+                                                          const stream::Execution& execution,
+                                                          const std::stop_token& stop = {});
+
+/// What the second half needs. Members mean what they do in `PlanRequest`.
+struct ManifestPlanRequest {
+  /// Any of the chosen data manifests, and all of the chosen delete manifests.
+  std::vector<format::ManifestFile> manifests;
+  task::ScanContextPtr context;
+  expr::ExprPtr filter;
+  /// For an incremental scan, the ids of the snapshots whose added files are wanted.
+  std::optional<std::vector<int64_t>> appends;
+  std::vector<int32_t> metrics_to_keep;
+  int threads = 1;
+};
+
+/// `request` with no manifests yet, for the second half.
+ManifestPlanRequest WithoutTable(const PlanRequest& request);
+
+/// The second half of `PlanTasks`, which needs no table metadata.
+std::unique_ptr<task::TaskSource> PlanManifests(ManifestPlanRequest request,
+                                                stream::Execution execution);
 
 }  // namespace calve::plan

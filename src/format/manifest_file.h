@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace calve::format {
+
+/// The values that one partition field takes in one manifest. Absent means unknown.
+struct PartitionSummary {
+  std::optional<bool> contains_null;
+  std::optional<bool> contains_nan;
+  /// In the spec's binary form.
+  std::optional<std::string> lower_bound;
+  std::optional<std::string> upper_bound;
+
+  bool operator==(const PartitionSummary& other) const = default;
+};
+
+/// One entry of a manifest list. A plain value. A manifest that a v1 snapshot names inline has only
+/// its path.
+struct ManifestFile {
+  /// As recorded: literal, and before any relocation.
+  std::string path;
+  /// As recorded, which is sometimes wrong.
+  std::optional<int64_t> length;
+  /// Where this is absent, the manifest's own header gives it.
+  std::optional<int32_t> spec_id;
+  bool holds_deletes = false;
+
+  // What the manifest's entries inherit.
+  int64_t sequence_number = 0;
+  std::optional<int64_t> added_snapshot_id;
+  std::optional<int64_t> first_row_id;
+
+  // Absent means unknown, never zero.
+  std::optional<int64_t> added_files;
+  std::optional<int64_t> existing_files;
+  std::optional<int64_t> deleted_files;
+  std::optional<int64_t> added_rows;
+  std::optional<int64_t> existing_rows;
+
+  /// One for each field of the spec, or none. Planning from a list of manifests does not need them.
+  std::vector<PartitionSummary> partitions;
+  bool encrypted = false;
+
+  bool operator==(const ManifestFile& other) const = default;
+};
+
+}  // namespace calve::format
