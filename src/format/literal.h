@@ -37,6 +37,9 @@ class Literal {
   bool is_null() const { return std::holds_alternative<std::monostate>(value_); }
   bool is_nan() const;
   bool is_integer() const { return std::holds_alternative<int64_t>(value_); }
+  bool is_boolean() const { return std::holds_alternative<bool>(value_); }
+  bool is_real() const { return std::holds_alternative<double>(value_); }
+  bool is_decimal() const { return std::holds_alternative<Int128>(value_); }
   bool is_bytes() const { return std::holds_alternative<std::string>(value_); }
 
   bool boolean() const { return std::get<bool>(value_); }

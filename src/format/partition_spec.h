@@ -17,6 +17,8 @@ struct PartitionField {
   Transform transform;
   /// The type of this field's values; unknown where no schema at hand has the source column.
   TypePtr type;
+  /// Every source of a transform that takes several, which is always an unknown one. Else empty.
+  std::vector<int32_t> source_ids = {};
 };
 
 /// How files are grouped. Shared as immutable, and so thread-safe.

@@ -45,6 +45,7 @@ class Schema {
     const Field* parent;
   };
   Schema() = default;
+  Status Index(const std::vector<Field>& fields, const Field* parent);
 
   int32_t schema_id_ = 0;
   std::vector<Field> fields_;

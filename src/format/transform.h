@@ -36,10 +36,14 @@ struct Transform {
   bool AppliesTo(const Type& source) const;
   /// As in Java: day gives a date, and an unknown transform a string.
   TypePtr ResultType(const TypePtr& source) const;
-  /// Needs `AppliesTo(source)`. Null gives null.
+  /// Needs `AppliesTo(source)`. Null gives null. Truncation never wraps around: it stops at the
+  /// least 64-bit integer.
   Literal Apply(const Type& source, const Literal& value) const;
 
   bool operator==(const Transform& other) const = default;
 };
+
+/// The spec's 32-bit hash, which `bucket` reduces. `value` is not null, and `bucket` applies to it.
+int32_t BucketHash(const Type& type, const Literal& value);
 
 }  // namespace calve::format

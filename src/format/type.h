@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "format/literal.h"
@@ -77,6 +78,8 @@ struct Type {
 
 /// A type that has no parameters.
 TypePtr Primitive(TypeId id);
+/// Reads the spec's spelling of a type that is not nested, in any letter case. Null for other text.
+TypePtr PrimitiveFromName(std::string_view name);
 TypePtr DecimalType(int32_t precision, int32_t scale);
 TypePtr FixedType(int32_t length);
 TypePtr StructType(std::vector<Field> fields);

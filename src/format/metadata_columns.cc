@@ -1,0 +1,51 @@
+#include "format/metadata_columns.h"
+
+#include <algorithm>
+#include <map>
+
+namespace calve::format {
+namespace {
+
+Field Column(int32_t id, std::string name, TypePtr type, bool required) {
+  return {id, std::move(name), std::move(type), required, {}, {}, {}};
+}
+
+}  // namespace
+
+TypePtr UnifiedPartitionType(const SpecsById& specs) {
+  // A v1 table drops a field by making it void, so a void field gives way to any other. Otherwise
+  // the newest spec names the field.
+  std::map<int32_t, const PartitionField*> by_id;
+  for (const auto& [spec_id, spec] : specs) {
+    for (const PartitionField& field : spec->fields) {
+      const PartitionField*& kept = by_id[field.field_id];
+      if (kept == nullptr || field.transform.kind != Transform::Kind::kVoid) kept = &field;
+    }
+  }
+  std::vector<Field> fields;
+  for (const auto& [id, field] : by_id) {
+    const int64_t shifted = int64_t{id} + kPartitionFieldIdOffset;
+    if (shifted >= kLastUpdatedColumnId) continue;
+    fields.push_back(Column(static_cast<int32_t>(shifted), field->name, field->type, false));
+  }
+  return StructType(std::move(fields));
+}
+
+Result<SchemaPtr> WithMetadataColumns(const Schema& schema, const SpecsById& specs) {
+  const TypePtr long_type = Primitive(TypeId::kLong);
+  std::vector<Field> fields = schema.fields();
+  for (const Field& column : {
+           Column(kFileColumnId, "_file", Primitive(TypeId::kString), true),
+           Column(kPosColumnId, "_pos", long_type, true),
+           Column(kSpecIdColumnId, "_spec_id", Primitive(TypeId::kInt), true),
+           Column(kPartitionColumnId, "_partition", UnifiedPartitionType(specs), false),
+           Column(kRowIdColumnId, "_row_id", long_type, false),
+           Column(kLastUpdatedColumnId, "_last_updated_sequence_number", long_type, false),
+       }) {
+    const bool taken = std::ranges::find(fields, column.name, &Field::name) != fields.end();
+    if (!taken) fields.push_back(column);
+  }
+  return Schema::Make(std::move(fields), schema.schema_id(), schema.identifier_field_ids());
+}
+
+}  // namespace calve::format

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <charconv>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace calve::format {
+
+/// Changes ASCII letters only, whatever the locale.
+inline std::string AsciiLower(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
+
+inline std::string_view TrimBlanks(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  const size_t first = text.find_first_not_of(kBlanks);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
+}
+
+/// Nothing unless all of `text` is a number that fits.
+template <typename Number>
+std::optional<Number> ParseNumber(std::string_view text) {
+  Number value{};
+  const auto [stop, error] =
+      std::from_chars(std::to_address(text.begin()), std::to_address(text.end()), value);
+  if (error != std::errc() || stop != std::to_address(text.end())) return std::nullopt;
+  return value;
+}
+
+/// What stands between the brackets of `name[...]`, where `name` is lower case and `brackets` is a
+/// pair such as "[]". Letter case and blanks are ignored.
+inline std::optional<std::string_view> Arguments(std::string_view text, std::string_view name,
+                                                 std::string_view brackets) {
+  const size_t open = text.find(brackets[0]);
+  if (open == std::string_view::npos || text.back() != brackets[1] ||
+      AsciiLower(TrimBlanks(text.substr(0, open))) != name) {
+    return std::nullopt;
+  }
+  return TrimBlanks(text.substr(open + 1, text.size() - open - 2));
+}
+
+}  // namespace calve::format
