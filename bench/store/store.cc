@@ -1,0 +1,101 @@
+#include "store/store.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+#include "store/listing.h"
+
+namespace calve::store {
+namespace {
+
+bool IsRead(const Request& request) { return request.method == "GET" || request.method == "HEAD"; }
+
+std::string_view KindOf(std::string_view key) {
+  if (key.empty()) return "bucket";
+  if (key.find("/data/") != std::string_view::npos) return "data";
+  return key.ends_with(".avro") ? "manifest" : "metadata";
+}
+
+Response Xml(int status, std::string text) {
+  return {
+      .status = status, .headers = "Content-Type: application/xml\r\n", .text = std::move(text)};
+}
+
+Response Error(int status, std::string_view code) {
+  return Xml(status, fmt::format("<Error><Code>{0}</Code><Message>{0}</Message></Error>", code));
+}
+
+Response GetObject(const std::string& path, std::string_view range_header) {
+  Descriptor file(open(path.c_str(), O_RDONLY));
+  if (!file.valid() && errno != ENOENT && errno != ENOTDIR) return Error(500, "InternalError");
+  struct stat facts{};
+  if (fstat(file.get(), &facts) != 0 || !S_ISREG(facts.st_mode)) return Error(404, "NoSuchKey");
+
+  const auto size = static_cast<uint64_t>(facts.st_size);
+  const auto range = SelectRange(range_header, size);
+  if (range && range->length == 0) {
+    Response response = Error(416, "InvalidRange");
+    response.headers += fmt::format("Content-Range: bytes */{}\r\n", size);
+    return response;
+  }
+  std::string headers = fmt::format(
+      "Accept-Ranges: bytes\r\nETag: \"{:x}-{:x}\"\r\n"
+      "Last-Modified: Thu, 01 Jan 1970 00:00:00 GMT\r\n",
+      facts.st_ino, size);
+  if (range) {
+    headers += fmt::format("Content-Range: bytes {}-{}/{}\r\n", range->offset,
+                           range->offset + range->length - 1, size);
+  }
+  return {.status = range ? 206 : 200,
+          .headers = std::move(headers),
+          .file = std::move(file),
+          .range = range.value_or(ByteRange{0, size})};
+}
+
+}  // namespace
+
+void Store::Serve(Connection connection) {
+  while (const auto request = connection.Receive()) {
+    const bool with_body = request->method != "HEAD";
+    if (request->path == "/_counts") {
+      if (!connection.Send(ReportCounts(request->method == "DELETE"), with_body, Pace{})) return;
+      continue;
+    }
+    // A write may have a body, which is not read, so no further request can be found after it.
+    if (!connection.Send(Answer(*request), with_body, pace_) || !IsRead(*request)) return;
+  }
+}
+
+Response Store::Answer(const Request& request) {
+  const std::string& path = request.path;
+  const size_t slash = path.find('/', 1);
+  const std::string key = slash == std::string::npos ? "" : path.substr(slash + 1);
+  if (!IsRead(request)) return Error(405, "MethodNotAllowed");
+  {
+    const std::lock_guard lock(mutex_);
+    ++counts_[fmt::format("{} {}", request.method, KindOf(key))];
+  }
+  if ((path + '/').find("/../") != std::string::npos) return Error(400, "InvalidURI");
+  if (!key.empty()) return GetObject(root_ + path, ValueOf(request.headers, "range"));
+
+  const std::string bucket = root_ + path.substr(0, slash);
+  if (path == "/" || access(bucket.c_str(), F_OK) != 0) return Error(404, "NoSuchBucket");
+  if (request.method == "HEAD") return {};
+  if (ValueOf(request.query, "list-type") != "2") return Error(501, "NotImplemented");
+  return Xml(200, ListObjects(bucket, request.query));
+}
+
+Response Store::ReportCounts(bool reset) {
+  const std::lock_guard lock(mutex_);
+  std::string members;
+  for (const auto& [name, count] : counts_) {
+    members += fmt::format("{}\"{}\": {}", members.empty() ? "" : ", ", name, count);
+  }
+  if (reset) counts_.clear();
+  return {.headers = "Content-Type: application/json\r\n", .text = '{' + members + '}'};
+}
+
+}  // namespace calve::store
