@@ -1,0 +1,77 @@
+"""The commands of ./dev. This package runs on Python 3.9 with the standard library alone."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from tools.dev import environment
+from tools.dev.build import build
+from tools.dev.demo import demo
+from tools.dev.lint import lint, reformat
+from tools.dev.paths import PYTHON, ROOT
+from tools.dev.process import Failure, succeeds
+from tools.dev.testing import test
+
+INTERRUPTED = 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="./dev", description="Each command first installs what it needs into .env."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary)
+
+    add("demo", "build the program and scan a sample table")
+    add("build", "build the program, build/bin/calve")
+    add("test", "run the tests").add_argument(
+        "--quick", action="store_true", help="leave out the tests that need Java or MinIO"
+    )
+    for command in add("lint", "check C++ and Python"), add("format", "format C++ and Python"):
+        command.add_argument(
+            "files", nargs="*", type=Path, metavar="PATH", help="files or folders (default: all)"
+        )
+    bench = add("bench", "measure the program against its goals")
+    suites = sorted(path.stem for path in ROOT.glob("bench/suites/*.py"))
+    bench.add_argument("name", nargs="?", choices=suites, help="one suite (default: all)")
+    bench.add_argument("--quick", action="store_true", help="small tables and one round")
+    return parser
+
+
+def _bench(name: str | None, quick: bool) -> bool:
+    environment.require("tables", "bench")
+    build("calve_cli", "calve_store")
+    options = ([name] if name else []) + (["--quick"] if quick else [])
+    return succeeds(PYTHON, "-m", "bench.harness.main", *options)
+
+
+def _dispatch(arguments: argparse.Namespace) -> bool:
+    if arguments.command == "test":
+        return test(arguments.quick)
+    if arguments.command == "bench":
+        return _bench(arguments.name, arguments.quick)
+    if arguments.command == "demo":
+        demo()
+    elif arguments.command == "build":
+        environment.require()
+        build("calve_cli")
+    elif arguments.command == "lint":
+        lint(arguments.files)
+    else:
+        reformat(arguments.files)
+    return True
+
+
+def main() -> int:
+    arguments = _parser().parse_args()
+    try:
+        return 0 if _dispatch(arguments) else 1
+    except Failure as failure:
+        print(f"./dev: {failure}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED

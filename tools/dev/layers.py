@@ -1,0 +1,91 @@
+"""Checks that a layer includes only itself and the layers above it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from tools.dev.includes import CPP_SUFFIXES, includes_of, resolve
+
+# Public headers of plain options and values. They stand above all layers, so any may use them.
+VALUES = "values"
+
+# From the top down. Layers in one row do not include each other.
+ROWS = (
+    (VALUES,),
+    ("runtime",),
+    ("format",),
+    ("expr",),
+    ("task",),
+    ("io",),
+    ("stream",),
+    ("avro",),
+    ("plan",),
+    ("read",),
+    ("catalog",),
+    ("scan",),
+    ("inspect", "output"),
+)
+FRONT_ENDS = ("cli", "sql", "flight", "python")
+
+# The layer that implements each header of include/calve.
+PUBLIC_HEADERS: Mapping[str, str] = {
+    "options.h": VALUES,
+    "metrics.h": "runtime",
+    "reader.h": "scan",
+    "runtime.h": "runtime",
+    "scan.h": "scan",
+    "table.h": "scan",
+}
+
+_DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row}
+
+
+class LayerCheck:
+    """Judges the files under `root`'s src and include folders."""
+
+    def __init__(self, root: Path, public_headers: Mapping[str, str] = PUBLIC_HEADERS) -> None:
+        self._root = root.resolve()
+        self._source = self._root / "src"
+        self._public = self._root / "include"
+        self._public_headers = public_headers
+
+    def covers(self, path: Path) -> bool:
+        inside = path.is_relative_to(self._source) or path.is_relative_to(self._public)
+        return inside and path.suffix in CPP_SUFFIXES
+
+    def faults(self, path: Path) -> Iterator[str]:
+        """One line for each breach in a file that the check covers."""
+        name = path.relative_to(self._root)
+        layer = self._layer_of(path)
+        if layer is None:
+            yield f"{name}: belongs to no layer; assign it in tools/dev/layers.py"
+            return
+        for include in includes_of(path):
+            target = resolve(include, path, [self._source, self._public])
+            if target is not None and (reason := self._objection(path, layer, target)):
+                yield f"{name}:{include.line}: includes {include.name}, but {reason}"
+
+    def _layer_of(self, path: Path) -> str | None:
+        if path.is_relative_to(self._public / "calve"):
+            return self._public_headers.get(path.relative_to(self._public / "calve").as_posix())
+        if path.is_relative_to(self._source):
+            folder = path.relative_to(self._source).parts[0]
+            if folder != VALUES and (folder in _DEPTH or folder in FRONT_ENDS):
+                return folder
+        return None
+
+    def _objection(self, includer: Path, layer: str, target: Path) -> str | None:
+        target_is_public = target.is_relative_to(self._public)
+        if includer.is_relative_to(self._public) and not target_is_public:
+            return "a public header includes only public headers"
+        other = self._layer_of(target)
+        if other is None:
+            return "that belongs to no layer"
+        if other == layer:
+            return None
+        if layer in FRONT_ENDS:
+            return None if target_is_public else "a front end uses only include/calve and itself"
+        if other in FRONT_ENDS or _DEPTH[other] >= _DEPTH[layer]:
+            return f"{other} is not above {layer}"
+        return None

@@ -1,0 +1,79 @@
+"""./dev test."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.etree import ElementTree
+
+from tools.dev import environment
+from tools.dev.build import build
+from tools.dev.paths import BUILD, JAVA, PYTHON
+from tools.dev.process import say, succeeds, tool_variables
+
+SYSTEM_TRUST_STORES = ("/etc/ssl/certs/java/cacerts", "/etc/pki/java/cacerts")
+
+
+@dataclass
+class Tally:
+    """The outcome of several test runners. A test that did not run has failed."""
+
+    passed: int = 0
+    failures: list[str] = field(default_factory=list)
+
+    def add(self, runner: str, succeeded: bool, junit_report: Path) -> None:
+        try:
+            cases = list(ElementTree.parse(junit_report).iter("testcase"))
+        except (OSError, ElementTree.ParseError):
+            self.failures.append(f"{runner} ended without a report")
+            return
+        failures = []
+        for case in cases:
+            name = f"{case.get('classname')}.{case.get('name')}"
+            if case.find("failure") is not None or case.find("error") is not None:
+                failures.append(name)
+            elif case.find("skipped") is not None or case.get("status") == "notrun":
+                failures.append(f"{name} was skipped")
+        self.passed += len(cases) - len(failures)
+        if not cases:
+            failures.append(f"{runner} ran no test")
+        elif not succeeded and not failures:
+            failures.append(f"{runner} failed outside its tests")
+        self.failures += failures
+
+
+def _java_variables() -> dict[str, str]:
+    path = os.pathsep.join([str(JAVA / "bin"), tool_variables()["PATH"]])
+    variables = {"JAVA_HOME": str(JAVA / "lib/jvm"), "PATH": path}
+    # conda's JDK has its own list of authorities, without those that a site adds for its mirror.
+    if store := next(filter(os.path.exists, SYSTEM_TRUST_STORES), None):
+        chosen = os.environ.get("MAVEN_OPTS", "")
+        variables["MAVEN_OPTS"] = f"-Djavax.net.ssl.trustStore={store} {chosen}"
+    return variables
+
+
+def test(quick: bool) -> bool:
+    environment.require("tables", "test", *([] if quick else ["minio", "java"]))
+    build("calve_cli", "calve_tests", "calve_store")
+    tally = Tally()
+    with tempfile.TemporaryDirectory() as folder:
+        say("Unit tests")
+        report = Path(folder, "unit.xml")
+        unit = [str(BUILD / "bin/calve_tests"), "--gtest_brief=1", f"--gtest_output=xml:{report}"]
+        tally.add("calve_tests", succeeds(*unit), report)
+
+        say("Python tests")
+        report = Path(folder, "pytest.xml")
+        pytest = [str(PYTHON), "-m", "pytest", "--quiet", f"--junit-xml={report}"]
+        if quick:
+            pytest += ["--ignore=tests/oracle", "-m", "not minio"]
+        tally.add("pytest", succeeds(*pytest, variables=_java_variables()), report)
+
+    for failure in tally.failures:
+        print(f"FAILED {failure}")
+    if quick:
+        print("--quick left out the tests that need Java or MinIO.")
+    print(f"{tally.passed} passed, {len(tally.failures)} failed")
+    return not tally.failures
