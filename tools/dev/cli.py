@@ -15,6 +15,7 @@ from tools.dev.process import Failure, succeeds
 from tools.dev.testing import test
 
 INTERRUPTED = 130
+SUITES = sorted(path.stem for path in ROOT.glob("bench/suites/*.py"))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -36,8 +37,7 @@ def _parser() -> argparse.ArgumentParser:
             "files", nargs="*", type=Path, metavar="PATH", help="files or folders (default: all)"
         )
     bench = add("bench", "measure the program against its goals")
-    suites = sorted(path.stem for path in ROOT.glob("bench/suites/*.py"))
-    bench.add_argument("name", nargs="?", choices=suites, help="one suite (default: all)")
+    bench.add_argument("name", nargs="?", choices=SUITES, help="one suite (default: all)")
     bench.add_argument("--quick", action="store_true", help="small tables and one round")
     return parser
 
@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
 def _bench(name: str | None, quick: bool) -> bool:
     environment.require("tables", "bench")
     build("calve_cli", "calve_store")
-    options = ([name] if name else []) + (["--quick"] if quick else [])
+    options = ([name] if name else SUITES) + (["--quick"] if quick else [])
     return succeeds(PYTHON, "-m", "bench.harness.main", *options)
 
 

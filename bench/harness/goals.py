@@ -1,0 +1,45 @@
+"""Goals, and the table that reports them."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+_HOLDS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
+
+
+@dataclass(frozen=True)
+class Goal:
+    subject: str
+    measured: float
+    relation: Literal["at least", "at most", "under"]
+    bound: float
+    unit: str = ""
+    basis: str = ""
+    """The figures from which `measured` came."""
+
+    @property
+    def met(self) -> bool:
+        return bool(_HOLDS[self.relation](self.measured, self.bound))
+
+
+def ratio(numerator: float, denominator: float) -> float:
+    """Zero over zero is NaN, which meets no goal."""
+    return numerator / denominator if denominator else numerator * float("inf")
+
+
+def report(goals: Sequence[Goal]) -> str:
+    """A Markdown table, aligned to read well as plain text."""
+    rows = [["what", "goal", "measured", "result", "from"]] + [
+        [
+            goal.subject,
+            f"{goal.relation} {goal.bound:g}{goal.unit}",
+            f"{goal.measured:.4g}{goal.unit}",
+            "met" if goal.met else "MISSED",
+            goal.basis,
+        ]
+        for goal in goals
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)

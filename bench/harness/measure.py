@@ -1,0 +1,110 @@
+"""Runs and measures scans. A run that returns the wrong number of rows ends the benchmark."""
+
+import json
+import select
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from bench.harness.store import Store
+from bench.tables.cache import Table
+from tools.dev.process import Failure
+
+LAUNCHER = Path(__file__).with_name("launcher.py")
+# A scan that has asked the store for nothing in this long has filled all that it may.
+QUIET_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    """From the start of the process to its end."""
+    peak_rss: int
+    requests: Counter[str]
+    """As the store counted them."""
+    metrics: Mapping[str, Any] = field(default_factory=dict)
+
+
+def median_seconds(runs: Sequence[Run]) -> float:
+    return statistics.median(run.seconds for run in runs)
+
+
+def _check_rows(table: Table, rows: int) -> None:
+    if rows != table.rows:
+        raise Failure(f"{table.metadata}: the scan gave {rows} rows, not {table.rows}")
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What a suite measures with."""
+
+    program: Path
+    store: Store
+    scratch: Path
+    quick: bool
+
+    def measure(
+        self, command: Sequence[str], consume: Callable[[IO[bytes]], object] | None = None
+    ) -> Run:
+        """Runs any program, named by its full path. `consume` must read its output to the end."""
+        report = self.scratch / "cost.json"
+        self.store.counts(reset=True)
+        with subprocess.Popen(
+            [sys.executable, "-I", "-S", str(LAUNCHER), str(report), *command],
+            env={"HOME": str(self.scratch), "TZ": "UTC", **self.store.variables},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE if consume else subprocess.DEVNULL,
+        ) as process:
+            if consume and process.stdout:
+                consume(process.stdout)
+        if process.returncode != 0:
+            raise Failure(f"this command failed: {shlex.join(command)}")
+        return Run(**json.loads(report.read_text()), requests=self.store.counts())
+
+    def scan(self, table: Table, *options: str) -> Run:
+        """Decodes the table and discards the rows."""
+        path = self.scratch / "metrics.json"
+        path.unlink(missing_ok=True)
+        run = self.measure(
+            self._scan_command(table, *options, "--format=null", f"--metrics={path}")
+        )
+        metrics = json.loads(path.read_text())
+        _check_rows(table, metrics["rows"])
+        return replace(run, metrics=metrics)
+
+    def stalled_scan(self, table: Table, *options: str) -> Run:
+        """Scans into a pipe that is not read until the scan has come to a halt."""
+
+        def stall_then_read(pipe: IO[bytes]) -> None:
+            select.select([pipe], [], [])
+            seen = None
+            while seen != (seen := self.store.counts()):
+                time.sleep(QUIET_SECONDS)
+            _check_rows(table, sum(batch.num_rows for batch in pa.ipc.open_stream(pipe)))
+
+        return self.measure(self._scan_command(table, *options, "--format=arrow"), stall_then_read)
+
+    def interleave(
+        self, cases: Mapping[str, Callable[[], Run]], rounds: int
+    ) -> dict[str, list[Run]]:
+        """Runs the cases in turn, so that a change in the machine's load reaches them all."""
+        runs: dict[str, list[Run]] = {name: [] for name in cases}
+        for _ in range(1 if self.quick else rounds):
+            for name, case in cases.items():
+                run = case()
+                runs[name].append(run)
+                cost = f"{run.seconds:.2f} s, {run.peak_rss >> 20} MiB"
+                print(f"    {name}: {cost}", file=sys.stderr, flush=True)
+        return runs
+
+    def _scan_command(self, table: Table, *options: str) -> list[str]:
+        return [str(self.program), "scan", table.metadata, *options]

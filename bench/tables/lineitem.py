@@ -1,0 +1,141 @@
+"""TPC-H lineitem, in the shapes that the suites scan."""
+
+import copy
+import random
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bench.tables import iceberg
+from bench.tables.cache import Table, cached
+from tools.dev.process import run
+from tools.tables.avro import Record
+from tools.tables.crafted import CraftedTable, Positions, describe_parquet
+
+Q1_COLUMNS = "l_returnflag,l_linestatus,l_quantity,l_extendedprice,l_discount,l_tax,l_shipdate"
+KEY_COLUMNS = ["l_orderkey", "l_linenumber"]
+LOCAL_FILES = 10
+DELETED_SHARE = 0.05
+EQUALITY_FILES = 100
+
+
+@dataclass(frozen=True)
+class Lineitem:
+    """The tables of one scale factor. Each method generates its table the first time."""
+
+    scale: str
+    rows: int
+    small_files: int
+    equality_keys: int
+
+    def in_store(self) -> Table:
+        """In many small files under s3://."""
+        return self._cached(
+            "store", lambda folder: self._write(iceberg.store_uri(folder), self.small_files)
+        )
+
+    def tenfold_in_store(self) -> Table:
+        """Ten appends, each of hard links to the files of `in_store`."""
+        return self._cached("store-tenfold", lambda folder: _repeat(self.in_store(), folder, 10))
+
+    def local(self) -> Table:
+        return self._cached("local", lambda folder: self._write(f"file://{folder}", LOCAL_FILES))
+
+    def with_deletion_vectors(self) -> Table:
+        return self._with_deletes(
+            "vectors", 3, lambda table, files: table.write_deletion_vectors(_pick_positions(files))
+        )
+
+    def with_position_deletes(self) -> Table:
+        """One delete file for each data file."""
+        return self._with_deletes(
+            "positions",
+            2,
+            lambda table, files: [
+                table.write_position_deletes([p]) for p in _pick_positions(files)
+            ],
+        )
+
+    def with_equality_deletes(self) -> Table:
+        """Each delete file has keys from all over the table, so bounds rule none of them out."""
+
+        def write(table: CraftedTable, files: list[Record]) -> list[Record]:
+            paths = [iceberg.local_path(file["file_path"]) for file in files]
+            keys = pq.read_table(paths, columns=KEY_COLUMNS).combine_chunks()
+            picked = random.Random(1).sample(range(keys.num_rows), self.equality_keys)
+            return [
+                table.write_equality_deletes(keys.take(picked[number::EQUALITY_FILES]))
+                for number in range(EQUALITY_FILES)
+            ]
+
+        return self._with_deletes("equality", 2, write)
+
+    def _cached(self, shape: str, make: Callable[[Path], Table]) -> Table:
+        return cached(f"lineitem-sf{self.scale}-{shape}", make)
+
+    def _write(self, location: str, files: int) -> Table:
+        with tempfile.TemporaryDirectory() as scratch:
+            options = [f"--scale-factor={self.scale}", f"--output-dir={scratch}", "--quiet"]
+            run(Path(sys.prefix, "bin/tpchgen-cli"), "parquet", "--tables=lineitem", *options)
+            rows = pq.read_table(Path(scratch, "lineitem.parquet"))
+        with iceberg.new_table(location, rows.schema) as table:
+            iceberg.append_rows(table, rows, files)
+        return Table(table.metadata_location, self.rows, files)
+
+    def _with_deletes(
+        self,
+        shape: str,
+        version: Literal[2, 3],
+        write_deletes: Callable[[CraftedTable, list[Record]], list[Record]],
+    ) -> Table:
+        """The very files of `local`, then a snapshot whose every delete removes one row."""
+
+        def make(folder: Path) -> Table:
+            plain = iceberg.open_table(self.local().metadata)
+            files = [
+                describe_parquet(iceberg.local_path(file.file_path), plain.schema())
+                for file in iceberg.data_files(plain)
+            ]
+            table = CraftedTable(folder, plain.schema(), version=version)
+            table.commit(files)
+            deletes = write_deletes(table, files)
+            deleted = sum(file["record_count"] for file in deletes)
+            return Table(f"file://{table.commit(deletes)}", self.rows - deleted, len(files))
+
+        return self._cached(shape, make)
+
+
+def _pick_positions(files: list[Record]) -> Positions:
+    chance = random.Random(1)
+    counts = (file["record_count"] for file in files)
+    picks = (chance.sample(range(count), round(count * DELETED_SHARE)) for count in counts)
+    return list(zip(files, picks, strict=True))
+
+
+def _repeat(original: Table, folder: Path, times: int) -> Table:
+    source = iceberg.open_table(original.metadata)
+    schema: pa.Schema = source.schema().as_arrow()
+    files = iceberg.data_files(source)
+    (folder / "data").mkdir()
+    with iceberg.new_table(iceberg.store_uri(folder), schema) as table:
+        for turn in range(times):
+            links = copy.deepcopy(files)
+            for number, file in enumerate(links):
+                link = folder / f"data/{turn}-{number}.parquet"
+                link.hardlink_to(iceberg.local_path(file.file_path))
+                file[1] = iceberg.store_uri(link)  # file_path has no setter.
+            iceberg.append_files(table, links)
+    return Table(table.metadata_location, original.rows * times, original.data_files * times)
+
+
+def lineitem(quick: bool) -> Lineitem:
+    """The row counts are those that every TPC-H generator gives at these scale factors."""
+    if quick:
+        return Lineitem(scale="0.1", rows=600_572, small_files=93, equality_keys=30_000)
+    return Lineitem(scale="1", rows=6_001_215, small_files=929, equality_keys=300_000)

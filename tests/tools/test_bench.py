@@ -1,0 +1,59 @@
+"""The benchmark harness must not report what did not happen."""
+
+import sys
+
+import pytest
+
+from bench.harness.goals import Goal, ratio, report
+from bench.harness.measure import Bench
+from bench.harness.store import run_store
+from bench.tables.cache import Table
+from tools.dev.process import Failure
+
+MIB = 1 << 20
+SCAN_OF_FIVE_ROWS = f"""#!{sys.executable}
+import pathlib, sys
+pathlib.Path(sys.argv[-1].removeprefix("--metrics=")).write_text('{{"rows": 5}}')
+"""
+
+
+@pytest.fixture
+def bench(tmp_path):
+    program = tmp_path / "program"
+    program.write_text(SCAN_OF_FIVE_ROWS)
+    program.chmod(0o755)
+    with run_store(tmp_path) as store:
+        yield Bench(program, store, tmp_path, quick=False)
+
+
+def test_a_wrong_row_count_is_a_failure(bench):
+    assert bench.scan(Table("t", rows=5, data_files=1)).metrics == {"rows": 5}
+    with pytest.raises(Failure, match="gave 5 rows, not 6"):
+        bench.scan(Table("t", rows=6, data_files=1))
+
+
+def test_a_failed_program_is_a_failure(bench):
+    with pytest.raises(Failure, match="failed"):
+        bench.measure([sys.executable, "-c", "raise SystemExit(3)"])
+
+
+def test_peak_rss_is_the_programs_and_not_ours(bench):
+    ballast = b"x" * (200 * MIB)
+    run = bench.measure([sys.executable, "-c", f"b'x' * {100 * MIB}"])
+    assert 100 * MIB < run.peak_rss < len(ballast)
+
+
+@pytest.mark.parametrize(
+    ("measured", "relation", "met"),
+    [
+        (2, "at least", True),
+        (1.99, "at least", False),
+        (2, "at most", True),
+        (2.01, "at most", False),
+        (2, "under", False),
+        (ratio(1, 0), "at least", True),
+        (ratio(0, 0), "at least", False),
+    ],
+)
+def test_verdicts(measured, relation, met):
+    assert ("MISSED" not in report([Goal("speed", measured, relation, 2)])) == met

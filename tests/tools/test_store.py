@@ -1,0 +1,129 @@
+"""The benchmarks' S3, through Python's HTTP client and pyarrow's S3 client."""
+
+import resource
+from contextlib import ExitStack, closing
+
+import pytest
+from pyarrow import fs
+
+from bench.harness.store import run_store
+
+DIGITS = b"0123456789"
+LARGE = bytes(range(251)) * 4000
+MANY = [f"b/many/{number:04}" for number in range(1001)]
+OBJECTS = {
+    "b/t/data/digits": DIGITS,
+    "b/t/data/large": LARGE,
+    "b/t/data/a b+%&é": b"awkward",
+    "b/t/empty": b"",
+    "b/t/metadata/m.avro": b"manifest",
+    **dict.fromkeys(MANY, b"x"),
+}
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("store")
+    for key, content in OBJECTS.items():
+        (folder / key).parent.mkdir(parents=True, exist_ok=True)
+        (folder / key).write_bytes(content)
+    with run_store(folder, delay_ms=1) as running:
+        yield running
+
+
+@pytest.fixture
+def ask(store):
+    """Sends requests over one connection."""
+    with closing(store.connect()) as connection:
+
+        def send(method, path, **headers):
+            connection.request(method, path, headers=headers)
+            response = connection.getresponse()
+            return response.status, response.headers, response.read()
+
+        yield send
+
+
+@pytest.mark.parametrize(
+    ("wanted", "status", "content_range", "body"),
+    [
+        ("2-4", 206, "bytes 2-4/10", b"234"),
+        ("7-", 206, "bytes 7-9/10", b"789"),
+        ("8-99", 206, "bytes 8-9/10", b"89"),
+        ("-3", 206, "bytes 7-9/10", b"789"),
+        ("-99", 206, "bytes 0-9/10", DIGITS),
+        ("4-2", 200, None, DIGITS),
+        ("-", 200, None, DIGITS),
+        ("0-1,3-4", 200, None, DIGITS),
+    ],
+)
+def test_ranges(ask, wanted, status, content_range, body):
+    got_status, headers, got_body = ask("GET", "/b/t/data/digits", Range=f"bytes={wanted}")
+    assert (got_status, headers["Content-Range"], got_body) == (status, content_range, body)
+
+
+@pytest.mark.parametrize(
+    ("key", "wanted"), [("data/digits", "10-"), ("data/digits", "-0"), ("empty", "0-")]
+)
+def test_a_range_past_the_end_gives_the_size(ask, key, wanted):
+    status, headers, _ = ask("GET", f"/b/t/{key}", Range=f"bytes={wanted}")
+    assert (status, headers["Content-Range"]) == (416, f"bytes */{len(OBJECTS[f'b/t/{key}'])}")
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "status", "code"),
+    [
+        ("GET", "/b/absent", 404, b"NoSuchKey"),
+        ("GET", "/b/t", 404, b"NoSuchKey"),
+        ("GET", "/absent?list-type=2", 404, b"NoSuchBucket"),
+        ("GET", "/b/../b/t/empty", 400, b"InvalidURI"),
+        ("DELETE", "/b/t/empty", 405, b"MethodNotAllowed"),
+    ],
+)
+def test_errors(ask, method, path, status, code):
+    got_status, _, body = ask(method, path)
+    assert got_status == status
+    assert code in body
+
+
+def test_requests_are_counted_by_method_and_kind(store, ask):
+    store.counts(reset=True)
+    assert ask("HEAD", "/b/t/data/large")[1]["Content-Length"] == str(len(LARGE))
+    assert ask("GET", "/b/t/data/large")[2] == LARGE
+    for path in ("/b/t/data/absent", "/b/t/metadata/m.avro", "/b/t/empty", "/b?list-type=2"):
+        ask("GET", path)
+    assert store.counts(reset=True) == {
+        "HEAD data": 1,
+        "GET data": 2,
+        "GET manifest": 1,
+        "GET metadata": 1,
+        "GET bucket": 1,
+    }
+    assert store.counts() == {}
+
+
+def test_an_s3_client_lists_and_reads(store, monkeypatch):
+    for name, value in store.variables.items():
+        monkeypatch.setenv(name, value)
+    client = fs.S3FileSystem(
+        endpoint_override=store.variables["AWS_ENDPOINT_URL"], region="us-east-1", anonymous=True
+    )
+
+    def listed(folder, recursive):
+        found = client.get_file_info(fs.FileSelector(folder, recursive=recursive))
+        return {info.path: info.size for info in found if info.is_file or not recursive}
+
+    assert listed("b/t", False) == {"b/t/data": None, "b/t/empty": 0, "b/t/metadata": None}
+    assert listed("b", True) == {key: len(content) for key, content in OBJECTS.items()}
+    assert client.open_input_file("b/t/data/a b+%&é").read() == b"awkward"
+
+
+def test_a_thousand_connections_at_once(store):
+    with ExitStack() as stack:
+        limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (limits[1], limits[1]))
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        connections = [stack.enter_context(closing(store.connect())) for _ in range(1000)]
+        for connection in connections:
+            connection.request("GET", "/b/t/data/digits")
+        assert {each.getresponse().read() for each in reversed(connections)} == {DIGITS}
