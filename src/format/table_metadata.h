@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "format/json.h"
 #include "format/name_mapping.h"
 #include "format/partition_spec.h"
 #include "format/schema.h"
@@ -31,6 +32,7 @@ struct TableMetadata {
   SpecsById specs;
   int32_t default_spec_id = 0;
   Properties properties;
+  /// Unset also where the property cannot be read, which matters only to files without field ids.
   std::optional<NameMapping> name_mapping;
   std::optional<int64_t> current_snapshot_id;
   /// In the file's order.
@@ -51,5 +53,7 @@ using TableMetadataPtr = std::shared_ptr<const TableMetadata>;
 
 /// `json` is already decompressed.
 Result<TableMetadataPtr> ParseTableMetadata(std::string_view json);
+/// For metadata inside a larger document, such as a catalog's reply.
+Result<TableMetadataPtr> TableMetadataFromJson(Json json);
 
 }  // namespace calve::format

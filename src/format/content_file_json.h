@@ -1,0 +1,18 @@
+#pragma once
+
+#include "format/content_file.h"
+#include "format/json.h"
+#include "format/json_writer.h"
+
+// A file as Java's tasks and REST scan planning spell it. Neither has the sequence number.
+namespace calve::format {
+
+/// Reads the dialect of Java 1.11 and the one before it.
+Result<ContentFile> ContentFileFromJson(Json json, const SpecsById& specs);
+
+/// Writes the dialect of Java 1.11. `spec` is the file's.
+void WriteContentFile(JsonWriter& out, const ContentFile& file, const PartitionSpec& spec);
+/// The same without the braces, for a caller that adds members of its own.
+void WriteContentFileMembers(JsonWriter& out, const ContentFile& file, const PartitionSpec& spec);
+
+}  // namespace calve::format

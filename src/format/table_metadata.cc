@@ -1,0 +1,218 @@
+#include "format/table_metadata.h"
+
+#include <fmt/format.h>
+
+#include "format/name_mapping_json.h"
+#include "format/partition_spec_json.h"
+#include "format/schema_json.h"
+#include "format/text.h"
+
+namespace calve::format {
+namespace {
+
+constexpr int kNewestFormatVersion = 3;
+constexpr int64_t kNoSnapshot = -1;
+
+// Values should be strings; any other is kept as its JSON.
+Properties PropertiesFromJson(const std::optional<Json>& json) {
+  Properties properties;
+  if (!json || !json->is_object()) return properties;
+  const auto members = *json->AsObject();
+  for (const auto& [key, value] : members) {
+    if (value.is_null()) continue;
+    properties[std::string(key)] =
+        value.is_string() ? std::string(*value.AsString()) : value.ToString();
+  }
+  return properties;
+}
+
+std::optional<NameMapping> FindNameMapping(const Properties& properties) {
+  const auto text = properties.find("schema.name-mapping.default");
+  if (text == properties.end()) return std::nullopt;
+  const Result<JsonDocument> document = JsonDocument::Parse(text->second);
+  if (!document.ok()) return std::nullopt;
+  Result<NameMapping> mapping = NameMappingFromJson(document->root());
+  if (!mapping.ok()) return std::nullopt;
+  return *std::move(mapping);
+}
+
+// The items of the list that v2 has, else the one value that v1 may have in its place.
+Result<std::vector<Json>> ListOrSingle(Json json, std::string_view list_key,
+                                       std::string_view single_key) {
+  ARROW_ASSIGN_OR_RAISE(std::vector<Json> items, json.FindArray(list_key));
+  if (!items.empty()) return items;
+  if (const auto single = json.Find(single_key)) return std::vector{*single};
+  return json.Error(fmt::format("has neither {} nor {}", list_key, single_key));
+}
+
+Status ReadSchemas(Json json, TableMetadata& table) {
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, ListOrSingle(json, "schemas", "schema"));
+  std::unordered_map<int32_t, SchemaPtr> by_id;
+  for (const Json item : items) {
+    ARROW_ASSIGN_OR_RAISE(const SchemaPtr schema, SchemaFromJson(item));
+    const auto [first, is_new] = by_id.emplace(schema->schema_id(), schema);
+    if (is_new) {
+      table.schemas.push_back(schema);
+    } else if (first->second->fields() != schema->fields()) {
+      return item.Error(fmt::format("schema id {} is repeated", schema->schema_id()));
+    }
+  }
+  int32_t current_id = table.schemas[0]->schema_id();
+  if (table.schemas.size() > 1 || json.Find("current-schema-id")) {
+    ARROW_ASSIGN_OR_RAISE(current_id, json.GetId("current-schema-id"));
+  }
+  table.current_schema = table.FindSchema(current_id);
+  if (table.current_schema) return Status::OK();
+  return json.Get("current-schema-id")->Error(fmt::format("there is no schema {}", current_id));
+}
+
+Status ReadSpecs(Json json, TableMetadata& table) {
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items,
+                        ListOrSingle(json, "partition-specs", "partition-spec"));
+  const FindSource find_source = [&table](int32_t id) {
+    const SchemaPtr schema = table.FindSchemaWithField(id);
+    return schema ? schema->Find(id) : nullptr;
+  };
+  for (const Json item : items) {
+    ARROW_ASSIGN_OR_RAISE(const PartitionSpecPtr spec, PartitionSpecFromJson(item, find_source));
+    if (!table.specs.emplace(spec->spec_id, spec).second) {
+      return item.Error(fmt::format("partition spec id {} is repeated", spec->spec_id));
+    }
+  }
+  // Only writers depend on the default, so a wrong one is no reason to refuse the table.
+  ARROW_RETURN_NOT_OK(json.ReadOptional("default-spec-id", table.default_spec_id));
+  if (!table.specs.contains(table.default_spec_id))
+    table.default_spec_id = table.specs.rbegin()->first;
+  return Status::OK();
+}
+
+Result<Snapshot> SnapshotFromJson(Json json) {
+  Snapshot snapshot;
+  ARROW_RETURN_NOT_OK(json.Read("snapshot-id", snapshot.id));
+  ARROW_RETURN_NOT_OK(json.ReadOptional("parent-snapshot-id", snapshot.parent_id));
+  if (snapshot.parent_id == kNoSnapshot) snapshot.parent_id.reset();
+  ARROW_RETURN_NOT_OK(json.ReadOptional("sequence-number", snapshot.sequence_number));
+  ARROW_RETURN_NOT_OK(json.Read("timestamp-ms", snapshot.timestamp_ms));
+  ARROW_RETURN_NOT_OK(json.ReadOptional("manifest-list", snapshot.manifest_list));
+  if (snapshot.manifest_list.empty()) {
+    if (!json.Find("manifests")) return json.Error("has neither manifest-list nor manifests");
+    ARROW_RETURN_NOT_OK(json.Read("manifests", snapshot.manifests));
+  }
+  snapshot.summary = PropertiesFromJson(json.Find("summary"));
+  if (auto operation = snapshot.summary.extract("operation"))
+    snapshot.operation = std::move(operation.mapped());
+  ARROW_RETURN_NOT_OK(json.ReadOptional("schema-id", snapshot.schema_id));
+  ARROW_RETURN_NOT_OK(json.ReadOptional("first-row-id", snapshot.first_row_id));
+  ARROW_RETURN_NOT_OK(json.ReadOptional("key-id", snapshot.key_id));
+  return snapshot;
+}
+
+Status ReadSnapshots(Json json, TableMetadata& table) {
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, json.FindArray("snapshots"));
+  table.snapshots.reserve(items.size());
+  for (const Json item : items) {
+    ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, SnapshotFromJson(item));
+    const Snapshot* first = table.FindSnapshot(snapshot.id);
+    if (first == nullptr) {
+      table.snapshot_index_by_id.emplace(snapshot.id, table.snapshots.size());
+      table.snapshots.push_back(std::move(snapshot));
+    } else if (first->manifest_list != snapshot.manifest_list ||
+               first->manifests != snapshot.manifests) {
+      return item.Error(fmt::format("snapshot id {} is repeated", snapshot.id));
+    }
+  }
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> log, json.FindArray("snapshot-log"));
+  for (const Json item : log) {
+    SnapshotLogEntry& entry = table.snapshot_log.emplace_back();
+    ARROW_RETURN_NOT_OK(item.Read("timestamp-ms", entry.timestamp_ms));
+    ARROW_RETURN_NOT_OK(item.Read("snapshot-id", entry.snapshot_id));
+  }
+  return Status::OK();
+}
+
+Status ReadRefs(Json json, TableMetadata& table) {
+  const std::optional<Json> refs = json.Find("refs");
+  if (!refs) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const auto members, refs->AsObject());
+  for (const auto& [name, item] : members) {
+    SnapshotRef& ref = table.refs[std::string(name)];
+    std::string_view type;
+    ARROW_RETURN_NOT_OK(item.Read("snapshot-id", ref.snapshot_id));
+    ARROW_RETURN_NOT_OK(item.Read("type", type));
+    ref.is_tag = AsciiLower(type) == "tag";
+    ARROW_RETURN_NOT_OK(item.ReadOptional("max-ref-age-ms", ref.max_ref_age_ms));
+    ARROW_RETURN_NOT_OK(item.ReadOptional("max-snapshot-age-ms", ref.max_snapshot_age_ms));
+    ARROW_RETURN_NOT_OK(item.ReadOptional("min-snapshots-to-keep", ref.min_snapshots_to_keep));
+  }
+  return Status::OK();
+}
+
+// The spec says it twice, and either may be left out.
+Status ReadCurrentSnapshot(Json json, TableMetadata& table) {
+  int64_t current = kNoSnapshot;
+  ARROW_RETURN_NOT_OK(json.ReadOptional("current-snapshot-id", current));
+  const auto main = table.refs.find("main");
+  const int64_t head = main == table.refs.end() ? kNoSnapshot : main->second.snapshot_id;
+  if (current == kNoSnapshot) current = head;
+  if (current == kNoSnapshot) {
+    table.refs.erase("main");
+    return Status::OK();
+  }
+  if (head != kNoSnapshot && head != current) {
+    return json.Error(
+        fmt::format("the current snapshot is {}, but the branch main is at {}", current, head));
+  }
+  if (table.FindSnapshot(current) == nullptr) {
+    return json.Error(fmt::format("the current snapshot, {}, is not among the snapshots", current));
+  }
+  table.current_snapshot_id = current;
+  table.refs["main"].snapshot_id = current;
+  return Status::OK();
+}
+
+}  // namespace
+
+const Snapshot* TableMetadata::FindSnapshot(int64_t id) const {
+  const auto found = snapshot_index_by_id.find(id);
+  return found == snapshot_index_by_id.end() ? nullptr : &snapshots[found->second];
+}
+
+SchemaPtr TableMetadata::FindSchema(int32_t schema_id) const {
+  for (const SchemaPtr& schema : schemas) {
+    if (schema->schema_id() == schema_id) return schema;
+  }
+  return nullptr;
+}
+
+SchemaPtr TableMetadata::FindSchemaWithField(int32_t field_id) const {
+  if (current_schema->Find(field_id) != nullptr) return current_schema;
+  for (size_t i = schemas.size(); i-- > 0;) {
+    if (schemas[i]->Find(field_id) != nullptr) return schemas[i];
+  }
+  return nullptr;
+}
+
+Result<TableMetadataPtr> TableMetadataFromJson(Json json) {
+  auto table = std::make_shared<TableMetadata>();
+  ARROW_RETURN_NOT_OK(json.Read("format-version", table->format_version));
+  if (table->format_version < 1 || table->format_version > kNewestFormatVersion) {
+    return Status::NotImplemented("the table has format version ", table->format_version,
+                                  ", and calve reads versions 1 to ", kNewestFormatVersion);
+  }
+  ARROW_RETURN_NOT_OK(json.ReadOptional("table-uuid", table->uuid));
+  ARROW_RETURN_NOT_OK(json.Read("location", table->location));
+  ARROW_RETURN_NOT_OK(json.ReadOptional("last-updated-ms", table->last_updated_ms));
+  table->properties = PropertiesFromJson(json.Find("properties"));
+  table->name_mapping = FindNameMapping(table->properties);
+  for (const auto read : {ReadSchemas, ReadSpecs, ReadSnapshots, ReadRefs, ReadCurrentSnapshot}) {
+    ARROW_RETURN_NOT_OK(read(json, *table));
+  }
+  return table;
+}
+
+Result<TableMetadataPtr> ParseTableMetadata(std::string_view json) {
+  ARROW_ASSIGN_OR_RAISE(const JsonDocument document, JsonDocument::Parse(json));
+  return TableMetadataFromJson(document.root());
+}
+
+}  // namespace calve::format
