@@ -27,6 +27,11 @@ def _specs(versions: pins.Versions) -> list[str]:
     return [f"{name}=={version}" for name, version in versions.items()]
 
 
+def _pip_install(python: str | Path, *arguments: str) -> None:
+    as_root = {"PIP_ROOT_USER_ACTION": "ignore"}  # Nothing goes into the system's Python.
+    run(python, "-m", "pip", "install", "--quiet", *arguments, variables=as_root)
+
+
 def _find_conda() -> str | None:
     # A shell that has run `micromamba shell init` or `conda init` names the program in a variable.
     names = ["micromamba", "mamba", "conda", os.getenv("MAMBA_EXE"), os.getenv("CONDA_EXE")]
@@ -45,7 +50,7 @@ def _install_with_rattler(prefix: Path, specs: list[str]) -> None:
             python = Path(folder, "venv/bin/python")
         library = f"{folder}/library"
         installer = _specs(pip_pins()["installer"])
-        run(python, "-m", "pip", "install", "--quiet", "--target", library, *installer)
+        _pip_install(python, "--target", library, *installer)
         script = ROOT / "tools/env/rattler_install.py"
         run(python, script, prefix.resolve(), *specs, variables={"PYTHONPATH": library})
 
@@ -67,8 +72,7 @@ def _install_pip_packages(versions: pins.Versions) -> None:
     with tempfile.NamedTemporaryFile("w", suffix=".txt") as constraints:
         constraints.write("\n".join(_specs(pip_pins()["indirect"])))
         constraints.flush()
-        options = ["--quiet", "--root-user-action=ignore", "--constraint", constraints.name]
-        run(PYTHON, "-m", "pip", "install", *options, *_specs(versions))
+        _pip_install(PYTHON, "--constraint", constraints.name, *_specs(versions))
 
 
 def _copy_startup_file() -> None:
