@@ -18,6 +18,9 @@ struct Bounds {
   /// crossed are ignored.
   format::Literal lower;
   format::Literal upper;
+  /// Whether the limits of a uuid are known to be in unsigned order, as Parquet's are. Java orders
+  /// by signed halves, so other limits count only as far as both orders agree.
+  bool unsigned_uuids = false;
 
   /// Every row has this value, which may be null or NaN.
   static Bounds Exactly(const format::Literal& value);
@@ -27,7 +30,8 @@ struct Bounds {
 using BoundsOf = std::function<Bounds(const Term&)>;
 
 /// What is left to test on each row, given the bounds: kFalse where no row can match, kTrue where
-/// every row must. Returns `expr` itself where the bounds prove nothing.
+/// every row must. Returns `expr` itself where the bounds prove nothing. A set of which few
+/// members lie within the bounds is cut down to those.
 ExprPtr Simplify(const ExprPtr& expr, const BoundsOf& bounds_of);
 
 /// The bounds that a manifest records for one column of a file.

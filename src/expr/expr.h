@@ -37,7 +37,12 @@ struct Term {
   int32_t field_id = 0;
   /// The field's own type.
   format::TypePtr type;
+  /// One that applies to `type`.
   format::Transform transform;
+
+  bool is_transformed() const { return transform.kind != format::Transform::Kind::kIdentity; }
+  /// The type of the values that are compared.
+  format::TypePtr result_type() const { return transform.ResultType(type); }
 };
 
 struct Expr;
@@ -57,13 +62,27 @@ struct Expr {
   /// Of the transform's result type, and never null or NaN. One for a comparison or a prefix; two
   /// or more, sorted and distinct, for a set.
   std::vector<format::Literal> values;
+
+  bool is_constant() const { return op == Op::kTrue || op == Op::kFalse; }
+  bool is_junction() const { return op == Op::kAnd || op == Op::kOr; }
 };
+
+/// Whether this is kLt, kLtEq, kGt or kGtEq.
+inline bool IsOrdering(Op op) { return op >= Op::kLt && op <= Op::kGtEq; }
+/// Whether this is kNotNull, kNotNan, kNotEq, kNotIn or kNotStartsWith.
+bool IsNegative(Op op);
+/// The operator that passes exactly the other values, null and NaN aside.
+Op Opposite(Op op);
+/// The operator for the same comparison with its sides swapped.
+Op Mirrored(Op op);
 
 // The makers fold constants, flatten nested kAnd and kOr, and tidy sets.
 ExprPtr True();
 ExprPtr False();
+inline ExprPtr Always(bool outcome) { return outcome ? True() : False(); }
 ExprPtr And(std::vector<ExprPtr> children);
 ExprPtr Or(std::vector<ExprPtr> children);
+/// A null or NaN among `values` matches nothing, and -0.0 becomes 0.0.
 ExprPtr Predicate(Op op, Term term, std::vector<format::Literal> values = {});
 /// The exact complement.
 ExprPtr Not(const ExprPtr& expr);
@@ -73,6 +92,9 @@ std::vector<int32_t> FieldIds(const Expr& expr);
 
 /// Whether one leaf holds where its field has this value, before the transform.
 bool Holds(const Expr& leaf, const format::Literal& value);
+
+/// Whether one leaf holds where its term has this value, after the transform.
+bool HoldsForResult(const Expr& leaf, const format::Literal& result);
 
 /// For people to read.
 std::string ToString(const Expr& expr, const format::Schema& schema);

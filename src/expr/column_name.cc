@@ -1,0 +1,163 @@
+#include "expr/column_name.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "expr/lexer.h"
+#include "expr/parse.h"
+#include "format/text.h"
+
+namespace calve::expr {
+namespace {
+
+using format::Field;
+
+struct Match {
+  const Field* field;
+  // How many names on the way to it differ in letter case.
+  int case_differences;
+};
+
+// Finds the fields whose names, joined by dots, are `name` but for letter case.
+void CollectMatches(const std::vector<Field>& fields, std::string_view name, int differences,
+                    std::vector<Match>& matches) {
+  for (const Field& field : fields) {
+    const size_t length = field.name.size();
+    if (length > name.size() || (length < name.size() && name[length] != '.')) continue;
+    const bool exact = name.starts_with(field.name);
+    if (!exact && format::AsciiLower(name.substr(0, length)) != format::AsciiLower(field.name))
+      continue;
+    const int so_far = differences + (exact ? 0 : 1);
+    if (length == name.size()) {
+      matches.push_back({&field, so_far});
+    } else {
+      CollectMatches(field.type->fields, name.substr(length + 1), so_far, matches);
+    }
+  }
+}
+
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), size_t{0});
+  for (const char c : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j < row.size(); ++j) {
+      const size_t best =
+          std::min({row[j] + 1, row[j - 1] + 1, diagonal + (c == b[j - 1] ? 0 : 1)});
+      diagonal = std::exchange(row[j], best);
+    }
+  }
+  return row.back();
+}
+
+struct Nearest {
+  const Field* field = nullptr;
+  size_t distance = 0;
+};
+
+// A nested field also competes by its own name, for those who forget the struct above it.
+void FindNearest(const std::vector<Field>& fields, const std::string& prefix,
+                 std::string_view wanted, Nearest& nearest) {
+  constexpr size_t kComparedBytes = 100;
+  wanted = wanted.substr(0, kComparedBytes);
+  for (const Field& field : fields) {
+    const std::string own = format::AsciiLower(field.name).substr(0, kComparedBytes);
+    const std::string full = (prefix + own).substr(0, kComparedBytes);
+    const size_t distance = std::min(EditDistance(wanted, full), EditDistance(wanted, own) + 1);
+    if (nearest.field == nullptr || distance < nearest.distance) nearest = {&field, distance};
+    FindNearest(field.type->fields, full + ".", wanted, nearest);
+  }
+}
+
+Status UnknownColumn(const std::string& name, const format::Schema& schema) {
+  Nearest nearest;
+  FindNearest(schema.fields(), "", format::AsciiLower(name), nearest);
+  if (nearest.field == nullptr) return Status::Invalid("no column named '", name, "'");
+  return Status::Invalid("no column named '", name, "'; did you mean ",
+                         QuotedName(nearest.field->id, schema), "?");
+}
+
+// Quotes count only around a whole part; anything else is part of a name.
+std::vector<std::string> SplitName(std::string_view name) {
+  std::vector<std::string> parts;
+  for (;;) {
+    std::string part;
+    std::string_view rest = name;
+    if (!name.starts_with('"') || !TakeQuoted(rest, part) || !(rest.empty() || rest[0] == '.')) {
+      part = name.substr(0, name.find('.'));
+      rest = name.substr(part.size());
+    }
+    parts.push_back(std::move(part));
+    if (rest.empty()) return parts;
+    name = rest.substr(1);
+  }
+}
+
+}  // namespace
+
+Result<const Field*> ResolvePath(std::span<const std::string> parts, const format::Schema& schema) {
+  std::string name = parts.front();
+  for (const std::string& part : parts.subspan(1)) name.append(".").append(part);
+  std::vector<Match> matches;
+  CollectMatches(schema.fields(), name, 0, matches);
+  if (matches.empty()) return UnknownColumn(name, schema);
+  if (matches.size() == 1) return matches.front().field;
+
+  // Letter case decides first, and then whether the dots divide the name where the user did.
+  const auto rank = [&](const Match& match) {
+    const bool same_parts = std::ranges::equal(schema.PathTo(match.field->id), parts,
+                                               [](const Field* field, const std::string& part) {
+                                                 return field->name.size() == part.size();
+                                               });
+    return std::pair(match.case_differences, !same_parts);
+  };
+  std::ranges::stable_sort(matches, {}, rank);
+  if (rank(matches[0]) != rank(matches[1])) return matches[0].field;
+  return Status::Invalid("the name '", name, "' is ambiguous; write ",
+                         QuotedName(matches[0].field->id, schema), " or ",
+                         QuotedName(matches[1].field->id, schema));
+}
+
+Result<const Field*> ResolveColumn(std::string_view name, const format::Schema& schema) {
+  return ResolvePath(SplitName(name), schema);
+}
+
+std::vector<const Field*> FieldsNamed(std::string_view name, const format::Schema& schema) {
+  std::vector<Match> matches;
+  CollectMatches(schema.fields(), name, 0, matches);
+  std::vector<const Field*> fields;
+  for (const Match& match : matches) {
+    if (match.case_differences == 0) fields.push_back(match.field);
+  }
+  return fields;
+}
+
+std::string QuotedName(int32_t field_id, const format::Schema& schema) {
+  std::string text;
+  for (const Field* field : schema.PathTo(field_id)) {
+    if (!text.empty()) text += '.';
+    const bool bare = IsWord(field->name) && !IsReservedWord(field->name);
+    text += bare ? field->name : Quote(field->name, '"');
+  }
+  return text;
+}
+
+bool IsReservedWord(std::string_view word) {
+  static constexpr std::string_view kWords[] = {
+      "and",  "or",   "not",  "in",    "is",           "between",
+      "like", "null", "true", "false", "current_date", "current_timestamp"};
+  return std::ranges::find(kWords, format::AsciiLower(word)) != std::end(kWords);
+}
+
+Result<Term> TermFor(const Field& field, const format::Schema& schema) {
+  for (const Field* above : schema.PathTo(field.id)) {
+    if (above->id != field.id && above->type->id != format::TypeId::kStruct) {
+      return Status::NotImplemented("cannot filter on ", QuotedName(field.id, schema),
+                                    ", which is inside a list or a map");
+    }
+  }
+  return Term{field.id, field.type};
+}
+
+}  // namespace calve::expr

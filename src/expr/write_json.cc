@@ -1,0 +1,129 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+
+#include "expr/column_name.h"
+#include "expr/expr_json.h"
+#include "expr/rewrite.h"
+#include "format/literal_text.h"
+
+namespace calve::expr {
+namespace {
+
+using format::JsonWriter;
+using format::Literal;
+using format::TypeId;
+
+bool IsInfinite(const Literal& value) { return value.is_real() && std::isinf(value.real()); }
+
+// The same test with finite values only; null where it has no others.
+ExprPtr WithoutInfinities(const Expr& leaf) {
+  if (std::ranges::none_of(leaf.values, IsInfinite)) return nullptr;
+  const Term& term = leaf.term;
+  const double most = term.type->id == TypeId::kFloat ? std::numeric_limits<float>::max()
+                                                      : std::numeric_limits<double>::max();
+  const auto passes = [&](double value) {
+    return Holds(leaf, Literal::Real(value)) != IsNegative(leaf.op);
+  };
+  const auto test = [&](Op op, double value) {
+    return Predicate(op, term, {Literal::Real(value)});
+  };
+  const bool lowest = passes(-HUGE_VAL);
+  const bool highest = passes(HUGE_VAL);
+  if (IsOrdering(leaf.op) && passes(0)) {
+    if (lowest && highest)
+      return And({Predicate(Op::kNotNull, term), Predicate(Op::kNotNan, term)});
+    return lowest ? test(Op::kLtEq, most) : test(Op::kGtEq, -most);
+  }
+  std::vector<Literal> finite = leaf.values;
+  std::erase_if(finite, IsInfinite);
+  const ExprPtr positive =
+      Or({Predicate(Op::kIn, term, std::move(finite)), lowest ? test(Op::kLt, -most) : False(),
+          highest ? test(Op::kGt, most) : False()});
+  return IsNegative(leaf.op) ? Not(positive) : positive;
+}
+
+class Writer {
+ public:
+  Writer(const format::Schema& schema, JsonWriter& out) : schema_(schema), out_(out) {}
+
+  void Write(const Expr& expr) {
+    if (expr.is_constant()) {
+      out_.Bool(expr.op == Op::kTrue);
+    } else if (expr.is_junction()) {
+      WriteBalanced(expr.op, expr.children);
+    } else {
+      WriteLeaf(expr);
+    }
+  }
+
+ private:
+  void Begin(Op op) {
+    out_.BeginObject().Key("type").String(kJsonOpNames[static_cast<size_t>(op)]);
+  }
+
+  // The grammar joins two at a time, and a long chain must not nest as deep as it is long.
+  void WriteBalanced(Op op, std::span<const ExprPtr> children) {
+    if (children.size() == 1) return Write(*children.front());
+    Begin(op);
+    out_.Key("left");
+    WriteBalanced(op, children.first(children.size() / 2));
+    out_.Key("right");
+    WriteBalanced(op, children.subspan(children.size() / 2));
+    out_.EndObject();
+  }
+
+  void WriteLeaf(const Expr& leaf) {
+    Begin(leaf.op);
+    out_.Key("term");
+    if (leaf.term.is_transformed()) {
+      out_.BeginObject().Key("type").String("transform");
+      out_.Key("transform").String(leaf.term.transform.ToString()).Key("term");
+    }
+    WriteReference(leaf.term.field_id);
+    if (leaf.term.is_transformed()) out_.EndObject();
+
+    const bool is_set = leaf.op == Op::kIn || leaf.op == Op::kNotIn;
+    if (!leaf.values.empty()) out_.Key(is_set ? "values" : "value");
+    if (is_set) out_.BeginArray();
+    const format::TypePtr type = leaf.term.result_type();
+    for (const Literal& value : leaf.values) WriteValue(*type, value);
+    if (is_set) out_.EndArray();
+    out_.EndObject();
+  }
+
+  void WriteReference(int32_t field_id) {
+    const std::string name = schema_.FullName(field_id);
+    const std::vector<const format::Field*> named = FieldsNamed(name, schema_);
+    if (named.size() == 1 && named.front()->id == field_id) {
+      out_.String(name);
+    } else {
+      out_.BeginObject().Key("type").String("reference").Key("id").Int(field_id).EndObject();
+    }
+  }
+
+  void WriteValue(const format::Type& type, const Literal& value) {
+    if (type.id == TypeId::kBoolean) {
+      out_.Bool(value.boolean());
+    } else if (type.id == TypeId::kInt || type.id == TypeId::kLong) {
+      out_.Int(value.integer());
+    } else if (type.is_floating()) {
+      out_.Double(value.real());
+    } else {
+      out_.String(format::LiteralToText(type, value));
+    }
+  }
+
+  const format::Schema& schema_;
+  JsonWriter& out_;
+};
+
+}  // namespace
+
+void WriteExpr(const Expr& expr, const format::Schema& schema, JsonWriter& out) {
+  const ExprPtr finite = RewriteLeaves(expr, WithoutInfinities);
+  Writer(schema, out).Write(finite ? *finite : expr);
+}
+
+}  // namespace calve::expr
