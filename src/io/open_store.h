@@ -14,7 +14,7 @@ Result<std::shared_ptr<Store>> OpenStore(std::shared_ptr<runtime::Resources> res
                                          const Properties& properties);
 
 /// `store`, with each URI's longest matching prefix replaced first. A prefix matches whole path
-/// segments only.
+/// segments only, in any spelling of the same place (see `Canonical`).
 std::shared_ptr<Store> Relocate(std::shared_ptr<Store> store, std::vector<Relocation> relocations);
 
 }  // namespace calve::io

@@ -50,7 +50,7 @@ struct ReadRequest {
 struct ReadResult {
   /// The part of the destination that was filled.
   std::shared_ptr<arrow::Buffer> bytes;
-  /// Where in the object they start.
+  /// Where in the object they start; its size if the range lies wholly past its end.
   int64_t offset = 0;
   /// The object's true size.
   int64_t object_size = 0;
@@ -88,5 +88,20 @@ class Store {
 
 /// Whether a call failed because there is no such object.
 bool IsNotFound(const Status& status);
+/// Whether a call failed for want of permission. S3 answers so for a missing object too, where the
+/// caller may not list its bucket.
+bool IsAccessDenied(const Status& status);
+
+// For those who implement a Store.
+
+/// IOErrors that the two tests above recognise, whatever is later added to their message.
+Status NotFound(std::string message);
+Status AccessDenied(std::string message);
+
+/// Fails where the range is malformed or the destination cannot hold it.
+Status CheckRequest(const ReadRequest& request);
+
+/// The part of `range` that an object of this size has, with neither kTail nor kToEnd in it.
+ByteRange Clip(const ByteRange& range, int64_t object_size);
 
 }  // namespace calve::io

@@ -1,0 +1,247 @@
+#include "catalog/metadata_folder.h"
+
+#include <arrow/buffer.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "catalog/metadata_name.h"
+#include "io/blocking.h"
+#include "io/uri.h"
+
+namespace calve::catalog {
+namespace {
+
+using Style = MetadataName::Style;
+using Names = std::vector<std::string>;
+// The files of one style of name, by version.
+using Versions = std::map<int64_t, Names>;
+using Listing = std::map<Style, Versions>;
+
+constexpr std::string_view kRemedy = "name the metadata file to open instead of its folder";
+constexpr size_t kWitnessesAtOnce = 16;
+
+struct Fetch {
+  std::string name;
+  std::future<Result<io::ReadResult>> result;
+};
+
+Names Spellings(const std::string& stem) {
+  Names names;
+  for (const std::string_view ending : kMetadataEndings)
+    names.push_back(stem + std::string(ending));
+  return names;
+}
+
+// The files that would show a second history in the folder. One table leaves one unbroken run of
+// numbers, so another must show at an end of a run or where a number is used twice.
+std::deque<std::pair<Style, std::string>> Witnesses(const Listing& listing, const Names& chosen) {
+  std::deque<std::pair<Style, std::string>> witnesses;
+  for (const auto& [style, versions] : listing) {
+    for (const auto& [version, names] : versions) {
+      const bool inside_run = versions.contains(version - 1) && versions.contains(version + 1);
+      if (&names == &chosen || (inside_run && names.size() == 1)) continue;
+      for (const std::string& name : names) witnesses.emplace_back(style, name);
+    }
+  }
+  return witnesses;
+}
+
+class FolderSearch {
+ public:
+  // The listing starts beside the hint, which saves a round trip where there is none. It can take
+  // many pages, so it is waited for only where the hint does not settle the matter.
+  FolderSearch(io::Store& store, const std::string& folder, const Notify& notify)
+      : store_(store),
+        folder_(folder),
+        notify_(notify),
+        hint_(Start(std::string(kVersionHintName))),
+        names_(io::StartList(store, folder, {stop_.get_token()})) {}
+  FolderSearch(const FolderSearch&) = delete;
+  FolderSearch& operator=(const FolderSearch&) = delete;
+  ~FolderSearch() { stop_.request_stop(); }
+
+  Result<std::optional<MetadataFile>> Run() {
+    const Result<io::ReadResult> contents = hint_.result.get();
+    if (!contents.ok() && !io::IsNotFound(contents.status())) return contents.status();
+    std::optional<MetadataName> hint;
+    if (contents.ok()) hint = ParseVersionHint(std::string_view(*contents->bytes));
+    if (hint) {
+      ARROW_ASSIGN_OR_RAISE(auto file, OpenIfCurrent(*hint));
+      if (file) return file;
+    }
+
+    ARROW_ASSIGN_OR_RAISE(const Listing listing, AwaitListing());
+    if (listing.empty() && !hint) return std::nullopt;
+    if (hint) {
+      ARROW_ASSIGN_OR_RAISE(const Names* const names, Follow(*hint, listing));
+      if (names) return OpenOneOf(StartAll(*names));
+    }
+    ARROW_ASSIGN_OR_RAISE(MetadataFile file, OpenHighest(listing));
+    notify_(
+        fmt::format("{} has no {}version hint: opened {}, its highest version, which a catalog "
+                    "may not have committed",
+                    folder_, contents.ok() ? "usable " : "", io::BaseName(file.location)));
+    return file;
+  }
+
+ private:
+  Fetch Start(std::string name, io::ByteRange range = {}) {
+    auto result = io::StartRead(store_, io::Join(folder_, name), range, {stop_.get_token()});
+    return {std::move(name), std::move(result)};
+  }
+
+  std::vector<Fetch> StartAll(const Names& names, io::ByteRange range = {}) {
+    std::vector<Fetch> fetches;
+    for (const std::string& name : names) fetches.push_back(Start(name, range));
+    return fetches;
+  }
+
+  Result<Listing> AwaitListing() {
+    ARROW_ASSIGN_OR_RAISE(Names names, names_.get());
+    Listing listing;
+    for (std::string& name : names) {
+      if (const auto parsed = ParseMetadataName(name)) {
+        listing[parsed->style][parsed->version].push_back(std::move(name));
+      }
+    }
+    return listing;
+  }
+
+  // The file that exists among several that claim one version; NotFound where none does.
+  Result<MetadataFile> OpenOneOf(std::vector<Fetch> fetches) {
+    Status missing;
+    std::string location;
+    std::shared_ptr<arrow::Buffer> bytes;
+    for (Fetch& fetch : fetches) {
+      const Result<io::ReadResult> read = fetch.result.get();
+      const std::string here = io::Join(folder_, fetch.name);
+      if (io::IsNotFound(read.status()) || io::IsAccessDenied(read.status())) {
+        if (!io::IsAccessDenied(missing)) missing = read.status();
+        continue;
+      }
+      ARROW_RETURN_NOT_OK(read.status());
+      if (bytes && MetadataText(location, *bytes) != MetadataText(here, *read->bytes)) {
+        return Ambiguous(location, fetch.name, "neither has a higher version");
+      }
+      location = here;
+      bytes = read->bytes;
+    }
+    if (!bytes) return missing;
+    return ParseMetadataFile(location, *bytes);
+  }
+
+  // The hinted file, unless it is missing or the hint lags. One round trip.
+  Result<std::optional<MetadataFile>> OpenIfCurrent(const MetadataName& hint) {
+    Names names = Spellings(hint.stem);
+    if (hint.style == Style::kUnnumbered) names.push_back("v" + hint.stem + ".metadata.json");
+    std::vector<Fetch> hinted = StartAll(names);
+    std::vector<Fetch> successors;
+    if (hint.style == Style::kFileSystem) {
+      successors = StartAll(Spellings(fmt::format("v{}", hint.version + 1)), {0, 1});
+    }
+    for (Fetch& successor : successors) {
+      const Status status = successor.result.get().status();
+      if (status.ok()) return std::nullopt;
+      if (io::IsAccessDenied(status)) {
+        // Without the right to list, S3 says this of every missing object.
+        if (!io::IsAccessDenied(names_.get().status())) return status;
+        notify_(
+            fmt::format("{} may not be listed, so its version hint is taken on trust", folder_));
+        break;
+      }
+      if (!io::IsNotFound(status)) return status;
+    }
+    Result<MetadataFile> file = OpenOneOf(std::move(hinted));
+    if (io::IsNotFound(file.status())) return std::nullopt;
+    return file;
+  }
+
+  // The files that a hint leads to, or null where it is too old or too odd to lead anywhere.
+  Result<const Names*> Follow(const MetadataName& hint, const Listing& listing) const {
+    int64_t highest = -1;
+    for (const auto& [style, versions] : listing) {
+      highest = std::max(highest, versions.rbegin()->first);
+      if (hint.style != Style::kFileSystem) continue;
+      // A writer updates the hint after its commit, and may die between the two.
+      int64_t version = hint.version;
+      while (style == Style::kFileSystem && versions.contains(version + 1)) ++version;
+      if (versions.contains(version)) return &versions.at(version);
+    }
+    if (listing.empty() || hint.version >= std::max<int64_t>(highest, 0)) {
+      return Status::IOError(io::Join(folder_, kVersionHintName), " names ", hint.stem,
+                             ", but that metadata file is missing; restore it, or ", kRemedy);
+    }
+    return nullptr;
+  }
+
+  Result<MetadataFile> OpenHighest(const Listing& listing) {
+    const auto& [style, versions] = *std::ranges::max_element(
+        listing, {}, [](const auto& entry) { return entry.second.rbegin()->first; });
+    const Names& highest = versions.rbegin()->second;
+    std::vector<Fetch> chosen = StartAll(highest);
+
+    auto witnesses = Witnesses(listing, highest);
+    std::deque<std::pair<Style, Fetch>> fetches;
+    const auto fetch_more = [&] {
+      for (; !witnesses.empty() && fetches.size() < kWitnessesAtOnce; witnesses.pop_front()) {
+        fetches.emplace_back(witnesses.front().first, Start(witnesses.front().second));
+      }
+    };
+    fetch_more();
+    ARROW_ASSIGN_OR_RAISE(MetadataFile file, OpenOneOf(std::move(chosen)));
+    for (; !fetches.empty(); fetches.pop_front(), fetch_more()) {
+      auto& [its_style, fetch] = fetches.front();
+      ARROW_RETURN_NOT_OK(CheckWitness(file, fetch, its_style == style));
+    }
+    return file;
+  }
+
+  Status CheckWitness(const MetadataFile& chosen, Fetch& witness, bool same_numbering) const {
+    const Result<io::ReadResult> read = witness.result.get();
+    // A writer may have expired it since the listing, or died while writing it.
+    if (io::IsNotFound(read.status())) return Status::OK();
+    ARROW_RETURN_NOT_OK(read.status());
+    const Result<MetadataFile> parsed = ParseMetadataFile(witness.name, *read->bytes);
+    if (!parsed.ok()) return Status::OK();
+
+    const format::TableMetadata& ours = *chosen.metadata;
+    const format::TableMetadata& other = *parsed->metadata;
+    if (!ours.uuid.empty() && !other.uuid.empty() && ours.uuid != other.uuid) {
+      return Ambiguous(chosen.location, witness.name,
+                       fmt::format("they belong to different tables, with the UUIDs {} and {}",
+                                   ours.uuid, other.uuid));
+    }
+    // Numbers start again when a catalog takes over a table.
+    if (!same_numbering && other.last_updated_ms > ours.last_updated_ms) {
+      return Ambiguous(chosen.location, witness.name,
+                       "the first has the higher version but the second is newer");
+    }
+    return Status::OK();
+  }
+
+  Status Ambiguous(std::string_view first, std::string_view second, std::string_view why) const {
+    return Status::Invalid(folder_, ": cannot tell whether ", io::BaseName(first), " or ", second,
+                           " is current: ", why, "; ", kRemedy);
+  }
+
+  io::Store& store_;
+  const std::string& folder_;
+  const Notify& notify_;
+  std::stop_source stop_;
+  Fetch hint_;
+  std::shared_future<Result<Names>> names_;
+};
+
+}  // namespace
+
+Result<std::optional<MetadataFile>> OpenMetadataFolder(io::Store& store, const std::string& folder,
+                                                       const Notify& notify) {
+  return FolderSearch(store, folder, notify).Run();
+}
+
+}  // namespace calve::catalog
