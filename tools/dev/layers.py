@@ -32,6 +32,7 @@ FRONT_ENDS = ("cli", "sql", "flight", "python")
 PUBLIC_HEADERS: Mapping[str, str] = {
     "options.h": VALUES,
     "metrics.h": "runtime",
+    "output.h": "output",
     "reader.h": "scan",
     "runtime.h": "runtime",
     "scan.h": "scan",

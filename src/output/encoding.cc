@@ -1,0 +1,107 @@
+#include "output/encoding.h"
+
+#include <arrow/util/string.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace calve::output {
+namespace {
+
+using arrow::Compression;
+using enum OutputFormat;
+
+constexpr auto kEndings = std::to_array<std::pair<std::string_view, OutputFormat>>({
+    {".csv", kCsv},
+    {".jsonl", kJsonLines},
+    {".ndjson", kJsonLines},
+    {".json", kJsonLines},
+    {".arrow", kArrow},
+    {".arrows", kArrow},
+    {".feather", kArrow},
+    {".ipc", kArrow},
+    {".parquet", kParquet},
+});
+
+struct Codec {
+  std::string_view name;
+  std::string_view ending;
+  std::optional<Compression::type> for_text;
+  std::optional<Compression::type> for_arrow;
+  std::optional<Compression::type> for_parquet;
+
+  std::optional<Compression::type> For(OutputFormat format) const {
+    if (format == kNull) return Compression::UNCOMPRESSED;
+    if (format == kArrow) return for_arrow;
+    return format == kParquet ? for_parquet : for_text;
+  }
+};
+
+constexpr auto kCodecs = std::to_array<Codec>({
+    {"none", "", Compression::UNCOMPRESSED, Compression::UNCOMPRESSED, Compression::UNCOMPRESSED},
+    {"zstd", ".zst", Compression::ZSTD, Compression::ZSTD, Compression::ZSTD},
+    {"gzip", ".gz", Compression::GZIP, {}, Compression::GZIP},
+    {"lz4", ".lz4", Compression::LZ4_FRAME, Compression::LZ4_FRAME, Compression::LZ4},
+    {"brotli", ".br", Compression::BROTLI, {}, Compression::BROTLI},
+    {"bz2", ".bz2", Compression::BZ2, {}, {}},
+    {"snappy", "", {}, {}, Compression::SNAPPY},
+});
+
+Result<Compression::type> FindCodec(std::string_view name, OutputFormat format) {
+  std::string choices;
+  for (const Codec& codec : kCodecs) {
+    const auto type = codec.For(format);
+    if (!type) continue;
+    if (arrow::internal::AsciiEqualsCaseInsensitive(codec.name, name)) return *type;
+    choices.append(choices.empty() ? "" : ", ").append(codec.name);
+  }
+  return Status::Invalid("this format has no compression '", name, "'; choose from ", choices);
+}
+
+}  // namespace
+
+bool HasEnding(std::string_view path, std::string_view ending) {
+  return path.size() >= ending.size() && arrow::internal::AsciiEqualsCaseInsensitive(
+                                             path.substr(path.size() - ending.size()), ending);
+}
+
+Result<Encoding> ChooseEncoding(const OutputOptions& options, std::string_view path,
+                                bool is_terminal) {
+  if (const size_t colon = path.find("://"); colon != path.npos && path.find('/') > colon) {
+    return Status::NotImplemented("cannot write to ", path, ": output goes to a local path only");
+  }
+  const auto* wrapper = std::ranges::find_if(kCodecs, [&](const Codec& codec) {
+    return !codec.ending.empty() && HasEnding(path, codec.ending);
+  });
+  const bool is_wrapped = wrapper != kCodecs.end();
+  const std::string_view stem =
+      path.substr(0, path.size() - (is_wrapped ? wrapper->ending.size() : 0));
+
+  Encoding encoding{.format = is_terminal ? kTable : kCsv};
+  for (const auto& [ending, format] : kEndings) {
+    if (HasEnding(stem, ending)) encoding.format = format;
+  }
+  encoding.format = options.format.value_or(encoding.format);
+  if (is_wrapped && !encoding.is_text()) {
+    return Status::Invalid("Arrow and Parquet files are compressed inside; leave ", wrapper->ending,
+                           " off ", path, " and name a compression");
+  }
+  std::string_view codec = encoding.format == kParquet ? "zstd" : "none";
+  if (is_wrapped) codec = wrapper->name;
+  if (options.compression) codec = *options.compression;
+  ARROW_ASSIGN_OR_RAISE(encoding.codec, FindCodec(codec, encoding.format));
+  if (is_terminal && (!encoding.is_text() || encoding.codec != Compression::UNCOMPRESSED)) {
+    return Status::Invalid(
+        "binary output is not written to a terminal; send it to a file or a pipe");
+  }
+  return encoding;
+}
+
+}  // namespace calve::output
+
+arrow::Status calve::OutputOptions::Check(std::string_view path) const {
+  return output::ChooseEncoding(*this, path, false).status();
+}
