@@ -5,13 +5,17 @@ if(Arrow_VERSION VERSION_LESS 23)
   message(FATAL_ERROR "calve needs Arrow 23 or later; found ${Arrow_VERSION}")
 endif()
 
+find_package(BZip2 REQUIRED)
 find_package(CURL 8.14 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(libdeflate REQUIRED)
+find_package(LibLZMA REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(roaring REQUIRED)
 find_package(simdjson REQUIRED)
+find_package(Snappy REQUIRED)
 find_package(unordered_dense REQUIRED)
+find_package(zstd REQUIRED)
 
 # The AWS credential chain reaches us through Arrow, but its types are the SDK's.
 find_library(AWS_CORE_LIBRARY aws-cpp-sdk-core REQUIRED)

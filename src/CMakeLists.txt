@@ -16,6 +16,7 @@ target_link_libraries(calve
   PUBLIC Arrow::arrow_shared
   PRIVATE Parquet::parquet_shared CURL::libcurl fmt::fmt libdeflate::libdeflate_shared
           pugixml::pugixml roaring::roaring simdjson::simdjson unordered_dense::unordered_dense
+          BZip2::BZip2 LibLZMA::LibLZMA Snappy::snappy zstd::libzstd_shared
           Threads::Threads "${AWS_CORE_LIBRARY}")
 if(CALVE_WITH_ORC)
   target_compile_definitions(calve PRIVATE CALVE_WITH_ORC)
