@@ -45,8 +45,8 @@ struct PlanRequest {
 /// recorder. Nothing is read before the first `Next`.
 std::unique_ptr<task::TaskSource> PlanTasks(PlanRequest request, stream::Execution execution);
 
-/// The first half of `PlanTasks`: the data and delete manifests that the filter leaves, in the
-/// order of the list. Blocks, and records `manifests_total`.
+/// The first half of `PlanTasks`: the data manifests that the filter leaves, in the order of the
+/// list, then the delete manifests. Blocks, and records `manifests_total`.
 Result<std::vector<format::ManifestFile>> ChooseManifests(const PlanRequest& request,
                                                           const stream::Execution& execution,
                                                           const std::stop_token& stop = {});

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <ankerl/unordered_dense.h>
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "expr/bounds.h"
+#include "format/content_file.h"
+#include "task/scan_context.h"
+
+namespace calve::plan {
+
+/// About how much memory a file's description takes.
+int64_t FootprintOf(const format::ContentFile& file);
+
+/// Whether a delete file is for one data file, by its own word or by the bounds of its paths.
+bool NamesItsDataFile(const format::ContentFile& deletes);
+
+/// Finds the deletes of a data file by hashing, so that those of other files and partitions cost
+/// nothing. Immutable once made, and then thread-safe.
+class DeleteIndex {
+ public:
+  /// Each file has its sequence number, and the metrics of its keys or its paths.
+  static Result<DeleteIndex> Make(std::vector<format::ContentFilePtr> deletes,
+                                  task::ScanContextPtr context);
+
+  /// The fields whose metrics `Match` can use, sorted.
+  const std::vector<int32_t>& key_ids() const { return key_ids_; }
+  /// Its own memory, without that of the files.
+  int64_t bytes() const { return bytes_; }
+
+  Result<std::vector<format::ContentFilePtr>> Match(const format::ContentFile& data) const;
+
+ private:
+  struct KeyBounds {
+    /// Its place in `key_ids_`.
+    size_t key = 0;
+    expr::Bounds bounds;
+  };
+  struct Entry {
+    format::ContentFilePtr file;
+    int64_t sequence_number = 0;
+    std::vector<KeyBounds> keys;
+  };
+  /// By rising sequence number.
+  using Entries = std::vector<Entry>;
+  struct Partition {
+    Entries positions;
+    Entries equalities;
+  };
+
+  Status Add(const format::ContentFilePtr& file);
+  expr::Bounds BoundsOfKey(const format::ContentFile& file, size_t key) const;
+  Status MatchPositions(const format::ContentFile& data, const Partition* partition,
+                        std::vector<format::ContentFilePtr>& matches) const;
+  void MatchEqualities(const format::ContentFile& data, const Partition* partition,
+                       std::vector<format::ContentFilePtr>& matches) const;
+
+  task::ScanContextPtr context_;
+  std::vector<int32_t> key_ids_;
+  std::vector<const format::Type*> key_types_;
+  /// The keys point into the files.
+  ankerl::unordered_dense::map<std::string_view, Entries> by_path_;
+  /// The lengths of those keys that came from bounds, and so may be only the start of a path.
+  std::set<size_t> bound_lengths_;
+  ankerl::unordered_dense::map<std::string, Partition> by_partition_;
+  Entries global_;
+  int64_t bytes_ = 0;
+};
+
+}  // namespace calve::plan

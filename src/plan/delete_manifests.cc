@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <iterator>
+
+#include "format/metadata_columns.h"
+#include "plan/plan_state.h"
+#include "plan/whole_file_unit.h"
+
+namespace calve::plan {
+namespace {
+
+using format::ContentFile;
+
+struct DeleteFiles {
+  std::vector<format::ContentFilePtr> files;
+  runtime::Reservation memory;
+};
+
+class DeleteManifestUnit final : public WholeFileUnit {
+ public:
+  DeleteManifestUnit(PlanState& plan, const format::ManifestFile& manifest, bool shares_data_spec,
+                     std::shared_ptr<DeleteFiles> result)
+      : WholeFileUnit(manifest.path, manifest.length, plan.execution),
+        plan_(plan),
+        manifest_(manifest),
+        shares_data_spec_(shares_data_spec),
+        result_(std::move(result)) {}
+
+ private:
+  Result<stream::Step> Open(std::string_view file) override {
+    ARROW_ASSIGN_OR_RAISE(
+        const auto reader,
+        ManifestReader::Open(file, manifest_, plan_.request.context->specs, plan_.programs));
+    EntryPruner pruner(plan_.pruner, *reader);
+    int64_t bytes = 0;
+    while (true) {
+      ARROW_ASSIGN_OR_RAISE(const bool more, reader->Next());
+      if (!more) break;
+      ARROW_ASSIGN_OR_RAISE(const bool needed, LoadIfNeeded(*reader, pruner));
+      if (!needed) continue;
+      result_->files.push_back(std::make_shared<const ContentFile>(reader->Copy()));
+      bytes += FootprintOf(*result_->files.back());
+    }
+    result_->memory = runtime::Reservation(execution().memory, bytes);
+    execution().recorder->Add(&Metrics::manifests_read);
+    return stream::Done{};
+  }
+
+  Result<bool> LoadIfNeeded(ManifestReader& reader, EntryPruner& pruner) const {
+    ARROW_ASSIGN_OR_RAISE(const bool in_reach, pruner.PartitionMightMatch());
+    if (!in_reach && shares_data_spec_) return false;
+    ARROW_RETURN_NOT_OK(reader.LoadRest());
+    const ContentFile& file = reader.file();
+    if (file.content == format::Content::kPositionDeletes) {
+      reader.LoadMetrics({&format::kDeletePathColumnId, 1});
+      return in_reach || NamesItsDataFile(file);
+    }
+    std::vector<int32_t> keys = file.equality_ids;
+    std::ranges::sort(keys);
+    keys.erase(std::ranges::unique(keys).begin(), keys.end());
+    reader.LoadMetrics(keys);
+    return in_reach && pruner.KeysMightMatch();
+  }
+
+  PlanState& plan_;
+  const format::ManifestFile& manifest_;
+  const bool shares_data_spec_;
+  const std::shared_ptr<DeleteFiles> result_;
+};
+
+// Stands between the data manifests and the delete manifests, so that each waits for one thing.
+class IndexUnit final : public stream::Unit {
+ public:
+  explicit IndexUnit(PlanState& plan) : plan_(plan) {}
+
+  Result<stream::Step> Advance(std::vector<io::ReadResult> /*fetched*/) override {
+    if (parts_.empty()) return ReadManifests();
+    const auto timer = plan_.execution.Time(&Metrics::time_elapsed_planning);
+    std::vector<format::ContentFilePtr> files;
+    for (const std::shared_ptr<DeleteFiles>& part : parts_) {
+      std::ranges::move(part->files, std::back_inserter(files));
+      plan_.deletes_memory.push_back(std::move(part->memory));
+    }
+    ARROW_ASSIGN_OR_RAISE(plan_.deletes,
+                          DeleteIndex::Make(std::move(files), plan_.request.context));
+    plan_.deletes_memory.emplace_back(plan_.execution.memory, plan_.deletes->bytes());
+    return stream::Done{};
+  }
+
+  const std::string& name() const override { return name_; }
+
+ private:
+  stream::Wait ReadManifests() {
+    stream::Wait wait;
+    const std::optional<int32_t> data_spec = OnlyDataSpec(plan_.request.manifests);
+    for (const format::ManifestFile& manifest : plan_.request.manifests) {
+      if (!manifest.holds_deletes) continue;
+      parts_.push_back(std::make_shared<DeleteFiles>());
+      wait.shared.push_back(
+          std::make_shared<stream::SharedWork>(std::make_unique<DeleteManifestUnit>(
+              plan_, manifest, data_spec && data_spec == manifest.spec_id, parts_.back())));
+    }
+    return wait;
+  }
+
+  PlanState& plan_;
+  const std::string name_ = "delete manifests";
+  std::vector<std::shared_ptr<DeleteFiles>> parts_;
+};
+
+}  // namespace
+
+std::shared_ptr<stream::SharedWork> IndexDeletes(PlanState& plan) {
+  if (std::ranges::none_of(plan.request.manifests, &format::ManifestFile::holds_deletes)) {
+    return nullptr;
+  }
+  return std::make_shared<stream::SharedWork>(std::make_unique<IndexUnit>(plan));
+}
+
+}  // namespace calve::plan

@@ -1,0 +1,32 @@
+#include "plan/plan_state.h"
+
+#include <algorithm>
+
+namespace calve::plan {
+
+PlanState::PlanState(ManifestPlanRequest request, stream::Execution execution)
+    : request(std::move(request)),
+      execution(std::move(execution)),
+      pruner(this->request.filter, this->request.context) {
+  std::vector<int32_t>& kept = this->request.metrics_to_keep;
+  std::ranges::sort(kept);
+  kept.erase(std::ranges::unique(kept).begin(), kept.end());
+  if (this->request.appends) std::ranges::sort(*this->request.appends);
+}
+
+std::optional<int32_t> OnlyDataSpec(const std::vector<format::ManifestFile>& manifests) {
+  std::optional<int32_t> only;
+  for (const format::ManifestFile& manifest : manifests) {
+    if (manifest.holds_deletes) continue;
+    if (!manifest.spec_id || (only && only != manifest.spec_id)) return std::nullopt;
+    only = manifest.spec_id;
+  }
+  return only;
+}
+
+Status CheckNotEncrypted(const format::ContentFile& file) {
+  if (!file.key_metadata) return Status::OK();
+  return Status::NotImplemented(file.path, " is encrypted, which is not supported");
+}
+
+}  // namespace calve::plan

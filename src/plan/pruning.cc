@@ -1,0 +1,111 @@
+#include "plan/pruning.h"
+
+#include "expr/bounds.h"
+#include "format/literal_binary.h"
+#include "format/metadata_columns.h"
+
+namespace calve::plan {
+namespace {
+
+using expr::Bounds;
+using expr::ExprPtr;
+using expr::Op;
+
+constexpr size_t kMaxCachedResiduals = 4096;
+
+bool IsConstant(const expr::Expr& filter) {
+  return filter.op == Op::kTrue || filter.op == Op::kFalse;
+}
+
+Bounds SummaryBounds(const format::PartitionSummary& summary, const format::PartitionField& field) {
+  const format::Type& type = *field.type;
+  if (field.transform.kind == format::Transform::Kind::kUnknown) return {};
+  Bounds bounds{.may_have_null = summary.contains_null.value_or(true),
+                .may_have_nan = type.is_floating() && summary.contains_nan.value_or(true)};
+  if (!summary.lower_bound && !summary.upper_bound) {
+    // With no null, no NaN and no value either, the writer cannot have looked.
+    if (summary.contains_null != true && summary.contains_nan != true) return {};
+    bounds.may_have_value = false;
+  }
+  const auto limit = [&](const std::optional<std::string>& bytes) {
+    return (bytes ? format::LiteralFromBinary(type, *bytes) : std::nullopt)
+        .value_or(format::Literal());
+  };
+  bounds.lower = limit(summary.lower_bound);
+  bounds.upper = limit(summary.upper_bound);
+  return bounds;
+}
+
+}  // namespace
+
+Pruner::Pruner(ExprPtr filter, task::ScanContextPtr context)
+    : filter_(std::move(filter)), context_(std::move(context)) {
+  if (!context_->prune || IsConstant(*filter_)) return;
+  field_ids_ = expr::FieldIds(*filter_);
+  std::erase_if(field_ids_, format::IsMetadataColumn);
+  for (const auto& [id, spec] : context_->specs) {
+    if (!spec->is_unpartitioned()) by_spec_.try_emplace(id, filter_, *spec);
+  }
+}
+
+Result<bool> Pruner::MightMatch(const format::ManifestFile& manifest) const {
+  if (!context_->prune) return true;
+  if (filter_->op == Op::kFalse) return false;
+  // Counts that are all zero are more likely unfilled than true.
+  if (manifest.added_files == 0 && manifest.existing_files == 0 && manifest.deleted_files > 0) {
+    return false;
+  }
+  if (!manifest.spec_id) return true;
+  ARROW_ASSIGN_OR_RAISE(const auto spec,
+                        FindSpec(context_->specs, *manifest.spec_id, manifest.path));
+  const auto filter = by_spec_.find(*manifest.spec_id);
+  if (filter == by_spec_.end() || manifest.partitions.size() != spec->fields.size()) return true;
+  std::vector<Bounds> summaries;
+  summaries.reserve(spec->fields.size());
+  for (size_t i = 0; i < spec->fields.size(); ++i) {
+    summaries.push_back(SummaryBounds(manifest.partitions[i], spec->fields[i]));
+  }
+  return filter->second.MightMatch(summaries);
+}
+
+EntryPruner::EntryPruner(const Pruner& pruner, ManifestReader& reader)
+    : pruner_(pruner), reader_(reader) {
+  const auto found = pruner.by_spec_.find(reader.spec().spec_id);
+  if (found != pruner.by_spec_.end()) partition_filter_ = &found->second;
+}
+
+Result<const ExprPtr*> EntryPruner::PartitionResidual() {
+  if (partition_filter_ == nullptr) return &pruner_.filter_;
+  const std::string_view key = reader_.EncodedPartition();
+  if (const auto found = residuals_.find(key); found != residuals_.end()) return &found->second;
+  ARROW_RETURN_NOT_OK(reader_.LoadPartition());
+  if (residuals_.size() >= kMaxCachedResiduals) residuals_.clear();
+  return &residuals_.emplace(key, partition_filter_->Residual(reader_.file().partition))
+              .first->second;
+}
+
+ExprPtr EntryPruner::SimplifyByMetrics(const ExprPtr& filter) const {
+  return expr::Simplify(filter, [this](const expr::Term& term) {
+    if (format::IsMetadataColumn(term.field_id)) return Bounds{};
+    return expr::FileBounds(reader_.file(), term.field_id, *term.type);
+  });
+}
+
+Result<ExprPtr> EntryPruner::Residual() {
+  ARROW_ASSIGN_OR_RAISE(const ExprPtr* residual, PartitionResidual());
+  if (pruner_.field_ids_.empty() || IsConstant(**residual)) return *residual;
+  reader_.LoadMetrics(pruner_.field_ids_);
+  return SimplifyByMetrics(*residual);
+}
+
+Result<bool> EntryPruner::PartitionMightMatch() {
+  if (partition_filter_ == nullptr) return true;
+  ARROW_ASSIGN_OR_RAISE(const ExprPtr* residual, PartitionResidual());
+  return (*residual)->op != Op::kFalse;
+}
+
+bool EntryPruner::KeysMightMatch() const {
+  return pruner_.field_ids_.empty() || SimplifyByMetrics(pruner_.filter_)->op != Op::kFalse;
+}
+
+}  // namespace calve::plan

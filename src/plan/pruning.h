@@ -1,0 +1,72 @@
+#pragma once
+
+#include <ankerl/unordered_dense.h>
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "expr/partition_filter.h"
+#include "format/manifest_file.h"
+#include "plan/manifest_reader.h"
+#include "task/scan_context.h"
+
+namespace calve::plan {
+
+/// A scan's filter, ready to be held against manifests and their entries. Where the context forbids
+/// pruning, it proves nothing. Immutable and thread-safe.
+class Pruner {
+ public:
+  Pruner(expr::ExprPtr filter, task::ScanContextPtr context);
+
+  /// False where the manifest's list entry shows that it has no live file that could match.
+  Result<bool> MightMatch(const format::ManifestFile& manifest) const;
+
+ private:
+  friend class EntryPruner;
+
+  expr::ExprPtr filter_;
+  task::ScanContextPtr context_;
+  /// The filter's fields that metrics can speak of, sorted.
+  std::vector<int32_t> field_ids_;
+  /// Only the specs that can prune.
+  std::map<int32_t, expr::PartitionFilter> by_spec_;
+};
+
+/// Holds the filter against the entry that one reader stands on. Both must outlive it. Not
+/// thread-safe.
+class EntryPruner {
+ public:
+  EntryPruner(const Pruner& pruner, ManifestReader& reader);
+
+  /// What is left of the filter for the rows of a data file. Changes the reader's loaded metrics.
+  Result<expr::ExprPtr> Residual();
+  /// Whether a delete file's partition may hold a matching row.
+  Result<bool> PartitionMightMatch();
+  /// Whether an equality delete file, with its keys' metrics loaded, may delete a matching row. Its
+  /// other columns say nothing of the rows that it deletes.
+  bool KeysMightMatch() const;
+
+ private:
+  struct TextHash {
+    using is_transparent = void;
+    using is_avalanching = void;
+    uint64_t operator()(std::string_view text) const {
+      return ankerl::unordered_dense::hash<std::string_view>()(text);
+    }
+  };
+
+  /// Valid until the next call.
+  Result<const expr::ExprPtr*> PartitionResidual();
+  expr::ExprPtr SimplifyByMetrics(const expr::ExprPtr& filter) const;
+
+  const Pruner& pruner_;
+  ManifestReader& reader_;
+  const expr::PartitionFilter* partition_filter_ = nullptr;
+  /// By encoded partition: a manifest has far fewer of those than files.
+  ankerl::unordered_dense::map<std::string, expr::ExprPtr, TextHash, std::equal_to<>> residuals_;
+};
+
+}  // namespace calve::plan
