@@ -1,0 +1,114 @@
+package calve.oracle;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.LocationProviders;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableMetadataParser;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.io.LocationProvider;
+import org.apache.iceberg.io.OutputFile;
+
+/** A table in a local folder with a version hint, one writer, and seeded snapshot ids. */
+final class LocalTable implements TableOperations {
+  static final FileIO IO = new LocalIo();
+
+  private final Path folder;
+  private final Dice dice;
+  private TableMetadata current;
+  private int version;
+
+  private LocalTable(Path folder, Dice dice) {
+    this.folder = folder;
+    this.dice = dice;
+  }
+
+  static BaseTable create(Path folder, Schema schema, Map<String, String> properties, Dice dice) {
+    LocalTable operations = new LocalTable(folder, dice);
+    operations.commit(
+        null,
+        TableMetadata.newTableMetadata(
+            schema, PartitionSpec.unpartitioned(), folder.toString(), properties));
+    return new BaseTable(operations, folder.getFileName().toString(), report -> {});
+  }
+
+  @Override
+  public void commit(TableMetadata base, TableMetadata metadata) {
+    String codec = metadata.property(TableProperties.METADATA_COMPRESSION, "none");
+    String location =
+        metadataFileLocation("v" + ++version + TableMetadataParser.getFileExtension(codec));
+    TableMetadataParser.write(metadata, IO.newOutputFile(location));
+    try {
+      Files.writeString(Path.of(metadataFileLocation("version-hint.text")), "" + version);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    current = TableMetadataParser.read(IO, location);
+    // No two commits share a millisecond, so that a time names one snapshot in every run.
+    while (System.currentTimeMillis() <= current.lastUpdatedMillis() + 1) {
+      Thread.onSpinWait();
+    }
+  }
+
+  @Override
+  public TableMetadata current() {
+    return current;
+  }
+
+  @Override
+  public TableMetadata refresh() {
+    return current;
+  }
+
+  @Override
+  public long newSnapshotId() {
+    return dice.positiveLong();
+  }
+
+  @Override
+  public FileIO io() {
+    return IO;
+  }
+
+  @Override
+  public String metadataFileLocation(String name) {
+    return folder.resolve("metadata").resolve(name).toString();
+  }
+
+  @Override
+  public LocationProvider locationProvider() {
+    return LocationProviders.locationsFor(folder.toString(), Map.of());
+  }
+
+  private static final class LocalIo implements FileIO {
+    private static final long serialVersionUID = 1;
+
+    @Override
+    public InputFile newInputFile(String path) {
+      return org.apache.iceberg.Files.localInput(path);
+    }
+
+    @Override
+    public OutputFile newOutputFile(String path) {
+      return org.apache.iceberg.Files.localOutput(path);
+    }
+
+    @Override
+    public void deleteFile(String path) {
+      try {
+        Files.deleteIfExists(Path.of(path));
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+  }
+}

@@ -1,0 +1,49 @@
+package calve.oracle;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.stream.IntStream;
+
+/** The oracle's command line. */
+public final class Main {
+  private static final String USAGE =
+      """
+      usage: generate FOLDER SEED COUNT   write COUNT random tables, each with its cases.json
+             answer TASK_FILE...          parse and read task lines, into TASK_FILE.answers\
+      """;
+
+  private Main() {}
+
+  public static void main(String[] args) {
+    if (args.length == 4 && args[0].equals("generate")) {
+      Path folder = Path.of(args[1]).toAbsolutePath();
+      long seed = Long.parseLong(args[2]);
+      IntStream.range(0, Integer.parseInt(args[3]))
+          .parallel()
+          .forEach(index -> generate(folder, seed, index));
+    } else if (args.length > 1 && args[0].equals("answer")) {
+      Arrays.stream(args).skip(1).parallel().map(Path::of).forEach(TaskAnswers::write);
+    } else {
+      System.err.println(USAGE);
+      System.exit(2);
+    }
+  }
+
+  private static void generate(Path parent, long seed, int index) {
+    Path folder = parent.resolve("t%02d".formatted(index));
+    try {
+      Dice dice = new Dice(seed, index);
+      History history = new History(folder, Profile.of(index), dice);
+      history.play();
+      Views views = new Views(history.table(), history.model());
+      ObjectNode description = Json.object();
+      description.set("features", Json.tree(history.features()));
+      description.set("cases", new Cases(views, history.values(), dice).generate());
+      description.set("task_sets", new TaskSets(views, history.values(), dice).write(folder));
+      Json.write(folder.resolve("cases.json"), description);
+    } catch (RuntimeException e) {
+      throw new IllegalStateException("cannot generate " + folder + " from seed " + seed, e);
+    }
+  }
+}
