@@ -4,61 +4,72 @@
 #include <utility>
 
 #include "io/local_store.h"
+#include "io/s3/aws_chain.h"
+#include "io/s3/s3_store.h"
 #include "io/uri.h"
 
 namespace calve::io {
 namespace {
 
-using StoresByScheme = std::map<std::string, std::shared_ptr<Store>>;
+using StoreResult = Result<std::shared_ptr<Store>>;
+using StoresByScheme = std::map<std::string, StoreResult>;
 
 class SchemeRouter final : public Store {
  public:
   explicit SchemeRouter(StoresByScheme stores) : stores_(std::move(stores)) {}
 
   void Read(ReadRequest request, ReadCallback done) override {
-    if (const auto store = Find(request.uri)) {
-      store->Read(std::move(request), std::move(done));
-    } else {
-      request.destination.reset();
-      done(Refusal(request.uri));
-    }
+    const StoreResult store = Find(request.uri);
+    if (store.ok()) return (*store)->Read(std::move(request), std::move(done));
+    request.destination.reset();
+    done(store.status());
   }
 
   void List(std::string folder, CallContext context, ListCallback done) override {
-    if (const auto store = Find(folder)) {
-      store->List(std::move(folder), std::move(context), std::move(done));
-    } else {
-      done(Refusal(folder));
-    }
+    const StoreResult store = Find(folder);
+    if (store.ok()) return (*store)->List(std::move(folder), std::move(context), std::move(done));
+    done(store.status());
   }
 
   AccessHints Hints(std::string_view uri) const override {
-    const auto store = Find(uri);
-    return store ? store->Hints(uri) : AccessHints{};
+    const StoreResult store = Find(uri);
+    return store.ok() ? (*store)->Hints(uri) : AccessHints{};
   }
 
  private:
   // A reference of the call's own, since its callback may destroy the router before it returns.
-  std::shared_ptr<Store> Find(std::string_view uri) const {
-    const auto found = stores_.find(SchemeOf(uri));
-    return found == stores_.end() ? nullptr : found->second;
-  }
-
-  static Status Refusal(const std::string& uri) {
-    return Status::NotImplemented(uri, ": the scheme '", SchemeOf(uri),
-                                  "' is not supported, only local files and S3; if the files are "
-                                  "copied or mounted there, say where with --relocate OLD=NEW");
+  StoreResult Find(std::string_view uri) const {
+    const std::string scheme = SchemeOf(uri);
+    const auto found = stores_.find(scheme);
+    if (found == stores_.end()) {
+      return Status::NotImplemented(uri, ": the scheme '", scheme,
+                                    "' is not supported, only local files and S3; if the files are "
+                                    "copied or mounted there, say where with --relocate OLD=NEW");
+    }
+    return found->second.ok() ? found->second : Within(uri, found->second.status());
   }
 
   const StoresByScheme stores_;
 };
 
+StoreResult OpenS3(const runtime::Resources& resources, const Properties& properties,
+                   std::shared_ptr<CredentialProvider> credentials) {
+  ARROW_ASSIGN_OR_RAISE(S3Config config, ParseS3Config(properties, AwsVariables()));
+  if (!credentials) {
+    credentials =
+        config.credentials ? FixedCredentials(*config.credentials) : AwsChainCredentials(resources);
+  }
+  return MakeS3Store(std::move(config), std::move(credentials));
+}
+
 }  // namespace
 
-Result<std::shared_ptr<Store>> OpenStore(std::shared_ptr<runtime::Resources> resources,
-                                         const Properties& /*properties*/) {
+Result<std::shared_ptr<Store>> OpenStore(const std::shared_ptr<runtime::Resources>& resources,
+                                         const Properties& properties,
+                                         std::shared_ptr<CredentialProvider> credentials) {
   StoresByScheme stores;
-  stores["file"] = MakeLocalStore(resources->blocking);
+  stores.emplace("file", MakeLocalStore(resources->blocking));
+  stores.emplace("s3", OpenS3(*resources, properties, std::move(credentials)));
   return std::make_shared<SchemeRouter>(std::move(stores));
 }
 

@@ -4,14 +4,18 @@
 #include <vector>
 
 #include "calve/options.h"
+#include "io/credentials.h"
 #include "io/store.h"
 #include "runtime/resources.h"
 
 namespace calve::io {
 
-/// A store for every supported scheme, with retries and counters. It connects on first use.
-Result<std::shared_ptr<Store>> OpenStore(std::shared_ptr<runtime::Resources> resources,
-                                         const Properties& properties);
+/// A store for every supported scheme, with retries and counters. It connects on first use,
+/// and bad settings for a scheme fail only the calls that use it. `credentials`, if given, stands
+/// in for the keys that properties, variables and the AWS chain would give.
+Result<std::shared_ptr<Store>> OpenStore(const std::shared_ptr<runtime::Resources>& resources,
+                                         const Properties& properties,
+                                         std::shared_ptr<CredentialProvider> credentials = nullptr);
 
 /// `store`, with each URI's longest matching prefix replaced first. A prefix matches whole path
 /// segments only, in any spelling of the same place (see `Canonical`).

@@ -72,7 +72,7 @@ struct AccessHints {
 ///
 /// A call never blocks. Its callback runs exactly once, on any thread, perhaps before the call
 /// returns, and must be quick. The store has let go of the request's destination by then. Failures
-/// name the URI.
+/// name the URI. Destroying a store, which a callback may do, may cancel the calls under way.
 class Store {
  public:
   using ReadCallback = std::function<void(Result<ReadResult>)>;

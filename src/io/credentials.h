@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "runtime/resources.h"
+#include "runtime/status.h"
+
+namespace calve::io {
+
+/// A plain value. With nothing set, requests are anonymous.
+struct Credentials {
+  std::string access_key_id;
+  std::string secret_access_key;
+  /// S3's session token, or whatever token another kind of store takes.
+  std::string token;
+  /// Where they came from, for errors: "the AWS_* variables", say. No secret.
+  std::string source;
+  /// Seconds for which they hold, from when they were fetched.
+  double lifetime = std::numeric_limits<double>::infinity();
+};
+using CredentialsPtr = std::shared_ptr<const Credentials>;
+
+/// Asked before every attempt, so credentials may change during a scan and differ by prefix.
+/// Thread-safe.
+class CredentialProvider {
+ public:
+  using Callback = std::function<void(Result<CredentialsPtr>)>;
+
+  virtual ~CredentialProvider() = default;
+
+  /// Never blocks. `done` runs exactly once, as a store's callback does.
+  virtual void Get(std::string_view uri, std::stop_token stop, Callback done) = 0;
+
+  /// Tells the provider that a store found these expired. Returns whether `Get` may have others.
+  virtual bool Expire(const CredentialsPtr& credentials) = 0;
+};
+
+std::shared_ptr<CredentialProvider> FixedCredentials(Credentials credentials);
+
+/// Calls `fetch`, which may block, on `resources.blocking`: at first use, and again shortly before
+/// the result expires, one call at a time. Requests wait only while nothing valid is at hand.
+std::shared_ptr<CredentialProvider> RenewedCredentials(const runtime::Resources& resources,
+                                                       std::function<Result<Credentials>()> fetch);
+
+}  // namespace calve::io

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "io/http/message.h"
+
+namespace calve::io {
+
+/// Runs HTTP requests on one thread, started at first use, over reused connections. Requests
+/// beyond `max_connections` wait their turn. It follows no redirect and makes one attempt: see
+/// retry.h. Thread-safe.
+class HttpClient {
+ public:
+  using Callback = std::function<void(HttpResponse)>;
+
+  explicit HttpClient(HttpOptions options) : options_(std::move(options)) {}
+  HttpClient(const HttpClient&) = delete;
+  HttpClient& operator=(const HttpClient&) = delete;
+  ~HttpClient() { Close(); }
+
+  /// Never blocks. `done` runs exactly once, perhaps before this returns, and must be quick and
+  /// not throw. It may send, close or destroy the client.
+  void Send(HttpRequest request, Callback done);
+
+  /// Cancels every request, later ones too. Waits for their callbacks, unless called from one.
+  void Close();
+
+ private:
+  class Loop;
+
+  const HttpOptions options_;
+  std::mutex mutex_;
+  bool closed_ = false;
+  // Shared with the thread, which outlives a client that its callback destroys.
+  std::shared_ptr<Loop> loop_;
+  std::thread thread_;
+};
+
+}  // namespace calve::io

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace calve::io {
+
+using HttpHeaders = std::vector<std::pair<std::string, std::string>>;
+
+struct HttpResponse {
+  enum class Outcome {
+    /// The whole reply came, or as much of it as `on_body` wanted.
+    kComplete,
+    kCancelled,
+    /// No connection could be made.
+    kUnreachable,
+    /// A reset, a stall or a body cut short.
+    kInterrupted,
+    /// The server's certificate is not trusted.
+    kUntrusted,
+    /// Anything else that another try would not mend.
+    kFailed,
+  };
+
+  Outcome outcome = Outcome::kComplete;
+  /// Why the outcome is not kComplete.
+  std::string error;
+  /// False for a request that was cancelled before its turn.
+  bool attempted = false;
+
+  /// Zero where no reply came.
+  int status = 0;
+  /// With names in lower case.
+  HttpHeaders headers;
+  /// What did not go to `on_body`. That of a reply other than 2xx may be cut short.
+  std::string body;
+  /// The bytes of a 2xx body that arrived.
+  int64_t received = 0;
+
+  bool successful() const { return status >= 200 && status < 300; }
+  /// Empty where there is none.
+  std::string_view Header(std::string_view lower_case_name) const;
+};
+
+/// What AWS Signature Version 4 needs. A session token goes in a header, which is signed too.
+struct AwsSigning {
+  std::string service;
+  std::string region;
+  std::string access_key_id;
+  std::string secret_access_key;
+};
+
+struct HttpRequest {
+  std::string method = "GET";
+  /// http or https, already escaped. The path is sent as it is, `..` and `//` included.
+  std::string url;
+  HttpHeaders headers;
+  std::string body;
+  std::optional<AwsSigning> signing;
+
+  /// If set, takes each piece of a 2xx body, on the client's thread, once the status and headers
+  /// are known. It returns whether to go on.
+  std::function<bool(const HttpResponse&, std::string_view)> on_body;
+  std::stop_token stop;
+  /// Seconds to wait first, after which the request goes ahead of those that queue.
+  double delay = 0;
+};
+
+/// Plain values. Times are seconds.
+struct HttpOptions {
+  /// Fewer are used where the process may not open twice as many files.
+  int max_connections = 512;
+  double connect_timeout = 5;
+  /// An attempt ends when it has not had another KiB for this long.
+  double stall_timeout = 20;
+  /// A PEM file. Empty means the system's certificates.
+  std::string ca_bundle;
+  /// Unset means the usual variables decide; empty means none.
+  std::optional<std::string> proxy;
+};
+
+/// Percent-encodes all but letters, digits, `-._~` and what is in `keep`.
+std::string UrlEscape(std::string_view text, std::string_view keep = "");
+
+/// A whole string of decimal digits, or nothing.
+std::optional<int64_t> ParseCount(std::string_view text);
+
+}  // namespace calve::io

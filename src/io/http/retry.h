@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "io/http/message.h"
+
+namespace calve::io {
+
+/// Plain values. Times are seconds.
+struct RetryPolicy {
+  int retries = 10;
+  /// The wait doubles from the first to the longest, less a random part of up to half.
+  double first_wait = 0.05;
+  double longest_wait = 5;
+};
+
+/// Whether the same request might fare better next time.
+bool IsTransient(const HttpResponse& response);
+
+/// The retries of one request. Not thread-safe.
+class Backoff {
+ public:
+  explicit Backoff(const RetryPolicy& policy) : policy_(policy) {}
+
+  /// Notes a transient failure. Gives the seconds to wait, or nothing where it is time to give up.
+  /// A server that cannot be reached is more often a wrong address than a fault, and gets few
+  /// tries.
+  std::optional<double> Next(const HttpResponse& failed);
+
+  int failures() const { return failures_; }
+
+ private:
+  RetryPolicy policy_;
+  int failures_ = 0;
+  int unreachable_in_a_row_ = 0;
+};
+
+}  // namespace calve::io

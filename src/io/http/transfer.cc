@@ -1,0 +1,190 @@
+#include "io/http/transfer.h"
+
+#include <arrow/util/string.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <utility>
+
+namespace calve::io {
+namespace {
+
+using Outcome = HttpResponse::Outcome;
+
+constexpr size_t kLongestErrorBody = size_t{64} << 10;
+constexpr size_t kLongestKeptBody = size_t{1} << 30;
+// One buffer serves all transfers, and its size sets how many system calls a body costs.
+constexpr long kReceiveBuffer = 512L << 10;
+
+// Sets options until one fails.
+class OptionSetter {
+ public:
+  explicit OptionSetter(CURL* easy) : easy_(easy) {}
+
+  template <typename Value>
+  void operator()(CURLoption option, Value value) {
+    if (code_ == CURLE_OK) code_ = curl_easy_setopt(easy_, option, value);
+  }
+  CURLcode code() const { return code_; }
+
+ private:
+  CURL* easy_;
+  CURLcode code_ = CURLE_OK;
+};
+
+Outcome OutcomeOf(CURLcode code) {
+  switch (code) {
+    case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
+    case CURLE_SSL_CONNECT_ERROR:
+    // Only connecting is timed by libcurl.
+    case CURLE_OPERATION_TIMEDOUT:
+      return Outcome::kUnreachable;
+    case CURLE_SEND_ERROR:
+    case CURLE_SEND_FAIL_REWIND:
+    case CURLE_RECV_ERROR:
+    case CURLE_GOT_NOTHING:
+    case CURLE_PARTIAL_FILE:
+    case CURLE_WEIRD_SERVER_REPLY:
+      return Outcome::kInterrupted;
+    case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_CACERT_BADFILE:
+      return Outcome::kUntrusted;
+    default:
+      return Outcome::kFailed;
+  }
+}
+
+}  // namespace
+
+std::string SystemCaBundle() {
+  for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
+    if (const char* path = std::getenv(variable); path && *path) return path;
+  }
+  // libcurl's own default lies in the prefix where it was built, and lacks a company's own roots.
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(path, R_OK) == 0) return path;
+  }
+  return "";
+}
+
+template <bool (Transfer::*Take)(std::string_view)>
+size_t Transfer::Receive(char* data, size_t size, size_t count, void* self) noexcept {
+  try {
+    const std::string_view bytes(data, size * count);
+    return (static_cast<Transfer*>(self)->*Take)(bytes) ? bytes.size() : CURL_WRITEFUNC_ERROR;
+  } catch (const std::exception&) {
+    return CURL_WRITEFUNC_ERROR;
+  }
+}
+
+CURLcode Transfer::Configure(CURL* easy, const HttpOptions& options) {
+  response_.attempted = true;
+  OptionSetter set(easy);
+  set(CURLOPT_ERRORBUFFER, error_.data());
+  set(CURLOPT_HEADERFUNCTION, &Receive<&Transfer::TakeHeader>);
+  set(CURLOPT_HEADERDATA, this);
+  set(CURLOPT_WRITEFUNCTION, &Receive<&Transfer::TakeBody>);
+  set(CURLOPT_WRITEDATA, this);
+  set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_PROTOCOLS_STR, "http,https");
+  // Stores limit each connection's speed, so many connections beat many streams on one.
+  set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+  set(CURLOPT_BUFFERSIZE, kReceiveBuffer);
+  set(CURLOPT_USERAGENT, "calve/" CALVE_VERSION);
+  set(CURLOPT_CONNECTTIMEOUT_MS, std::lround(std::ceil(options.connect_timeout * 1000)));
+  if (options.proxy) set(CURLOPT_PROXY, options.proxy->c_str());
+  if (!options.ca_bundle.empty()) {
+    set(CURLOPT_CAINFO, options.ca_bundle.c_str());
+    // With a folder as well, libcurl would parse the bundle again for every connection.
+    set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
+  }
+  return set.code() == CURLE_OK ? ConfigureMessage(easy) : set.code();
+}
+
+CURLcode Transfer::ConfigureMessage(CURL* easy) {
+  // libcurl refuses to sign under CURLOPT_PATH_AS_IS, but takes a parsed URL as it finds it.
+  url_.reset(curl_url());
+  if (curl_url_set(url_.get(), CURLUPART_URL, request_.url.c_str(), CURLU_PATH_AS_IS) !=
+      CURLUE_OK) {
+    return CURLE_URL_MALFORMAT;
+  }
+  for (const auto& [name, value] : request_.headers) {
+    std::string line = name;
+    line.append(": ").append(value);
+    if (line.find_first_of("\r\n") != std::string::npos) return CURLE_BAD_FUNCTION_ARGUMENT;
+    curl_slist* const head = curl_slist_append(header_lines_.get(), line.c_str());
+    if (!head) return CURLE_OUT_OF_MEMORY;
+    if (!header_lines_) header_lines_.reset(head);
+  }
+
+  OptionSetter set(easy);
+  set(CURLOPT_CURLU, url_.get());
+  set(CURLOPT_HTTPHEADER, header_lines_.get());
+  if (request_.method == "HEAD") {
+    set(CURLOPT_NOBODY, 1L);
+  } else if (request_.method != "GET") {
+    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
+    set(CURLOPT_POSTFIELDS, request_.body.data());
+    set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
+  }
+  if (const auto& signing = request_.signing) {
+    set(CURLOPT_AWS_SIGV4, ("aws:amz:" + signing->region + ":" + signing->service).c_str());
+    set(CURLOPT_USERNAME, signing->access_key_id.c_str());
+    set(CURLOPT_PASSWORD, signing->secret_access_key.c_str());
+  }
+  return set.code();
+}
+
+bool Transfer::TakeHeader(std::string_view line) {
+  header_bytes_ += static_cast<int64_t>(line.size());
+  if (line.starts_with("HTTP/")) {
+    // What came before was an interim reply.
+    response_.headers.clear();
+    response_.status = static_cast<int>(ParseCount(line.substr(line.find(' ') + 1, 3)).value_or(0));
+  } else if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
+    std::string_view value = line.substr(colon + 1);
+    value = value.substr(0, value.find_last_not_of(" \t\r\n") + 1);
+    value.remove_prefix(std::min(value.find_first_not_of(" \t"), value.size()));
+    response_.headers.emplace_back(arrow::internal::AsciiToLower(line.substr(0, colon)), value);
+  }
+  return true;
+}
+
+bool Transfer::TakeBody(std::string_view piece) {
+  body_bytes_ += static_cast<int64_t>(piece.size());
+  if (!response_.successful()) {
+    response_.body.append(piece);
+    had_enough_ = response_.body.size() > kLongestErrorBody;
+    return !had_enough_;
+  }
+  response_.received = body_bytes_;
+  if (request_.on_body) {
+    had_enough_ = !request_.on_body(response_, piece);
+    return !had_enough_;
+  }
+  response_.body.append(piece);
+  return response_.body.size() <= kLongestKeptBody;
+}
+
+HttpResponse Transfer::Finish(CURLcode code) {
+  if (code == CURLE_OK || had_enough_) return Abandon(Outcome::kComplete, "");
+  if (code == CURLE_WRITE_ERROR) return Abandon(Outcome::kFailed, "the reply is too large to hold");
+  // libcurl's own words for a bad proxy quote it, password and all.
+  const bool quotable =
+      error_[0] != '\0' && !std::string_view(error_.data()).starts_with("Unsupported proxy");
+  return Abandon(OutcomeOf(code), quotable ? error_.data() : curl_easy_strerror(code));
+}
+
+HttpResponse Transfer::Abandon(Outcome outcome, std::string error) {
+  request_.on_body = nullptr;
+  response_.outcome = outcome;
+  response_.error = std::move(error);
+  return std::move(response_);
+}
+
+}  // namespace calve::io

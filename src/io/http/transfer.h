@@ -1,0 +1,61 @@
+#pragma once
+
+#include <curl/curl.h>
+
+#include <array>
+#include <memory>
+
+#include "io/http/message.h"
+
+namespace calve::io {
+
+/// Frees whatever libcurl made.
+struct CurlDeleter {
+  void operator()(CURL* easy) const { curl_easy_cleanup(easy); }
+  void operator()(CURLU* url) const { curl_url_cleanup(url); }
+  void operator()(curl_slist* list) const { curl_slist_free_all(list); }
+};
+template <typename T>
+using CurlPtr = std::unique_ptr<T, CurlDeleter>;
+
+/// The first bundle of certificates that this system has, or "" to leave the choice to libcurl.
+std::string SystemCaBundle();
+
+/// One request and its reply, in libcurl's terms. For one thread.
+class Transfer {
+ public:
+  explicit Transfer(HttpRequest request) : request_(std::move(request)) {}
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+
+  const HttpRequest& request() const { return request_; }
+
+  /// Sets up `easy`, which is new or reset, and must not run once this is destroyed.
+  CURLcode Configure(CURL* easy, const HttpOptions& options);
+
+  /// Bytes of the reply so far, headers included.
+  int64_t progress() const { return header_bytes_ + body_bytes_; }
+
+  /// Each gives up the reply, and lets go of the request's `on_body`.
+  HttpResponse Finish(CURLcode code);
+  HttpResponse Abandon(HttpResponse::Outcome outcome, std::string error);
+
+ private:
+  CURLcode ConfigureMessage(CURL* easy);
+  bool TakeHeader(std::string_view line);
+  bool TakeBody(std::string_view piece);
+
+  template <bool (Transfer::*Take)(std::string_view)>
+  static size_t Receive(char* data, size_t size, size_t count, void* self) noexcept;
+
+  HttpRequest request_;
+  HttpResponse response_;
+  CurlPtr<CURLU> url_;
+  CurlPtr<curl_slist> header_lines_;
+  std::array<char, CURL_ERROR_SIZE> error_{};
+  int64_t header_bytes_ = 0;
+  int64_t body_bytes_ = 0;
+  bool had_enough_ = false;
+};
+
+}  // namespace calve::io
