@@ -19,13 +19,6 @@ from tests.oracle.support.tables import NAMES, SEED, Table
 __all__ = ["calve", "closed_endpoint"]
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    for item in items:
-        if "tables" in getattr(item, "fixturenames", ()):
-            item.add_marker(pytest.mark.java)
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Function) -> Iterator[None]:
     """Fails a test with the faults that its checker gathered, so that no test can forget to."""
