@@ -36,6 +36,23 @@ std::optional<NameMapping> FindNameMapping(const Properties& properties) {
   return *std::move(mapping);
 }
 
+// A few writers draw ids from the unsigned range. An id is only compared, so its 64 bits will do.
+Status ReadSnapshotId(Json json, std::string_view key, int64_t& id) {
+  ARROW_ASSIGN_OR_RAISE(const Json member, json.Get(key));
+  if (member.AsInt64().Value(&id).ok()) return Status::OK();
+  const std::optional<uint64_t> wide = ParseNumber<uint64_t>(member.ToString());
+  if (!wide || !member.is_integer()) return member.AsInt64().status();
+  id = static_cast<int64_t>(*wide);
+  return Status::OK();
+}
+
+// `kNoSnapshot` where there is none.
+Result<int64_t> FindSnapshotId(Json json, std::string_view key) {
+  int64_t id = kNoSnapshot;
+  if (json.Find(key)) ARROW_RETURN_NOT_OK(ReadSnapshotId(json, key, id));
+  return id;
+}
+
 // The items of the list that v2 has, else the one value that v1 may have in its place.
 Result<std::vector<Json>> ListOrSingle(Json json, std::string_view list_key,
                                        std::string_view single_key) {
@@ -88,8 +105,8 @@ Status ReadSpecs(Json json, TableMetadata& table) {
 
 Result<Snapshot> SnapshotFromJson(Json json) {
   Snapshot snapshot;
-  ARROW_RETURN_NOT_OK(json.Read("snapshot-id", snapshot.id));
-  ARROW_RETURN_NOT_OK(json.ReadOptional("parent-snapshot-id", snapshot.parent_id));
+  ARROW_RETURN_NOT_OK(ReadSnapshotId(json, "snapshot-id", snapshot.id));
+  ARROW_ASSIGN_OR_RAISE(snapshot.parent_id, FindSnapshotId(json, "parent-snapshot-id"));
   if (snapshot.parent_id == kNoSnapshot) snapshot.parent_id.reset();
   ARROW_RETURN_NOT_OK(json.ReadOptional("sequence-number", snapshot.sequence_number));
   ARROW_RETURN_NOT_OK(json.Read("timestamp-ms", snapshot.timestamp_ms));
@@ -125,7 +142,7 @@ Status ReadSnapshots(Json json, TableMetadata& table) {
   for (const Json item : log) {
     SnapshotLogEntry& entry = table.snapshot_log.emplace_back();
     ARROW_RETURN_NOT_OK(item.Read("timestamp-ms", entry.timestamp_ms));
-    ARROW_RETURN_NOT_OK(item.Read("snapshot-id", entry.snapshot_id));
+    ARROW_RETURN_NOT_OK(ReadSnapshotId(item, "snapshot-id", entry.snapshot_id));
   }
   return Status::OK();
 }
@@ -137,7 +154,7 @@ Status ReadRefs(Json json, TableMetadata& table) {
   for (const auto& [name, item] : members) {
     SnapshotRef& ref = table.refs[std::string(name)];
     std::string_view type;
-    ARROW_RETURN_NOT_OK(item.Read("snapshot-id", ref.snapshot_id));
+    ARROW_RETURN_NOT_OK(ReadSnapshotId(item, "snapshot-id", ref.snapshot_id));
     ARROW_RETURN_NOT_OK(item.Read("type", type));
     ref.is_tag = AsciiLower(type) == "tag";
     ARROW_RETURN_NOT_OK(item.ReadOptional("max-ref-age-ms", ref.max_ref_age_ms));
@@ -149,8 +166,7 @@ Status ReadRefs(Json json, TableMetadata& table) {
 
 // The spec says it twice, and either may be left out.
 Status ReadCurrentSnapshot(Json json, TableMetadata& table) {
-  int64_t current = kNoSnapshot;
-  ARROW_RETURN_NOT_OK(json.ReadOptional("current-snapshot-id", current));
+  ARROW_ASSIGN_OR_RAISE(int64_t current, FindSnapshotId(json, "current-snapshot-id"));
   const auto main = table.refs.find("main");
   const int64_t head = main == table.refs.end() ? kNoSnapshot : main->second.snapshot_id;
   if (current == kNoSnapshot) current = head;

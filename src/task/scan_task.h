@@ -24,7 +24,9 @@ struct ScanTask {
   expr::ExprPtr residual;
 
   /// A range that ends at the recorded size runs to the true end, since that size may be wrong.
-  bool reaches_end() const { return start + length >= file->file_size; }
+  bool reaches_end() const {
+    return start + length >= file->file_size && (length > 0 || start == 0);
+  }
   bool Owns(int64_t offset) const {
     return offset >= start && (reaches_end() || offset < start + length);
   }

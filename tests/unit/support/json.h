@@ -1,0 +1,24 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "format/json.h"
+#include "support/results.h"
+
+namespace calve::test {
+
+inline format::JsonDocument ParseJson(std::string_view text) {
+  return Ok(format::JsonDocument::Parse(text));
+}
+
+/// `text` with its first `from` replaced. Fails the test, by throwing, where there is none.
+inline std::string Replace(std::string_view text, std::string_view from, std::string_view to) {
+  const size_t at = text.find(from);
+  if (at == std::string_view::npos)
+    throw std::runtime_error("no " + std::string(from) + " to replace");
+  return std::string(text).replace(at, from.size(), to);
+}
+
+}  // namespace calve::test
