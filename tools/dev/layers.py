@@ -31,12 +31,16 @@ FRONT_ENDS = ("cli", "sql", "flight", "python")
 # The layer that implements each header of include/calve.
 PUBLIC_HEADERS: Mapping[str, str] = {
     "options.h": VALUES,
+    "plan_options.h": VALUES,
     "metrics.h": "runtime",
-    "output.h": "output",
-    "reader.h": "scan",
     "runtime.h": "runtime",
+    "plan.h": "scan",
+    "reader.h": "scan",
     "scan.h": "scan",
     "table.h": "scan",
+    "task.h": "scan",
+    "inspect.h": "inspect",
+    "output.h": "output",
 }
 
 _DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row}
