@@ -71,7 +71,7 @@ class FolderSearch {
     std::optional<MetadataName> hint;
     if (contents.ok()) hint = ParseVersionHint(std::string_view(*contents->bytes));
     if (hint) {
-      ARROW_ASSIGN_OR_RAISE(auto file, OpenIfCurrent(*hint));
+      ARROW_ASSIGN_OR_RAISE(auto file, OpenHinted(*hint));
       if (file) return file;
     }
 
@@ -120,8 +120,8 @@ class FolderSearch {
     for (Fetch& fetch : fetches) {
       const Result<io::ReadResult> read = fetch.result.get();
       const std::string here = io::Join(folder_, fetch.name);
-      if (io::IsNotFound(read.status()) || io::IsAccessDenied(read.status())) {
-        if (!io::IsAccessDenied(missing)) missing = read.status();
+      if (IsMissing(read.status())) {
+        missing = read.status();
         continue;
       }
       ARROW_RETURN_NOT_OK(read.status());
@@ -135,44 +135,48 @@ class FolderSearch {
     return ParseMetadataFile(location, *bytes);
   }
 
-  // The hinted file, unless it is missing or the hint lags. One round trip.
-  Result<std::optional<MetadataFile>> OpenIfCurrent(const MetadataName& hint) {
+  // Without the right to list a bucket, S3 denies access to whatever is missing from it.
+  bool IsMissing(const Status& status) const {
+    return io::IsNotFound(status) ||
+           (io::IsAccessDenied(status) && io::IsAccessDenied(names_.get().status()));
+  }
+
+  Result<bool> HasSuccessor(int64_t version) {
+    for (Fetch& fetch : StartAll(Spellings(fmt::format("v{}", version + 1)), {0, 1})) {
+      const Status status = fetch.result.get().status();
+      if (status.ok()) return true;
+      if (!IsMissing(status)) return status;
+    }
+    return false;
+  }
+
+  // The hinted file or its last successor, unless that is missing. A writer updates the hint after
+  // its commit and may die between the two. One round trip, and one more for each version of lag.
+  Result<std::optional<MetadataFile>> OpenHinted(const MetadataName& hint) {
     Names names = Spellings(hint.stem);
     if (hint.style == Style::kUnnumbered) names.push_back("v" + hint.stem + ".metadata.json");
-    std::vector<Fetch> hinted = StartAll(names);
-    std::vector<Fetch> successors;
-    if (hint.style == Style::kFileSystem) {
-      successors = StartAll(Spellings(fmt::format("v{}", hint.version + 1)), {0, 1});
+    std::vector<Fetch> fetches = StartAll(names);
+    for (int64_t version = hint.version; hint.style == Style::kFileSystem; ++version) {
+      ARROW_ASSIGN_OR_RAISE(const bool lags, HasSuccessor(version));
+      if (!lags) break;
+      fetches = StartAll(Spellings(fmt::format("v{}", version + 1)));
     }
-    for (Fetch& successor : successors) {
-      const Status status = successor.result.get().status();
-      if (status.ok()) return std::nullopt;
-      if (io::IsAccessDenied(status)) {
-        // Without the right to list, S3 says this of every missing object.
-        if (!io::IsAccessDenied(names_.get().status())) return status;
-        notify_(
-            fmt::format("{} may not be listed, so its version hint is taken on trust", folder_));
-        break;
-      }
-      if (!io::IsNotFound(status)) return status;
-    }
-    Result<MetadataFile> file = OpenOneOf(std::move(hinted));
+    Result<MetadataFile> file = OpenOneOf(std::move(fetches));
     if (io::IsNotFound(file.status())) return std::nullopt;
     return file;
   }
 
-  // The files that a hint leads to, or null where it is too old or too odd to lead anywhere.
+  // For a hint that names no file: the files that have its number in a catalog's style of name,
+  // or null where it is too old or too odd to lead anywhere.
   Result<const Names*> Follow(const MetadataName& hint, const Listing& listing) const {
-    int64_t highest = -1;
+    int64_t highest = 0;
     for (const auto& [style, versions] : listing) {
       highest = std::max(highest, versions.rbegin()->first);
-      if (hint.style != Style::kFileSystem) continue;
-      // A writer updates the hint after its commit, and may die between the two.
-      int64_t version = hint.version;
-      while (style == Style::kFileSystem && versions.contains(version + 1)) ++version;
-      if (versions.contains(version)) return &versions.at(version);
+      if (hint.style == Style::kFileSystem && versions.contains(hint.version)) {
+        return &versions.at(hint.version);
+      }
     }
-    if (listing.empty() || hint.version >= std::max<int64_t>(highest, 0)) {
+    if (listing.empty() || hint.version >= highest) {
       return Status::IOError(io::Join(folder_, kVersionHintName), " names ", hint.stem,
                              ", but that metadata file is missing; restore it, or ", kRemedy);
     }

@@ -9,6 +9,8 @@ namespace calve::catalog {
 namespace {
 
 constexpr size_t kLongestHint = 4096;
+// Leaves room to count on from it.
+constexpr uint64_t kHighestVersion = INT64_MAX / 2;
 
 // Hadoop tables stage a commit under a bare UUID, whose first group may be all digits.
 bool IsUuid(std::string_view stem) {
@@ -22,7 +24,7 @@ MetadataName ParseStem(std::string_view stem) {
   const char* const end = stem.data() + stem.size();
   uint64_t version = 0;
   const auto [rest, error] = std::from_chars(stem.data() + (lettered ? 1 : 0), end, version);
-  if (error != std::errc() || version >= INT64_MAX || (rest != end && *rest != '-') ||
+  if (error != std::errc() || version > kHighestVersion || (rest != end && *rest != '-') ||
       IsUuid(stem)) {
     return name;
   }

@@ -19,7 +19,7 @@ std::mutex sdk_mutex;
 
 void FinalizeSdk() {
   const std::lock_guard lock(sdk_mutex);
-  arrow::fs::EnsureS3Finalized().Warn();
+  if (const Status status = arrow::fs::EnsureS3Finalized(); !status.ok()) status.Warn();
 }
 
 Result<Credentials> AskChain() {

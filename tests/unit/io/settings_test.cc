@@ -1,0 +1,173 @@
+#include <deque>
+#include <set>
+
+#include "io/credentials.h"
+#include "io/s3/config.h"
+#include "support/results.h"
+
+namespace calve::io {
+namespace {
+
+using test::Failure;
+using test::Ok;
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+// Both maps may be the same one, as their keys never meet.
+Result<S3Config> Parse(const Properties& settings) { return ParseS3Config(settings, settings); }
+
+TEST(S3Config, AddressesABucket) {
+  struct Case {
+    Properties settings;
+    std::string bucket, url;
+  };
+  for (const auto& [settings, bucket, url] : std::vector<Case>{
+           {{}, "b", "https://b.s3.us-east-1.amazonaws.com/"},
+           {{}, "a.b", "https://s3.us-east-1.amazonaws.com/a.b/"},
+           {{{"AWS_DEFAULT_REGION", "cn-north-1"}},
+            "b",
+            "https://b.s3.cn-north-1.amazonaws.com.cn/"},
+           {{{"client.region", "r1"}, {"AWS_REGION", "r2"}, {"s3.path-style-access", "true"}},
+            "b",
+            "https://s3.r1.amazonaws.com/b/"},
+           {{{"s3.endpoint", "http://h:9/"}, {"AWS_ENDPOINT_URL_S3", "x"}}, "b", "http://h:9/b/"},
+           {{{"AWS_ENDPOINT_URL_S3", "h/p"}, {"AWS_ENDPOINT_URL", "x"}}, "b", "https://h/p/b/"},
+           {{{"AWS_ENDPOINT_URL", "h"}, {"s3.path-style-access", "false"}}, "b", "https://b.h/"},
+           {{{"s3.endpoint", "h"}, {"s3.force-virtual-addressing", "True"}}, "b", "https://b.h/"},
+           {{{"s3.endpoint", "s3.amazonaws.com"}}, "b", "https://b.s3.amazonaws.com/"},
+       }) {
+    const S3Config config = Ok(Parse(settings));
+    EXPECT_EQ(BucketUrl(config, bucket, config.region), url);
+  }
+}
+
+TEST(S3Config, NeverMixesKeysOfTwoSources) {
+  const auto keys = [](const Properties& settings) -> std::string {
+    const auto found = Ok(Parse(settings)).credentials;
+    return found ? found->access_key_id + found->secret_access_key + found->token : "chain";
+  };
+  Properties settings;
+  EXPECT_EQ(keys(settings), "chain");
+  settings = {
+      {"AWS_ACCESS_KEY_ID", "a"}, {"AWS_SECRET_ACCESS_KEY", "b"}, {"AWS_SESSION_TOKEN", "c"}};
+  EXPECT_EQ(keys(settings), "abc");
+  settings.insert({{"client.access-key-id", "d"}, {"client.secret-access-key", "e"}});
+  EXPECT_EQ(keys(settings), "de");
+  settings.insert({{"s3.access-key-id", "f"}, {"s3.secret-access-key", "g"}});
+  EXPECT_EQ(keys(settings), "fg");
+  settings.emplace("s3.anonymous", "true");
+  EXPECT_EQ(keys(settings), "");
+}
+
+TEST(S3Config, ReadsSecondsAndMilliseconds) {
+  const S3Config config = Ok(Parse({{"s3.connect-timeout", "1.5"},
+                                    {"http-client.apache.socket-timeout-ms", "250"},
+                                    {"s3.retry.max-wait-ms", "2000"}}));
+  EXPECT_EQ(config.http.connect_timeout, 1.5);
+  EXPECT_EQ(config.http.stall_timeout, 0.25);
+  EXPECT_EQ(config.retry.longest_wait, 2);
+}
+
+TEST(S3Config, NamesABadSettingButNoSecret) {
+  for (const auto& [key, value] :
+       std::vector<std::pair<std::string, std::string>>{{"s3.endpoint", "http://user:hunter2@host"},
+                                                        {"s3.secret-access-key", "hunter2"},
+                                                        {"AWS_ACCESS_KEY_ID", "alone"},
+                                                        {"s3.region", "a/b"},
+                                                        {"s3.anonymous", "perhaps"},
+                                                        {"s3.max-connections", "0"},
+                                                        {"s3.retry.num-retries", "1.5"},
+                                                        {"s3.request-timeout", "nan"},
+                                                        {"s3.connect-timeout", "-1"},
+                                                        {"s3.role-arn", "arn"},
+                                                        {"s3.remote-signing-enabled", "true"}}) {
+    EXPECT_THAT(Failure(Parse({{key, value}})), AllOf(HasSubstr(key), Not(HasSubstr("hunter2"))));
+  }
+}
+
+TEST(Backoff, DoublesWithJitterUpToTheLongestWait) {
+  std::set<double> first_waits;
+  for (int round = 0; round < 20; ++round) {
+    Backoff backoff({.retries = 5, .first_wait = 1, .longest_wait = 6});
+    for (const double full : {1, 2, 4, 6, 6}) {
+      const double wait = backoff.Next({.status = 503}).value_or(-1);
+      EXPECT_THAT(wait, AllOf(testing::Ge(full / 2), testing::Le(full)));
+      if (full == 1) first_waits.insert(wait);
+    }
+    EXPECT_EQ(backoff.Next({.status = 503}), std::nullopt);
+  }
+  EXPECT_GT(first_waits.size(), 1);
+  EXPECT_EQ(Backoff({}).Next({.status = 429, .headers = {{"retry-after", "3"}}}), 3);
+}
+
+struct ManualTime final : runtime::Clock, runtime::Executor {
+  double Now() const override { return now; }
+  void Submit(std::function<void()> job) override { jobs.push_back(std::move(job)); }
+  void RunJobs() {
+    for (; !jobs.empty(); jobs.pop_front()) jobs.front()();
+  }
+
+  double now = 0;
+  std::deque<std::function<void()>> jobs;
+};
+
+class RenewalTest : public testing::Test {
+ protected:
+  void Ask(double now, std::stop_token stop = {}) {
+    time_->now = now;
+    provider_->Get("s3://b/k", std::move(stop), [this](const Result<CredentialsPtr>& result) {
+      answers_.push_back(result.ok() ? (*result)->token : result.status().CodeAsString());
+    });
+  }
+
+  int fetches_ = 0;
+  bool failing_ = false;
+  std::vector<std::string> answers_;
+  std::shared_ptr<ManualTime> time_ = std::make_shared<ManualTime>();
+  std::shared_ptr<CredentialProvider> provider_ =
+      RenewedCredentials({.clock = time_, .blocking = time_}, [this]() -> Result<Credentials> {
+        ++fetches_;
+        if (failing_) return Status::IOError("down");
+        return Credentials{.token = std::to_string(fetches_), .lifetime = 3600};
+      });
+};
+
+TEST_F(RenewalTest, FetchesOnceAndRenewsEarlyWithoutHoldingRequests) {
+  EXPECT_TRUE(time_->jobs.empty());
+  Ask(0);
+  Ask(0);
+  time_->RunJobs();
+  Ask(3000);
+  EXPECT_TRUE(time_->jobs.empty());
+  Ask(3500);
+  Ask(3500);
+  EXPECT_THAT(answers_, ElementsAre("1", "1", "1", "1", "1"));
+  time_->RunJobs();
+  Ask(3501);
+  EXPECT_EQ(answers_.back(), "2");
+  EXPECT_EQ(fetches_, 2);
+}
+
+TEST_F(RenewalTest, AFailedRenewalMattersOnlyAfterExpiry) {
+  for (const double now : {0, 3500, 3501, 3601}) {
+    Ask(now);
+    time_->RunJobs();
+    failing_ = true;
+  }
+  EXPECT_THAT(answers_, ElementsAre("1", "1", "1", "IOError"));
+  EXPECT_EQ(fetches_, 3);
+}
+
+TEST_F(RenewalTest, AStopDoesNotWaitForTheFetch) {
+  std::stop_source stop;
+  Ask(0, stop.get_token());
+  stop.request_stop();
+  std::swap(time_->jobs.front(), time_->jobs.back());
+  time_->RunJobs();
+  EXPECT_THAT(answers_, ElementsAre("Cancelled"));
+}
+
+}  // namespace
+}  // namespace calve::io
