@@ -103,6 +103,7 @@ Result<std::optional<Relocation>> FindCopy(io::Store& store, const LoadedTable& 
       io::FindRelocation(table.relocations, *first_file)) {
     return std::nullopt;
   }
+  if (io::Below(table.metadata->location, *opened) == "") return std::nullopt;
   // Tools that rewrite a table's paths do not always rewrite its location too.
   const std::optional<std::string> recorded = io::Below(table.metadata->location, *first_file)
                                                   ? table.metadata->location
@@ -115,7 +116,7 @@ Result<std::optional<Relocation>> FindCopy(io::Store& store, const LoadedTable& 
 
   const Status present =
       io::StartRead(store, io::Relocated({copy}, *first_file), {0, 1}).get().status();
-  if (io::IsNotFound(present)) return std::nullopt;
+  if (io::IsNotFound(present) || io::IsAccessDenied(present)) return std::nullopt;
   ARROW_RETURN_NOT_OK(present);
   notify(fmt::format("the table records its location as {}; reading the copy at {}", copy.from,
                      copy.to));
