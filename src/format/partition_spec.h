@@ -21,6 +21,9 @@ struct PartitionField {
   std::vector<int32_t> source_ids = {};
 };
 
+/// The type of a transform's values. `source` is null where no schema at hand has the column.
+TypePtr PartitionType(const Transform& transform, const Field* source);
+
 /// How files are grouped. Shared as immutable, and so thread-safe.
 struct PartitionSpec {
   int32_t spec_id = 0;

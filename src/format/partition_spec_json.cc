@@ -28,9 +28,7 @@ Result<PartitionField> PartitionFieldFromJson(Json json, const FindSource& find_
       ARROW_ASSIGN_OR_RAISE(field.source_ids.emplace_back(), source.AsId());
     }
   }
-  const Field* source = find_source(field.source_id);
-  const bool usable = source != nullptr && !source->type->is_nested();
-  field.type = field.transform.ResultType(usable ? source->type : Primitive(TypeId::kUnknown));
+  field.type = PartitionType(field.transform, find_source(field.source_id));
   return field;
 }
 

@@ -1,0 +1,65 @@
+#include "task/entry_json.h"
+
+#include <fmt/format.h>
+
+#include "format/content_file_json.h"
+
+namespace calve::task {
+
+using format::Content;
+using format::ContentFile;
+using format::Json;
+
+Result<ContentFile> DataFileFromJson(Json json, const ScanContext& context) {
+  ARROW_ASSIGN_OR_RAISE(ContentFile file, format::ContentFileFromJson(json, context.specs));
+  if (file.content != Content::kData) {
+    return json.Get("content")->Error("a delete file stands where the data file belongs");
+  }
+  if (file.is_deletion_vector())
+    return json.Get("file-format")->Error("a Puffin file holds no rows");
+  return file;
+}
+
+Result<ContentFile> DeleteFileFromJson(Json json, const ScanContext& context) {
+  ARROW_ASSIGN_OR_RAISE(ContentFile file, format::ContentFileFromJson(json, context.specs));
+  if (file.content == Content::kData) {
+    return json.Get("content")->Error("a data file stands where a delete file belongs");
+  }
+  if (file.content == Content::kEqualityDeletes && file.equality_ids.empty()) {
+    return json.Error("equality deletes need equality-ids, the columns that they match");
+  }
+  if (file.is_deletion_vector()) {
+    if (file.content != Content::kPositionDeletes) {
+      return json.Get("file-format")->Error("a Puffin file holds only position deletes");
+    }
+    for (const char* key : {"referenced-data-file", "content-offset", "content-size-in-bytes"}) {
+      ARROW_RETURN_NOT_OK(json.Get(key));
+    }
+    if (file.content_offset < 0 || file.content_size < 0) {
+      return json.Error("the offset and size of a deletion vector cannot be negative");
+    }
+  }
+  return file;
+}
+
+Status AddDelete(ScanTask& task, format::ContentFilePtr file, Json json) {
+  if (file->is_deletion_vector() && file->referenced_data_file != task.file->path) {
+    return json.Error(fmt::format("this deletion vector is for {}, not for the task's data file",
+                                  file->referenced_data_file.value_or("")));
+  }
+  task.deletes.push_back(std::move(file));
+  return Status::OK();
+}
+
+Status ReadRange(Json json, ScanTask& task) {
+  ARROW_RETURN_NOT_OK(json.Read("start", task.start));
+  ARROW_RETURN_NOT_OK(json.Read("length", task.length));
+  const int64_t size = task.file->file_size;
+  const bool starts_inside = task.start >= 0 && task.start <= size;
+  if (starts_inside && task.length >= 0 && task.length <= size - task.start) return Status::OK();
+  return json.Get(starts_inside ? "length" : "start")
+      ->Error(fmt::format("a range of {} bytes from {} is outside the file, which has {} bytes",
+                          task.length, task.start, size));
+}
+
+}  // namespace calve::task

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "format/json.h"
+#include "task/scan_task.h"
+
+// The parts of a task that task lines and shards spell alike, each checked for what a read needs.
+namespace calve::task {
+
+Result<format::ContentFile> DataFileFromJson(format::Json json, const ScanContext& context);
+Result<format::ContentFile> DeleteFileFromJson(format::Json json, const ScanContext& context);
+
+/// Adds a delete to a task that has its file. `json` is where the task names it.
+Status AddDelete(ScanTask& task, format::ContentFilePtr file, format::Json json);
+
+/// Reads `start` and `length` into a task that has its file.
+Status ReadRange(format::Json json, ScanTask& task);
+
+}  // namespace calve::task

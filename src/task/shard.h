@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "calve/plan_options.h"
+#include "format/manifest_file.h"
+#include "runtime/status.h"
+#include "task/scan_task.h"
+#include "task/statistics.h"
+
+namespace calve::task {
+
+/// What a worker needs to plan part of a scan itself.
+struct ManifestShare {
+  /// Its own data manifests, and every delete manifest.
+  std::vector<format::ManifestFile> manifests;
+  expr::ExprPtr filter;
+  /// For an incremental scan, the snapshots whose added files are wanted.
+  std::optional<std::vector<int64_t>> appends;
+};
+
+/// One worker's share of a scan. A plain value.
+struct Shard {
+  ScanContextPtr context;
+  int32_t index = 0;
+  int32_t count = 1;
+  /// None where the shard is lazy. Each is in plan order.
+  std::vector<std::vector<ScanTask>> groups;
+  std::optional<ManifestShare> lazy;
+  Statistics statistics;
+};
+
+/// Shares out tasks that all have this context. Pure.
+Result<std::vector<Shard>> AssignTasks(const ScanContextPtr& context,
+                                       const std::vector<ScanTask>& tasks,
+                                       const ShardOptions& options);
+
+/// Shares out the data manifests of `whole`. Pure.
+Result<std::vector<Shard>> AssignManifests(const ScanContextPtr& context,
+                                           const ManifestShare& whole, const ShardOptions& options);
+
+}  // namespace calve::task

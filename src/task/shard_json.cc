@@ -1,0 +1,236 @@
+#include "task/shard_json.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <unordered_map>
+
+#include "expr/expr_json.h"
+#include "format/content_file_json.h"
+#include "format/schema_json.h"
+#include "task/context_json.h"
+#include "task/entry_json.h"
+#include "task/statistics_json.h"
+
+namespace calve::task {
+namespace {
+
+using format::ContentFile;
+using format::Json;
+using format::JsonWriter;
+using format::ManifestFile;
+
+constexpr std::string_view kVersionKey = "calve-shard";
+
+constexpr std::array<std::pair<std::string_view, std::optional<int64_t> ManifestFile::*>, 8>
+    kManifestNumbers = {{
+        {"length", &ManifestFile::length},
+        {"added-snapshot-id", &ManifestFile::added_snapshot_id},
+        {"first-row-id", &ManifestFile::first_row_id},
+        {"added-files", &ManifestFile::added_files},
+        {"existing-files", &ManifestFile::existing_files},
+        {"deleted-files", &ManifestFile::deleted_files},
+        {"added-rows", &ManifestFile::added_rows},
+        {"existing-rows", &ManifestFile::existing_rows},
+    }};
+
+// Values that many tasks share, each written once and named by its place.
+class Pool {
+ public:
+  // `value` outlives the pool, and `write` is called once for each address.
+  template <typename Write>
+  int64_t Add(const void* value, const Write& write) {
+    const auto [place, is_new] = by_address_.try_emplace(value);
+    if (!is_new) return place->second;
+    JsonWriter out;
+    write(out);
+    const auto [entry, is_new_text] = by_text_.try_emplace(out.Finish(), std::ssize(texts_));
+    if (is_new_text) texts_.push_back(&entry->first);
+    return place->second = entry->second;
+  }
+
+  void WriteTo(JsonWriter& out, std::string_view key) const {
+    out.Key(key).BeginArray();
+    for (const std::string* text : texts_) out.Raw(*text);
+    out.EndArray();
+  }
+
+ private:
+  std::unordered_map<const void*, int64_t> by_address_;
+  std::unordered_map<std::string, int64_t> by_text_;
+  std::vector<const std::string*> texts_;
+};
+
+void BeginFile(JsonWriter& out, const ContentFile& file, const ScanContext& context) {
+  format::WriteContentFileMembers(out.BeginObject(), file, *context.specs.at(file.spec_id));
+  out.OptionalInt("sequence-number", file.sequence_number);
+}
+
+void WriteGroups(JsonWriter& out, const Shard& shard) {
+  const ScanContext& context = *shard.context;
+  Pool deletes;
+  Pool residuals;
+  out.Key("groups").BeginArray();
+  for (const std::vector<ScanTask>& group : shard.groups) {
+    out.BeginArray();
+    for (const ScanTask& task : group) {
+      ContentFile file = *task.file;
+      file.metrics.clear();
+      file.split_offsets.clear();
+      BeginFile(out, file, context);
+      out.Key("start").Int(task.start).Key("length").Int(task.length);
+      std::vector<int64_t> places;
+      places.reserve(task.deletes.size());
+      for (const auto& item : task.deletes) {
+        places.push_back(deletes.Add(item.get(), [&](JsonWriter& text) {
+          BeginFile(text, *item, context);
+          text.EndObject();
+        }));
+      }
+      out.OptionalInts("deletes", places);
+      if (task.residual->op != expr::Op::kTrue) {
+        out.Key("residual").Int(residuals.Add(task.residual.get(), [&](JsonWriter& text) {
+          expr::WriteExpr(*task.residual, *context.readable_schema, text);
+        }));
+      }
+      out.EndObject();
+    }
+    out.EndArray();
+  }
+  out.EndArray();
+  deletes.WriteTo(out, "delete-files");
+  residuals.WriteTo(out, "residuals");
+}
+
+void WriteManifests(JsonWriter& out, const ManifestShare& share, const ScanContext& context) {
+  expr::WriteExpr(*share.filter, *context.readable_schema, out.Key("filter"));
+  if (share.appends) out.Key("appends").Ints(*share.appends);
+  out.Key("manifests").BeginArray();
+  for (const ManifestFile& manifest : share.manifests) {
+    out.BeginObject().Key("path").String(manifest.path).OptionalInt("spec-id", manifest.spec_id);
+    out.Key("holds-deletes").Bool(manifest.holds_deletes);
+    out.Key("sequence-number").Int(manifest.sequence_number);
+    for (const auto& [key, member] : kManifestNumbers) out.OptionalInt(key, manifest.*member);
+    if (manifest.encrypted) out.Key("encrypted").Bool(true);
+    out.EndObject();
+  }
+  out.EndArray();
+}
+
+Result<format::ContentFilePtr> WithSequenceNumber(Json json, Result<ContentFile> file) {
+  ARROW_RETURN_NOT_OK(file);
+  ARROW_RETURN_NOT_OK(json.ReadOptional("sequence-number", file->sequence_number));
+  return std::make_shared<const ContentFile>(*std::move(file));
+}
+
+template <typename Value>
+Result<Value> Pick(const std::vector<Value>& pool, Json place) {
+  ARROW_ASSIGN_OR_RAISE(const int64_t index, place.AsInt64());
+  if (index >= 0 && index < std::ssize(pool)) return pool[index];
+  return place.Error(fmt::format("{} is not a place in a list of {}", index, pool.size()));
+}
+
+struct Pools {
+  std::vector<format::ContentFilePtr> deletes;
+  std::vector<expr::ExprPtr> residuals;
+};
+
+Result<ScanTask> EntryFromJson(Json json, const ScanContextPtr& context, const Pools& pools) {
+  ScanTask task;
+  task.context = context;
+  ARROW_ASSIGN_OR_RAISE(task.file, WithSequenceNumber(json, DataFileFromJson(json, *context)));
+  ARROW_RETURN_NOT_OK(ReadRange(json, task));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> places, json.FindArray("deletes"));
+  for (const Json place : places) {
+    ARROW_ASSIGN_OR_RAISE(format::ContentFilePtr file, Pick(pools.deletes, place));
+    ARROW_RETURN_NOT_OK(AddDelete(task, std::move(file), place));
+  }
+  const std::optional<Json> residual = json.Find("residual");
+  ARROW_ASSIGN_OR_RAISE(task.residual, residual ? Pick(pools.residuals, *residual) : expr::True());
+  return task;
+}
+
+Status ReadGroups(Json json, Shard& shard) {
+  Pools pools;
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> deletes, json.FindArray("delete-files"));
+  for (const Json item : deletes) {
+    ARROW_ASSIGN_OR_RAISE(pools.deletes.emplace_back(),
+                          WithSequenceNumber(item, DeleteFileFromJson(item, *shard.context)));
+  }
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> residuals, json.FindArray("residuals"));
+  for (const Json item : residuals) {
+    ARROW_ASSIGN_OR_RAISE(pools.residuals.emplace_back(),
+                          expr::ParseExpr(item, *shard.context->readable_schema));
+  }
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> groups, json.GetArray("groups"));
+  for (const Json item : groups) {
+    ARROW_ASSIGN_OR_RAISE(const std::vector<Json> entries, item.AsArray());
+    std::vector<ScanTask>& group = shard.groups.emplace_back();
+    for (const Json entry : entries) {
+      ARROW_ASSIGN_OR_RAISE(group.emplace_back(), EntryFromJson(entry, shard.context, pools));
+    }
+  }
+  return Status::OK();
+}
+
+Result<ManifestShare> ManifestsFromJson(Json json, const ScanContext& context) {
+  ManifestShare share;
+  ARROW_ASSIGN_OR_RAISE(const Json filter, json.Get("filter"));
+  ARROW_ASSIGN_OR_RAISE(share.filter, expr::ParseExpr(filter, *context.readable_schema));
+  ARROW_RETURN_NOT_OK(json.ReadOptional("appends", share.appends));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, json.GetArray("manifests"));
+  for (const Json item : items) {
+    ManifestFile& manifest = share.manifests.emplace_back();
+    ARROW_RETURN_NOT_OK(item.Read("path", manifest.path));
+    ARROW_RETURN_NOT_OK(item.ReadOptional("spec-id", manifest.spec_id));
+    ARROW_RETURN_NOT_OK(item.Read("holds-deletes", manifest.holds_deletes));
+    ARROW_RETURN_NOT_OK(item.Read("sequence-number", manifest.sequence_number));
+    for (const auto& [key, member] : kManifestNumbers)
+      ARROW_RETURN_NOT_OK(item.ReadOptional(key, manifest.*member));
+    ARROW_RETURN_NOT_OK(item.ReadOptional("encrypted", manifest.encrypted));
+  }
+  return share;
+}
+
+}  // namespace
+
+std::string ShardToJson(const Shard& shard) {
+  JsonWriter out;
+  out.BeginObject().Key(kVersionKey).Int(kFormatVersion);
+  out.Key("index").Int(shard.index).Key("count").Int(shard.count);
+  format::WriteSchema(out.Key("schema"), *shard.context->schema);
+  WriteContext(out.Key("context"), *shard.context, std::nullopt);
+  WriteStatistics(out.Key("statistics"), shard.statistics, *shard.context->schema);
+  if (shard.lazy) {
+    WriteManifests(out, *shard.lazy, *shard.context);
+  } else {
+    WriteGroups(out, shard);
+  }
+  return out.EndObject().Finish();
+}
+
+bool IsShard(Json json) { return json.Has(kVersionKey); }
+
+Result<Shard> ShardFromJson(Json json) {
+  ARROW_RETURN_NOT_OK(CheckVersion(json, kVersionKey, "shard"));
+  Shard shard;
+  ARROW_ASSIGN_OR_RAISE(shard.index, json.GetId("index"));
+  ARROW_ASSIGN_OR_RAISE(shard.count, json.GetId("count"));
+  if (shard.index >= shard.count) return json.Get("index")->Error("must be less than count");
+  ARROW_ASSIGN_OR_RAISE(const Json schema, json.Get("schema"));
+  ARROW_ASSIGN_OR_RAISE(const Json context, json.Get("context"));
+  ARROW_ASSIGN_OR_RAISE(shard.context, ContextFromJson(schema, std::nullopt, context));
+  if (const auto statistics = json.Find("statistics")) {
+    ARROW_ASSIGN_OR_RAISE(shard.statistics,
+                          StatisticsFromJson(*statistics, *shard.context->schema));
+  }
+  if (!json.Has("manifests")) {
+    ARROW_RETURN_NOT_OK(ReadGroups(json, shard));
+    return shard;
+  }
+  if (json.Has("groups")) return json.Error("a shard has groups or manifests, not both");
+  ARROW_ASSIGN_OR_RAISE(shard.lazy, ManifestsFromJson(json, *shard.context));
+  return shard;
+}
+
+}  // namespace calve::task

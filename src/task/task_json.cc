@@ -1,0 +1,151 @@
+#include "task/task_json.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "expr/expr_json.h"
+#include "format/content_file_json.h"
+#include "format/partition_spec_json.h"
+#include "format/schema_json.h"
+#include "format/text.h"
+#include "task/context_json.h"
+#include "task/entry_json.h"
+#include "task/java_residual.h"
+
+namespace calve::task {
+namespace {
+
+using format::ContentFile;
+using format::Json;
+using format::JsonWriter;
+
+constexpr std::string_view kTaskType = "file-scan-task";
+// A plan has one context for each partition spec, so only a mix of many plans reaches this.
+constexpr size_t kMaxContextsKept = 64;
+
+void WriteExtension(JsonWriter& out, const ScanTask& task) {
+  JsonWriter part;
+  WriteContext(part, *task.context, task.file->spec_id);
+  const std::string context = part.Finish();
+  const bool numbered_deletes = std::ranges::any_of(
+      task.deletes, [](const auto& file) { return file->sequence_number.has_value(); });
+  if (context == "{}" && !task.file->sequence_number && !numbered_deletes) return;
+
+  out.Key("calve").BeginObject().Key("version").Int(kFormatVersion);
+  out.OptionalInt("sequence-number", task.file->sequence_number);
+  if (numbered_deletes) {
+    out.Key("delete-sequence-numbers").BeginArray();
+    for (const auto& file : task.deletes) {
+      if (const auto& number = file->sequence_number) {
+        out.Int(*number);
+      } else {
+        out.Null();
+      }
+    }
+    out.EndArray();
+  }
+  out.Key("context").Raw(context).EndObject();
+}
+
+Status CheckKind(Json json) {
+  if (!json.is_object()) return json.Error("a task is a JSON object");
+  if (json.Has("delete-file-references")) {
+    return Status::Invalid(
+        "$.delete-file-references: these point into a REST response, and mean nothing in a task "
+        "on its own; list the files themselves in delete-files");
+  }
+  std::string_view type = kTaskType;
+  ARROW_RETURN_NOT_OK(json.ReadOptional("task-type", type));
+  if (format::AsciiLower(type) != kTaskType) {
+    return json.Get("task-type")
+        ->Error(fmt::format("calve runs a {}, not '{:.80}'", kTaskType, type));
+  }
+  const std::optional<Json> extension = json.Find("calve");
+  return extension ? CheckVersion(*extension, "version", "task") : Status::OK();
+}
+
+// A missing list means no deletes. A null one is more likely a list that was lost.
+Status ReadDeletes(Json json, std::optional<Json> numbers_json, ScanTask& task) {
+  std::vector<Json> items;
+  if (json.Has("delete-files")) ARROW_RETURN_NOT_OK(json.GetArray("delete-files").Value(&items));
+  std::vector<Json> numbers;
+  if (numbers_json) {
+    ARROW_ASSIGN_OR_RAISE(numbers, numbers_json->AsArray());
+    if (numbers.size() != items.size())
+      return numbers_json->Error("expected one for each of the delete-files");
+  }
+  for (size_t i = 0; i < items.size(); ++i) {
+    ARROW_ASSIGN_OR_RAISE(ContentFile file, DeleteFileFromJson(items[i], *task.context));
+    if (!numbers.empty() && !numbers[i].is_null()) {
+      ARROW_ASSIGN_OR_RAISE(file.sequence_number, numbers[i].AsInt64());
+    }
+    ARROW_RETURN_NOT_OK(
+        AddDelete(task, std::make_shared<const ContentFile>(std::move(file)), items[i]));
+  }
+  return Status::OK();
+}
+
+}  // namespace
+
+std::string TaskToJson(const ScanTask& task) {
+  const ScanContext& context = *task.context;
+  const format::PartitionSpec& spec = *context.specs.at(task.file->spec_id);
+  JsonWriter out;
+  out.BeginObject().Key("task-type").String(kTaskType);
+  format::WriteSchema(out.Key("schema"), *context.schema);
+  format::WritePartitionSpec(out.Key("spec"), spec);
+  format::WriteContentFile(out.Key("data-file"), *task.file, spec);
+  out.Key("start").Int(task.start).Key("length").Int(task.length).Key("delete-files").BeginArray();
+  for (const auto& file : task.deletes)
+    format::WriteContentFile(out, *file, *context.specs.at(file->spec_id));
+  out.EndArray().Key("residual-filter");
+  // A task that came from Java goes back with its filter as it was.
+  if (context.table_id.empty()) {
+    expr::WriteExpr(*task.residual, *context.readable_schema, out);
+  } else {
+    WriteJavaResidual(out, task.residual, *context.readable_schema);
+  }
+  WriteExtension(out, task);
+  return out.EndObject().Finish();
+}
+
+Result<ScanContextPtr> TaskParser::ContextOf(Json json) {
+  ARROW_ASSIGN_OR_RAISE(const Json schema, json.Get("schema"));
+  ARROW_ASSIGN_OR_RAISE(const Json spec, json.Get("spec"));
+  const std::optional<Json> extension = json.Find("calve");
+  const std::optional<Json> rest = extension ? extension->Find("context") : std::nullopt;
+  std::string text = schema.ToString() + spec.ToString() + (rest ? rest->ToString() : "");
+  if (const auto known = contexts_by_text_.find(text); known != contexts_by_text_.end())
+    return known->second;
+
+  ARROW_ASSIGN_OR_RAISE(ScanContextPtr context, ContextFromJson(schema, spec, rest));
+  if (contexts_by_text_.size() == kMaxContextsKept) contexts_by_text_.clear();
+  contexts_by_text_.emplace(std::move(text), context);
+  return context;
+}
+
+Result<ScanTask> TaskParser::Parse(Json json) {
+  ARROW_RETURN_NOT_OK(CheckKind(json));
+  ScanTask task;
+  ARROW_ASSIGN_OR_RAISE(task.context, ContextOf(json));
+  const std::optional<Json> extension = json.Find("calve");
+
+  ARROW_ASSIGN_OR_RAISE(const Json file_json, json.Get("data-file"));
+  ARROW_ASSIGN_OR_RAISE(ContentFile file, DataFileFromJson(file_json, *task.context));
+  if (extension)
+    ARROW_RETURN_NOT_OK(extension->ReadOptional("sequence-number", file.sequence_number));
+  task.file = std::make_shared<const ContentFile>(std::move(file));
+  ARROW_RETURN_NOT_OK(ReadRange(json, task));
+  ARROW_RETURN_NOT_OK(ReadDeletes(
+      json, extension ? extension->Find("delete-sequence-numbers") : std::nullopt, task));
+
+  task.residual = expr::True();
+  if (json.Has("residual-filter")) {
+    ARROW_ASSIGN_OR_RAISE(const Json residual, json.Get("residual-filter"));
+    ARROW_ASSIGN_OR_RAISE(task.residual, expr::ParseExpr(residual, *task.context->readable_schema));
+  }
+  return task;
+}
+
+}  // namespace calve::task
