@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "expr/lexer.h"
@@ -104,13 +105,13 @@ Result<const Field*> ResolvePath(std::span<const std::string> parts, const forma
   if (matches.empty()) return UnknownColumn(name, schema);
   if (matches.size() == 1) return matches.front().field;
 
-  // Letter case decides first, and then whether the dots divide the name where the user did.
+  // Exact case decides first, and then whether the dots divide the name where the user did.
   const auto rank = [&](const Match& match) {
     const bool same_parts = std::ranges::equal(schema.PathTo(match.field->id), parts,
                                                [](const Field* field, const std::string& part) {
                                                  return field->name.size() == part.size();
                                                });
-    return std::pair(match.case_differences, !same_parts);
+    return std::tuple(match.case_differences > 0, !same_parts, match.case_differences);
   };
   std::ranges::stable_sort(matches, {}, rank);
   if (rank(matches[0]) != rank(matches[1])) return matches[0].field;

@@ -137,6 +137,15 @@ Result<Term> ParseTerm(const Json& json, const Schema& schema) {
   return Transformed(json, spelling, source, schema);
 }
 
+// Truncation rounds down, and so can leave the range of the field's own type.
+format::TypePtr LiteralType(const Term& term) {
+  if (term.transform.kind == format::Transform::Kind::kTruncate) {
+    if (term.type->id == TypeId::kInt) return format::Primitive(TypeId::kLong);
+    if (term.type->id == TypeId::kDecimal) return format::DecimalType(38, term.type->scale);
+  }
+  return term.result_type();
+}
+
 std::optional<int64_t> ExactInteger(const Json& json) {
   if (!json.is_integer()) return std::nullopt;
   const Result<int64_t> integer = json.AsInt64();
@@ -194,7 +203,7 @@ Result<ExprPtr> ParseSet(const Term& term, const Json& json) {
   ARROW_ASSIGN_OR_RAISE(const Json list, values.is_object() ? values.Get("values") : values);
   ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, list.AsArray());
   const std::string_view declared = DeclaredType(values, {});
-  const format::TypePtr type = term.result_type();
+  const format::TypePtr type = LiteralType(term);
   std::vector<Converted> members;
   for (const Json& item : items) {
     ARROW_ASSIGN_OR_RAISE(members.emplace_back(), ParseLiteral(item, *type, declared));
@@ -214,7 +223,7 @@ Result<ExprPtr> ParseComparison(Op op, const Json& json, const Schema& schema) {
     op = Mirrored(op);
   }
   ARROW_ASSIGN_OR_RAISE(const Term term, ParseTerm(subject, schema));
-  const format::TypePtr type = term.result_type();
+  const format::TypePtr type = LiteralType(term);
   if (op == Op::kStartsWith && type->id != TypeId::kString) {
     return subject.Error(fmt::format("only a string has a prefix, not {}", type->ToString()));
   }
