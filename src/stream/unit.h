@@ -12,24 +12,9 @@
 
 namespace calve::stream {
 
+class SharedWork;
 class Unit;
 using UnitPtr = std::unique_ptr<Unit>;
-
-/// Work that several units of one stream depend on, such as loading a delete file. The stream runs
-/// it once, when the first of them asks. Its unit may only wait and be done; what it leaves behind
-/// is visible to every unit that waited for it.
-class SharedWork {
- public:
-  explicit SharedWork(UnitPtr unit);
-  ~SharedWork();
-
- private:
-  friend class Schedule;
-
-  // Both guarded by the stream's lock.
-  UnitPtr unit_;
-  bool done_ = false;
-};
 
 /// A piece of a stream's output, which the stream does not look into.
 struct Item {
@@ -75,6 +60,21 @@ class Unit {
 
   /// The file to name in a failure.
   virtual const std::string& name() const = 0;
+};
+
+/// Work that several units of one stream depend on, such as loading a delete file. The stream runs
+/// it once, when the first of them asks. Its unit may only wait and be done; what it leaves behind
+/// is visible to every unit that waited for it.
+class SharedWork {
+ public:
+  explicit SharedWork(UnitPtr unit) : unit_(std::move(unit)) {}
+
+ private:
+  friend class Schedule;
+
+  // Both guarded by the stream's lock.
+  UnitPtr unit_;
+  bool done_ = false;
 };
 
 }  // namespace calve::stream

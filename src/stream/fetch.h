@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "io/store.h"
+#include "runtime/memory.h"
+#include "stream/execution.h"
+
+namespace calve::stream {
+
+/// A range whose bytes are already counted, against the execution and against its stream.
+struct AdmittedRange {
+  io::ByteRange range;
+  runtime::Reservation in_execution;
+  runtime::Reservation in_stream;
+};
+
+using FetchCallback = std::function<void(Result<std::vector<io::ReadResult>>)>;
+
+/// Reads ranges of one file, long ones as parallel requests. Each reservation lasts as long as the
+/// bytes that it stands for. `done` runs once, on any thread, when no request is left under way.
+void Fetch(const Execution& execution, const std::string& uri, std::vector<AdmittedRange> ranges,
+           const std::stop_token& stop, FetchCallback done);
+
+}  // namespace calve::stream

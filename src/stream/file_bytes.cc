@@ -1,0 +1,96 @@
+#include "stream/file_bytes.h"
+
+#include <arrow/buffer.h>
+
+#include <algorithm>
+
+namespace calve::stream {
+namespace {
+
+constexpr int64_t kMinTail = 64 << 10;
+constexpr int64_t kMaxTail = 1 << 20;
+// Footers grow with the number of row groups, and so with the file.
+constexpr int64_t kFileBytesPerTailByte = 512;
+// A recorded size is believed only so far, since memory is set aside for it.
+constexpr int64_t kMaxUncheckedRead = 32 << 20;
+
+}  // namespace
+
+FileBytes::FileBytes(std::string uri, int64_t recorded_size, const io::AccessHints& hints)
+    : uri_(std::move(uri)), size_(recorded_size), hints_(hints) {}
+
+void FileBytes::Add(std::vector<io::ReadResult> fetched) {
+  for (io::ReadResult& part : fetched) {
+    size_ = part.object_size;
+    size_is_true_ = true;
+    const io::ByteRange range{part.offset, part.bytes->size()};
+    if (Has(range)) continue;
+    auto next = parts_.lower_bound(range.offset);
+    while (next != parts_.end() && next->first + next->second->size() <= range.end()) {
+      next = parts_.erase(next);
+    }
+    parts_.emplace_hint(next, range.offset, std::move(part.bytes));
+  }
+}
+
+Wait FileBytes::WantTail() const {
+  int64_t length = std::clamp(size_ / kFileBytesPerTailByte, kMinTail, kMaxTail);
+  if (size_ > 0 && size_ <= std::max(length, hints_.whole_file)) length = size_;
+  return {uri_, {{io::ByteRange::kTail, length}}};
+}
+
+std::optional<Wait> FileBytes::WantAll() const {
+  if (!size_is_true_) {
+    return Wait{uri_, {{0, size_ > 0 ? std::min(size_, kMaxUncheckedRead) : kMaxTail}}};
+  }
+  if (Has({0, size_})) return std::nullopt;
+  return Wait{uri_, {{0, size_}}};
+}
+
+Result<std::optional<Wait>> FileBytes::Want(std::vector<io::ByteRange> ranges) const {
+  std::ranges::sort(ranges, {}, &io::ByteRange::offset);
+  const int64_t limit = size_is_true_ ? size_ : INT64_MAX;
+  Wait wait{uri_};
+  for (const io::ByteRange& range : ranges) {
+    if (range.offset < 0 || range.length < 0 || range.offset > limit - range.length) {
+      return Status::Invalid(range.length, " bytes at offset ", range.offset,
+                             " are needed, but the file has ", size_,
+                             ": it is truncated or damaged");
+    }
+    if (Has(range)) continue;
+    if (!wait.ranges.empty() && range.offset - wait.ranges.back().end() <= hints_.merge_gap) {
+      io::ByteRange& last = wait.ranges.back();
+      last.length = std::max(last.length, range.end() - last.offset);
+    } else {
+      wait.ranges.push_back(range);
+    }
+  }
+  if (wait.ranges.empty()) return std::nullopt;
+  return wait;
+}
+
+const std::pair<const int64_t, std::shared_ptr<arrow::Buffer>>* FileBytes::Find(
+    io::ByteRange range) const {
+  const auto after = parts_.upper_bound(range.offset);
+  if (after == parts_.begin() || range.length < 0) return nullptr;
+  const auto& part = *std::prev(after);
+  return range.length <= part.second->size() - (range.offset - part.first) ? &part : nullptr;
+}
+
+bool FileBytes::Has(io::ByteRange range) const { return range.length == 0 || Find(range); }
+
+Result<std::shared_ptr<arrow::Buffer>> FileBytes::Get(io::ByteRange range) const {
+  if (range.length == 0) return std::make_shared<arrow::Buffer>(std::string_view(""));
+  const auto* part = Find(range);
+  if (!part) {
+    return Status::Invalid("the file has no ", range.length, " bytes at offset ", range.offset,
+                           ": it is truncated or damaged");
+  }
+  return arrow::SliceBuffer(part->second, range.offset - part->first, range.length);
+}
+
+void FileBytes::DropParts() {
+  if (!Has({0, size_})) parts_.clear();
+}
+
+}  // namespace calve::stream

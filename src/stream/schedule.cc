@@ -1,0 +1,285 @@
+#include "stream/schedule.h"
+
+#include <algorithm>
+
+namespace calve::stream {
+namespace {
+
+// More fetches at once than this only queue in the store, where their order is lost.
+constexpr int64_t kMinConcurrentFetches = 256;
+constexpr int64_t kConcurrentFetchesPerThread = 8;
+// Under a limit the depth starts here and triples with each round that falls short.
+constexpr int64_t kFirstDepthUnderLimit = 4;
+constexpr int64_t kDepthGainPerUnit = 2;
+// One being decoded and one next: the least that keeps a thread busy.
+constexpr int64_t kUnitsPerThread = 2;
+constexpr int64_t kItemsPerThread = 2;
+// Decoded items may take this fraction of the execution's share of memory.
+constexpr int64_t kOutputShareDivisor = 6;
+
+int64_t TotalLength(const std::vector<io::ByteRange>& ranges) {
+  int64_t total = 0;
+  for (const io::ByteRange& range : ranges) total += range.length;
+  return total;
+}
+
+Slot* TakeFirst(SlotSet& slots) { return slots.extract(slots.begin()).value(); }
+
+int64_t MaxFetches(const StreamOptions& options) {
+  return std::max(kMinConcurrentFetches, kConcurrentFetchesPerThread * options.threads);
+}
+
+}  // namespace
+
+Schedule::Schedule(const StreamOptions& options, std::shared_ptr<runtime::MemoryAccount> memory)
+    : options_(options),
+      memory_(std::move(memory)),
+      fetched_bytes_(std::make_shared<runtime::MemoryAccount>(
+          std::make_shared<runtime::MemoryBudget>(options.max_bytes_ahead))) {}
+
+std::vector<Schedule::Admission> Schedule::Admit(double now) {
+  std::vector<Admission> admissions;
+  if (live_.empty() && !queued_.empty()) ActivateNextRoot(now);
+  if (Slot* first = head(); first && queued_children_.erase(first) > 0) Activate(*first);
+  if (Slot* urgent = WhatHeadWaitsFor()) admissions.push_back(AdmitBytes(*urgent));
+
+  while (true) {
+    Slot* asking = wants_bytes_.empty() ? nullptr : *wants_bytes_.begin();
+    Slot* child = queued_children_.empty() ? nullptr : *queued_children_.begin();
+    const bool child_is_first = child && (!asking || child->position < asking->position);
+    if (child_is_first && MayActivate()) {
+      Activate(*TakeFirst(queued_children_));
+    } else if (asking) {
+      if (!HasRoomFor(*asking)) break;
+      admissions.push_back(AdmitBytes(*asking));
+    } else if (!queued_.empty() && MayActivate() &&
+               rows_produced_ < options_.limit.value_or(INT64_MAX)) {
+      ActivateNextRoot(now);
+    } else {
+      break;
+    }
+  }
+  return admissions;
+}
+
+bool Schedule::MayActivate() const {
+  if (options_.depth && active_ >= options_.threads * (*options_.depth + int64_t{1})) return false;
+  if (options_.limit && active_ >= kFirstDepthUnderLimit + kDepthGainPerUnit * slots_finished_) {
+    return false;
+  }
+  // A unit shows what it will cost only in its first step, so few are let in ahead of that.
+  return std::ssize(runnable_) < kUnitsPerThread * options_.threads &&
+         fetching_ < MaxFetches(options_) && memory_->HasRoomFor(kUnitOverhead);
+}
+
+void Schedule::ActivateNextRoot(double now) {
+  const Position position{next_root_++, 0};
+  Slot& slot = live_[position];
+  slot.position = position;
+  slot.unit = std::move(queued_.front());
+  queued_.pop_front();
+  slot.opening = true;
+  slot.opened_at = now;
+  ++opening_;
+  Activate(slot);
+}
+
+void Schedule::Activate(Slot& slot) {
+  ++active_;
+  slot.overhead = runtime::Reservation(memory_, kUnitOverhead);
+  runnable_.insert(&slot);
+}
+
+bool Schedule::HasRoomFor(const Slot& slot) const {
+  const int64_t bytes = TotalLength(slot.wait.ranges);
+  if (fetching_ >= MaxFetches(options_) || !memory_->HasRoomFor(bytes)) return false;
+  const int64_t held = fetched_bytes_->used() + bytes;
+  if (held <= options_.max_bytes_ahead && held / options_.threads <= slot.useful_read_ahead) {
+    return true;
+  }
+  // Those two bounds only save memory, so they give way where threads would go idle.
+  return fetching_ + decoding_ + std::ssize(ready_) + std::ssize(runnable_) <
+         kUnitsPerThread * options_.threads;
+}
+
+Schedule::Admission Schedule::AdmitBytes(Slot& slot) {
+  wants_bytes_.erase(&slot);
+  ++fetching_;
+  Admission admission{&slot, std::move(slot.wait.uri), {}};
+  for (const io::ByteRange& range : std::exchange(slot.wait.ranges, {})) {
+    admission.ranges.push_back({range, runtime::Reservation(memory_, range.length),
+                                runtime::Reservation(fetched_bytes_, range.length)});
+  }
+  return admission;
+}
+
+// Follows one chain only: forcing all of the head's delete files at once could fill any memory.
+Slot* Schedule::WhatHeadWaitsFor() {
+  Slot* slot = head();
+  while (slot && slot->wait.ranges.empty()) {
+    auto& works = slot->wait.shared;
+    while (!works.empty() && works.back()->done_) works.pop_back();
+    slot = works.empty() ? nullptr : &shared_.at(works.back().get());
+  }
+  return slot;
+}
+
+void Schedule::OnFetched(Slot& slot, std::vector<io::ReadResult> fetched) {
+  --fetching_;
+  slot.fetched = std::move(fetched);
+  Arrive(slot);
+}
+
+void Schedule::Arrive(Slot& slot) {
+  if (--slot.pending > 0) return;
+  slot.wait.shared.clear();
+  runnable_.insert(&slot);
+}
+
+const std::deque<WaitingItem>& Schedule::deliverable() const {
+  return options_.ordered && !live_.empty() ? live_.begin()->second.output : output_;
+}
+
+bool Schedule::backed_up() const {
+  if (waiting_bytes_ > std::min(memory_->share() / kOutputShareDivisor, options_.max_bytes_ahead) &&
+      waiting_bytes_ > 0) {
+    return true;
+  }
+  return std::ssize(deliverable()) >= kItemsPerThread * options_.threads;
+}
+
+size_t Schedule::decodable() const {
+  if (ready_.empty() || !backed_up()) return ready_.size();
+  // What follows the head may have filled the room, but the consumer can only take the head's.
+  const Slot& first = live_.begin()->second;
+  return options_.ordered && *ready_.begin() == &first && first.output.empty() ? 1 : 0;
+}
+
+Slot* Schedule::TakeToPrepare() { return runnable_.empty() ? nullptr : TakeFirst(runnable_); }
+
+Slot* Schedule::TakeToDecode() {
+  if (decodable() == 0) return nullptr;
+  ++decoding_;
+  return TakeFirst(ready_);
+}
+
+Status Schedule::OnStep(Slot& slot, Step step, bool decoded, int64_t useful_read_ahead,
+                        double now) {
+  if (decoded) --decoding_;
+  if (auto* wait = std::get_if<Wait>(&step)) {
+    slot.useful_read_ahead = useful_read_ahead;
+    OnWait(slot, std::move(*wait));
+    return Status::OK();
+  }
+  if (std::exchange(slot.opening, false)) {
+    --opening_;
+    opening_time_ += now - slot.opened_at;
+  }
+  if (std::holds_alternative<Done>(step)) {
+    OnDone(slot);
+  } else if (slot.work) {
+    return Status::UnknownError("internal error: shared work may only wait and be done");
+  } else if (auto* children = std::get_if<Children>(&step)) {
+    if (slot.position.child != 0) return Status::UnknownError("internal error: nested children");
+    OnChildren(slot, std::move(children->units));
+  } else {
+    if (auto* item = std::get_if<Item>(&step)) OnItem(slot, std::move(*item));
+    ready_.insert(&slot);
+  }
+  return Status::OK();
+}
+
+void Schedule::OnWait(Slot& slot, Wait wait) {
+  std::erase_if(wait.shared, [](const auto& work) { return work->done_; });
+  for (const std::shared_ptr<SharedWork>& work : wait.shared) {
+    Slot& runner = shared_[work.get()];
+    if (!runner.work) {
+      runner.position = {slot.position.root, next_shared_++};
+      runner.work = work;
+      runner.unit = std::move(work->unit_);
+      runnable_.insert(&runner);
+    }
+    runner.dependents.push_back(&slot);
+  }
+  // The earliest goes last, where WhatHeadWaitsFor looks.
+  std::ranges::reverse(wait.shared);
+  slot.wait = std::move(wait);
+  slot.pending = std::ssize(slot.wait.shared);
+  if (!slot.wait.ranges.empty()) {
+    ++slot.pending;
+    wants_bytes_.insert(&slot);
+  }
+  if (slot.pending == 0) runnable_.insert(&slot);
+}
+
+void Schedule::OnChildren(Slot& slot, std::vector<UnitPtr> children) {
+  if (children.empty()) return OnDone(slot);
+  Position position = slot.position;
+  for (UnitPtr& unit : children) {
+    ++position.child;
+    Slot& child = live_[position];
+    child.position = position;
+    child.unit = std::move(unit);
+    // The first takes over its parent's place, so a file opens with its first row group.
+    if (position.child == 1) {
+      child.overhead = std::move(slot.overhead);
+      child.output = std::move(slot.output);
+      runnable_.insert(&child);
+    } else {
+      queued_children_.insert(&child);
+    }
+  }
+  Remove(slot);
+}
+
+void Schedule::OnItem(Slot& slot, Item item) {
+  rows_produced_ += item.rows;
+  waiting_bytes_ += item.bytes;
+  runtime::Reservation memory(memory_, item.bytes);
+  (options_.ordered ? slot.output : output_).push_back({std::move(item), std::move(memory)});
+}
+
+void Schedule::OnDone(Slot& slot) {
+  if (const std::shared_ptr<SharedWork> work = slot.work) {
+    work->done_ = true;
+    for (Slot* dependent : slot.dependents) Arrive(*dependent);
+    shared_.erase(work.get());
+    return;
+  }
+  --active_;
+  ++slots_finished_;
+  slot.finished = true;
+  if (slot.output.empty()) Remove(slot);
+}
+
+void Schedule::Remove(const Slot& slot) {
+  const int64_t root = slot.position.root;
+  const auto next = live_.erase(live_.find(slot.position));
+  const bool has_siblings = (next != live_.end() && next->first.root == root) ||
+                            (next != live_.begin() && std::prev(next)->first.root == root);
+  if (!has_siblings) ++roots_finished_;
+}
+
+std::optional<Item> Schedule::TakeItem() {
+  Slot* source = options_.ordered ? head() : nullptr;
+  std::deque<WaitingItem>& items = source ? source->output : output_;
+  if (items.empty()) return std::nullopt;
+  Item item = std::move(items.front().item);
+  items.pop_front();
+  if (source && source->finished && items.empty()) Remove(*source);
+  waiting_bytes_ -= item.bytes;
+  if (options_.limit) item.rows = std::min(item.rows, *options_.limit - rows_delivered_);
+  rows_delivered_ += item.rows;
+  return item;
+}
+
+bool Schedule::finished() const {
+  if (options_.limit && rows_delivered_ >= *options_.limit) return true;
+  return closed_ && queued_.empty() && live_.empty() && output_.empty();
+}
+
+bool Schedule::has_news() const {
+  return !deliverable().empty() || preparable() > 0 || decodable() > 0 || finished();
+}
+
+}  // namespace calve::stream

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "stream/fetch.h"
+#include "stream/options.h"
+#include "stream/slot.h"
+
+namespace calve::stream {
+
+/// Decides what a stream does next. It runs no step, sends no request and takes no lock: its owner
+/// does those, and reports back. Not thread-safe.
+///
+///     queued -> runnable -> wants bytes -> waiting -> runnable ... -> ready <-> decoding ->
+///     finished
+///
+/// Units are let in, and their bytes admitted, strictly in order, so a later file never takes
+/// memory that an earlier one is asking for. The earliest unit, the head, is always let through:
+/// whatever the others hold, the stream can move.
+class Schedule {
+ public:
+  /// What every active unit is taken to cost, so that units that fetch nothing are bounded too.
+  static constexpr int64_t kUnitOverhead = 16 << 10;
+
+  Schedule(const StreamOptions& options, std::shared_ptr<runtime::MemoryAccount> memory);
+
+  void Add(UnitPtr unit) { queued_.push_back(std::move(unit)); }
+  void Close() { closed_ = true; }
+  size_t queued() const { return queued_.size(); }
+
+  struct Admission {
+    Slot* slot;
+    std::string uri;
+    std::vector<AdmittedRange> ranges;
+  };
+  /// Lets in what may start now, and returns the fetches to send.
+  std::vector<Admission> Admit(double now);
+  void OnFetched(Slot& slot, std::vector<io::ReadResult> fetched);
+
+  /// Steps that prepare a unit, and steps that decode, which could be taken now.
+  size_t preparable() const { return runnable_.size(); }
+  size_t decodable() const;
+  /// Each gives the earliest such slot, or null. The caller runs one step and calls `OnStep`.
+  Slot* TakeToPrepare();
+  Slot* TakeToDecode();
+  /// `useful_read_ahead` is the store's hint for the file that a `Wait` names.
+  Status OnStep(Slot& slot, Step step, bool decoded, int64_t useful_read_ahead, double now);
+
+  /// The next item to deliver, if it is there.
+  std::optional<Item> TakeItem();
+  bool finished() const;
+  /// Whether a consumer has anything to do: an item to take, a step to run, or the end to see.
+  bool has_news() const;
+
+  /// Whether decoded items have filled the room that they are allowed.
+  bool backed_up() const;
+  /// What an idle thread could be waiting for.
+  int64_t units_opening() const { return opening_; }
+  int64_t units_fetching() const { return active_ - opening_ - decoding_ - std::ssize(ready_); }
+  bool awaits_units() const { return queued_.empty() && !closed_; }
+
+  int64_t units_finished() const { return roots_finished_; }
+  double opening_time() const { return opening_time_; }
+
+ private:
+  Slot* head() { return live_.empty() ? nullptr : &live_.begin()->second; }
+  const std::deque<WaitingItem>& deliverable() const;
+  bool MayActivate() const;
+  void ActivateNextRoot(double now);
+  void Activate(Slot& slot);
+  bool HasRoomFor(const Slot& slot) const;
+  Admission AdmitBytes(Slot& slot);
+  Slot* WhatHeadWaitsFor();
+
+  void OnWait(Slot& slot, Wait wait);
+  void OnChildren(Slot& slot, std::vector<UnitPtr> children);
+  void OnItem(Slot& slot, Item item);
+  void OnDone(Slot& slot);
+  void Arrive(Slot& slot);
+  void Remove(const Slot& slot);
+
+  const StreamOptions options_;
+  const std::shared_ptr<runtime::MemoryAccount> memory_;
+  /// Counts only the bytes that this stream has fetched and still holds.
+  const std::shared_ptr<runtime::MemoryAccount> fetched_bytes_;
+
+  std::deque<UnitPtr> queued_;
+  bool closed_ = false;
+  std::map<Position, Slot> live_;
+  std::unordered_map<const SharedWork*, Slot> shared_;
+  SlotSet queued_children_;
+  SlotSet runnable_;
+  SlotSet wants_bytes_;
+  SlotSet ready_;
+  /// Only in an unordered stream.
+  std::deque<WaitingItem> output_;
+
+  int64_t next_root_ = 0;
+  int64_t next_shared_ = INT64_MIN;
+  int64_t active_ = 0;
+  int64_t opening_ = 0;
+  int64_t fetching_ = 0;
+  int64_t decoding_ = 0;
+  int64_t slots_finished_ = 0;
+  int64_t roots_finished_ = 0;
+  int64_t waiting_bytes_ = 0;
+  int64_t rows_produced_ = 0;
+  int64_t rows_delivered_ = 0;
+  double opening_time_ = 0;
+};
+
+}  // namespace calve::stream

@@ -1,0 +1,288 @@
+#include "stream/stream.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+
+#include "runtime/cancellation.h"
+#include "stream/fetch.h"
+#include "stream/schedule.h"
+
+namespace calve::stream {
+namespace {
+
+// Enough to keep the deepest open-ahead fed. The feeder wakes when half of them are gone.
+constexpr size_t kMaxQueuedUnits = 2048;
+
+}  // namespace
+
+// Carries out what the schedule decides, under one lock that is never held across a step or a call
+// to the store. Pool jobs and store callbacks share ownership, so one that comes late finds the
+// stream stopped rather than gone.
+class Stream::Driver : public std::enable_shared_from_this<Driver> {
+ public:
+  using Lock = std::unique_lock<std::mutex>;
+
+  Driver(Execution execution, const StreamOptions& options)
+      : execution_(std::move(execution)),
+        options_(options),
+        schedule_(std::in_place, options, execution_->memory) {}
+
+  void Add(UnitPtr unit) {
+    Lock lock = Enter();
+    if (stopped_) return;
+    schedule_->Add(std::move(unit));
+    Dispatch(lock);
+  }
+
+  bool WaitForRoom() {
+    Lock lock(mutex_);
+    if (schedule_->queued() >= kMaxQueuedUnits) {
+      room_.wait(lock, [&] { return stopped_ || schedule_->queued() <= kMaxQueuedUnits / 2; });
+    }
+    return !stopped_;
+  }
+
+  void Close() {
+    Lock lock = Enter();
+    schedule_->Close();
+    Dispatch(lock);
+  }
+
+  void Fail(Status failure) {
+    Lock lock = Enter();
+    Stop(lock, std::move(failure));
+  }
+
+  Result<Polled> Consume(bool may_block) {
+    Lock lock = Enter();
+    started_ = true;
+    ++consumers_;
+    std::optional<Item> item;
+    while (!stopped_) {
+      if (schedule_->finished()) {
+        Stop(lock, Status::OK());
+      } else if ((item = schedule_->TakeItem())) {
+        break;
+      } else if (Slot* ready = schedule_->TakeToDecode()) {
+        RunStep(lock, *ready, true);
+      } else if (Slot* runnable = schedule_->TakeToPrepare()) {
+        RunStep(lock, *runnable, false);
+      } else if (!Dispatch(lock) && schedule_->preparable() == 0) {
+        if (!may_block) break;
+        progress_.wait(lock);
+        CountIdleTime();
+      }
+    }
+    --consumers_;
+    if (!item) {
+      ARROW_RETURN_NOT_OK(failure_);
+      return Polled{std::nullopt, stopped_};
+    }
+    // Stopping with the last item ends the requests that a limit has made needless.
+    if (schedule_->finished()) Stop(lock, Status::OK());
+    Dispatch(lock);
+    return Polled{std::move(item), false};
+  }
+
+  void Shutdown() {
+    Lock lock = Enter();
+    Stop(lock, runtime::CancelledStatus());
+    progress_.wait(lock, [&] { return busy_ == 0; });
+    schedule_.reset();
+    // Here, so that a late job or callback never holds the last reference to its own pool.
+    const std::optional<Execution> last_use = std::exchange(execution_, std::nullopt);
+    lock.unlock();
+  }
+
+  StreamTimes times() {
+    const Lock lock = Enter();
+    times_.opening = schedule_->opening_time();
+    return times_;
+  }
+
+  int64_t units_finished() {
+    const Lock lock(mutex_);
+    return schedule_->units_finished();
+  }
+
+ private:
+  double Now() const { return execution_->resources->clock->Now(); }
+
+  Lock Enter() {
+    Lock lock(mutex_);
+    CountIdleTime();
+    return lock;
+  }
+
+  // Called before each change of state, so the state that it sees has held since the last call.
+  void CountIdleTime() {
+    if (stopped_) return;
+    const double before = std::exchange(now_, Now());
+    if (!started_) return;
+    const int64_t willing = consumers_ + (schedule_->backed_up() ? helping_ : options_.helpers);
+    const int64_t idle =
+        std::max<int64_t>(willing - decoding_ - static_cast<int64_t>(schedule_->decodable()), 0);
+    const int64_t on_opening = std::min(idle, schedule_->units_opening());
+    const int64_t on_fetching = schedule_->awaits_units()
+                                    ? idle - on_opening
+                                    : std::min(idle - on_opening, schedule_->units_fetching());
+    times_.idle_opening += static_cast<double>(on_opening) * (now_ - before);
+    times_.idle_fetching += static_cast<double>(on_fetching) * (now_ - before);
+  }
+
+  // Runs `work` outside the lock. Shutdown waits for it.
+  template <typename Work>
+  void Unlocked(Lock& lock, const Work& work) {
+    ++busy_;
+    lock.unlock();
+    work();
+    lock.lock();
+    CountIdleTime();
+    EndBusy();
+  }
+
+  void EndBusy() {
+    if (--busy_ == 0 && stopped_) progress_.notify_all();
+  }
+
+  void Stop(Lock& lock, Status failure) {
+    if (std::exchange(stopped_, true)) return;
+    failure_ = std::move(failure);
+    progress_.notify_all();
+    room_.notify_all();
+    Unlocked(lock, [&] { stop_.request_stop(); });
+  }
+
+  // Starts whatever can start and wakes whoever can go on. True if it let go of the lock.
+  bool Dispatch(Lock& lock) {
+    if (stopped_ || !started_) return false;
+    std::vector<Schedule::Admission> admissions = schedule_->Admit(now_);
+    if (schedule_->has_news()) progress_.notify_all();
+    if (schedule_->queued() <= kMaxQueuedUnits / 2) room_.notify_all();
+    const int64_t new_jobs = JobsWanted() - jobs_queued_;
+    if (admissions.empty() && new_jobs <= 0) return false;
+
+    jobs_queued_ += std::max<int64_t>(new_jobs, 0);
+    busy_ += std::ssize(admissions);
+    Unlocked(lock, [&] {
+      for (auto& [slot, uri, ranges] : admissions) {
+        Fetch(*execution_, uri, std::move(ranges), stop_.get_token(),
+              [self = shared_from_this(), fetching = slot](auto fetched) {
+                self->OnFetched(*fetching, std::move(fetched));
+              });
+      }
+      for (int64_t i = 0; i < new_jobs; ++i) {
+        execution_->resources->compute->Submit([self = shared_from_this()] { self->RunJob(); });
+      }
+    });
+    return true;
+  }
+
+  int64_t JobsWanted() const {
+    return std::min(static_cast<int64_t>(schedule_->preparable()), options_.threads - preparing_) +
+           std::min(static_cast<int64_t>(schedule_->decodable()), options_.helpers - helping_);
+  }
+
+  void OnFetched(Slot& slot, Result<std::vector<io::ReadResult>> fetched) {
+    Lock lock = Enter();
+    if (fetched.ok()) {
+      schedule_->OnFetched(slot, std::move(fetched).ValueUnsafe());
+      Dispatch(lock);
+    } else {
+      Stop(lock, fetched.status());
+    }
+    EndBusy();
+  }
+
+  void RunJob() {
+    Lock lock = Enter();
+    --jobs_queued_;
+    while (!stopped_) {
+      Slot* slot = nullptr;
+      if (preparing_ < options_.threads && (slot = schedule_->TakeToPrepare())) {
+        ++preparing_;
+        RunStep(lock, *slot, false);
+        --preparing_;
+      } else if (helping_ < options_.helpers && (slot = schedule_->TakeToDecode())) {
+        ++helping_;
+        RunStep(lock, *slot, true);
+        --helping_;
+      } else if (!Dispatch(lock)) {
+        break;
+      }
+    }
+  }
+
+  // Leaves dispatching to the caller, which first takes the next step for itself.
+  void RunStep(Lock& lock, Slot& slot, bool decodes) {
+    ++busy_;
+    decoding_ += decodes ? 1 : 0;
+    Dispatch(lock);
+    const double start = now_;
+    Result<Step> step = Step(Done{});
+    int64_t useful_read_ahead = 0;
+    Unlocked(lock, [&] {
+      step = Guarded([&] { return slot.unit->Advance(std::exchange(slot.fetched, {})); });
+      if (!step.ok()) {
+        step = Within(slot.unit->name(), step.status());
+      } else if (const auto* wait = std::get_if<Wait>(&*step); wait && !wait->ranges.empty()) {
+        useful_read_ahead = execution_->store->Hints(wait->uri).useful_read_ahead;
+      } else if (std::holds_alternative<Done>(*step) || std::holds_alternative<Children>(*step)) {
+        slot.unit.reset();
+      }
+    });
+    decoding_ -= decodes ? 1 : 0;
+    if (decodes) times_.decoding += now_ - start;
+    if (slot.work) times_.shared += now_ - start;
+    const Status status = step.ok() ? schedule_->OnStep(slot, std::move(step).ValueUnsafe(),
+                                                        decodes, useful_read_ahead, now_)
+                                    : step.status();
+    if (!status.ok()) Stop(lock, status);
+    EndBusy();
+  }
+
+  std::optional<Execution> execution_;
+  const StreamOptions options_;
+  std::stop_source stop_;
+
+  std::mutex mutex_;
+  std::condition_variable progress_;
+  std::condition_variable room_;
+  std::optional<Schedule> schedule_;
+  bool started_ = false;
+  bool stopped_ = false;
+  Status failure_;
+  // Steps, fetches and other work outside the lock.
+  int64_t busy_ = 0;
+  int64_t consumers_ = 0;
+  int64_t decoding_ = 0;
+  // Pool jobs: not yet running, preparing, and decoding.
+  int64_t jobs_queued_ = 0;
+  int64_t preparing_ = 0;
+  int64_t helping_ = 0;
+  double now_ = 0;
+  StreamTimes times_;
+};
+
+Stream::Stream(Execution execution, const StreamOptions& options)
+    : driver_(std::make_shared<Driver>(std::move(execution), options)) {}
+
+Stream::~Stream() { driver_->Shutdown(); }
+
+void Stream::Add(UnitPtr unit) { driver_->Add(std::move(unit)); }
+bool Stream::WaitForRoom() { return driver_->WaitForRoom(); }
+void Stream::Close() { driver_->Close(); }
+void Stream::Fail(Status failure) { driver_->Fail(std::move(failure)); }
+
+Result<std::optional<Item>> Stream::Next() {
+  ARROW_ASSIGN_OR_RAISE(Polled polled, driver_->Consume(true));
+  return std::move(polled.item);
+}
+
+Result<Stream::Polled> Stream::Poll() { return driver_->Consume(false); }
+
+StreamTimes Stream::times() const { return driver_->times(); }
+int64_t Stream::units_finished() const { return driver_->units_finished(); }
+
+}  // namespace calve::stream
