@@ -2,10 +2,9 @@
 
 namespace calve::runtime {
 
-bool MemoryAccount::HasRoomFor(int64_t bytes) const {
-  const int64_t own = used();
-  const int64_t left_by_others = budget_->limit() - (budget_->used() - own);
-  return bytes <= left_by_others - left_by_others / 4 - own;
+int64_t MemoryAccount::share() const {
+  const int64_t left_by_others = budget_->limit() - (budget_->used() - used());
+  return left_by_others - left_by_others / 4;
 }
 
 void MemoryAccount::Add(int64_t bytes) {

@@ -27,9 +27,10 @@ class MemoryAccount {
  public:
   explicit MemoryAccount(std::shared_ptr<MemoryBudget> budget) : budget_(std::move(budget)) {}
 
-  /// Whether `bytes` more may be taken for work that nobody waits on yet. An account may fill only
-  /// three quarters of what the others leave, so a stalled execution never starves the next.
-  bool HasRoomFor(int64_t bytes) const;
+  /// What this account may hold for work that nobody waits on yet: three quarters of what the
+  /// others leave, so that a stalled execution never starves the next.
+  int64_t share() const;
+  bool HasRoomFor(int64_t bytes) const { return bytes <= share() - used(); }
 
   int64_t limit() const { return budget_->limit(); }
   int64_t used() const { return used_.load(); }

@@ -1,0 +1,213 @@
+#include "read/columns/column_plan.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "format/metadata_columns.h"
+
+namespace calve::read {
+namespace {
+
+using format::Field;
+using format::Literal;
+using format::TypeId;
+using Shape = FileColumn::Shape;
+
+bool HasIds(const FileColumn& parent) {
+  return std::ranges::any_of(parent.children,
+                             [](const FileColumn& child) { return child.id || HasIds(child); });
+}
+
+std::string Lower(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+// Finds by exact name, and else without regard to case where that is unambiguous: Hive writes
+// lower-case names into files whatever the table says.
+template <typename Value>
+class NameIndex {
+ public:
+  void Add(const std::string& name, const Value* value) {
+    exact_.emplace(name, value);
+    const auto [place, is_new] = folded_.emplace(Lower(name), value);
+    if (!is_new && place->second != value) place->second = nullptr;
+  }
+  const Value* Find(const std::string& name, bool exactly) const {
+    const auto& names = exactly ? exact_ : folded_;
+    const auto found = names.find(exactly ? name : Lower(name));
+    return found == names.end() ? nullptr : found->second;
+  }
+
+ private:
+  std::unordered_map<std::string, const Value*> exact_;
+  std::unordered_map<std::string, const Value*> folded_;
+};
+
+Shape ShapeOf(const format::Type& type) {
+  if (type.id == TypeId::kStruct || type.id == TypeId::kVariant) return Shape::kStruct;
+  if (type.id == TypeId::kList) return Shape::kList;
+  return type.id == TypeId::kMap ? Shape::kMap : Shape::kLeaf;
+}
+
+const char* ShapeName(Shape shape) {
+  if (shape == Shape::kStruct) return "a struct";
+  if (shape == Shape::kList) return "a list";
+  return shape == Shape::kMap ? "a map" : "a primitive";
+}
+
+// The mapping below a list's element, or a map's key or value, whatever a file calls them.
+const format::NameMapping* MappingInside(const format::NameMapping* mapping, const Field& field) {
+  if (!mapping) return nullptr;
+  for (const format::MappedField& mapped : *mapping) {
+    if (mapped.field_id == field.id || std::ranges::count(mapped.names, field.name) > 0) {
+      return &mapped.fields;
+    }
+  }
+  return nullptr;
+}
+
+ColumnPlan VariantPart(const ColumnPlan& variant, const char* name) {
+  const FileColumn* source = variant.source->Child(name);
+  if (source && source->shape != Shape::kLeaf) source = nullptr;
+  return {variant.field_id, variant.name, format::Primitive(TypeId::kBinary), true, source};
+}
+
+}  // namespace
+
+Status ColumnPlan::Mismatch(std::string_view stored) const {
+  return Status::Invalid("column \"", name, "\" (field id ", field_id, ") is stored as ", stored,
+                         ", which cannot be read as the table's ", type->ToString());
+}
+
+ColumnResolver::ColumnResolver(const FileColumn& root, const task::ScanTask& task)
+    : context_(*task.context), file_has_ids_(HasIds(root)) {
+  if (const auto spec = context_.specs.find(task.file->spec_id); spec != context_.specs.end()) {
+    const auto& fields = spec->second->fields;
+    for (size_t i = 0; i < std::min(fields.size(), task.file->partition.size()); ++i) {
+      if (fields[i].transform.kind == format::Transform::Kind::kIdentity &&
+          fields[i].type->id != TypeId::kUnknown) {
+        identity_values_.emplace(fields[i].source_id, &task.file->partition[i]);
+      }
+    }
+  }
+  top_level_ = MatchChildren(root, context_.name_mapping ? &*context_.name_mapping : nullptr,
+                             context_.schema->fields());
+}
+
+ColumnResolver::Matches ColumnResolver::MatchChildren(const FileColumn& parent,
+                                                      const format::NameMapping* mapping,
+                                                      const std::vector<Field>& all_fields) const {
+  Matches matches;
+  for (const FileColumn& child : parent.children) {
+    if (child.id) matches.emplace(*child.id, Match{&child, true, nullptr});
+  }
+  if (matches.size() == parent.children.size()) return matches;
+
+  format::NameMapping fallback;
+  if (!context_.name_mapping && !file_has_ids_) {
+    const bool by_name = context_.missing_field_ids == task::MissingFieldIds::kByName;
+    for (size_t i = 0; i < all_fields.size() && (by_name || i < parent.children.size()); ++i) {
+      fallback.push_back(
+          {all_fields[i].id, {by_name ? all_fields[i].name : parent.children[i].name}});
+    }
+  }
+  NameIndex<format::MappedField> names;
+  for (const format::MappedField& mapped : mapping ? *mapping : fallback) {
+    for (const std::string& name : mapped.names) names.Add(name, &mapped);
+  }
+  for (const bool exactly : {true, false}) {
+    for (const FileColumn& child : parent.children) {
+      if (child.id || (!exactly && names.Find(child.name, true))) continue;
+      if (const auto* mapped = names.Find(child.name, exactly); mapped && mapped->field_id) {
+        matches.emplace(*mapped->field_id,
+                        Match{&child, false, mapping ? &mapped->fields : nullptr});
+      }
+    }
+  }
+  return matches;
+}
+
+Result<ColumnPlan> ColumnResolver::Resolve(const Field& field) {
+  if (!file_has_ids_ && !context_.name_mapping && !format::IsMetadataColumn(field.id) &&
+      context_.missing_field_ids == task::MissingFieldIds::kRefuse) {
+    return Status::Invalid(
+        "the file has no field ids, and the scan has no name mapping "
+        "(schema.name-mapping.default); to match its columns anyway, set read.missing-field-ids to "
+        "name or position");
+  }
+  return ResolveIn(top_level_, field);
+}
+
+Result<ColumnPlan> ColumnResolver::ResolveIn(const Matches& matches, const Field& field) const {
+  const auto match = matches.find(field.id);
+  if (match != matches.end() && field.type->id != TypeId::kUnknown &&
+      (match->second.by_stored_id || !identity_values_.contains(field.id))) {
+    return FromSource(match->second, field);
+  }
+  ARROW_ASSIGN_OR_RAISE(Literal constant, ConstantFor(field, Literal()));
+  return ColumnPlan{field.id, field.name, field.type, field.required, nullptr, std::move(constant)};
+}
+
+Result<ColumnPlan> ColumnResolver::FromSource(const Match& match, const Field& field) const {
+  const FileColumn& source = *match.column;
+  const format::Type& type = *field.type;
+  ColumnPlan plan{field.id, field.name, field.type, field.required, &source};
+  if (source.shape != ShapeOf(type)) return plan.Mismatch(ShapeName(source.shape));
+
+  if (type.id == TypeId::kVariant) {
+    plan.children = {VariantPart(plan, "metadata"), VariantPart(plan, "value")};
+    if (!plan.children[0].source) return plan.Mismatch("a struct without variant metadata");
+    return plan;
+  }
+  Matches matches;
+  if (type.id == TypeId::kStruct) {
+    const Field* whole = context_.schema->Find(field.id);
+    matches = MatchChildren(source, match.mapping, whole ? whole->type->fields : type.fields);
+  } else {
+    // By structure, since writers leave out or misname the ids of these.
+    for (size_t i = 0; i < type.fields.size(); ++i) {
+      const Field& inner = type.fields[i];
+      matches.emplace(inner.id,
+                      Match{&source.children[i], true, MappingInside(match.mapping, inner)});
+    }
+  }
+  for (const Field& child : type.fields) {
+    ARROW_ASSIGN_OR_RAISE(ColumnPlan child_plan, ResolveIn(matches, child));
+    plan.children.push_back(std::move(child_plan));
+  }
+  return plan;
+}
+
+bool ColumnResolver::HoldsPartitionValue(const Field& field) const {
+  if (const auto value = identity_values_.find(field.id); value != identity_values_.end()) {
+    return !value->second->is_null();
+  }
+  return field.type->id == TypeId::kStruct &&
+         std::ranges::any_of(field.type->fields,
+                             [&](const Field& child) { return HoldsPartitionValue(child); });
+}
+
+// `given` is this field's value in the default of the struct above it, if that has one.
+Result<Literal> ColumnResolver::ConstantFor(const Field& field, const Literal& given) const {
+  if (const auto value = identity_values_.find(field.id); value != identity_values_.end()) {
+    return *value->second;
+  }
+  const Literal& value = given.is_null() ? field.initial_default : given;
+  if (field.type->id == TypeId::kStruct && (!value.is_null() || HoldsPartitionValue(field))) {
+    std::vector<Literal> items;
+    for (const Field& child : field.type->fields) {
+      ARROW_ASSIGN_OR_RAISE(
+          Literal item, ConstantFor(child, value.is_null() ? value : value.items()[items.size()]));
+      items.push_back(std::move(item));
+    }
+    return Literal::Items(std::move(items));
+  }
+  if (value.is_null() && field.required && field.type->id != TypeId::kUnknown) {
+    return Status::Invalid("the required column \"", field.name, "\" (field id ", field.id,
+                           ") is not in the file, and has no default");
+  }
+  return value;
+}
+
+}  // namespace calve::read

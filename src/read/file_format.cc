@@ -1,0 +1,20 @@
+#include "read/file_format.h"
+
+namespace calve::read {
+
+Result<std::unique_ptr<FileReader>> MakeFileReader(format::FileFormat format,
+                                                   const stream::Execution& /*execution*/) {
+  switch (format) {
+    case format::FileFormat::kParquet:
+      return Status::NotImplemented("Parquet files are not supported yet");
+    case format::FileFormat::kOrc:
+      return Status::NotImplemented("ORC files are not supported yet");
+    case format::FileFormat::kAvro:
+      return Status::NotImplemented("Avro data files are not supported yet");
+    case format::FileFormat::kPuffin:
+      break;
+  }
+  return Status::Invalid("a Puffin file holds no rows");
+}
+
+}  // namespace calve::read
