@@ -2,6 +2,7 @@
 
 #include <arrow/array/array_nested.h>
 #include <arrow/compute/api_vector.h>
+#include <arrow/datum.h>
 #include <arrow/util/bitmap_ops.h>
 
 #include <algorithm>
