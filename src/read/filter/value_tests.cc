@@ -126,6 +126,23 @@ void KeepRange(NumberValues<Number> values, Range<Number> range, bool inside, Ro
   }
 }
 
+// The baseline x86-64 vectors cannot compare 64-bit integers, but they can subtract them: a value
+// is outside where taking its distance from `low` off the range's width borrows.
+void KeepRange(NumberValues<int64_t> values, Range<int64_t> range, bool inside, RowMask keep) {
+  if (range.low > range.high) {
+    if (inside) std::ranges::fill(keep, 0);
+    return;
+  }
+  const auto low = static_cast<uint64_t>(range.low);
+  const uint64_t width = static_cast<uint64_t>(range.high) - low;
+  const uint8_t flip = inside ? 1 : 0;
+  for (size_t row = 0; row < keep.size(); ++row) {
+    const uint64_t distance = static_cast<uint64_t>(values[row]) - low;
+    const uint64_t borrows = (~width & distance) | (~(width ^ distance) & (width - distance));
+    keep[row] &= static_cast<uint8_t>(borrows >> 63U) ^ flip;
+  }
+}
+
 template <typename Number>
 void KeepPassing(NumberValues<Number> values, Op op, const std::vector<Literal>& literals,
                  RowMask keep) {
