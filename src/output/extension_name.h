@@ -11,6 +11,7 @@ namespace calve::output {
 
 inline constexpr std::string_view kUuidExtension = "arrow.uuid";
 inline constexpr std::string_view kVariantExtension = "arrow.parquet.variant";
+inline constexpr std::string_view kWkbExtension = "geoarrow.wkb";
 
 /// From the field's type or, for an extension that Arrow has no class for, its metadata.
 inline std::string ExtensionName(const arrow::Field& field) {

@@ -7,6 +7,7 @@
 
 #include <type_traits>
 
+#include "format/time_units.h"
 #include "output/escape.h"
 #include "output/extension_name.h"
 #include "output/scalar_text.h"
@@ -17,7 +18,7 @@ namespace {
 
 using arrow::Type;
 
-constexpr int64_t kMillisPerDay = 86'400'000;
+constexpr int64_t kMillisPerDay = 1000 * format::kSecondsPerDay;
 
 // Buffers that come from another engine need not be aligned.
 template <typename T>
@@ -103,8 +104,7 @@ Result<Formatter> Temporal(const arrow::DataType& type) {
       return token([](const Cell& cell, TextBuffer& out) { AppendDate(Load<int32_t>(cell), out); });
     case Type::DATE64:
       return token([](const Cell& cell, TextBuffer& out) {
-        const auto millis = Load<int64_t>(cell);
-        AppendDate(millis / kMillisPerDay - (millis % kMillisPerDay < 0 ? 1 : 0), out);
+        AppendDate(format::FloorDiv(Load<int64_t>(cell), kMillisPerDay), out);
       });
     case Type::TIME32:
       return Time<int32_t>(type);

@@ -1,8 +1,13 @@
+#include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/util/base64.h>
 #include <arrow/util/byte_size.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/writer.h>
+#include <parquet/file_writer.h>
 
+#include "output/parquet_schema.h"
 #include "output/writers.h"
 
 namespace calve::output {
@@ -46,11 +51,17 @@ MadeWriter MakeParquetWriter(const Target& target, arrow::Compression::type code
                         ->enable_store_decimal_as_integer()
                         ->enable_page_checksum()
                         ->build();
-  auto arrow_properties = parquet::ArrowWriterProperties::Builder().store_schema()->build();
-  ARROW_ASSIGN_OR_RAISE(
-      auto writer,
-      parquet::arrow::FileWriter::Open(*target.schema, arrow::default_memory_pool(), target.stream,
-                                       std::move(properties), std::move(arrow_properties)));
+  const auto arrow_properties = parquet::default_arrow_writer_properties();
+  ARROW_ASSIGN_OR_RAISE(auto root, ParquetSchema(*target.schema, *properties, *arrow_properties));
+  // Arrow's readers restore the exact types from this.
+  ARROW_ASSIGN_OR_RAISE(const auto stored, arrow::ipc::SerializeSchema(*target.schema));
+  auto metadata =
+      arrow::key_value_metadata({"ARROW:schema"}, {arrow::util::base64_encode(stored->ToString())});
+  auto file = parquet::ParquetFileWriter::Open(target.stream, std::move(root),
+                                               std::move(properties), std::move(metadata));
+  std::unique_ptr<parquet::arrow::FileWriter> writer;
+  ARROW_RETURN_NOT_OK(parquet::arrow::FileWriter::Make(
+      arrow::default_memory_pool(), std::move(file), target.schema, arrow_properties, &writer));
   return std::make_unique<ParquetWriter>(std::move(writer));
 }
 

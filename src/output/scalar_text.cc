@@ -15,8 +15,6 @@ namespace {
 constexpr size_t kNumberRoom = 48;
 using NumberText = fmt::basic_memory_buffer<char, kNumberRoom>;
 
-constexpr int64_t kSecondsPerDay = 86400;
-
 struct Divided {
   int64_t quotient;
   uint64_t remainder;
@@ -24,9 +22,8 @@ struct Divided {
 
 template <int64_t kDivisor>
 Divided FloorDivide(int64_t value) {
-  const int64_t remainder = value % kDivisor;
-  if (remainder >= 0) return {value / kDivisor, static_cast<uint64_t>(remainder)};
-  return {value / kDivisor - 1, static_cast<uint64_t>(remainder + kDivisor)};
+  return {format::FloorDiv(value, kDivisor),
+          static_cast<uint64_t>(format::FloorMod(value, kDivisor))};
 }
 
 // Constant divisors spare a division instruction for each value.
@@ -160,7 +157,7 @@ void AppendTime(int64_t ticks, int digits, TextBuffer& out) {
 
 void AppendTimestamp(int64_t ticks, int digits, bool is_utc, TextBuffer& out) {
   const auto [seconds, fraction] = SplitSeconds(ticks, digits);
-  const auto [days, second_of_day] = FloorDivide<kSecondsPerDay>(seconds);
+  const auto [days, second_of_day] = FloorDivide<format::kSecondsPerDay>(seconds);
   AppendDate(days, out);
   out.Append('T');
   AppendClock(second_of_day, out);
