@@ -22,6 +22,7 @@ if(CALVE_WARNINGS_AS_ERRORS)
 endif()
 
 add_subdirectory(src)
+include(cmake/install.cmake)
 if(CALVE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
