@@ -162,6 +162,15 @@ TEST_F(S3Test, SignsWithTheTokenUnlessAnonymous) {
   EXPECT_EQ(Header(0, "authorization") + Header(0, "x-amz-security-token"), "");
 }
 
+TEST_F(S3Test, PutsTheBucketInTheHostAndGoesThroughAProxy) {
+  Serve(Faithful);
+  Connect(server_->url(), {{"s3.endpoint", "http://store.invalid"},
+                           {"s3.path-style-access", "false"},
+                           {"s3.proxy-uri", server_->url()}});
+  EXPECT_EQ(Read("s3://bucket/a/../b"), "234");
+  EXPECT_EQ(server_->requests().at(0).target, "http://bucket.store.invalid/a/../b");
+}
+
 TEST_F(S3Test, RetriesPassingFaultsAndGivesUpOnLastingOnes) {
   const std::string head = "HTTP/1.1 206 OK\r\nContent-Range: bytes 2-4/10\r\n";
   const std::map<std::string, Reply> faults = {
