@@ -1,6 +1,7 @@
 package calve.oracle;
 
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -24,14 +25,21 @@ final class Evolution {
   private final RandomValues values;
   private final Dice dice;
   private final Set<String> features;
+  private final int firstTransform;
 
   Evolution(
-      BaseTable table, RandomTypes types, RandomValues values, Dice dice, Set<String> features) {
+      BaseTable table,
+      RandomTypes types,
+      RandomValues values,
+      Dice dice,
+      Set<String> features,
+      int firstTransform) {
     this.table = table;
     this.types = types;
     this.values = values;
     this.dice = dice;
     this.features = features;
+    this.firstTransform = firstTransform;
   }
 
   int version() {
@@ -79,7 +87,10 @@ final class Evolution {
         Column.addressable(table.schema()).stream()
             .filter(column -> column.comparable() && !isSource(table.spec(), column))
             .toList();
-    for (Transform<?, ?> transform : dice.shuffled(transforms())) {
+    // Transforms take turns, so that the tables of any seed have them all.
+    List<Transform<?, ?>> transforms = new ArrayList<>(transforms());
+    Collections.rotate(transforms, firstTransform + 3 * table.specs().size());
+    for (Transform<?, ?> transform : transforms) {
       List<Column> fitting =
           sources.stream().filter(c -> transform.canTransform(c.type())).toList();
       if (!fitting.isEmpty()) {

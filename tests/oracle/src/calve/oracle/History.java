@@ -47,7 +47,7 @@ final class History {
     table = LocalTable.create(folder, types.schema(), profile.tableProperties(), dice);
     values = new RandomValues(profile, dice);
     writers = new Writers(table, profile, dice);
-    evolution = new Evolution(table, types, values, dice, features);
+    evolution = new Evolution(table, types, values, dice, features, profile.index());
   }
 
   Table table() {

@@ -41,10 +41,7 @@ final class TaskSets {
 
   /** Each set is a file of task lines in the table's folder, and an entry in the result. */
   ArrayNode write(Path folder) {
-    List<Column> portable =
-        Cases.filterColumns(view).stream()
-            .filter(c -> c.comparable() && !c.floating() && c.type().typeId() != Type.TypeID.UUID)
-            .toList();
+    List<Column> portable = Cases.filterColumns(view).stream().filter(this::portable).toList();
     Filter filter = new RandomFilters(portable, view.rows(), values, dice).next();
     List<FileScanTask> filtered = Views.plan(scan.filter(filter.isTrue().expression()));
     List<FileScanTask> withMetrics = Views.plan(scan.includeColumnStats());
@@ -58,6 +55,18 @@ final class TaskSets {
         view.tasks().stream().filter(task -> writable(task) && lacksKey(task)).toList();
     sets.add(set(folder, "dropped-key", incomplete, TaskSets::whole, null));
     return sets;
+  }
+
+  /** Whether Java's filters on the column mean what the spec says, and do not throw. */
+  private boolean portable(Column column) {
+    return switch (column.type().typeId()) {
+      case FLOAT, DOUBLE, UUID -> false;
+      // A prefix test throws on a null partition value.
+      case STRING ->
+          view.tasks().stream()
+              .allMatch(task -> task.spec().getFieldsBySourceId(column.id()).isEmpty());
+      default -> column.comparable();
+    };
   }
 
   private boolean lacksKey(FileScanTask task) {
