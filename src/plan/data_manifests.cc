@@ -14,11 +14,6 @@ constexpr int64_t kMaxBytesPerItem = 4 << 20;
 // Bounds the time of a step, and so the wait for a cancellation.
 constexpr int64_t kMaxEntriesPerStep = 16384;
 
-// Recorded counts are not checked, so they may be negative or absurd.
-void AddRecorded(int64_t& sum, int64_t amount) {
-  if (__builtin_add_overflow(sum, std::max<int64_t>(amount, 0), &sum)) sum = INT64_MAX;
-}
-
 struct Tally {
   int64_t files = 0;
   int64_t rows = 0;

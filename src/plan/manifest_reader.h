@@ -18,6 +18,11 @@ namespace calve::plan {
 Result<format::PartitionSpecPtr> FindSpec(const format::SpecsById& specs, int32_t spec_id,
                                           std::string_view manifest_path);
 
+/// Adds a count or a size from a manifest, which may be negative or absurd, to a sum for display.
+inline void AddRecorded(int64_t& sum, int64_t amount) {
+  if (amount > 0 && __builtin_add_overflow(sum, amount, &sum)) sum = INT64_MAX;
+}
+
 /// Walks the live entries of one manifest, with inheritance applied. The parts of an entry are
 /// decoded only when asked for, so one that is passed over allocates nothing. Not thread-safe.
 class ManifestReader {
