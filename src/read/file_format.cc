@@ -1,5 +1,7 @@
 #include "read/file_format.h"
 
+#include "read/avro/avro_file.h"
+
 namespace calve::read {
 
 Result<std::unique_ptr<FileReader>> MakeFileReader(format::FileFormat format,
@@ -10,7 +12,7 @@ Result<std::unique_ptr<FileReader>> MakeFileReader(format::FileFormat format,
     case format::FileFormat::kOrc:
       return Status::NotImplemented("ORC files are not supported yet");
     case format::FileFormat::kAvro:
-      return Status::NotImplemented("Avro data files are not supported yet");
+      return MakeAvroReader();
     case format::FileFormat::kPuffin:
       break;
   }
