@@ -1,0 +1,52 @@
+#pragma once
+
+#include <arrow/record_batch.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/type.h"
+#include "runtime/status.h"
+
+// Metadata tables are small, so they are put together as literals, row by row.
+namespace calve::inspect {
+
+using format::Literal;
+using Row = std::vector<Literal>;
+using Rows = std::vector<Row>;
+using Columns = std::vector<format::Field>;
+using TableReader = std::shared_ptr<arrow::RecordBatchReader>;
+
+format::Field Column(std::string name, format::TypePtr type);
+format::Field Column(std::string name, format::TypeId type);
+format::Field ListColumn(std::string name, format::TypePtr element);
+/// Its keys are strings.
+format::Field MapColumn(std::string name, format::TypeId value);
+
+inline Literal Cell(bool value) { return Literal::Boolean(value); }
+inline Literal Cell(int32_t value) { return Literal::Integer(value); }
+inline Literal Cell(int64_t value) { return Literal::Integer(value); }
+/// Bytes that are not UTF-8, such as a bound cut inside a character, are given as hex.
+Literal Cell(const std::string& text);
+Literal Cell(const char* text) = delete;
+template <typename T>
+Literal Cell(const std::optional<T>& value) {
+  return value ? Cell(*value) : Literal();
+}
+/// Null for the empty string.
+Literal CellOrNull(const std::string& text);
+/// A timestamptz; null where it is out of range.
+Literal TimeCell(int64_t millis);
+/// A bound in the spec's binary form, as text: hex where `type` is null or does not fit it.
+Literal BoundCell(const format::Type* type, const std::optional<std::string>& bound);
+
+/// `next` gives the next few rows, and none at the end. Its first failure is repeated.
+TableReader MakeReader(Columns columns, std::function<Result<Rows>()> next);
+TableReader MakeReader(Columns columns, Rows rows);
+
+}  // namespace calve::inspect
