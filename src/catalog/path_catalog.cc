@@ -33,7 +33,7 @@ Result<std::vector<Relocation>> WithAbsoluteTargets(std::vector<Relocation> relo
 
 // The caller may name a table by where it was, or by where it is.
 std::string WhereToLook(const std::string& location, const std::vector<Relocation>& relocations) {
-  const std::string place = io::Absolute(io::WithoutTrailingSlashes(location));
+  std::string place = io::Absolute(io::WithoutTrailingSlashes(location));
   const Relocation* const relocation = io::FindRelocation(relocations, place);
   if (relocation && io::Below(relocation->to, place)) return place;
   return io::Relocated(relocations, place);
@@ -110,7 +110,7 @@ Result<std::optional<Relocation>> FindCopy(io::Store& store, const LoadedTable& 
                                                   : TableFolderOf(*first_file);
   if (!recorded || io::Below(*recorded, *opened) == "") return std::nullopt;
 
-  const Relocation copy{recorded->empty() ? "." : *recorded, *opened};
+  Relocation copy{recorded->empty() ? "." : *recorded, *opened};
   // A link or a relative path: no copy, but plans should not depend on the working folder.
   if (IsSameLocalFolder(copy.from, copy.to)) return copy;
 

@@ -97,7 +97,10 @@ CURLcode Transfer::Configure(CURL* easy, const HttpOptions& options) {
   set(CURLOPT_BUFFERSIZE, kReceiveBuffer);
   set(CURLOPT_USERAGENT, "calve/" CALVE_VERSION);
   set(CURLOPT_CONNECTTIMEOUT_MS, std::lround(std::ceil(options.connect_timeout * 1000)));
-  if (options.proxy) set(CURLOPT_PROXY, options.proxy->c_str());
+  if (options.proxy) {
+    set(CURLOPT_PROXY, options.proxy->c_str());
+    set(CURLOPT_NOPROXY, "");
+  }
   if (!options.ca_bundle.empty()) {
     set(CURLOPT_CAINFO, options.ca_bundle.c_str());
     // With a folder as well, libcurl would parse the bundle again for every connection.

@@ -53,7 +53,7 @@ class S3Call : public std::enable_shared_from_this<S3Call> {
   /// does neither and returns a failure; an IOError is then retried.
   virtual Status Accept(const HttpResponse& response) = 0;
   /// Ends the call.
-  virtual void Fail(Status status) = 0;
+  virtual void Fail(const Status& status) = 0;
 
   /// Makes the operation's next request, after `delay` seconds.
   void Attempt(double delay = 0);

@@ -60,7 +60,7 @@ class GetObject final : public S3Call {
     return Status::OK();
   }
 
-  void Fail(Status status) override { End(std::move(status)); }
+  void Fail(const Status& status) override { End(status); }
 
   void End(Result<ReadResult> result) {
     receiver_.reset();
@@ -114,7 +114,7 @@ class ListObjects final : public S3Call {
     return Status::OK();
   }
 
-  void Fail(Status status) override { std::exchange(done_, nullptr)(std::move(status)); }
+  void Fail(const Status& status) override { std::exchange(done_, nullptr)(status); }
 
   const std::string prefix_;
   Store::ListCallback done_;
@@ -131,9 +131,9 @@ class S3Store final : public Store {
   ~S3Store() override { service_->http().Close(); }
 
   void Read(ReadRequest request, ReadCallback done) override {
-    if (Status status = CheckRequest(request); !status.ok()) {
+    if (const Status status = CheckRequest(request); !status.ok()) {
       request.destination.reset();
-      return done(std::move(status));
+      return done(status);
     }
     std::make_shared<GetObject>(service_, std::move(request), std::move(done))->Start();
   }

@@ -104,7 +104,7 @@ TEST_F(S3Test, ReadsEveryRangeWithOneRequestOnOneConnection) {
 TEST_F(S3Test, ReadsEveryRangeFromOddServers) {
   const auto with_416 = [](const std::string& more) {
     return [more](const Request& request, size_t) {
-      const Reply reply = Faithful(request);
+      Reply reply = Faithful(request);
       if (!reply.bytes.starts_with("HTTP/1.1 416")) return reply;
       return Error(416, "InvalidRange", fmt::format(fmt::runtime(more), ObjectOf(request).size()));
     };
