@@ -1,0 +1,216 @@
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "read/columns/growing_buffer.h"
+#include "read/parquet/value_decoder.h"
+
+namespace calve::read::parquet_format {
+namespace {
+
+// A short value is copied as a block of constant size, which needs no call and no branch on its
+// length. The next value overwrites the surplus, and both sides keep this much to spare.
+constexpr int64_t kBlock = 64;
+constexpr int64_t kMaxBytesReservedUnseen = 16 << 20;
+
+struct Entry {
+  uint32_t offset;
+  uint32_t length;
+};
+
+// A `kCopy` of zero copies each value's own length.
+template <size_t kCopy>
+void CopyEntries(const uint8_t* dictionary, const Entry* entries, std::span<const uint32_t> indices,
+                 uint8_t* data, int32_t* ends) {
+  int32_t end = ends[-1];
+  for (const uint32_t index : indices) {
+    const Entry entry = entries[index];
+    std::memcpy(data + end, dictionary + entry.offset, kCopy > 0 ? kCopy : entry.length);
+    end += static_cast<int32_t>(entry.length);
+    *ends++ = end;
+  }
+}
+
+// Takes one plain value off the front of `[at, end)`. False where it is cut short.
+bool NextValue(const uint8_t*& at, const uint8_t* end, uint32_t fixed_width, Bytes& value) {
+  uint32_t length = fixed_width;
+  if (fixed_width == Conversion::kVariable) {
+    if (end - at < 4) return false;
+    std::memcpy(&length, at, sizeof(length));
+    at += sizeof(length);
+  }
+  if (end - at < length) return false;
+  value = {at, length};
+  at += length;
+  return true;
+}
+
+class BinaryDecoder final : public ValueDecoder {
+ public:
+  explicit BinaryDecoder(const Conversion& conversion) : conversion_(conversion) {}
+
+  Status SetDictionary(Bytes plain, int32_t count) override {
+    if (count > std::ssize(plain)) return TooFewValues();
+    ARROW_RETURN_NOT_OK(dictionary_.Reserve(std::ssize(plain) + kBlock));
+    std::fill_n(std::ranges::copy(plain, dictionary_.data()).out, kBlock, 0);
+    entries_.resize(count);
+    const uint8_t* at = plain.data();
+    for (Entry& entry : entries_) {
+      Bytes value;
+      if (!NextValue(at, plain.data() + plain.size(), conversion_.stored_width, value)) {
+        return TooFewValues();
+      }
+      entry = {static_cast<uint32_t>(value.data() - plain.data()),
+               static_cast<uint32_t>(value.size())};
+      widest_ = std::max<int64_t>(widest_, entry.length);
+    }
+    dictionary_size_ = count;
+    mean_entry_ = std::ssize(plain) / std::max(count, 1);
+    return Status::OK();
+  }
+
+  Status Begin(int64_t slots) override {
+    expected_slots_ = slots;
+    ARROW_RETURN_NOT_OK(ReserveOffsets(slots + 1));
+    *offsets() = 0;
+    count_ = 0;
+    return Status::OK();
+  }
+
+  Result<ArrayPtr> Finish(const ArrowTypePtr& type, const Validity& validity,
+                          std::span<const uint8_t> present) override {
+    ARROW_RETURN_NOT_OK(CheckCount(count_, validity.length, present));
+    ARROW_RETURN_NOT_OK(ReserveOffsets(validity.length - count_));
+    int32_t* ends = offsets();
+    for (int64_t slot = std::ssize(present), left = count_; slot > left; --slot) {
+      ends[slot] = ends[left];
+      left -= present[slot - 1];
+    }
+    count_ = validity.length;
+    if (conversion_.output_width != Conversion::kVariable) return ToFixed(type, validity, present);
+    offsets_.SetSize((count_ + 1) * 4);
+    ARROW_ASSIGN_OR_RAISE(auto offset_buffer, offsets_.Finish());
+    ARROW_ASSIGN_OR_RAISE(auto data_buffer, data_.Finish());
+    return MakeLeaf(type, validity, {std::move(offset_buffer), std::move(data_buffer)});
+  }
+
+  int64_t widest_entry() const override { return widest_; }
+
+ private:
+  int32_t* offsets() { return reinterpret_cast<int32_t*>(offsets_.data()); }
+
+  Status ReserveOffsets(int64_t more) {
+    if (offsets_.data()) offsets_.SetSize((count_ + 1) * 4);
+    return offsets_.Reserve(more * 4);
+  }
+
+  // Where it must grow, it grows by what the rest of the batch is likely to need.
+  Status ReserveData(int64_t bytes, int64_t mean_value) {
+    if (data_.size() + bytes > INT32_MAX - kBlock) {
+      return Status::CapacityError("a batch holds over 2 GiB of one column; lower the batch size");
+    }
+    if (bytes + kBlock <= data_.room()) return Status::OK();
+    const int64_t likely = std::min(std::max<int64_t>(expected_slots_ - count_, 0) * mean_value,
+                                    kMaxBytesReservedUnseen);
+    return data_.Reserve(std::min<int64_t>(std::max(bytes, likely) + kBlock, INT32_MAX));
+  }
+
+  Status AppendPlain(const Selection& wanted) override {
+    const Selection values = wanted;
+    ARROW_RETURN_NOT_OK(ReserveOffsets(values.count));
+    const uint32_t fixed_width = conversion_.stored_width;
+    const uint8_t* at = plain_.data();
+    const uint8_t* const end = at + plain_.size();
+    // Locals, since a store through a byte pointer would make the compiler reload any member.
+    int32_t* const ends = values.count > 0 ? offsets() + count_ + 1 : nullptr;
+    uint8_t* data = data_.data();
+    int64_t size = data_.size();
+    int64_t limit = std::min<int64_t>(size + data_.room(), INT32_MAX) - kBlock;
+    Bytes value;
+    int64_t consumed = 0;
+    for (int64_t i = 0; i < values.count; ++i) {
+      for (const int64_t index = values[i]; consumed <= index; ++consumed) {
+        if (!NextValue(at, end, fixed_width, value)) return TooFewValues();
+      }
+      if (size + std::ssize(value) > limit) [[unlikely]] {
+        data_.SetSize(size);
+        ARROW_RETURN_NOT_OK(ReserveData(std::ssize(value), plain_bytes_per_value_));
+        data = data_.data();
+        limit = std::min<int64_t>(size + data_.room(), INT32_MAX) - kBlock;
+      }
+      if (value.size() <= kBlock && end - value.data() >= kBlock) [[likely]] {
+        std::memcpy(data + size, value.data(), kBlock);
+      } else {
+        std::memcpy(data + size, value.data(), value.size());
+      }
+      size += std::ssize(value);
+      ends[i] = static_cast<int32_t>(size);
+    }
+    for (; consumed < values.total; ++consumed) {
+      if (!NextValue(at, end, fixed_width, value)) return TooFewValues();
+    }
+    data_.SetSize(size);
+    count_ += values.count;
+    plain_ = {at, end};
+    return Status::OK();
+  }
+
+  Status AppendEntries(std::span<const uint32_t> indices) override {
+    int64_t bytes = std::ssize(indices) * widest_;
+    if (widest_ > kBlock) {
+      bytes = 0;
+      for (const uint32_t index : indices) bytes += entries_[index].length;
+    }
+    ARROW_RETURN_NOT_OK(ReserveData(bytes, std::min(mean_entry_, widest_)));
+    ARROW_RETURN_NOT_OK(ReserveOffsets(std::ssize(indices)));
+    const auto copy = widest_ <= 16       ? CopyEntries<16>
+                      : widest_ <= 32     ? CopyEntries<32>
+                      : widest_ <= kBlock ? CopyEntries<kBlock>
+                                          : CopyEntries<0>;
+    copy(dictionary_.data(), entries_.data(), indices, data_.data(), offsets() + count_ + 1);
+    count_ += std::ssize(indices);
+    data_.SetSize(offsets()[count_]);
+    return Status::OK();
+  }
+
+  // For decimals and fixed values that the writer stored with lengths.
+  Result<ArrayPtr> ToFixed(const ArrowTypePtr& type, const Validity& validity,
+                           std::span<const uint8_t> present) {
+    const int64_t width = conversion_.output_width;
+    ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> values,
+                          arrow::AllocateBuffer(count_ * width));
+    const int32_t* ends = offsets();
+    for (int64_t slot = 0; slot < count_; ++slot) {
+      uint8_t* out = values->mutable_data() + slot * width;
+      if (!present.empty() && present[slot] == 0) {
+        std::memset(out, 0, width);
+        continue;
+      }
+      const std::string_view value(reinterpret_cast<const char*>(data_.data()) + ends[slot],
+                                   ends[slot + 1] - ends[slot]);
+      ARROW_RETURN_NOT_OK(conversion_.ApplyToOne(value, out));
+    }
+    offsets_ = {};
+    data_ = {};
+    return MakeLeaf(type, validity, {std::move(values)});
+  }
+
+  const Conversion conversion_;
+  GrowingBuffer dictionary_;
+  std::vector<Entry> entries_;
+  int64_t widest_ = 0;
+  int64_t mean_entry_ = 0;
+
+  int64_t expected_slots_ = 0;
+  int64_t count_ = 0;
+  GrowingBuffer offsets_;
+  GrowingBuffer data_;
+};
+
+}  // namespace
+
+std::unique_ptr<ValueDecoder> MakeBinaryDecoder(const Conversion& conversion) {
+  return std::make_unique<BinaryDecoder>(conversion);
+}
+
+}  // namespace calve::read::parquet_format

@@ -1,0 +1,134 @@
+#include "read/parquet/column_reader.h"
+
+#include <algorithm>
+
+#include "read/parquet/shredded_variant.h"
+
+namespace calve::read::parquet_format {
+namespace {
+
+// A node's slots in one batch.
+struct Slots {
+  Validity validity;
+  // One byte for each slot, zero where the node has no value. Empty where all have one.
+  std::vector<uint8_t> present;
+};
+
+bool IsSlot(const NodeLevels& node, uint8_t repetition, uint8_t definition) {
+  return repetition <= node.repetition && definition >= node.slot_definition;
+}
+
+Result<Slots> FindSlots(const ColumnLayout::Node& node, const Levels& levels) {
+  if (levels.definition.empty()) return Slots{{levels.count}};
+  std::vector<uint8_t> slots = levels.definition;
+  if (!levels.repetition.empty()) {
+    size_t count = 0;
+    for (int64_t i = 0; i < levels.count; ++i) {
+      slots[count] = levels.definition[i];
+      count += IsSlot(node.levels, levels.repetition[i], levels.definition[i]) ? 1 : 0;
+    }
+    slots.resize(count);
+  }
+  // Under a null parent, Arrow wants a required field blank rather than null.
+  const uint8_t blank_below = node.required ? node.levels.parent_definition : 0;
+  const uint8_t defined = node.levels.definition;
+  std::vector<uint8_t> valid(slots.size());
+  std::ranges::transform(slots, valid.begin(),
+                         [=](uint8_t level) { return (level >= defined) | (level < blank_below); });
+  std::ranges::transform(slots, slots.begin(), [=](uint8_t level) { return level >= defined; });
+  ARROW_ASSIGN_OR_RAISE(Validity validity, Validity::FromBytes(valid));
+  return Slots{std::move(validity), std::move(slots)};
+}
+
+std::vector<int32_t> FindOffsets(const NodeLevels& list, const Levels& levels, int64_t length) {
+  std::vector<int32_t> offsets(length + 1);
+  int64_t slot = 0;
+  int32_t elements = 0;
+  for (int64_t i = 0; i < levels.count; ++i) {
+    const uint8_t repetition = levels.repetition[i];
+    const uint8_t definition = levels.definition[i];
+    offsets[slot] = elements;
+    slot += IsSlot(list, repetition, definition) ? 1 : 0;
+    elements += repetition <= list.repetition + 1 && definition > list.definition ? 1 : 0;
+  }
+  offsets[length] = elements;
+  return offsets;
+}
+
+std::unique_ptr<ValueDecoder> MakeDecoder(const std::optional<Conversion>& conversion) {
+  if (!conversion) return nullptr;
+  const bool is_fixed = conversion->stored_width != Conversion::kVariable &&
+                        conversion->output_width != Conversion::kVariable;
+  return is_fixed ? MakeFixedDecoder(*conversion) : MakeBinaryDecoder(*conversion);
+}
+
+}  // namespace
+
+ColumnReader::ColumnReader(const FileSchema& schema, const ColumnLayout& layout,
+                           std::vector<ChunkBytes> chunks)
+    : layout_(layout) {
+  leaves_.reserve(chunks.size());
+  for (size_t i = 0; i < chunks.size(); ++i) {
+    leaves_.emplace_back(schema.leaf(layout.leaves[i].index), std::move(chunks[i]),
+                         MakeDecoder(layout.leaves[i].conversion));
+  }
+}
+
+Status ColumnReader::Named(const Status& status) const {
+  return status.ok() ? status : Within("column \"" + layout_.name + "\"", status);
+}
+
+Result<int64_t> ColumnReader::WidestEntry(size_t leaf) {
+  ARROW_RETURN_NOT_OK(Named(leaves_[leaf].Start()));
+  const ValueDecoder* values = leaves_[leaf].values();
+  return values ? values->widest_entry() : 0;
+}
+
+Result<ArrayPtr> ColumnReader::Read(int64_t first_row, const Selection& rows) {
+  Result<ArrayPtr> array = ReadRows(first_row, rows);
+  return array.ok() ? array : Named(array.status());
+}
+
+Result<ArrayPtr> ColumnReader::ReadRows(int64_t first_row, const Selection& rows) {
+  // Inside a list, rows and values no longer line up, so the selection comes last there.
+  const bool selects_last = std::ranges::any_of(leaves_, &LeafReader::is_repeated);
+  const Selection decoded = selects_last ? Selection::All(rows.total) : rows;
+  for (LeafReader& leaf : leaves_) ARROW_RETURN_NOT_OK(leaf.Read(first_row, decoded));
+  ARROW_ASSIGN_OR_RAISE(ArrayPtr array, Build(layout_.root, decoded.count));
+  return selects_last ? Select(array, rows) : array;
+}
+
+Result<ArrayPtr> ColumnReader::Build(const Node& node, int64_t length) {
+  if (node.kind == Node::Kind::kConstant) {
+    return constants_.try_emplace(&node, node.type, node.constant).first->second.Get(length);
+  }
+  if (node.kind == Node::Kind::kShreddedVariant) {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr group, Build(node.children[0], length));
+    return Unshred(*node.shredding, *group, node.storage);
+  }
+  LeafReader& leaf = leaves_[node.leaf];
+  ARROW_ASSIGN_OR_RAISE(const Slots slots, FindSlots(node, leaf.levels()));
+  if (slots.validity.length != length) {
+    return Status::Invalid("its leaves disagree about their rows: the file is damaged");
+  }
+  if (node.kind == Node::Kind::kLeaf) {
+    return leaf.values()->Finish(node.storage, slots.validity, slots.present);
+  }
+  if (node.kind == Node::Kind::kStruct) {
+    ARROW_ASSIGN_OR_RAISE(auto children, BuildChildren(node, length));
+    return MakeStruct(node.storage, slots.validity, std::move(children));
+  }
+  std::vector<int32_t> offsets = FindOffsets(node.levels, leaf.levels(), length);
+  ARROW_ASSIGN_OR_RAISE(auto children, BuildChildren(node, offsets.back()));
+  return MakeRepeated(node.storage, slots.validity, std::move(offsets), std::move(children));
+}
+
+Result<std::vector<ArrayPtr>> ColumnReader::BuildChildren(const Node& node, int64_t length) {
+  std::vector<ArrayPtr> children(node.children.size());
+  for (size_t i = 0; i < children.size(); ++i) {
+    ARROW_ASSIGN_OR_RAISE(children[i], Build(node.children[i], length));
+  }
+  return children;
+}
+
+}  // namespace calve::read::parquet_format

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "read/parquet/column_layout.h"
+#include "read/parquet/file_schema.h"
+#include "runtime/recorder.h"
+
+namespace parquet {
+class FileMetaData;
+}
+
+namespace calve::read::parquet_format {
+
+/// A leaf that the filter tests, and whose statistics say something of the table's values.
+struct TestedLeaf {
+  int index = 0;
+  format::TypePtr type;
+  Conversion conversion;
+};
+
+/// What the row groups of one file share. Immutable and thread-safe once they exist.
+struct FileLayout {
+  std::shared_ptr<parquet::FileMetaData> footer;
+  FileSchema schema;
+  /// One for each column of the projection.
+  std::vector<ColumnLayout> columns;
+  /// By field id.
+  std::unordered_map<int32_t, TestedLeaf> tested;
+  std::shared_ptr<runtime::Recorder> recorder;
+};
+
+}  // namespace calve::read::parquet_format

@@ -1,0 +1,273 @@
+#include "read/parquet/group_index.h"
+
+#include <arrow/io/memory.h>
+#include <parquet/bloom_filter.h>
+#include <parquet/metadata.h>
+#include <parquet/page_index.h>
+#include <parquet/statistics.h>
+
+#include <algorithm>
+#include <map>
+
+namespace calve::read::parquet_format {
+namespace {
+
+using expr::Op;
+
+// Older writers record no length for a bloom filter. This covers their largest, and its header.
+constexpr int64_t kUnsizedBloomFilter = (1 << 20) + 256;
+
+bool AsksForValues(const expr::Expr& leaf) {
+  return (leaf.op == Op::kEq || leaf.op == Op::kIn) &&
+         leaf.term.transform.kind == format::Transform::Kind::kIdentity;
+}
+
+void FindFieldsAskedForValues(const expr::Expr& filter, std::vector<int32_t>& ids) {
+  if (AsksForValues(filter)) ids.push_back(filter.term.field_id);
+  for (const expr::ExprPtr& child : filter.children) FindFieldsAskedForValues(*child, ids);
+}
+
+std::optional<io::ByteRange> Inside(io::ByteRange range, int64_t file_size) {
+  const bool fits =
+      range.offset > 0 && range.length > 0 && range.length <= file_size - range.offset;
+  return fits ? std::optional(range) : std::nullopt;
+}
+
+std::optional<io::ByteRange> Inside(const std::optional<parquet::IndexLocation>& location,
+                                    int64_t file_size) {
+  return location ? Inside(io::ByteRange{location->offset, location->length}, file_size)
+                  : std::nullopt;
+}
+
+std::optional<io::ByteRange> BloomRange(const parquet::ColumnChunkMetaData& chunk,
+                                        int64_t file_size) {
+  const int64_t offset = chunk.bloom_filter_offset().value_or(0);
+  if (offset <= 0) return std::nullopt;
+  const int64_t length =
+      chunk.bloom_filter_length().value_or(std::min(kUnsizedBloomFilter, file_size - offset));
+  return Inside(io::ByteRange{offset, length}, file_size);
+}
+
+// Null where there is no such range, or it was not fetched.
+std::shared_ptr<arrow::Buffer> Fetched(const std::optional<io::ByteRange>& range,
+                                       const stream::FileBytes& bytes) {
+  return range ? bytes.Get(*range).ValueOr(nullptr) : nullptr;
+}
+
+// Parquet's limits say nothing of NaN, except that a writer who met one may have spoilt both.
+void SetLimits(expr::Bounds& bounds, const TestedLeaf& leaf, std::string_view min,
+               std::string_view max) {
+  format::Literal lower = leaf.conversion.ToLiteral(*leaf.type, min);
+  format::Literal upper = leaf.conversion.ToLiteral(*leaf.type, max);
+  if (lower.is_nan() || upper.is_nan()) return;
+  bounds.lower = std::move(lower);
+  bounds.upper = std::move(upper);
+  bounds.unsigned_uuids = true;
+}
+
+bool HasKnownOrder(const parquet::ColumnDescriptor& leaf) {
+  return leaf.sort_order() != parquet::SortOrder::UNKNOWN;
+}
+
+}  // namespace
+
+io::ByteRange ChunkRange(const parquet::ColumnChunkMetaData& chunk) {
+  const int64_t data = chunk.data_page_offset();
+  const int64_t dictionary = chunk.has_dictionary_page() ? chunk.dictionary_page_offset() : 0;
+  const bool dictionary_is_first = dictionary > 0 && (dictionary < data || data <= 0);
+  return {dictionary_is_first ? dictionary : data, chunk.total_compressed_size()};
+}
+
+class GroupIndex::BloomFilters {
+ public:
+  BloomFilters(const GroupIndex& index, const stream::FileBytes& bytes)
+      : index_(index), bytes_(bytes) {}
+
+  expr::ExprPtr Apply(const expr::ExprPtr& filter) {
+    if (filter->children.empty()) return MayHold(*filter) ? filter : expr::False();
+    std::vector<expr::ExprPtr> children;
+    children.reserve(filter->children.size());
+    for (const expr::ExprPtr& child : filter->children) children.push_back(Apply(child));
+    return filter->op == Op::kAnd ? expr::And(std::move(children)) : expr::Or(std::move(children));
+  }
+
+ private:
+  bool MayHold(const expr::Expr& test) {
+    const auto tested = index_.file_.tested.find(test.term.field_id);
+    if (!AsksForValues(test) || tested == index_.file_.tested.end()) return true;
+    const TestedLeaf& leaf = tested->second;
+    const auto [place, is_new] = filters_.try_emplace(leaf.index);
+    if (is_new) place->second = Load(leaf.index);
+    const parquet::BloomFilter* filter = place->second.get();
+    return !filter || std::ranges::any_of(test.values, [&](const format::Literal& value) {
+      const std::optional<std::string> stored = leaf.conversion.ToStored(*leaf.type, value);
+      if (!stored) return true;
+      // Every type is hashed as its plain bytes, without a length.
+      const parquet::ByteArray plain(*stored);
+      return filter->FindHash(filter->Hash(&plain));
+    });
+  }
+
+  std::unique_ptr<parquet::BloomFilter> Load(int leaf) const {
+    const auto chunk = index_.group_.ColumnChunk(leaf);
+    const auto stored = Fetched(BloomRange(*chunk, bytes_.size()), bytes_);
+    if (!stored) return nullptr;
+    return Guarded([&]() -> Result<std::unique_ptr<parquet::BloomFilter>> {
+             arrow::io::BufferReader input(stored);
+             return std::make_unique<parquet::BlockSplitBloomFilter>(
+                 parquet::BlockSplitBloomFilter::Deserialize(parquet::default_reader_properties(),
+                                                             &input, chunk->bloom_filter_length()));
+           })
+        .ValueOr(nullptr);
+  }
+
+  const GroupIndex& index_;
+  const stream::FileBytes& bytes_;
+  std::map<int, std::unique_ptr<parquet::BloomFilter>> filters_;
+};
+
+class GroupIndex::PageStatistics {
+ public:
+  PageStatistics(const GroupIndex& index, const stream::FileBytes& bytes)
+      : index_(index), bytes_(bytes), all_rows_{{0, index.group_.num_rows()}} {}
+
+  RowSet MatchingRows(const expr::ExprPtr& filter) {
+    if (filter->op == Op::kFalse) return {};
+    if (filter->children.empty()) return MatchingLeaf(filter);
+    const bool is_and = filter->op == Op::kAnd;
+    RowSet rows = is_and ? all_rows_ : RowSet();
+    for (const expr::ExprPtr& child : filter->children) {
+      rows = (is_and ? Intersection : Union)(rows, MatchingRows(child));
+    }
+    return rows;
+  }
+
+ private:
+  using Pages = std::vector<std::pair<RowSpan, expr::Bounds>>;
+
+  RowSet MatchingLeaf(const expr::ExprPtr& test) {
+    const auto tested = index_.file_.tested.find(test->term.field_id);
+    if (test->op == Op::kTrue || tested == index_.file_.tested.end()) return all_rows_;
+    const auto [place, is_new] = pages_.try_emplace(tested->first);
+    if (is_new) place->second = Load(tested->second);
+    if (place->second.empty()) return all_rows_;
+    RowSet rows;
+    for (const auto& page : place->second) {
+      const auto left = expr::Simplify(test, [&](const expr::Term&) { return page.second; });
+      if (left->op != Op::kFalse) Extend(rows, page.first);
+    }
+    return rows;
+  }
+
+  Pages Load(const TestedLeaf& leaf) const {
+    const parquet::ColumnDescriptor& descriptor = index_.file_.schema.leaf(leaf.index);
+    const auto location = index_.group_.ColumnChunk(leaf.index)->GetColumnIndexLocation();
+    const auto stored = Fetched(Inside(location, bytes_.size()), bytes_);
+    if (!stored || !HasKnownOrder(descriptor)) return {};
+    const std::vector<IndexedPage> places = index_.PagesOf(leaf.index, bytes_);
+    const auto statistics = parquet::ColumnIndex::Make(descriptor, stored->data(),
+                                                       static_cast<uint32_t>(stored->size()),
+                                                       parquet::default_reader_properties());
+    if (statistics->null_pages().size() != places.size()) return {};
+    Pages pages(places.size());
+    for (size_t i = 0; i < places.size(); ++i) {
+      auto& [rows, bounds] = pages[i];
+      rows = places[i].rows;
+      const int64_t nulls = statistics->has_null_counts() ? statistics->null_counts()[i] : -1;
+      if (!statistics->null_pages()[i]) {
+        bounds.may_have_null = nulls != 0;
+        SetLimits(bounds, leaf, statistics->encoded_min_values()[i],
+                  statistics->encoded_max_values()[i]);
+      } else if (nulls == rows.count) {
+        // Writers that kept no statistics have called every page null, so the count must agree.
+        bounds = expr::Bounds::Exactly({});
+      }
+    }
+    return pages;
+  }
+
+  const GroupIndex& index_;
+  const stream::FileBytes& bytes_;
+  const RowSet all_rows_;
+  std::map<int32_t, Pages> pages_;
+};
+
+expr::Bounds GroupIndex::BoundsOf(int32_t field_id) const {
+  const auto tested = file_.tested.find(field_id);
+  if (tested == file_.tested.end()) return {};
+  const auto chunk = group_.ColumnChunk(tested->second.index);
+  // This also turns away the statistics of writers that are known to have ordered them wrongly.
+  if (!chunk->is_stats_set()) return {};
+  const auto statistics = chunk->encoded_statistics();
+  if (!statistics) return {};
+  const int64_t nulls = statistics->has_null_count ? statistics->null_count : -1;
+  if (nulls == group_.num_rows()) return expr::Bounds::Exactly({});
+  expr::Bounds bounds{.may_have_null = nulls != 0};
+  if (statistics->has_min && statistics->has_max) {
+    SetLimits(bounds, tested->second, statistics->min(), statistics->max());
+  }
+  return bounds;
+}
+
+std::vector<io::ByteRange> GroupIndex::RangesFor(const expr::Expr& filter,
+                                                 int64_t file_size) const {
+  std::vector<int32_t> asked_for_values;
+  FindFieldsAskedForValues(filter, asked_for_values);
+  std::ranges::sort(asked_for_values);
+  std::vector<io::ByteRange> ranges;
+  const auto add = [&](const std::optional<io::ByteRange>& range) {
+    if (range) ranges.push_back(*range);
+    return range.has_value();
+  };
+  bool has_page_statistics = false;
+  for (const int32_t id : expr::FieldIds(filter)) {
+    const auto tested = file_.tested.find(id);
+    if (tested == file_.tested.end()) continue;
+    const auto chunk = group_.ColumnChunk(tested->second.index);
+    if (std::ranges::binary_search(asked_for_values, id)) add(BloomRange(*chunk, file_size));
+    has_page_statistics |= add(Inside(chunk->GetColumnIndexLocation(), file_size));
+  }
+  if (!has_page_statistics) return ranges;
+  for (const ColumnLayout& column : file_.columns) {
+    for (const ColumnLayout::Leaf& leaf : column.leaves) {
+      add(Inside(group_.ColumnChunk(leaf.index)->GetOffsetIndexLocation(), file_size));
+    }
+  }
+  return ranges;
+}
+
+expr::ExprPtr GroupIndex::ApplyBloomFilters(const expr::ExprPtr& filter,
+                                            const stream::FileBytes& bytes) const {
+  return BloomFilters(*this, bytes).Apply(filter);
+}
+
+RowSet GroupIndex::MatchingRows(const expr::ExprPtr& filter, const stream::FileBytes& bytes) const {
+  return PageStatistics(*this, bytes).MatchingRows(filter);
+}
+
+std::vector<IndexedPage> GroupIndex::PagesOf(int leaf, const stream::FileBytes& bytes) const {
+  const auto chunk = group_.ColumnChunk(leaf);
+  const auto stored = Fetched(Inside(chunk->GetOffsetIndexLocation(), bytes.size()), bytes);
+  if (!stored) return {};
+  const auto index = parquet::OffsetIndex::Make(
+      stored->data(), static_cast<uint32_t>(stored->size()), parquet::default_reader_properties());
+  const std::vector<parquet::PageLocation>& places = index->page_locations();
+  std::vector<IndexedPage> pages;
+  int64_t next_byte = ChunkRange(*chunk).offset;
+  int64_t next_row = 0;
+  for (size_t i = 0; i < places.size(); ++i) {
+    const int64_t end_row =
+        i + 1 < places.size() ? places[i + 1].first_row_index : group_.num_rows();
+    const io::ByteRange range{places[i].offset, places[i].compressed_page_size};
+    if (places[i].first_row_index != next_row || end_row <= next_row || range.offset < next_byte ||
+        !Inside(range, bytes.size())) {
+      return {};
+    }
+    pages.push_back({range, {next_row, end_row - next_row}});
+    next_byte = range.end();
+    next_row = end_row;
+  }
+  return pages;
+}
+
+}  // namespace calve::read::parquet_format

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "expr/bounds.h"
+#include "read/columns/row_set.h"
+#include "read/parquet/file_layout.h"
+#include "stream/file_bytes.h"
+
+namespace parquet {
+class ColumnChunkMetaData;
+class RowGroupMetaData;
+}  // namespace parquet
+
+namespace calve::read::parquet_format {
+
+/// Where a chunk's pages lie, the dictionary included.
+io::ByteRange ChunkRange(const parquet::ColumnChunkMetaData& chunk);
+
+struct IndexedPage {
+  io::ByteRange bytes;
+  /// Within the row group.
+  RowSpan rows;
+};
+
+/// What a file says about one row group beyond its pages: statistics, bloom filters and the page
+/// index. A part that is absent or unusable rules nothing out. A view: `file` and `group` must
+/// outlive it. Calls may throw.
+class GroupIndex {
+ public:
+  GroupIndex(const FileLayout& file, const parquet::RowGroupMetaData& group)
+      : file_(file), group_(group) {}
+
+  expr::Bounds BoundsOf(int32_t field_id) const;
+
+  /// What the calls below need from a file of this size.
+  std::vector<io::ByteRange> RangesFor(const expr::Expr& filter, int64_t file_size) const;
+
+  /// `filter`, with each test for values that a bloom filter has never seen made false.
+  expr::ExprPtr ApplyBloomFilters(const expr::ExprPtr& filter,
+                                  const stream::FileBytes& bytes) const;
+  /// The rows of the pages whose statistics may match.
+  RowSet MatchingRows(const expr::ExprPtr& filter, const stream::FileBytes& bytes) const;
+  /// A leaf's data pages; none where it has no offset index.
+  std::vector<IndexedPage> PagesOf(int leaf, const stream::FileBytes& bytes) const;
+
+ private:
+  class BloomFilters;
+  class PageStatistics;
+
+  const FileLayout& file_;
+  const parquet::RowGroupMetaData& group_;
+};
+
+}  // namespace calve::read::parquet_format

@@ -1,0 +1,264 @@
+#include "read/parquet/leaf_reader.h"
+
+#include <parquet/schema.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "read/parquet/to_plain.h"
+
+namespace calve::read::parquet_format {
+namespace {
+
+using Encoding = parquet::Encoding;
+
+constexpr int64_t kLevelsAtOnce = 4096;
+
+Status DamagedLevels() { return Status::Invalid("a page's levels are damaged"); }
+
+Status EndsEarly() {
+  return Status::Invalid("a column has fewer rows than its row group: the file is damaged");
+}
+
+RleDecoder LevelDecoder(Bytes bytes, uint8_t max_level) {
+  return {bytes, static_cast<int>(std::bit_width(max_level))};
+}
+
+// In a version 1 page each kind of level that the column has comes after its length.
+Result<RleDecoder> TakeLevels(Bytes& page, uint8_t max_level, int32_t encoding) {
+  if (max_level == 0) return RleDecoder();
+  if (encoding != Encoding::RLE) {
+    return Status::NotImplemented("Parquet levels in the BIT_PACKED encoding are not supported");
+  }
+  uint32_t size = 0;
+  if (page.size() < sizeof(size)) return DamagedLevels();
+  std::memcpy(&size, page.data(), sizeof(size));
+  if (size > page.size() - sizeof(size)) return DamagedLevels();
+  const Bytes levels = page.subspan(sizeof(size), size);
+  page = page.subspan(sizeof(size) + size);
+  return LevelDecoder(levels, max_level);
+}
+
+int64_t CountDefined(std::span<const uint8_t> levels, uint8_t max_level) {
+  int64_t count = 0;
+  for (const uint8_t level : levels) count += level >= max_level ? 1 : 0;
+  return count;
+}
+
+Result<int32_t> CountValues(RleDecoder definitions, int32_t entries, uint8_t max_level) {
+  if (max_level == 0 || definitions.SkipRepeats(max_level, entries)) return entries;
+  std::array<uint8_t, kLevelsAtOnce> levels;
+  int64_t count = 0;
+  for (int64_t left = entries; left > 0; left -= kLevelsAtOnce) {
+    const std::span<uint8_t> part(levels.data(), std::min(left, kLevelsAtOnce));
+    if (!definitions.Read(part.data(), std::ssize(part))) return DamagedLevels();
+    count += CountDefined(part, max_level);
+  }
+  return static_cast<int32_t>(count);
+}
+
+}  // namespace
+
+LeafReader::LeafReader(const parquet::ColumnDescriptor& leaf, ChunkBytes chunk,
+                       std::unique_ptr<ValueDecoder> values)
+    : leaf_(leaf),
+      max_definition_(static_cast<uint8_t>(leaf.max_definition_level())),
+      max_repetition_(static_cast<uint8_t>(leaf.max_repetition_level())),
+      pages_(std::move(chunk)),
+      values_(std::move(values)) {}
+
+Status LeafReader::Start() {
+  if (std::exchange(started_, true)) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const PageHeader* header, pages_.Peek());
+  if (!header || header->kind != PageHeader::Kind::kDictionary) return Status::OK();
+  if (!values_) {
+    pages_.Drop();
+    return Status::OK();
+  }
+  const int32_t count = header->value_count;
+  ARROW_ASSIGN_OR_RAISE(auto body, pages_.Take());
+  if (leaf_.physical_type() == parquet::Type::BOOLEAN) {
+    ARROW_ASSIGN_OR_RAISE(body.rest,
+                          ToPlain(leaf_, Encoding::PLAIN, body.rest, count, plain_page_));
+  }
+  return values_->SetDictionary(body.rest, count);
+}
+
+Status LeafReader::Read(int64_t first_row, Selection rows) {
+  ARROW_RETURN_NOT_OK(Start());
+  if (values_) ARROW_RETURN_NOT_OK(values_->Begin(rows.count));
+  levels_.count = 0;
+  levels_.definition.clear();
+  levels_.repetition.clear();
+  ARROW_RETURN_NOT_OK(SeekTo(first_row));
+  return is_repeated() ? ReadRecords(rows.total, true) : ReadFlat(rows);
+}
+
+Status LeafReader::SeekTo(int64_t row) {
+  if (const std::optional<int64_t> landed = pages_.JumpToward(row)) {
+    row_ = *landed;
+    left_in_page_ = 0;
+    lookahead_used_ = lookahead_.count;
+  }
+  if (row == row_) return Status::OK();
+  return is_repeated() ? ReadRecords(row - row_, false) : ReadFlat(Selection::None(row - row_));
+}
+
+Result<const PageHeader*> LeafReader::PeekDataPage() {
+  ARROW_ASSIGN_OR_RAISE(const PageHeader* header, pages_.Peek());
+  if (!header) return EndsEarly();
+  if (!header->is_data()) return Status::Invalid("a column has a second dictionary page");
+  if (pages_.by_page_index() && pages_.indexed_row() != row_) {
+    return Status::Invalid("the page index disagrees with the pages: the file is damaged");
+  }
+  return header;
+}
+
+Status LeafReader::StartPage() {
+  ARROW_ASSIGN_OR_RAISE(const PageHeader* peeked, PeekDataPage());
+  const PageHeader header = *peeked;
+  ARROW_ASSIGN_OR_RAISE(auto body, pages_.Take());
+  if (header.kind == PageHeader::Kind::kDataV2) {
+    repetitions_ = LevelDecoder(body.levels.first(header.repetition_size), max_repetition_);
+    definitions_ = LevelDecoder(body.levels.subspan(header.repetition_size), max_definition_);
+  } else {
+    ARROW_ASSIGN_OR_RAISE(repetitions_,
+                          TakeLevels(body.rest, max_repetition_, header.repetition_encoding));
+    ARROW_ASSIGN_OR_RAISE(definitions_,
+                          TakeLevels(body.rest, max_definition_, header.definition_encoding));
+  }
+  left_in_page_ = header.value_count;
+  return values_ ? StartValues(header, body.rest) : Status::OK();
+}
+
+Status LeafReader::StartValues(const PageHeader& header, Bytes bytes) {
+  if (header.encoding == Encoding::RLE_DICTIONARY ||
+      header.encoding == Encoding::PLAIN_DICTIONARY) {
+    return values_->StartIndexPage(bytes);
+  }
+  if (header.encoding != Encoding::PLAIN || leaf_.physical_type() == parquet::Type::BOOLEAN) {
+    ARROW_ASSIGN_OR_RAISE(const int32_t count,
+                          CountValues(definitions_, header.value_count, max_definition_));
+    ARROW_ASSIGN_OR_RAISE(bytes, ToPlain(leaf_, header.encoding, bytes, count, plain_page_));
+  }
+  values_->StartPlainPage(bytes, header.value_count);
+  return Status::OK();
+}
+
+Status LeafReader::AppendValues(const Selection& values) {
+  return values_ && values.total > 0 ? values_->Append(values) : Status::OK();
+}
+
+Status LeafReader::ReadFlat(Selection rows) {
+  while (rows.total > 0) {
+    int64_t run = std::min(rows.total, left_in_page_);
+    if (left_in_page_ == 0) {
+      ARROW_ASSIGN_OR_RAISE(const PageHeader* header, PeekDataPage());
+      run = header->value_count;
+      if (run > (rows.count > 0 ? rows[0] : rows.total)) {
+        ARROW_RETURN_NOT_OK(StartPage());
+        continue;
+      }
+      // No row of this page is wanted, so it is not even decompressed.
+      pages_.Drop();
+      rows.TakeFront(run);
+    } else {
+      const Selection part = rows.TakeFront(run);
+      if (part.count > 0 || run < left_in_page_) ARROW_RETURN_NOT_OK(ReadFlatRun(part));
+      left_in_page_ -= run;
+    }
+    row_ += run;
+  }
+  return Status::OK();
+}
+
+// The rows all lie in the current page.
+Status LeafReader::ReadFlatRun(const Selection& rows) {
+  std::vector<uint8_t>& kept = levels_.definition;
+  const int64_t kept_before = std::exchange(levels_.count, levels_.count + rows.count);
+  if (max_definition_ == 0 || definitions_.SkipRepeats(max_definition_, rows.total)) {
+    if (!kept.empty()) kept.resize(levels_.count, max_definition_);
+    return AppendValues(rows);
+  }
+  std::vector<uint8_t>& levels = lookahead_.definition;
+  levels.resize(rows.total);
+  if (!definitions_.Read(levels.data(), rows.total)) return DamagedLevels();
+  const int64_t values = CountDefined(levels, max_definition_);
+  if (rows.count == 0) return AppendValues(Selection::None(values));
+
+  kept.resize(levels_.count, max_definition_);
+  if (rows.is_all()) {
+    std::ranges::copy(levels, kept.begin() + kept_before);
+    return AppendValues(Selection::All(values));
+  }
+  // Turns the wanted rows into the numbers of their values, which skip the nulls.
+  picks_.resize(rows.count);
+  size_t picked = 0;
+  uint32_t value = 0;
+  for (int64_t i = 0, row = 0; i < rows.count; ++i) {
+    for (; row < rows[i]; ++row) value += levels[row] >= max_definition_ ? 1 : 0;
+    kept[kept_before + i] = levels[row];
+    picks_[picked] = value;
+    picked += levels[row] >= max_definition_ ? 1 : 0;
+  }
+  return AppendValues(Selection::Of(values, {picks_.data(), picked}));
+}
+
+// False where the last record is known to be complete.
+Result<bool> LeafReader::FillLookahead(bool at_last_record) {
+  while (left_in_page_ == 0) {
+    if (at_last_record) {
+      if (pages_.by_page_index()) return false;
+      ARROW_ASSIGN_OR_RAISE(const PageHeader* next, pages_.Peek());
+      if (!next) return false;
+    }
+    ARROW_RETURN_NOT_OK(StartPage());
+  }
+  lookahead_.count = std::min(left_in_page_, kLevelsAtOnce);
+  lookahead_.definition.resize(lookahead_.count);
+  lookahead_.repetition.resize(lookahead_.count);
+  lookahead_used_ = 0;
+  left_in_page_ -= lookahead_.count;
+  if (!definitions_.Read(lookahead_.definition.data(), lookahead_.count) ||
+      !repetitions_.Read(lookahead_.repetition.data(), lookahead_.count)) {
+    return DamagedLevels();
+  }
+  return true;
+}
+
+Status LeafReader::ReadRecords(int64_t count, bool keep) {
+  const int64_t end_row = row_ + count;
+  while (true) {
+    if (lookahead_used_ == lookahead_.count) {
+      ARROW_ASSIGN_OR_RAISE(const bool has_more, FillLookahead(row_ == end_row));
+      if (!has_more) return Status::OK();
+    }
+    const uint8_t* repetition = lookahead_.repetition.data() + lookahead_used_;
+    const uint8_t* definition = lookahead_.definition.data() + lookahead_used_;
+    const int64_t available = lookahead_.count - lookahead_used_;
+    int64_t taken = 0;
+    int64_t row = row_;
+    for (; taken < available; ++taken) {
+      const int64_t next = row + (repetition[taken] == 0 ? 1 : 0);
+      if (next > end_row) break;
+      row = next;
+    }
+    row_ = row;
+    lookahead_used_ += taken;
+    const int64_t values = CountDefined(Bytes(definition, taken), max_definition_);
+    ARROW_RETURN_NOT_OK(AppendValues(keep ? Selection::All(values) : Selection::None(values)));
+    if (keep) {
+      levels_.count += taken;
+      if (levels_.count > INT32_MAX) {
+        return Status::CapacityError("a batch holds over 2^31 elements; lower the batch size");
+      }
+      levels_.definition.insert(levels_.definition.end(), definition, definition + taken);
+      levels_.repetition.insert(levels_.repetition.end(), repetition, repetition + taken);
+    }
+    if (taken < available) return Status::OK();
+  }
+}
+
+}  // namespace calve::read::parquet_format

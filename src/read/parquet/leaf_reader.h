@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "read/parquet/page_source.h"
+#include "read/parquet/value_decoder.h"
+
+namespace calve::read::parquet_format {
+
+/// The definition and repetition levels of the entries that one read gave.
+struct Levels {
+  int64_t count = 0;
+  /// Empty where every entry has a value.
+  std::vector<uint8_t> definition;
+  /// Empty where the leaf is in no list or map.
+  std::vector<uint8_t> repetition;
+};
+
+/// Reads one column chunk, forward only. Not thread-safe.
+class LeafReader {
+ public:
+  /// `leaf` must outlive this. Without `values`, only levels are read.
+  LeafReader(const parquet::ColumnDescriptor& leaf, ChunkBytes chunk,
+             std::unique_ptr<ValueDecoder> values);
+
+  /// Reads the dictionary, if there is one. Call it before `Read`; again, it does nothing.
+  Status Start();
+
+  /// Reads the wanted rows from `first_row` of the row group on, into `levels()` and `values()`. A
+  /// leaf inside a list or map takes only a selection of all rows.
+  Status Read(int64_t first_row, Selection rows);
+
+  const Levels& levels() const { return levels_; }
+  ValueDecoder* values() { return values_.get(); }
+  const ValueDecoder* values() const { return values_.get(); }
+  bool is_repeated() const { return max_repetition_ > 0; }
+
+ private:
+  Status SeekTo(int64_t row);
+  Result<const PageHeader*> PeekDataPage();
+  Status StartPage();
+  Status StartValues(const PageHeader& header, Bytes bytes);
+  Status AppendValues(const Selection& values);
+
+  Status ReadFlat(Selection rows);
+  Status ReadFlatRun(const Selection& rows);
+  Status ReadRecords(int64_t count, bool keep);
+  Result<bool> FillLookahead(bool at_last_record);
+
+  const parquet::ColumnDescriptor& leaf_;
+  const uint8_t max_definition_;
+  const uint8_t max_repetition_;
+  PageSource pages_;
+  std::unique_ptr<ValueDecoder> values_;
+  bool started_ = false;
+
+  /// The next row to read.
+  int64_t row_ = 0;
+  /// Entries of the page whose levels are not yet decoded.
+  int64_t left_in_page_ = 0;
+  RleDecoder definitions_;
+  RleDecoder repetitions_;
+  GrowingBuffer plain_page_;
+
+  /// Levels decoded but not yet consumed: a record's end shows only at the next one's start.
+  Levels lookahead_;
+  int64_t lookahead_used_ = 0;
+  std::vector<uint32_t> picks_;
+  Levels levels_;
+};
+
+}  // namespace calve::read::parquet_format

@@ -1,0 +1,92 @@
+#include "read/parquet/page_source.h"
+
+#include <arrow/util/compression.h>
+#include <libdeflate.h>
+#include <zstd.h>
+
+#include <map>
+
+namespace calve::read::parquet_format {
+namespace {
+
+// Arrow's codec makes a new zstd context for each page, which costs more than a small page does.
+Result<int64_t> InflateZstd(Bytes input, std::span<uint8_t> output) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
+  if (!context) return Status::OutOfMemory("out of memory");
+  const size_t size =
+      ZSTD_decompressDCtx(context.get(), output.data(), output.size(), input.data(), input.size());
+  if (ZSTD_isError(size) != 0) return Status::Invalid(ZSTD_getErrorName(size));
+  return static_cast<int64_t>(size);
+}
+
+Result<int64_t> Inflate(arrow::Compression::type type, Bytes input, std::span<uint8_t> output) {
+  if (type == arrow::Compression::ZSTD) return InflateZstd(input, output);
+  thread_local std::map<arrow::Compression::type, std::unique_ptr<arrow::util::Codec>> codecs;
+  std::unique_ptr<arrow::util::Codec>& codec = codecs[type];
+  if (!codec) {
+    ARROW_ASSIGN_OR_RAISE(codec, arrow::util::Codec::Create(type));
+  }
+  return codec->Decompress(std::ssize(input), input.data(), std::ssize(output), output.data());
+}
+
+}  // namespace
+
+std::optional<int64_t> PageSource::JumpToward(int64_t row) {
+  size_t target = run_;
+  while (target + 1 < chunk_.runs.size() && chunk_.runs[target + 1].first_row <= row) ++target;
+  if (target == run_) return std::nullopt;
+  run_ = target;
+  offset_ = 0;
+  header_.reset();
+  return indexed_row();
+}
+
+Result<const PageHeader*> PageSource::Peek() {
+  while (!header_) {
+    if (offset_ == chunk_.runs[run_].bytes->size()) {
+      if (run_ + 1 == chunk_.runs.size()) return nullptr;
+      ++run_;
+      offset_ = 0;
+      continue;
+    }
+    const Bytes rest(chunk_.runs[run_].bytes->data(), chunk_.runs[run_].bytes->size());
+    ARROW_ASSIGN_OR_RAISE(const PageHeader header, ParsePageHeader(rest.subspan(offset_)));
+    header_ = header;
+    if (header.kind == PageHeader::Kind::kOther) Drop();
+  }
+  return &*header_;
+}
+
+void PageSource::Drop() {
+  if (header_) offset_ += int64_t{header_->header_size} + header_->compressed_size;
+  header_.reset();
+}
+
+Result<PageSource::Body> PageSource::Take() {
+  const PageHeader header = header_.value_or(PageHeader{});
+  const Bytes stored(chunk_.runs[run_].bytes->data() + offset_ + header.header_size,
+                     header.compressed_size);
+  Drop();
+  if (header.crc && *header.crc != libdeflate_crc32(0, stored.data(), stored.size())) {
+    return Status::Invalid("a page fails its checksum: the file is damaged");
+  }
+  const int32_t levels_size = header.repetition_size + header.definition_size;
+  const Body body{stored.first(levels_size), stored.subspan(levels_size)};
+  if (chunk_.codec == arrow::Compression::UNCOMPRESSED || !header.is_compressed) return body;
+
+  const int32_t size = header.uncompressed_size - levels_size;
+  if (size == 0) return Body{body.levels, {}};
+  ARROW_RETURN_NOT_OK(inflated_.Reserve(size));
+  const std::span<uint8_t> output(inflated_.data(), size);
+  const Result<int64_t> inflated = Inflate(chunk_.codec, body.rest, output);
+  if (inflated.status().IsNotImplemented()) return inflated.status();
+  if (!inflated.ok() || *inflated != size) {
+    return Status::Invalid("a page cannot be decompressed (",
+                           inflated.ok() ? "wrong size" : inflated.status().message(),
+                           "): the file is damaged");
+  }
+  return Body{body.levels, output};
+}
+
+}  // namespace calve::read::parquet_format

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <arrow/util/type_fwd.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "read/columns/growing_buffer.h"
+#include "read/parquet/page_header.h"
+
+namespace calve::read::parquet_format {
+
+/// The fetched pages of one column chunk: all of them as one run, or, by the page index, the
+/// dictionary and then each wanted page as a run of its own.
+struct ChunkBytes {
+  struct Run {
+    /// Within the row group.
+    int64_t first_row = 0;
+    std::shared_ptr<arrow::Buffer> bytes;
+  };
+
+  arrow::Compression::type codec = arrow::Compression::UNCOMPRESSED;
+  bool by_page_index = false;
+  std::vector<Run> runs;
+};
+
+/// Walks a chunk's dictionary and data pages. Not thread-safe.
+class PageSource {
+ public:
+  explicit PageSource(ChunkBytes chunk) : chunk_(std::move(chunk)) {}
+
+  /// Then no record spans two pages, and a page need not follow the one before it.
+  bool by_page_index() const { return chunk_.by_page_index; }
+
+  /// Moves ahead to the last run that starts at or before `row`, and gives its first row; nothing
+  /// where that is the current run.
+  std::optional<int64_t> JumpToward(int64_t row);
+
+  /// The next page's header; null at the end.
+  Result<const PageHeader*> Peek();
+  /// The row that the page index gives for the page just peeked at.
+  int64_t indexed_row() const { return chunk_.runs[run_].first_row; }
+  /// Passes over that page unread.
+  void Drop();
+
+  struct Body {
+    /// Only a version 2 page keeps its levels apart.
+    Bytes levels;
+    Bytes rest;
+  };
+  /// Checks and decompresses that page. The bytes last until the next `Take`.
+  Result<Body> Take();
+
+ private:
+  ChunkBytes chunk_;
+  size_t run_ = 0;
+  int64_t offset_ = 0;
+  std::optional<PageHeader> header_;
+  GrowingBuffer inflated_;
+};
+
+}  // namespace calve::read::parquet_format

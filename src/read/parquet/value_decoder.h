@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "read/columns/arrays.h"
+#include "read/parquet/conversion.h"
+#include "read/parquet/rle_decoder.h"
+
+namespace calve::read::parquet_format {
+
+/// Turns the plain or dictionary-encoded values of one chunk's pages into Arrow arrays, with the
+/// nulls left out until `Finish`. A dictionary is converted once, so a batch is then a gather. Page
+/// bytes must last until the next page starts. Not thread-safe.
+class ValueDecoder {
+ public:
+  virtual ~ValueDecoder() = default;
+
+  virtual Status SetDictionary(Bytes plain, int32_t count) = 0;
+  /// `count` may include nulls. Booleans come as one byte each.
+  void StartPlainPage(Bytes plain, int64_t count);
+  Status StartIndexPage(Bytes indices);
+
+  /// Begins an array that will have about this many slots.
+  virtual Status Begin(int64_t slots) = 0;
+  /// Consumes `values.total` of the page's values, and keeps the wanted ones.
+  Status Append(Selection values);
+  /// `present` has a byte for each slot, zero where no value was appended; it is empty where all
+  /// were. A slot without a value is blank, whether or not `validity` calls it null.
+  virtual Result<ArrayPtr> Finish(const ArrowTypePtr& type, const Validity& validity,
+                                  std::span<const uint8_t> present) = 0;
+
+  /// The most bytes that one index can turn into.
+  virtual int64_t widest_entry() const = 0;
+
+ protected:
+  static Status TooFewValues();
+  /// Checks that `present` has room for exactly `count` values.
+  static Status CheckCount(int64_t count, int64_t slots, std::span<const uint8_t> present);
+
+  /// Consumes from the front of `plain_`.
+  virtual Status AppendPlain(const Selection& values) = 0;
+  /// Each index is below `dictionary_size_`.
+  virtual Status AppendEntries(std::span<const uint32_t> indices) = 0;
+
+  Bytes plain_;
+  int64_t plain_bytes_per_value_ = 0;
+  uint32_t dictionary_size_ = 0;
+
+ private:
+  bool ReadIndices(const Selection& values, uint32_t* out);
+
+  bool is_indexed_ = false;
+  RleDecoder indices_;
+};
+
+/// For a conversion whose stored and output widths are both fixed.
+std::unique_ptr<ValueDecoder> MakeFixedDecoder(const Conversion& conversion);
+/// For one where either is variable.
+std::unique_ptr<ValueDecoder> MakeBinaryDecoder(const Conversion& conversion);
+
+}  // namespace calve::read::parquet_format
