@@ -9,8 +9,8 @@
 namespace calve::runtime {
 
 /// Finds shared values by key for as long as anyone holds them, and itself holds the most recently
-/// used up to `capacity` bytes. `Value` has `int64_t bytes() const`, which may grow while it is
-/// cached. Not thread-safe.
+/// used up to `capacity` bytes, the last one whatever its size. `Value` has `int64_t bytes()
+/// const`, which may grow while it is cached. Not thread-safe.
 template <typename Value>
 class ByteCache {
  public:
@@ -62,7 +62,7 @@ class ByteCache {
   }
 
   void Trim() {
-    while (bytes_ > capacity_) Release(*recent_.back());
+    while (bytes_ > capacity_ && recent_.size() > 1) Release(*recent_.back());
     // Keys of dead values are swept when they have doubled, which keeps the cost constant per call.
     if (entries_.size() < sweep_at_) return;
     std::erase_if(entries_, [](const auto& item) { return item.second.value.expired(); });

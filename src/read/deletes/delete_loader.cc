@@ -1,0 +1,119 @@
+#include "read/deletes/delete_loader.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "read/deletes/equality_key.h"
+
+namespace calve::read {
+namespace {
+
+// Equality delete files share a table where they have the same key and partition.
+std::string ScopeOf(const format::ContentFile& file) {
+  std::vector<int32_t> ids = file.equality_ids;
+  std::ranges::sort(ids);
+  std::string scope = fmt::format("{} {} ", ids, file.spec_id);
+  for (const format::Literal& value : file.partition) value.AppendKey(scope);
+  return scope;
+}
+
+}  // namespace
+
+FileDeletes PendingDeletes::Finish(const std::string& data_path) const {
+  FileDeletes deletes{.by_key = by_key};
+  for (const auto* sets : {&vectors, &position_files}) {
+    for (const std::shared_ptr<DeleteSet>& set : *sets) {
+      if (const PositionSet* positions = set->PositionsOf(data_path)) {
+        deletes.by_position.push_back({{set, positions}, sets == &vectors});
+      }
+    }
+  }
+  return deletes;
+}
+
+DeleteLoader::DeleteLoader(stream::Execution execution, OpenDeleteFile open)
+    : execution_(std::move(execution)),
+      open_(std::move(open)),
+      sets_(execution_.memory->limit() / 2) {}
+
+std::shared_ptr<DeleteSet> DeleteLoader::SetNamed(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  return sets_.GetOrMake(name, [&] {
+    return std::make_shared<DeleteSet>(execution_, [this, name] {
+      const std::lock_guard relock(mutex_);
+      sets_.Reweigh(name);
+    });
+  });
+}
+
+Result<PendingDeletes> DeleteLoader::Request(const task::ScanTask& task) {
+  PendingDeletes pending;
+  std::map<std::string, std::vector<format::ContentFilePtr>> equality_files;
+  for (const format::ContentFilePtr& file : task.deletes) {
+    if (file->content == format::Content::kEqualityDeletes) {
+      equality_files[ScopeOf(*file)].push_back(file);
+    } else if (file->is_deletion_vector()) {
+      ARROW_RETURN_NOT_OK(Within(file->path, RequestVector(task, file, pending)));
+    } else {
+      const auto& set = pending.position_files.emplace_back(SetNamed("positions " + file->path));
+      pending.works.push_back(set->LoadPositions(file, open_));
+    }
+  }
+  for (const auto& [scope, files] : equality_files) {
+    ARROW_RETURN_NOT_OK(Within(files.front()->path, RequestKeys(task, files, scope, pending)));
+  }
+  return pending;
+}
+
+Status DeleteLoader::RequestVector(const task::ScanTask& task, const format::ContentFilePtr& file,
+                                   PendingDeletes& pending) {
+  if (!file->content_offset || !file->content_size || *file->content_size > INT32_MAX) {
+    return Status::Invalid("a deletion vector needs a content offset, and a size under 2 GiB");
+  }
+  if (file->referenced_data_file != task.file->path) {
+    return Status::Invalid("the deletion vector is for ",
+                           file->referenced_data_file.value_or("no data file"), ", not for ",
+                           task.file->path);
+  }
+  const auto& set = pending.vectors.emplace_back(
+      SetNamed(fmt::format("vector {} {} {}", *file->content_offset, file->path, task.file->path)));
+  pending.works.push_back(set->LoadVector(file));
+  return Status::OK();
+}
+
+Status DeleteLoader::RequestKeys(const task::ScanTask& task,
+                                 const std::vector<format::ContentFilePtr>& files,
+                                 const std::string& scope, PendingDeletes& pending) {
+  const task::ScanContext& context = *task.context;
+  ARROW_ASSIGN_OR_RAISE(std::vector<FieldPath> key,
+                        EqualityKey(context, files.front()->equality_ids));
+  // Within one snapshot, sequence numbers tell which of a shared table's keys reach this file.
+  // Without them, a table serves only the tasks that list just the same files.
+  const bool is_sequenced = !context.table_id.empty() && context.snapshot_id &&
+                            task.file->sequence_number &&
+                            std::ranges::all_of(files, [&](const auto& file) {
+                              return file->sequence_number > task.file->sequence_number;
+                            });
+  std::string name = "keys " + scope;
+  for (const FieldPath& part : key) name += " " + part.field().type->ToString();
+  if (is_sequenced) {
+    name += fmt::format("\n{} {}", context.snapshot_id.value_or(0), context.table_id);
+  } else {
+    for (const format::ContentFilePtr& file : files) name += "\n\n" + file->path;
+  }
+
+  const std::shared_ptr<DeleteSet> set = SetNamed(name);
+  for (const format::ContentFilePtr& file : files) {
+    const int64_t sequence_number = is_sequenced ? file->sequence_number.value_or(0) : 1;
+    pending.works.push_back(set->LoadKeys(file, sequence_number, key, context, open_));
+  }
+  pending.by_key.push_back({{set, &set->keys()},
+                            std::move(key),
+                            is_sequenced ? task.file->sequence_number.value_or(0) : 0});
+  return Status::OK();
+}
+
+}  // namespace calve::read

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "read/deletes/delete_set.h"
+#include "runtime/byte_cache.h"
+
+namespace calve::read {
+
+/// One task's deletes, on their way.
+struct PendingDeletes {
+  /// Call it once `works` are done.
+  FileDeletes Finish(const std::string& data_path) const;
+
+  std::vector<std::shared_ptr<stream::SharedWork>> works;
+  std::vector<std::shared_ptr<DeleteSet>> vectors;
+  std::vector<std::shared_ptr<DeleteSet>> position_files;
+  std::vector<FileDeletes::ByKey> by_key;
+};
+
+/// Shares loaded deletes between the tasks of one stream. They are loaded once while they fit half
+/// the memory budget, and else again. Thread-safe, and must outlive the work that it hands out.
+class DeleteLoader {
+ public:
+  DeleteLoader(stream::Execution execution, OpenDeleteFile open);
+
+  Result<PendingDeletes> Request(const task::ScanTask& task);
+
+ private:
+  std::shared_ptr<DeleteSet> SetNamed(const std::string& name);
+  Status RequestVector(const task::ScanTask& task, const format::ContentFilePtr& file,
+                       PendingDeletes& pending);
+  Status RequestKeys(const task::ScanTask& task, const std::vector<format::ContentFilePtr>& files,
+                     const std::string& scope, PendingDeletes& pending);
+
+  const stream::Execution execution_;
+  const OpenDeleteFile open_;
+  std::mutex mutex_;
+  runtime::ByteCache<DeleteSet> sets_;
+};
+
+}  // namespace calve::read

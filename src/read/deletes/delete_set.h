@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "read/deletes/file_deletes.h"
+#include "stream/execution.h"
+#include "stream/unit.h"
+#include "task/scan_task.h"
+
+namespace calve::read {
+
+/// Makes a unit whose items are `arrow::RecordBatch`es of these columns, in their storage types.
+/// The fields in `required_ids` must be in the file.
+using OpenDeleteFile = std::function<stream::UnitPtr(
+    task::ScanTask task, std::vector<format::Field> columns, std::vector<int32_t> required_ids)>;
+
+/// What is loaded from one position delete file, one deletion vector, or the equality delete files
+/// of one key and partition. It counts against the memory budget while it lives.
+///
+/// Each loader fills it from its own thread. Read it only after waiting for the work that loads the
+/// files of interest, and keep it alive until that work is done.
+class DeleteSet {
+ public:
+  /// `on_resized` is called, from any thread, when `bytes()` has changed.
+  DeleteSet(stream::Execution execution, std::function<void()> on_resized);
+
+  /// Each gives the work that loads `file` into this set: the same work, when asked again.
+  /// Thread-safe.
+  std::shared_ptr<stream::SharedWork> LoadVector(const format::ContentFilePtr& file);
+  std::shared_ptr<stream::SharedWork> LoadPositions(const format::ContentFilePtr& file,
+                                                    const OpenDeleteFile& open);
+  /// `context` gives the name mapping.
+  std::shared_ptr<stream::SharedWork> LoadKeys(const format::ContentFilePtr& file,
+                                               int64_t sequence_number,
+                                               const std::vector<FieldPath>& key,
+                                               const task::ScanContext& context,
+                                               const OpenDeleteFile& open);
+
+  /// Null where no position of that data file is deleted. `data_path` is as the manifest has it.
+  const PositionSet* PositionsOf(const std::string& data_path) const;
+  const EqualityTable& keys() const { return keys_; }
+
+  int64_t bytes() const { return bytes_; }
+
+ private:
+  class VectorUnit;
+
+  template <typename MakeUnit>
+  std::shared_ptr<stream::SharedWork> WorkFor(const format::ContentFile& file,
+                                              const MakeUnit& make);
+  Status AddPositions(const stream::Item& batch);
+  Status Resize(int64_t bytes);
+  Status FinishPositions();
+
+  const stream::Execution execution_;
+  const std::function<void()> on_resized_;
+  std::unordered_map<std::string, PositionSet> positions_;
+  EqualityTable keys_;
+
+  std::atomic<int64_t> bytes_ = 0;
+  std::mutex mutex_;
+  runtime::Reservation memory_;
+  std::unordered_map<std::string, std::shared_ptr<stream::SharedWork>> works_;
+};
+
+}  // namespace calve::read

@@ -1,0 +1,214 @@
+#include "read/deletes/equality_table.h"
+
+#include <ankerl/unordered_dense.h>
+#include <arrow/type.h>
+#include <arrow/util/bit_util.h>
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <memory_resource>
+#include <mutex>
+#include <shared_mutex>
+#include <string>
+
+namespace calve::read {
+namespace {
+
+using Keys = EqualityTable::Keys;
+
+constexpr uint64_t kNullHash = 0x5851F42D4C957F2D;
+
+uint64_t Mix(uint64_t hash, uint64_t value) {
+  __extension__ using Wide = unsigned __int128;
+  const Wide product = Wide{hash ^ value} * 0x9E3779B97F4A7C15;
+  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+}
+
+// One part of a key, as bytes that are equal exactly when the values are.
+class KeyPart {
+ public:
+  explicit KeyPart(const arrow::ArrayData& array)
+      : array_(array),
+        type_(array.type->id()),
+        validity_(array.MayHaveNulls() ? array.buffers[0]->data() : nullptr),
+        width_(std::max(array.type->byte_width(), 0)) {}
+
+  bool IsNull(int64_t row) const {
+    return type_ == arrow::Type::NA ||
+           (validity_ && !arrow::bit_util::GetBit(validity_, array_.offset + row));
+  }
+
+  std::string_view At(int64_t row) const {
+    if (type_ == arrow::Type::STRING || type_ == arrow::Type::BINARY) {
+      const int32_t* offsets = array_.GetValues<int32_t>(1) + row;
+      return {array_.GetValues<char>(2, offsets[0]), static_cast<size_t>(offsets[1] - offsets[0])};
+    }
+    if (type_ == arrow::Type::BOOL) {
+      return arrow::bit_util::GetBit(array_.buffers[1]->data(), array_.offset + row) ? "t" : "f";
+    }
+    if ((type_ == arrow::Type::FLOAT && std::isnan(array_.GetValues<float>(1)[row])) ||
+        (type_ == arrow::Type::DOUBLE && std::isnan(array_.GetValues<double>(1)[row]))) {
+      return "NaN";
+    }
+    if (width_ == 0) return "";
+    return {array_.GetValues<char>(1, (array_.offset + row) * width_), static_cast<size_t>(width_)};
+  }
+
+  void MixInto(std::span<uint64_t> hashes) const {
+    const bool is_integer = type_ != arrow::Type::FLOAT && type_ != arrow::Type::DOUBLE &&
+                            type_ != arrow::Type::FIXED_SIZE_BINARY;
+    if (is_integer && width_ == 4) {
+      Mix(hashes, [values = array_.GetValues<uint32_t>(1)](int64_t row) { return values[row]; });
+    } else if (is_integer && width_ == 8) {
+      Mix(hashes, [values = array_.GetValues<uint64_t>(1)](int64_t row) { return values[row]; });
+    } else {
+      Mix(hashes,
+          [&](int64_t row) { return ankerl::unordered_dense::hash<std::string_view>()(At(row)); });
+    }
+  }
+
+ private:
+  template <typename HashOf>
+  void Mix(std::span<uint64_t> hashes, const HashOf& hash_of) const {
+    const bool has_nulls = validity_ || type_ == arrow::Type::NA;
+    for (int64_t row = 0; row < std::ssize(hashes); ++row) {
+      hashes[row] = read::Mix(hashes[row], has_nulls && IsNull(row) ? kNullHash : hash_of(row));
+    }
+  }
+
+  const arrow::ArrayData& array_;
+  const arrow::Type::type type_;
+  const uint8_t* const validity_;
+  const int64_t width_;
+};
+
+struct Key {
+  uint64_t hash;
+  std::string_view bytes;
+
+  bool operator==(const Key& other) const = default;
+};
+
+struct KeyHash {
+  using is_avalanching = void;
+  uint64_t operator()(const Key& key) const noexcept { return key.hash; }
+};
+
+// Hashes a column at a time. A row's key is spelled out only when it is asked for.
+class KeyRows {
+ public:
+  explicit KeyRows(Keys keys) : hashes_(keys.front()->length, kNullHash + 1) {
+    for (const ArrayPtr& array : keys) parts_.emplace_back(*array).MixInto(hashes_);
+  }
+
+  const std::vector<uint64_t>& hashes() const { return hashes_; }
+
+  // Valid until the next call.
+  Key At(int64_t row) {
+    size_t size = 0;
+    for (const KeyPart& part : parts_) {
+      const bool is_null = part.IsNull(row);
+      const std::string_view value = is_null ? std::string_view("") : part.At(row);
+      const uint32_t length = is_null ? UINT32_MAX : static_cast<uint32_t>(value.size());
+      const size_t end = size + sizeof(length) + value.size();
+      if (end > bytes_.size()) bytes_.resize(end);
+      std::memcpy(bytes_.data() + size, &length, sizeof(length));
+      value.copy(bytes_.data() + size + sizeof(length), value.size());
+      size = end;
+    }
+    return {hashes_[row], {bytes_.data(), size}};
+  }
+
+ private:
+  std::vector<KeyPart> parts_;
+  std::vector<uint64_t> hashes_;
+  std::string bytes_;
+};
+
+// A small Bloom filter with three bits a key, all in one word. Most rows are not deleted, and it
+// turns them away from the cache without touching the table.
+class Sieve {
+ public:
+  static constexpr size_t kKeysPerWord = 4;
+
+  explicit Sieve(size_t keys = 0) : words_(std::bit_ceil(keys / kKeysPerWord + 1)) {}
+
+  size_t capacity() const { return words_.size() * kKeysPerWord; }
+  size_t bytes() const { return words_.size() * sizeof(uint64_t); }
+  void Add(uint64_t hash) { words_[Word(hash)] |= Bits(hash); }
+  bool MayHave(uint64_t hash) const { return (Bits(hash) & ~words_[Word(hash)]) == 0; }
+
+ private:
+  size_t Word(uint64_t hash) const { return hash >> 18 & (words_.size() - 1); }
+  static uint64_t Bits(uint64_t hash) {
+    return uint64_t{1} << (hash & 63) | uint64_t{1} << (hash >> 6 & 63) |
+           uint64_t{1} << (hash >> 12 & 63);
+  }
+
+  std::vector<uint64_t> words_;
+};
+
+}  // namespace
+
+struct EqualityTable::State {
+  mutable std::shared_mutex mutex;
+  ankerl::unordered_dense::map<Key, int64_t, KeyHash> sequence_numbers;
+  std::pmr::monotonic_buffer_resource key_memory;
+  size_t key_bytes = 0;
+  Sieve sieve;
+};
+
+EqualityTable::EqualityTable() : state_(std::make_unique<State>()) {}
+EqualityTable::~EqualityTable() = default;
+
+void EqualityTable::Add(Keys keys, int64_t sequence_number) {
+  KeyRows rows(keys);
+  const std::unique_lock lock(state_->mutex);
+  auto& table = state_->sequence_numbers;
+  if (const size_t most = table.size() + rows.hashes().size(); most > state_->sieve.capacity()) {
+    state_->sieve = Sieve(most);
+    for (const auto& entry : table) state_->sieve.Add(entry.first.hash);
+  }
+  for (int64_t row = 0; row < std::ssize(rows.hashes()); ++row) {
+    const Key key = rows.At(row);
+    const auto [entry, is_new] = table.try_emplace(key, sequence_number);
+    entry->second = std::max(entry->second, sequence_number);
+    if (!is_new) continue;
+    // The entry still points at the row's scratch bytes; an equal copy takes their place.
+    auto* kept = static_cast<char*>(state_->key_memory.allocate(key.bytes.size(), 1));
+    entry->first.bytes = {kept, key.bytes.copy(kept, key.bytes.size())};
+    state_->key_bytes += key.bytes.size();
+    state_->sieve.Add(key.hash);
+  }
+}
+
+int64_t EqualityTable::Apply(Keys keys, int64_t data_sequence_number,
+                             std::span<uint8_t> keep) const {
+  KeyRows rows(keys);
+  const std::shared_lock lock(state_->mutex);
+  std::vector<uint32_t> suspects(keep.size());
+  size_t count = 0;
+  for (uint32_t row = 0; row < keep.size(); ++row) {
+    suspects[count] = row;
+    count += keep[row] & static_cast<uint8_t>(state_->sieve.MayHave(rows.hashes()[row]));
+  }
+  int64_t removed = 0;
+  for (const uint32_t row : std::span(suspects.data(), count)) {
+    const auto entry = state_->sequence_numbers.find(rows.At(row));
+    if (entry == state_->sequence_numbers.end() || entry->second <= data_sequence_number) continue;
+    keep[row] = 0;
+    ++removed;
+  }
+  return removed;
+}
+
+int64_t EqualityTable::bytes() const {
+  const std::shared_lock lock(state_->mutex);
+  const auto& table = state_->sequence_numbers;
+  return static_cast<int64_t>(table.values().capacity() * sizeof(table.values().front()) +
+                              table.bucket_count() * sizeof(uint64_t) + state_->key_bytes +
+                              state_->sieve.bytes());
+}
+
+}  // namespace calve::read

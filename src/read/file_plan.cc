@@ -1,0 +1,179 @@
+#include "read/file_plan.h"
+
+#include <algorithm>
+
+#include "format/metadata_columns.h"
+
+namespace calve::read {
+namespace {
+
+using format::Literal;
+using Series = FilePlan::Column::Series;
+
+Literal PartitionStruct(const format::Type& type, const task::ScanTask& task) {
+  std::vector<Literal> values(type.fields.size());
+  const auto spec = task.context->specs.find(task.file->spec_id);
+  for (size_t i = 0; spec != task.context->specs.end() && i < task.file->partition.size(); ++i) {
+    const int32_t id = spec->second->fields.at(i).field_id + format::kPartitionFieldIdOffset;
+    const auto field = std::ranges::find(type.fields, id, &format::Field::id);
+    if (field != type.fields.end()) values[field - type.fields.begin()] = task.file->partition[i];
+  }
+  return Literal::Items(std::move(values));
+}
+
+// The value of a metadata column that is the same for the whole file.
+std::optional<Literal> FileConstant(const format::Field& field, const task::ScanTask& task) {
+  switch (field.id) {
+    case format::kFileColumnId:
+      return Literal::Bytes(task.file->path);
+    case format::kSpecIdColumnId:
+      return Literal::Integer(task.file->spec_id);
+    case format::kPartitionColumnId:
+      return PartitionStruct(*field.type, task);
+    case format::kPosColumnId:
+      return Literal();
+    default:
+      return std::nullopt;
+  }
+}
+
+// A file from before its table had row lineage has no first row id, and both columns are null.
+Result<std::optional<Series>> SeriesOf(int32_t field_id, const format::ContentFile& file) {
+  if (field_id == format::kPosColumnId) return Series{0, 1};
+  if (!file.first_row_id) return std::nullopt;
+  if (field_id == format::kRowIdColumnId) return Series{*file.first_row_id, 1};
+  if (field_id != format::kLastUpdatedColumnId) return std::nullopt;
+  if (file.sequence_number) return Series{*file.sequence_number, 0};
+  return Status::Invalid(
+      "_last_updated_sequence_number needs the file's data sequence number, "
+      "which the task lacks");
+}
+
+bool IsStored(const ColumnPlan& plan, int32_t field_id) {
+  return plan.field_id == field_id
+             ? plan.source || plan.type->id == format::TypeId::kUnknown
+             : std::ranges::any_of(plan.children, [&](const ColumnPlan& child) {
+                 return IsStored(child, field_id);
+               });
+}
+
+// What is known of a field without reading it.
+expr::Bounds KnownBounds(const ColumnPlan& column, const FieldPath& path) {
+  const ColumnPlan* plan = &column;
+  int depth = path.depth;
+  for (; plan->source && depth > 0; --depth) plan = &plan->children.front();
+  if (plan->source) return {};
+  const Literal* value = &plan->constant;
+  for (; !value->is_null() && depth > 0; --depth) value = &value->items().front();
+  if (!value->is_null() && path.field().type->is_nested()) return {};
+  expr::Bounds bounds = expr::Bounds::Exactly(*value);
+  // The stored struct above it may be null.
+  if (plan != &column) bounds.may_have_null = true;
+  return bounds;
+}
+
+class Planner {
+ public:
+  Planner(const FileColumn& file_schema, const task::ScanTask& task)
+      : task_(task), resolver_(file_schema, task) {}
+
+  Status AddOutput(const OutputColumns& output) {
+    for (const format::Field& field : output.fields) {
+      output_by_id_.emplace(field.id, plan_->columns.size());
+      ARROW_RETURN_NOT_OK(AddColumn(field));
+    }
+    for (const int32_t id : output.required_ids) {
+      const auto holds = [&](const ColumnPlan& column) { return IsStored(column, id); };
+      if (std::ranges::none_of(plan_->projection.columns, holds)) {
+        return Status::Invalid("the delete file lacks its key, field id ", id);
+      }
+    }
+    return Status::OK();
+  }
+
+  Status AddFilter() {
+    plan_->filter = task_.residual;
+    std::unordered_map<int32_t, FieldPath> paths;
+    std::unordered_map<int32_t, expr::Bounds> known;
+    for (const int32_t id : expr::FieldIds(*plan_->filter)) {
+      ARROW_ASSIGN_OR_RAISE(paths[id], FieldPath::Find(*task_.context->readable_schema, id));
+      ARROW_ASSIGN_OR_RAISE(const ColumnPlan column, Resolve(paths[id].column));
+      ARROW_ASSIGN_OR_RAISE(const auto series, SeriesOf(id, *task_.file));
+      if (task_.context->prune && !series) known[id] = KnownBounds(column, paths[id]);
+    }
+    if (!known.empty()) {
+      plan_->filter = expr::Simplify(plan_->filter,
+                                     [&](const expr::Term& term) { return known[term.field_id]; });
+    }
+    for (const int32_t id : expr::FieldIds(*plan_->filter)) {
+      ARROW_RETURN_NOT_OK(AddPlace(paths.at(id)));
+    }
+    return Status::OK();
+  }
+
+  // A field inside a struct is decoded apart from the output, which may hold other parts of it.
+  Status AddPlace(const FieldPath& path) {
+    const int32_t id = path.field().id;
+    if (plan_->places.contains(id)) return Status::OK();
+    const auto in_output = output_by_id_.find(id);
+    const size_t column =
+        in_output != output_by_id_.end() ? in_output->second : plan_->columns.size();
+    if (column == plan_->columns.size()) ARROW_RETURN_NOT_OK(AddColumn(path.column));
+    plan_->places[id] = {column, path.depth};
+    if (const auto stored = plan_->columns[column].stored) plan_->deciding.push_back(*stored);
+    return Status::OK();
+  }
+
+  // The projection no longer moves, so pointers into it can be taken.
+  std::unique_ptr<FilePlan> Finish() {
+    for (const int32_t id : expr::FieldIds(*plan_->filter)) {
+      const auto [index, depth] = plan_->places.at(id);
+      const FilePlan::Column& column = plan_->columns[index];
+      if (!column.stored || column.series) continue;
+      const ColumnPlan* field = &plan_->projection.columns[*column.stored];
+      for (int level = 0; level < depth && field->source; ++level) field = &field->children.front();
+      if (field->source) plan_->projection.tested.emplace(id, field);
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  Result<ColumnPlan> Resolve(const format::Field& field) {
+    std::optional<Literal> constant = FileConstant(field, task_);
+    if (!constant) return resolver_.Resolve(field);
+    return ColumnPlan{field.id,       field.name, field.type,
+                      field.required, nullptr,    std::move(*constant)};
+  }
+
+  Status AddColumn(const format::Field& field) {
+    ARROW_ASSIGN_OR_RAISE(ColumnPlan resolved, Resolve(field));
+    FilePlan::Column column{std::nullopt, field.type, resolved.constant};
+    ARROW_ASSIGN_OR_RAISE(column.series, SeriesOf(field.id, *task_.file));
+    if (resolved.source) {
+      column.stored = plan_->projection.columns.size();
+      plan_->projection.columns.push_back(std::move(resolved));
+    }
+    plan_->columns.push_back(std::move(column));
+    return Status::OK();
+  }
+
+  const task::ScanTask& task_;
+  ColumnResolver resolver_;
+  std::unique_ptr<FilePlan> plan_ = std::make_unique<FilePlan>();
+  std::unordered_map<int32_t, size_t> output_by_id_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<FilePlan>> FilePlan::Make(const FileColumn& file_schema,
+                                                 const task::ScanTask& task,
+                                                 const OutputColumns& output,
+                                                 const std::vector<FieldPath>& key_fields) {
+  Planner planner(file_schema, task);
+  ARROW_RETURN_NOT_OK(planner.AddOutput(output));
+  ARROW_RETURN_NOT_OK(planner.AddFilter());
+  for (const FieldPath& field : key_fields) ARROW_RETURN_NOT_OK(planner.AddPlace(field));
+  return planner.Finish();
+}
+
+}  // namespace calve::read

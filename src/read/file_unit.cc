@@ -1,0 +1,134 @@
+#include "read/file_unit.h"
+
+#include <algorithm>
+
+#include "format/metadata_columns.h"
+#include "read/row_group_unit.h"
+
+namespace calve::read {
+namespace {
+
+expr::Bounds RowGroupBounds(const FilePlan& plan, const RowGroupReader& group, int32_t field_id) {
+  if (const auto rows = group.rows(); rows && field_id == format::kPosColumnId) {
+    return {.may_have_null = false,
+            .lower = format::Literal::Integer(rows->first),
+            .upper = format::Literal::Integer(rows->end() - 1)};
+  }
+  const auto tested = plan.projection.tested.find(field_id);
+  return tested == plan.projection.tested.end() ? expr::Bounds() : group.BoundsOf(*tested->second);
+}
+
+// Whether one delete set takes every row, so that the group need not be fetched.
+bool CountIfAllDeleted(const FileDeletes& deletes, const RowGroupReader& group,
+                       runtime::Recorder& recorder) {
+  const std::optional<RowSpan> rows = group.rows();
+  for (const auto& [positions, is_vector] : deletes.by_position) {
+    if (!rows || !positions->Covers(*rows)) continue;
+    recorder.Add(&Metrics::rows_scanned, rows->count);
+    recorder.Add(is_vector ? &Metrics::rows_removed_by_deletion_vectors
+                           : &Metrics::rows_removed_by_position_deletes,
+                 rows->count);
+    return true;
+  }
+  return false;
+}
+
+class FileUnit final : public stream::Unit {
+ public:
+  FileUnit(std::shared_ptr<const ReadSettings> settings, task::ScanTask task,
+           std::shared_ptr<const OutputColumns> output)
+      : settings_(std::move(settings)),
+        path_(task.file->path),
+        task_(std::move(task)),
+        output_(std::move(output)) {}
+
+  Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
+    if (task_.residual->op == expr::Op::kFalse) return stream::Done{};
+    if (!opening_) ARROW_RETURN_NOT_OK(Start());
+    Opening& opening = *opening_;
+    opening.bytes.Add(std::move(fetched));
+    ARROW_ASSIGN_OR_RAISE(std::optional<stream::Wait> wait, opening.reader->Open(opening.bytes));
+    if (!wait) return YieldRowGroups(opening);
+    // The first wait is for the footer or header, and the deletes load beside it.
+    wait->shared = std::exchange(opening.deletes.works, {});
+    return std::move(*wait);
+  }
+
+  const std::string& name() const override { return path_; }
+
+ private:
+  // Made only when the unit starts, since thousands may be queued.
+  struct Opening {
+    stream::FileBytes bytes;
+    std::unique_ptr<FileReader> reader;
+    PendingDeletes deletes;
+  };
+
+  Status Start() {
+    const stream::Execution& execution = settings_->execution;
+    if (task_.file->key_metadata && !task_.file->key_metadata->empty()) {
+      return Status::NotImplemented("encrypted files are not supported");
+    }
+    opening_ = std::make_unique<Opening>(
+        Opening{{path_, task_.file->file_size, execution.store->Hints(path_)}});
+    ARROW_ASSIGN_OR_RAISE(opening_->reader, MakeFileReader(task_.file->format, execution));
+    if (!task_.deletes.empty()) {
+      ARROW_ASSIGN_OR_RAISE(opening_->deletes, settings_->deletes->Request(task_));
+    }
+    execution.recorder->Add(&Metrics::files);
+    return Status::OK();
+  }
+
+  Result<stream::Step> YieldRowGroups(Opening& opening) const {
+    const std::optional<int64_t> rows = opening.reader->row_count();
+    if (rows && *rows != task_.file->record_count && task_.context->trust_record_counts) {
+      return Status::Invalid("the file has ", *rows, " rows, but its manifest records ",
+                             task_.file->record_count,
+                             "; if the manifest is wrong, set read.record-counts=footer");
+    }
+    auto file = std::make_shared<OpenFile>(OpenFile{settings_->execution, settings_->limits, task_,
+                                                    output_, std::move(opening.reader), nullptr,
+                                                    opening.deletes.Finish(path_)});
+    std::vector<FieldPath> key_fields;
+    for (const FileDeletes::ByKey& by_key : file->deletes.by_key) {
+      key_fields.insert(key_fields.end(), by_key.fields.begin(), by_key.fields.end());
+    }
+    ARROW_ASSIGN_OR_RAISE(file->plan,
+                          FilePlan::Make(file->reader->schema(), task_, *output_, key_fields));
+    ARROW_ASSIGN_OR_RAISE(auto groups, file->reader->RowGroups(task_, file->plan->projection));
+
+    runtime::Recorder& recorder = *settings_->execution.recorder;
+    recorder.Add(&Metrics::row_groups_total, std::ssize(groups));
+    stream::Children children;
+    for (std::unique_ptr<RowGroupReader>& group : groups) {
+      expr::ExprPtr filter = file->plan->filter;
+      if (task_.context->prune) {
+        filter = expr::Simplify(filter, [&](const expr::Term& term) {
+          return RowGroupBounds(*file->plan, *group, term.field_id);
+        });
+      }
+      if (filter->op == expr::Op::kFalse) {
+        recorder.Add(&Metrics::row_groups_pruned_by_statistics);
+      } else if (!CountIfAllDeleted(file->deletes, *group, recorder)) {
+        children.units.push_back(
+            MakeRowGroupUnit(file, opening.bytes, std::move(group), std::move(filter)));
+      }
+    }
+    return children;
+  }
+
+  const std::shared_ptr<const ReadSettings> settings_;
+  const std::string path_;
+  const task::ScanTask task_;
+  const std::shared_ptr<const OutputColumns> output_;
+  std::unique_ptr<Opening> opening_;
+};
+
+}  // namespace
+
+stream::UnitPtr MakeFileUnit(std::shared_ptr<const ReadSettings> settings, task::ScanTask task,
+                             std::shared_ptr<const OutputColumns> output) {
+  return std::make_unique<FileUnit>(std::move(settings), std::move(task), std::move(output));
+}
+
+}  // namespace calve::read

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include "read/deletes/delete_loader.h"
+#include "read/file_plan.h"
+
+namespace calve::read {
+
+/// What the files of one execution are read with. Immutable and thread-safe.
+struct ReadSettings {
+  stream::Execution execution;
+  BatchLimits limits;
+  /// Null for reading delete files, which have no deletes themselves.
+  std::unique_ptr<DeleteLoader> deletes;
+};
+
+/// The unit that opens a task's file, loads its deletes meanwhile, and yields its row groups.
+stream::UnitPtr MakeFileUnit(std::shared_ptr<const ReadSettings> settings, task::ScanTask task,
+                             std::shared_ptr<const OutputColumns> output);
+
+}  // namespace calve::read

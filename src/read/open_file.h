@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include "read/deletes/file_deletes.h"
+#include "read/file_plan.h"
+
+namespace calve::read {
+
+/// What the row groups of one task share once its file is open. Immutable and thread-safe.
+struct OpenFile {
+  stream::Execution execution;
+  BatchLimits limits;
+  task::ScanTask task;
+  std::shared_ptr<const OutputColumns> output;
+  /// In this order, since a plan points into its reader's schema.
+  std::unique_ptr<FileReader> reader;
+  std::unique_ptr<FilePlan> plan;
+  FileDeletes deletes;
+};
+
+}  // namespace calve::read

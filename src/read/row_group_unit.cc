@@ -1,0 +1,188 @@
+#include "read/row_group_unit.h"
+
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+
+#include "read/filter/row_filter.h"
+#include "read/filter/row_mask.h"
+#include "read/window_columns.h"
+
+namespace calve::read {
+namespace {
+
+using expr::Op;
+
+// Whether a filter is of the kind that often leaves a whole row group without a match.
+bool LooksForValues(const expr::Expr& filter) {
+  const auto looks = [](const expr::ExprPtr& child) { return LooksForValues(*child); };
+  if (filter.op == Op::kAnd) return std::ranges::any_of(filter.children, looks);
+  if (filter.op == Op::kOr) return std::ranges::all_of(filter.children, looks);
+  return filter.op == Op::kEq || filter.op == Op::kIn || filter.op == Op::kStartsWith;
+}
+
+// The rows whose byte in `keep` is set, which is 0 or 1.
+std::span<const uint32_t> KeptRows(std::span<const uint8_t> keep, std::vector<uint32_t>& room) {
+  room.resize(keep.size());
+  uint32_t* out = room.data();
+  for (size_t first = 0; first < keep.size(); first += 8) {
+    const size_t end = std::min(first + 8, keep.size());
+    uint64_t eight = 1;
+    if (end - first == 8) std::memcpy(&eight, keep.data() + first, 8);
+    if (eight == 0) continue;
+    for (size_t row = first; row < end; ++row) {
+      *out = static_cast<uint32_t>(row);
+      out += keep[row];
+    }
+  }
+  return {room.data(), out};
+}
+
+// What happened to one window's rows.
+struct Removals {
+  int64_t by_positions = 0;
+  int64_t by_vectors = 0;
+  int64_t by_keys = 0;
+  double seconds = 0;
+};
+
+class RowGroupUnit final : public stream::Unit {
+ public:
+  RowGroupUnit(std::shared_ptr<const OpenFile> file, stream::FileBytes bytes,
+               std::unique_ptr<RowGroupReader> reader, expr::ExprPtr filter)
+      : file_(std::move(file)),
+        bytes_(std::move(bytes)),
+        reader_(std::move(reader)),
+        filter_(std::move(filter)),
+        may_prune_(file_->task.context->prune && filter_->op != Op::kTrue),
+        may_defer_(may_prune_ && LooksForValues(*filter_)),
+        columns_(*file_->plan, *reader_) {}
+
+  Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
+    bytes_.Add(std::move(fetched));
+    const LoadRequest request{may_prune_ ? &filter_ : nullptr, file_->plan->deciding, may_defer_};
+    ARROW_ASSIGN_OR_RAISE(std::optional<stream::Wait> wait, reader_->Load(bytes_, request));
+    const bool on_decoding_thread = std::exchange(is_ready_, !wait);
+    if (wait) return std::move(*wait);
+    if (!on_decoding_thread) return stream::Ready{};
+
+    ARROW_ASSIGN_OR_RAISE(const RowSpan rows, reader_->NextWindow(file_->limits));
+    if (rows.count == 0) return stream::Done{};
+    columns_.Start(rows);
+    Result<stream::Step> step = DecodeWindow(rows);
+    columns_.Clear();
+    return step;
+  }
+
+  const std::string& name() const override { return bytes_.uri(); }
+
+ private:
+  Result<stream::Step> DecodeWindow(RowSpan rows) {
+    Removals removed;
+    ARROW_ASSIGN_OR_RAISE(const Selection kept, ChooseRows(rows, removed));
+    if (kept.count > 0 && reader_->has_deferred()) {
+      may_defer_ = false;
+      return stream::Ready{};
+    }
+    Record(rows, kept, removed);
+    if (kept.count == 0) return stream::Ready{};
+
+    const std::shared_ptr<arrow::Schema>& schema = file_->output->schema;
+    std::vector<ArrayPtr> arrays(schema->num_fields());
+    int64_t bytes = 0;
+    for (int i = 0; i < schema->num_fields(); ++i) {
+      ARROW_ASSIGN_OR_RAISE(const ArrayPtr array, columns_.Column(i, kept));
+      arrays[i] = Relabel(array, schema->field(i)->type());
+      bytes += BytesHeld(*array);
+    }
+    return stream::Item{arrow::RecordBatch::Make(schema, kept.count, std::move(arrays)), kept.count,
+                        bytes};
+  }
+
+  // The cheapest test first, so that a later one may have nothing left to decode for.
+  Result<Selection> ChooseRows(RowSpan rows, Removals& removed) {
+    const FileDeletes& deletes = file_->deletes;
+    if (filter_->op == Op::kTrue && deletes.by_key.empty() &&
+        std::ranges::none_of(deletes.by_position,
+                             [&](const auto& set) { return set.positions->Overlaps(rows); })) {
+      return Selection::All(rows.count);
+    }
+    keep_.assign(rows.count, 1);
+    for (const auto& [positions, is_vector] : deletes.by_position) {
+      const double start = Now();
+      (is_vector ? removed.by_vectors : removed.by_positions) +=
+          positions->Apply(rows.first, keep_);
+      removed.seconds += Now() - start;
+    }
+    ARROW_RETURN_NOT_OK(ApplyFilter());
+    for (const FileDeletes::ByKey& by_key : deletes.by_key) {
+      if (!AnyKept(keep_)) break;
+      std::vector<ArrayPtr> key(by_key.fields.size());
+      for (size_t i = 0; i < key.size(); ++i) {
+        ARROW_ASSIGN_OR_RAISE(key[i], columns_.Field(by_key.fields[i].field().id));
+      }
+      const double start = Now();
+      removed.by_keys += by_key.table->Apply(key, by_key.data_sequence_number, keep_);
+      removed.seconds += Now() - start;
+    }
+    return Selection::Of(rows.count, KeptRows(keep_, kept_rows_));
+  }
+
+  // The evaluator asks for columns as it goes, and has no way to hear of a failure but this.
+  Status ApplyFilter() {
+    Status failure;
+    const Status thrown = Guarded([&] {
+      RowFilter(filter_).Apply(
+          [&](int32_t field_id) -> const arrow::ArrayData& {
+            const Result<ArrayPtr> field = columns_.Field(field_id);
+            if (field.ok()) return **field;
+            failure = field.status();
+            throw std::runtime_error(failure.message());
+          },
+          keep_);
+      return Status::OK();
+    });
+    return failure.ok() ? thrown : failure;
+  }
+
+  void Record(RowSpan rows, const Selection& kept, const Removals& removed) {
+    const bool is_first = !std::exchange(has_decoded_, true);
+    file_->execution.recorder->Update([&](Metrics& metrics) {
+      metrics.row_groups += is_first ? 1 : 0;
+      metrics.rows_scanned += rows.count;
+      metrics.rows_removed_by_position_deletes += removed.by_positions;
+      metrics.rows_removed_by_deletion_vectors += removed.by_vectors;
+      metrics.rows_removed_by_equality_deletes += removed.by_keys;
+      metrics.rows_removed_by_filter +=
+          rows.count - kept.count - removed.by_positions - removed.by_vectors - removed.by_keys;
+      metrics.delete_apply_time += removed.seconds;
+    });
+  }
+
+  double Now() const { return file_->execution.resources->clock->Now(); }
+
+  const std::shared_ptr<const OpenFile> file_;
+  stream::FileBytes bytes_;
+  const std::unique_ptr<RowGroupReader> reader_;
+  const expr::ExprPtr filter_;
+  const bool may_prune_;
+  bool may_defer_;
+  bool is_ready_ = false;
+  bool has_decoded_ = false;
+  WindowColumns columns_;
+  std::vector<uint8_t> keep_;
+  std::vector<uint32_t> kept_rows_;
+};
+
+}  // namespace
+
+stream::UnitPtr MakeRowGroupUnit(std::shared_ptr<const OpenFile> file, stream::FileBytes bytes,
+                                 std::unique_ptr<RowGroupReader> reader, expr::ExprPtr filter) {
+  return std::make_unique<RowGroupUnit>(std::move(file), std::move(bytes), std::move(reader),
+                                        std::move(filter));
+}
+
+}  // namespace calve::read

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "read/open_file.h"
+
+namespace calve::read {
+
+/// The unit that fetches one row group and gives its live, matching rows as `arrow::RecordBatch`es.
+/// `filter` is what the row group's statistics leave of the file's.
+stream::UnitPtr MakeRowGroupUnit(std::shared_ptr<const OpenFile> file, stream::FileBytes bytes,
+                                 std::unique_ptr<RowGroupReader> reader, expr::ExprPtr filter);
+
+}  // namespace calve::read

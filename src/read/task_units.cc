@@ -1,0 +1,110 @@
+#include "read/task_units.h"
+
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include <algorithm>
+
+#include "read/columns/arrow_types.h"
+#include "read/file_unit.h"
+
+namespace calve::read {
+namespace {
+
+constexpr int64_t kMaxBatchBytes = 8 << 20;
+constexpr int64_t kMinBatchBytes = 64 << 10;
+// So that the batches which are waiting or being decoded fit the budget together.
+constexpr int64_t kBatchesPerBudget = 32;
+// Rows of a window are numbered in 32 bits.
+constexpr int64_t kMaxBatchRows = 1 << 24;
+constexpr int64_t kDeleteBatchRows = 8192;
+
+Result<std::shared_ptr<const OutputColumns>> OutputOf(const task::ScanContext& context) {
+  auto output = std::make_shared<OutputColumns>();
+  ARROW_ASSIGN_OR_RAISE(output->fields, context.readable_schema->Select(context.projection));
+  output->schema = ToArrowSchema(output->fields);
+  return output;
+}
+
+// Delete files get a recorder of their own, so that they do not count as data files.
+OpenDeleteFile DeleteFileOpener(stream::Execution execution, int64_t batch_bytes) {
+  execution.recorder = std::make_shared<runtime::Recorder>();
+  auto settings = std::make_shared<const ReadSettings>(
+      ReadSettings{std::move(execution), {kDeleteBatchRows, batch_bytes}, nullptr});
+  return [settings](task::ScanTask task, std::vector<format::Field> columns,
+                    std::vector<int32_t> required_ids) {
+    const auto storage = StorageType(*format::StructType(columns));
+    return MakeFileUnit(
+        settings, std::move(task),
+        std::make_shared<OutputColumns>(OutputColumns{
+            std::move(columns), arrow::schema(storage->fields()), std::move(required_ids)}));
+  };
+}
+
+bool ManifestGivesCount(const task::ScanTask& task) {
+  return task.context->prune && task.context->trust_record_counts && task.deletes.empty() &&
+         task.residual->op == expr::Op::kTrue && task.is_whole_file() &&
+         task.file->record_count >= 0;
+}
+
+// Rows without columns, from a file that is never opened.
+class CountUnit final : public stream::Unit {
+ public:
+  CountUnit(format::ContentFilePtr file, std::shared_ptr<arrow::Schema> schema)
+      : file_(std::move(file)), schema_(std::move(schema)) {}
+
+  Result<stream::Step> Advance(std::vector<io::ReadResult> /*fetched*/) override {
+    const int64_t rows = file_->record_count;
+    if (rows == 0 || ++steps_ > 2) return stream::Done{};
+    if (steps_ == 1) return stream::Ready{};
+    return stream::Item{arrow::RecordBatch::Make(schema_, rows, std::vector<ArrayPtr>()), rows, 0};
+  }
+  const std::string& name() const override { return file_->path; }
+
+ private:
+  format::ContentFilePtr file_;
+  std::shared_ptr<arrow::Schema> schema_;
+  int steps_ = 0;
+};
+
+}  // namespace
+
+Result<std::shared_ptr<arrow::Schema>> OutputSchema(const task::ScanContext& context) {
+  ARROW_ASSIGN_OR_RAISE(const auto output, OutputOf(context));
+  return output->schema;
+}
+
+Result<TaskUnits> TaskUnits::Make(const stream::Execution& execution,
+                                  const task::ScanContextPtr& context, int64_t batch_rows) {
+  const int64_t batch_bytes =
+      std::clamp(execution.memory->limit() / kBatchesPerBudget, kMinBatchBytes, kMaxBatchBytes);
+  TaskUnits units;
+  units.context_ = context;
+  ARROW_ASSIGN_OR_RAISE(units.output_, OutputOf(*context));
+  units.settings_ = std::make_shared<const ReadSettings>(ReadSettings{
+      execution,
+      {std::min(batch_rows, kMaxBatchRows), batch_bytes},
+      std::make_unique<DeleteLoader>(execution, DeleteFileOpener(execution, batch_bytes))});
+  return units;
+}
+
+const std::shared_ptr<arrow::Schema>& TaskUnits::schema() const { return output_->schema; }
+
+Result<stream::UnitPtr> TaskUnits::UnitFor(task::ScanTask task) {
+  if (task.context != context_) {
+    ARROW_ASSIGN_OR_RAISE(const auto other, OutputOf(*task.context));
+    if (!other->schema->Equals(*schema())) {
+      return Status::Invalid(task.file->path,
+                             ": its task has other columns than the first task, "
+                             "and one run gives one schema; run such tasks apart");
+    }
+    context_ = task.context;
+    output_ = std::make_shared<OutputColumns>(OutputColumns{other->fields, schema()});
+  }
+  if (output_->fields.empty() && ManifestGivesCount(task)) {
+    return std::make_unique<CountUnit>(std::move(task.file), schema());
+  }
+  return MakeFileUnit(settings_, std::move(task), output_);
+}
+
+}  // namespace calve::read
