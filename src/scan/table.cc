@@ -1,0 +1,54 @@
+#include "calve/table.h"
+
+#include <chrono>
+
+#include "expr/parse.h"
+#include "io/open_store.h"
+#include "read/task_units.h"
+#include "scan/make_context.h"
+#include "scan/state.h"
+
+namespace calve {
+namespace {
+
+Result<expr::ExprPtr> BindFilter(const ScanOptions& options, const format::Schema& schema) {
+  if (options.filter.empty()) return expr::True();
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return expr::ParseFilter(
+      options.filter, schema,
+      {options.timezone, std::chrono::duration_cast<std::chrono::microseconds>(now).count()});
+}
+
+}  // namespace
+
+Result<Table> Table::Open(const Runtime& runtime, const std::string& location,
+                          const StorageOptions& options) {
+  return Guarded([&]() -> Result<Table> {
+    auto state = std::make_shared<scan::TableState>();
+    state->resources = runtime.resources();
+    state->properties = options.properties;
+    ARROW_ASSIGN_OR_RAISE(auto store, io::OpenStore(state->resources, options.properties));
+    ARROW_ASSIGN_OR_RAISE(state->loaded, catalog::LoadTableByPath(store, location, options));
+    state->store = io::Relocate(std::move(store), state->loaded.relocations);
+    return Table(std::move(state));
+  });
+}
+
+const std::string& Table::metadata_location() const { return state_->loaded.metadata_location; }
+
+Result<Scan> Table::NewScan(const ScanOptions& options) const {
+  return Guarded([&]() -> Result<Scan> {
+    auto state = std::make_shared<scan::ScanState>();
+    state->table = state_;
+    plan::PlanRequest& request = state->request;
+    request.table = state_->loaded.metadata;
+    request.threads = state_->resources->threads;
+    ARROW_ASSIGN_OR_RAISE(request.choice, plan::ChooseSnapshot(*request.table, options));
+    ARROW_ASSIGN_OR_RAISE(request.context, scan::MakeContext(*state_, request.choice, options));
+    ARROW_ASSIGN_OR_RAISE(request.filter, BindFilter(options, *request.context->readable_schema));
+    ARROW_ASSIGN_OR_RAISE(state->schema, read::OutputSchema(*request.context));
+    return Scan(std::move(state));
+  });
+}
+
+}  // namespace calve
