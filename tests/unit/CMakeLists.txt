@@ -1,6 +1,7 @@
 # One binary, and a glob so that no test file can be left out by mistake.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-add_executable(calve_tests ${sources})
+# The program is tested end to end, but for the values of its options.
+add_executable(calve_tests ${sources} "${PROJECT_SOURCE_DIR}/src/cli/values.cc")
 target_include_directories(calve_tests
   PRIVATE "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_SOURCE_DIR}")
 # Optimising test bodies would double their compile time and gain nothing.

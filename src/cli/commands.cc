@@ -1,0 +1,19 @@
+#include "cli/command.h"
+
+namespace calve::cli {
+
+std::unique_ptr<Command> MakeScanCommand();
+std::unique_ptr<Command> MakeCountCommand();
+std::unique_ptr<Command> MakeInspectCommand();
+std::unique_ptr<Command> MakeExplainCommand();
+
+std::vector<std::unique_ptr<Command>> AllCommands() {
+  std::vector<std::unique_ptr<Command>> commands;
+  commands.push_back(MakeScanCommand());
+  commands.push_back(MakeCountCommand());
+  commands.push_back(MakeInspectCommand());
+  commands.push_back(MakeExplainCommand());
+  return commands;
+}
+
+}  // namespace calve::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <arrow/record_batch.h>
+#include <arrow/result.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "calve/metrics.h"
+#include "calve/output.h"
+#include "calve/reader.h"
+#include "cli/command.h"
+#include "cli/option_groups.h"
+
+namespace calve::cli {
+
+/// Gets a command's result, and its metrics, to where they were asked for. Open it before the
+/// table, so that a bad path or a closed pipe ends the command before any slow work.
+class Delivery {
+ public:
+  static arrow::Result<Delivery> Open(Supervisor& supervisor, const OutputArguments& output,
+                                      const ExecutionArguments& execution);
+
+  /// Shows the reader's progress, and writes its metrics when the result is complete.
+  void Follow(const std::shared_ptr<Reader>& reader);
+  /// For a result that no reader gives.
+  void SetMetrics(const Metrics& metrics) { metrics_ = metrics; }
+
+  /// One of these two completes the output.
+  Status SendRows(const std::shared_ptr<arrow::RecordBatchReader>& rows);
+  Status SendText(std::string_view text);
+
+ private:
+  Delivery(Supervisor& supervisor, OutputOptions options, bool show_progress)
+      : supervisor_(&supervisor), options_(std::move(options)), show_progress_(show_progress) {}
+
+  Supervisor* supervisor_;
+  OutputOptions options_;
+  bool show_progress_;
+  OutputFile* file_ = nullptr;
+  OutputFile* metrics_file_ = nullptr;
+  std::shared_ptr<const Reader> reader_;
+  Metrics metrics_;
+};
+
+}  // namespace calve::cli

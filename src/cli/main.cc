@@ -1,0 +1,72 @@
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "calve/runtime.h"
+#include "cli/arguments.h"
+#include "cli/command.h"
+#include "cli/help.h"
+#include "cli/messages.h"
+#include "cli/supervisor.h"
+
+namespace calve::cli {
+namespace {
+
+Status Print(Supervisor& supervisor, const std::string& text) {
+  ARROW_ASSIGN_OR_RAISE(OutputFile* const file, supervisor.Open(""));
+  return supervisor.Complete(*file, text);
+}
+
+Status RunCommand(Supervisor& supervisor, Command& command, const Description& description,
+                  const std::vector<std::string>& words) {
+  const auto request = ParseArguments(description, words);
+  if (request.ok() && *request == Request::kHelp)
+    return Print(supervisor, CommandHelp(description));
+  if (const Status status = request.ok() ? command.Check() : request.status(); !status.ok()) {
+    return Misuse(
+        Status::Invalid(status.message(), "\nSee 'calve ", description.name, " --help'."));
+  }
+  return command.Run(supervisor);
+}
+
+Status Run(Supervisor& supervisor, std::vector<std::string> words) {
+  ARROW_RETURN_NOT_OK(supervisor.Start());
+  const auto commands = AllCommands();
+  std::vector<Description> descriptions;
+  descriptions.reserve(commands.size());
+  for (const auto& command : commands) descriptions.push_back(command->Describe());
+  if (words.empty()) {
+    supervisor.progress().Print(ProgramHelp(descriptions) + '\n');
+    return Misuse(Status::Invalid("a command is required"));
+  }
+  if (words[0] == "--version") return Print(supervisor, std::string("calve ") + Version() + '\n');
+  if (words[0] == "help" || words[0] == "--help" || words[0] == "-h") {
+    if (words.size() == 1) return Print(supervisor, ProgramHelp(descriptions));
+    words = {words[1], "--help"};
+  }
+  std::vector<std::string> names;
+  for (size_t i = 0; i < commands.size(); ++i) {
+    if (descriptions[i].name == words[0]) {
+      return RunCommand(supervisor, *commands[i], descriptions[i],
+                        {words.begin() + 1, words.end()});
+    }
+    names.push_back(descriptions[i].name);
+  }
+  const std::string problem =
+      words[0].starts_with('-')
+          ? "the command comes first, then its options"
+          : "there is no command '" + words[0] + "'" + Suggestion(words[0], names);
+  return Misuse(Status::Invalid(problem, "\nSee 'calve --help'."));
+}
+
+}  // namespace
+}  // namespace calve::cli
+
+int main(int argc, char** argv) {
+  calve::cli::Supervisor supervisor;
+  try {
+    supervisor.Exit(calve::cli::Run(supervisor, {argv + 1, argv + argc}));
+  } catch (const std::exception& error) {
+    supervisor.Exit(arrow::Status::UnknownError(error.what()));
+  }
+}

@@ -1,0 +1,157 @@
+#include "cli/option_groups.h"
+
+#include "cli/supervisor.h"
+#include "cli/values.h"
+
+namespace calve::cli {
+namespace {
+
+constexpr int kMostThreads = 4096;
+
+}  // namespace
+
+OptionGroup CommonArguments::Options() {
+  const auto set = [this](const std::string& text) {
+    ARROW_ASSIGN_OR_RAISE(auto pair, ParsePair(text));
+    storage.properties.insert_or_assign(std::move(pair.first), std::move(pair.second));
+    return Status::OK();
+  };
+  const auto relocate = [this](const std::string& text) {
+    ARROW_ASSIGN_OR_RAISE(auto pair, ParsePair(text));
+    if (pair.second.empty()) return Status::Invalid("the new prefix is empty");
+    storage.relocations.push_back({std::move(pair.first), std::move(pair.second)});
+    return Status::OK();
+  };
+  return {"Settings",
+          {{"--set", "KEY=VALUE",
+            "A storage setting: s3.endpoint, s3.region, s3.access-key-id, s3.secret-access-key and "
+            "others. The AWS_* variables work too",
+            set, /*repeatable=*/true},
+           {"--relocate", "OLD=NEW", "Read files recorded under the prefix OLD from NEW", relocate,
+            /*repeatable=*/true},
+           {"--timezone", "ZONE", "The zone of given times that name none (default: UTC)",
+            StoreText(timezone)}}};
+}
+
+StorageOptions CommonArguments::Storage(Supervisor& supervisor) const {
+  StorageOptions options = storage;
+  options.on_notice = [&supervisor](const std::string& notice) { supervisor.Notice(notice); };
+  return options;
+}
+
+OptionGroup TableArgument::Options() {
+  return {"Arguments",
+          {{.name = "TABLE",
+            .help = "A table's folder or a metadata file, as a path or a URI",
+            .set = StoreText(location),
+            .required = true}}};
+}
+
+arrow::Result<Table> TableArgument::Open(const CommonArguments& common,
+                                         const RuntimeOptions& runtime,
+                                         Supervisor& supervisor) const {
+  return Table::Open(supervisor.StartRuntime(runtime), location, common.Storage(supervisor));
+}
+
+OptionGroup SelectionArguments::SnapshotOptions() {
+  return {
+      "Selection",
+      {{"--snapshot", "ID", "Read this snapshot", StoreInteger<int64_t>(scan.snapshot_id)},
+       {"--ref", "NAME", "Read this branch or tag", StoreText(scan.ref)},
+       {"--as-of", "TIME", "Read the table as it was then: ISO 8601, or milliseconds since 1970",
+        StoreText(scan.as_of)}}};
+}
+
+OptionGroup SelectionArguments::Options() {
+  const auto columns = [this](const std::string& text) {
+    return ParseNames(text).Value(&scan.columns);
+  };
+  OptionGroup group = SnapshotOptions();
+  group.options.insert(
+      group.options.begin(),
+      {{"--columns", "a,b.c", "Only these columns, in this order. Put odd names in double quotes",
+        columns},
+       {"--filter", "TEXT", "Only rows for which this SQL predicate is true",
+        StoreText(scan.filter)},
+       {"--limit", "N", "At most N rows", StoreInteger<int64_t>(scan.limit, int64_t{0})}});
+  group.options.push_back({"--since-snapshot", "ID", "Only rows appended after this snapshot",
+                           StoreInteger<int64_t>(scan.since_snapshot_id)});
+  group.options.push_back({"--skip-overwrites", "",
+                           "With --since-snapshot: pass over commits that overwrite or delete",
+                           StoreFlag(scan.skip_overwrites)});
+  return group;
+}
+
+Status SelectionArguments::Check() const {
+  if ((scan.snapshot_id && (scan.ref || scan.as_of)) || (scan.ref && scan.as_of)) {
+    return Status::Invalid("give only one of --snapshot, --ref and --as-of");
+  }
+  if (scan.skip_overwrites && !scan.since_snapshot_id) {
+    return Status::Invalid("--skip-overwrites needs --since-snapshot");
+  }
+  return Status::OK();
+}
+
+ScanOptions SelectionArguments::Scan(const CommonArguments& common) const {
+  ScanOptions options = scan;
+  options.timezone = common.timezone;
+  return options;
+}
+
+OptionGroup ExecutionArguments::Options() {
+  const auto open_ahead = [this](const std::string& text) {
+    if (text == "auto" || StoreInteger<int>(read.open_ahead, 0)(text).ok()) return Status::OK();
+    return Status::Invalid("'", text, "' is neither auto nor a number of files");
+  };
+  return {
+      "Execution",
+      {{"--threads", "N", "Threads that decode (default: one for each core)",
+        StoreInteger<int>(runtime.threads, 1, kMostThreads)},
+       {"--open-ahead", "auto|N",
+        "Files that each thread keeps open ahead (default: auto, as many as memory allows)",
+        open_ahead},
+       {"--memory-limit", "SIZE",
+        "For fetched data, deletes and waiting batches (default: 1GiB, or a quarter of the memory "
+        "available if less)",
+        StoreSize(runtime.memory_limit)},
+       {"--planning", "lazy|eager", "Read files while manifests still are (the default), or after",
+        StoreChoice<Planning>(read.planning,
+                              {{"lazy", Planning::kLazy}, {"eager", Planning::kEager}})},
+       {"--ordered", "", "Keep the table's order of files and rows", StoreFlag(read.ordered)},
+       {"--batch-size", "N", "The most rows in a batch (default: 32768)",
+        StoreInteger<int32_t>(read.batch_size, 1)},
+       {"--metrics", "FILE", "Write counts and times to FILE, as JSON", StoreText(metrics_path)},
+       {"--no-progress", "", "Show no progress bar", StoreFlag(show_progress, false)}}};
+}
+
+OptionGroup ExecutionArguments::Options(SelectionArguments& selection) {
+  OptionGroup group = Options();
+  group.options.push_back({"--no-prune", "", "Trust no statistic: read every file, test every row",
+                           StoreFlag(selection.scan.prune, false)});
+  return group;
+}
+
+OptionGroup OutputArguments::Options() {
+  using enum OutputFormat;
+  return {"Output",
+          {{"--format", "FORMAT",
+            "table, csv, jsonl, arrow, parquet or null (default: by the path's ending, else table "
+            "on a terminal and csv in a pipe)",
+            StoreChoice<OutputFormat>(options.format, {{"table", kTable},
+                                                       {"csv", kCsv},
+                                                       {"jsonl", kJsonLines},
+                                                       {"arrow", kArrow},
+                                                       {"parquet", kParquet},
+                                                       {"null", kNull}})},
+           {"--output", "PATH", "Write to PATH, which appears only when complete", StoreText(path)},
+           {"--compression", "CODEC",
+            "none, zstd, gzip, lz4, brotli, bz2 or snappy (default: zstd for parquet, else by the "
+            "path's ending)",
+            StoreText(options.compression)},
+           {"--guard-formulas", "", "In csv, put ' before text that a spreadsheet would run",
+            StoreFlag(options.guard_formulas)}}};
+}
+
+Status OutputArguments::Check() const { return options.Check(path); }
+
+}  // namespace calve::cli

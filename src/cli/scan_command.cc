@@ -1,0 +1,43 @@
+#include "cli/delivery.h"
+#include "cli/option_groups.h"
+
+namespace calve::cli {
+namespace {
+
+class ScanCommand final : public Command {
+ public:
+  Description Describe() override {
+    return {"scan",
+            "Read a table's rows",
+            {table_.Options(), selection_.Options(), output_.Options(),
+             execution_.Options(selection_), common_.Options()},
+            {"calve scan warehouse/db/trips --limit 10",
+             R"(calve scan warehouse/db/trips --columns id,fare --filter "city = 'Oslo'")",
+             "calve scan warehouse/db/trips --as-of 2025-01-31 --output trips.parquet",
+             "calve scan s3://lake/db/trips --set s3.region=eu-west-1 --format jsonl"}};
+  }
+
+  Status Check() const override { return selection_.Check() & output_.Check(); }
+
+  Status Run(Supervisor& supervisor) override {
+    ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, output_, execution_));
+    ARROW_ASSIGN_OR_RAISE(const Table table, table_.Open(common_, execution_.runtime, supervisor));
+    ARROW_ASSIGN_OR_RAISE(const Scan scan, table.NewScan(selection_.Scan(common_)));
+    ARROW_ASSIGN_OR_RAISE(const auto reader, scan.Read(execution_.read));
+    delivery.Follow(reader);
+    return delivery.SendRows(reader);
+  }
+
+ private:
+  TableArgument table_;
+  SelectionArguments selection_;
+  OutputArguments output_;
+  ExecutionArguments execution_;
+  CommonArguments common_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeScanCommand() { return std::make_unique<ScanCommand>(); }
+
+}  // namespace calve::cli

@@ -1,0 +1,151 @@
+#include "cli/supervisor.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <system_error>
+#include <thread>
+
+#include "cli/messages.h"
+
+namespace calve::cli {
+namespace {
+
+constexpr int kTickMillis = 100;
+constexpr int kFailure = 1;
+constexpr int kMisuse = 2;
+
+// A handler may do next to nothing, so it passes the signal down a pipe to the watching thread.
+int signal_pipe = -1;
+
+extern "C" void PassOnSignal(int signal) {
+  const int saved = errno;
+  const auto number = static_cast<unsigned char>(signal);
+  [[maybe_unused]] const ssize_t written = write(signal_pipe, &number, 1);
+  errno = saved;
+}
+
+void Handle(int signal, void (*handler)(int)) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  sigaction(signal, &action, nullptr);
+}
+
+// As nohup, or a shell that runs a job in the background, arranges.
+bool IsIgnored(int signal) {
+  struct sigaction action{};
+  return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+// Else the next file or socket to be opened would take a closed one's number, and get the rows.
+void FillClosedStandardStreams() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
+// Open-ahead may hold more files and sockets than the usual soft limit of 1024.
+void RaiseDescriptorLimit() {
+  constexpr rlim_t kPlenty = rlim_t{1} << 20U;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min(limit.rlim_max, kPlenty));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+Status Supervisor::Start() {
+  FillClosedStandardStreams();
+  RaiseDescriptorLimit();
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) {
+    return Status::IOError("cannot make a pipe: ", std::generic_category().message(errno));
+  }
+  for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
+  signal_pipe = ends[1];
+  std::thread(&Supervisor::Watch, this, ends[0]).detach();
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    if (!IsIgnored(signal)) Handle(signal, PassOnSignal);
+  }
+  // The write that would raise one of these fails instead, which leaves time to clean up.
+  Handle(SIGPIPE, SIG_IGN);
+  Handle(SIGXFSZ, SIG_IGN);
+  return Status::OK();
+}
+
+arrow::Result<OutputFile*> Supervisor::Open(const std::string& path) {
+  std::unique_lock lock(files_mutex_);
+  OutputFile* file = files_.emplace_back(std::make_unique<OutputFile>(path)).get();
+  lock.unlock();
+  ARROW_RETURN_NOT_OK(file->Open());
+  return file;
+}
+
+Status Supervisor::Complete(OutputFile& file, std::string_view last_bytes) {
+  ExpectReadersToLeave();
+  progress_.Hide();
+  ARROW_RETURN_NOT_OK(file.Write(last_bytes));
+  return file.Commit();
+}
+
+const Runtime& Supervisor::StartRuntime(const RuntimeOptions& options) {
+  const auto runtime = std::make_shared<const Runtime>(options);
+  Keep(runtime);
+  return *runtime;
+}
+
+void Supervisor::Notice(std::string_view text) {
+  progress_.Print("calve: " + Printable(text) + '\n');
+}
+
+void Supervisor::Exit(const Status& status) {
+  progress_.Hide();
+  if (status.IsIOError() && AnyReaderIsGone()) DieBy(SIGPIPE);
+  DiscardFiles();
+  if (status.ok()) std::_Exit(EXIT_SUCCESS);
+  // The indent keeps text from a table from passing for a message of its own.
+  progress_.Print(PrintableLines("calve: " + status.message(), "  "));
+  std::_Exit(IsMisuse(status) ? kMisuse : kFailure);
+}
+
+void Supervisor::Watch(int signals) {
+  while (true) {
+    pollfd watched{.fd = signals, .events = POLLIN};
+    unsigned char signal = 0;
+    if (poll(&watched, 1, kTickMillis) > 0 && read(signals, &signal, 1) == 1) DieBy(signal);
+    if (AnyReaderIsGone() && watch_readers_) DieBy(SIGPIPE);
+    progress_.Redraw();
+  }
+}
+
+// By the signal itself, not a status that looks like it: only then does a shell stop its script.
+void Supervisor::DieBy(int signal) {
+  // Never released, so that the main thread can neither open a file nor report one as discarded.
+  files_mutex_.lock();
+  for (const auto& file : files_) file->Discard();
+  Handle(signal, SIG_DFL);
+  progress_.TryHide();
+  static_cast<void>(raise(signal));
+  std::_Exit(128 + signal);
+}
+
+bool Supervisor::AnyReaderIsGone() {
+  const std::scoped_lock lock(files_mutex_);
+  return std::ranges::any_of(files_, [](const auto& file) { return file->reader_is_gone(); });
+}
+
+void Supervisor::DiscardFiles() {
+  const std::scoped_lock lock(files_mutex_);
+  for (const auto& file : files_) file->Discard();
+}
+
+}  // namespace calve::cli

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <arrow/result.h>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "calve/output.h"
+#include "calve/runtime.h"
+#include "cli/command.h"
+#include "cli/progress.h"
+
+namespace calve::cli {
+
+/// Ends the process, at once and leaving no partial file: when the command is done, on a signal,
+/// or when an output loses its reader. A thread of its own watches for the last two, so they work
+/// whatever the command is waiting on.
+///
+/// There is one in a process, and it is never destroyed. For the main thread, unless marked.
+class Supervisor {
+ public:
+  Status Start();
+
+  /// The file lives until the process ends, and is discarded then unless it was committed.
+  arrow::Result<OutputFile*> Open(const std::string& path);
+  /// Writes the last of `file`, and commits it.
+  Status Complete(OutputFile& file, std::string_view last_bytes = {});
+  /// Call it before an output's last write: a reader may leave as soon as it has had that.
+  void ExpectReadersToLeave() { watch_readers_ = false; }
+
+  /// A runtime that, like whatever is given to `Keep`, is never torn down: that could mean waiting.
+  const Runtime& StartRuntime(const RuntimeOptions& options);
+  void Keep(std::shared_ptr<const void> object) { kept_.push_back(std::move(object)); }
+
+  Progress& progress() { return progress_; }
+  /// One line on stderr. Thread-safe.
+  void Notice(std::string_view text);
+
+  /// Reports a failure, and exits with the status that it calls for.
+  [[noreturn]] void Exit(const Status& status);
+
+ private:
+  [[noreturn]] void Watch(int signals);
+  [[noreturn]] void DieBy(int signal);
+  bool AnyReaderIsGone();
+  void DiscardFiles();
+
+  Progress progress_;
+  std::vector<std::shared_ptr<const void>> kept_;
+  std::atomic<bool> watch_readers_ = true;
+  std::mutex files_mutex_;
+  std::vector<std::unique_ptr<OutputFile>> files_;
+};
+
+}  // namespace calve::cli

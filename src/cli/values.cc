@@ -1,0 +1,81 @@
+#include "cli/values.h"
+
+#include <arrow/util/string.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+namespace calve::cli {
+namespace {
+
+std::optional<double> BytesPerUnit(const std::string& unit) {
+  if (unit.empty() || unit == "b") return 1;
+  const size_t power = std::string_view("kmgt").find(unit[0]);
+  const std::string_view rest = std::string_view(unit).substr(1);
+  if (power == std::string_view::npos) return std::nullopt;
+  if (rest == "b") return std::pow(1000.0, power + 1);
+  if (rest.empty() || rest == "i" || rest == "ib") return std::pow(1024.0, power + 1);
+  return std::nullopt;
+}
+
+}  // namespace
+
+arrow::Result<int64_t> ParseInteger(std::string_view text, int64_t least, int64_t most) {
+  int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc::invalid_argument || end != text.data() + text.size()) {
+    return Status::Invalid("'", text, "' is not a whole number");
+  }
+  if (error != std::errc() || value < least || value > most) {
+    return Status::Invalid(text, " is not between ", least, " and ", most);
+  }
+  return value;
+}
+
+arrow::Result<int64_t> ParseSize(std::string_view text) {
+  double number = 0;
+  const auto [end, error] =
+      std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
+  const std::string unit = arrow::internal::AsciiToLower(text.substr(end - text.data()));
+  const double bytes = number * BytesPerUnit(arrow::internal::TrimString(unit)).value_or(0);
+  if (error == std::errc() && bytes >= 1 && bytes < 0x1p62) return std::llround(bytes);
+  return Status::Invalid("'", text, "' is not a size such as 4096, 500MB or 256MiB");
+}
+
+arrow::Result<std::vector<std::string>> ParseNames(std::string_view text) {
+  std::vector<std::string> names(1);
+  bool quoted = false;
+  for (const char c : text) {
+    if (c == '"') quoted = !quoted;
+    if (c == ',' && !quoted) {
+      names.emplace_back();
+    } else {
+      names.back() += c;
+    }
+  }
+  if (quoted) return Status::Invalid("a double quote is not closed in ", text);
+  for (std::string& name : names) {
+    name = arrow::internal::TrimString(std::move(name));
+    if (name.empty()) return Status::Invalid("'", text, "' holds an empty name");
+  }
+  return names;
+}
+
+arrow::Result<std::pair<std::string, std::string>> ParsePair(std::string_view text) {
+  const size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string_view::npos) {
+    return Status::Invalid("the value needs two parts, with = between them");
+  }
+  return std::pair(std::string(text.substr(0, equals)), std::string(text.substr(equals + 1)));
+}
+
+arrow::Result<size_t> ParseChoice(std::string_view text, const std::vector<std::string>& choices) {
+  const auto found = std::ranges::find(choices, text);
+  if (found != choices.end()) return static_cast<size_t>(found - choices.begin());
+  return Status::Invalid(fmt::format("'{}' is not one of {}", text, fmt::join(choices, ", ")));
+}
+
+}  // namespace calve::cli

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <arrow/result.h>
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cli/command.h"
+
+// Reads the values of options. The `Store` functions make an `Option::set` that points at `target`.
+namespace calve::cli {
+
+arrow::Result<int64_t> ParseInteger(std::string_view text,
+                                    int64_t least = std::numeric_limits<int64_t>::min(),
+                                    int64_t most = std::numeric_limits<int64_t>::max());
+
+/// At least one byte: `4096`, `1.5GB`, `256MiB`. `kB` is 1000 bytes; `KiB` and `K` are 1024.
+arrow::Result<int64_t> ParseSize(std::string_view text);
+
+/// Splits at commas outside double quotes. The quotes stay: the library reads them.
+arrow::Result<std::vector<std::string>> ParseNames(std::string_view text);
+
+/// Splits at the first `=`. A failure does not repeat the text, which may be a secret.
+arrow::Result<std::pair<std::string, std::string>> ParsePair(std::string_view text);
+
+/// The index of `text` in `choices`.
+arrow::Result<size_t> ParseChoice(std::string_view text, const std::vector<std::string>& choices);
+
+inline auto StoreFlag(bool& target, bool value = true) {
+  return [&target, value](const std::string&) {
+    target = value;
+    return Status::OK();
+  };
+}
+
+/// Refuses an empty value, which is more often an unset shell variable than a wish.
+template <typename Target>
+auto StoreText(Target& target) {
+  return [&target](const std::string& text) {
+    target = text;
+    return text.empty() ? Status::Invalid("the value is empty") : Status::OK();
+  };
+}
+
+/// `Target` is an `Integer`, or an optional one.
+template <typename Integer, typename Target>
+auto StoreInteger(Target& target, Integer least = std::numeric_limits<Integer>::min(),
+                  Integer most = std::numeric_limits<Integer>::max()) {
+  return [&target, least, most](const std::string& text) {
+    ARROW_ASSIGN_OR_RAISE(const int64_t value, ParseInteger(text, least, most));
+    target = static_cast<Integer>(value);
+    return Status::OK();
+  };
+}
+
+template <typename Target>
+auto StoreSize(Target& target) {
+  return [&target](const std::string& text) { return ParseSize(text).Value(&target); };
+}
+
+/// `Value` is what the words stand for.
+template <typename Value, typename Target>
+auto StoreChoice(Target& target, std::vector<std::pair<std::string, Value>> choices) {
+  return [&target, choices = std::move(choices)](const std::string& text) {
+    std::vector<std::string> words;
+    words.reserve(choices.size());
+    for (const auto& choice : choices) words.push_back(choice.first);
+    ARROW_ASSIGN_OR_RAISE(const size_t index, ParseChoice(text, words));
+    target = choices[index].second;
+    return Status::OK();
+  };
+}
+
+}  // namespace calve::cli
