@@ -1,0 +1,192 @@
+"""From a path to a table: folders, version hints, copies, relocation and the way to a store."""
+
+import gzip
+import shutil
+import ssl
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.table import Table
+
+from tests.e2e.support.minio import Minio
+from tests.e2e.support.program import Calve
+
+SCHEMA = pa.schema([("id", pa.int64())])
+
+
+def write(catalog: SqlCatalog, ids: list[int]) -> Table:
+    """A table with one commit for each id."""
+    table = catalog.create_table("db.t", SCHEMA)
+    for value in ids:
+        table.append(pa.table({"id": [value]}, SCHEMA))
+    return table
+
+
+def local(uri: str) -> Path:
+    return Path(uri.removeprefix("file://"))
+
+
+def read(calve: Calve, *arguments: object) -> tuple[list[int], str]:
+    """The ids in order, and what was said on stderr."""
+    done = calve.run("scan", *arguments, "--format", "csv")
+    return sorted(map(int, done.stdout.split()[1:])), done.stderr.decode()
+
+
+@pytest.fixture
+def table(catalog: SqlCatalog) -> Table:
+    return write(catalog, [1, 2])
+
+
+@pytest.fixture
+def folder(table: Table) -> Path:
+    return local(table.location())
+
+
+def test_a_metadata_file_opens_in_silence_under_any_spelling(calve: Calve, table: Table) -> None:
+    path = local(table.metadata_location)
+    relative = path.relative_to(calve.folder, walk_up=True)
+    for spelling in (path, f"file:{path}", f"file://{path}", relative):
+        assert read(calve, spelling) == ([1, 2], "")
+    assert read(calve, table.metadata.metadata_log[-1].metadata_file) == ([1], "")
+
+
+def test_a_folder_with_no_hint_says_what_it_opened(
+    calve: Calve, table: Table, folder: Path
+) -> None:
+    for spelling in (folder, f"{folder}/", folder / "metadata"):
+        ids, notice = read(calve, spelling)
+        assert ids == [1, 2]
+        assert notice.count("\n") == 1
+        assert local(table.metadata_location).name in notice
+
+
+def test_a_hint_that_lags_is_followed_through_gzipped_files(calve: Calve, folder: Path) -> None:
+    names = ["v9.metadata.json", "v10.gz.metadata.json", "v11.metadata.json.gz"]
+    for old, name in zip(sorted(folder.glob("metadata/*.metadata.json")), names, strict=True):
+        text = old.read_bytes()
+        old.with_name(name).write_bytes(gzip.compress(text) if "gz" in name else text)
+        old.unlink()
+    (folder / "metadata/version-hint.text").write_bytes(b"\xef\xbb\xbf9\r\n")
+    assert read(calve, folder) == ([1, 2], "")
+
+
+def test_a_hint_may_name_a_file(calve: Calve, table: Table, folder: Path) -> None:
+    earlier = local(table.metadata.metadata_log[-1].metadata_file)
+    for hint in (earlier.name, earlier.name.removesuffix(".metadata.json")):
+        (folder / "metadata/version-hint.text").write_text(hint)
+        assert read(calve, folder) == ([1], "")
+
+
+def test_a_folder_that_two_tables_have_used_is_refused(
+    calve: Calve, catalog: SqlCatalog, folder: Path
+) -> None:
+    catalog.drop_table("db.t")
+    again = write(catalog, [7])
+    assert local(again.location()) == folder
+    assert "different tables" in calve.fails("scan", folder)
+    assert read(calve, again.metadata_location) == ([7], "")
+
+
+def test_a_moved_table_is_read_where_it_is(
+    calve: Calve, table: Table, folder: Path, tmp_path: Path
+) -> None:
+    moved = folder.rename(tmp_path / "a copy %20#")
+    ids, notice = read(calve, moved / "metadata" / local(table.metadata_location).name)
+    assert ids == [1, 2]
+    assert str(folder) in notice
+    assert str(moved) in notice
+
+
+def test_a_copy_never_borrows_from_its_original(calve: Calve, folder: Path, tmp_path: Path) -> None:
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    lost = next(copy.glob("data/*.parquet"))
+    lost.unlink()
+    assert str(lost) in calve.fails("scan", copy)
+
+
+def test_a_metadata_file_copied_alone_reads_the_original(
+    calve: Calve, table: Table, tmp_path: Path
+) -> None:
+    (tmp_path / "alone/metadata").mkdir(parents=True)
+    copy = shutil.copy(local(table.metadata_location), tmp_path / "alone/metadata")
+    assert read(calve, copy) == ([1, 2], "")
+
+
+def test_the_longest_relocation_wins_and_may_be_relative(
+    calve: Calve, table: Table, folder: Path
+) -> None:
+    (folder / "data").rename(calve.folder / "rows")
+    folder.rename(calve.folder / "rest")
+    file = f"rest/metadata/{local(table.metadata_location).name}"
+    relocations = [f"--relocate={folder}/data/=./rows", f"--relocate=file:{folder}=rest"]
+    assert read(calve, file, *relocations) == ([1, 2], "")
+
+
+def test_what_is_no_table_is_named(calve: Calve, folder: Path) -> None:
+    for place in (folder / "none", folder / "data", next(folder.glob("data/*.parquet"))):
+        assert f"{place}: no Iceberg table" in calve.fails("scan", place)
+
+
+def test_another_scheme_is_refused_until_it_is_relocated(calve: Calve, folder: Path) -> None:
+    message = calve.fails("scan", "hdfs:///t")
+    assert "'hdfs'" in message
+    assert "--relocate" in message
+    assert read(calve, "hdfs:///t", f"--relocate=hdfs:///t={folder}")[0] == [1, 2]
+
+
+def test_keys_come_from_a_profile_where_none_are_given(
+    calve: Calve, s3_catalog: SqlCatalog, minio: Minio
+) -> None:
+    location = write(s3_catalog, [1, 2]).metadata_location
+    (calve.folder / ".aws").mkdir()
+    (calve.folder / ".aws/credentials").write_text(
+        f"[lake]\naws_access_key_id={minio.access_key}\naws_secret_access_key={minio.secret_key}\n"
+    )
+    keyless = calve.with_env(
+        AWS_ENDPOINT_URL=minio.endpoint, AWS_ACCESS_KEY_ID=None, AWS_SECRET_ACCESS_KEY=None
+    )
+    assert read(keyless.with_env(AWS_PROFILE="lake"), location) == ([1, 2], "")
+    assert "had no credentials" in keyless.fails("scan", location)
+
+
+@pytest.fixture
+def certificate(tmp_path: Path) -> Path:
+    """Self-signed for 127.0.0.1, with its key in the same file."""
+    path = tmp_path / "server.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    files = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", path, "-out", path]
+    command = [Path(sys.prefix, "bin/openssl"), *request.split(), *files]
+    subprocess.run(command, check=True, capture_output=True)
+    return path
+
+
+@pytest.fixture
+def tls_endpoint(folder: Path, certificate: Path) -> Iterator[str]:
+    """Serves the table's folder as a bucket of that name. It ignores Range."""
+    handler = partial(SimpleHTTPRequestHandler, directory=folder.parent)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever).start()
+        yield f"https://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_tls_is_verified(
+    calve: Calve, table: Table, folder: Path, tls_endpoint: str, certificate: Path
+) -> None:
+    secure = calve.with_env(AWS_ENDPOINT_URL=tls_endpoint)
+    arguments = (table.metadata_location, f"--relocate={folder}=s3://{folder.name}")
+    assert "s3.ca-bundle" in secure.fails("scan", *arguments)
+    assert read(secure, *arguments, f"--set=s3.ca-bundle={certificate}") == ([1, 2], "")
+    for variable in ("AWS_CA_BUNDLE", "SSL_CERT_FILE"):
+        assert read(secure.with_env(**{variable: str(certificate)}), *arguments) == ([1, 2], "")
