@@ -1,0 +1,195 @@
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "calve/plan.h"
+#include "cli/option_groups.h"
+#include "cli/supervisor.h"
+#include "cli/values.h"
+
+namespace calve::cli {
+namespace {
+
+constexpr size_t kWriteSize = size_t{256} * 1024;
+
+Status WriteLines(OutputFile& file, const std::vector<Task>& tasks) {
+  std::string text;
+  for (const Task& task : tasks) {
+    text.append(task.ToJson()).push_back('\n');
+    if (text.size() >= kWriteSize) ARROW_RETURN_NOT_OK(file.Write(std::exchange(text, {})));
+  }
+  return file.Write(text);
+}
+
+Status WriteStream(Supervisor& supervisor, OutputFile& file, TaskStream stream) {
+  supervisor.Keep(std::make_shared<TaskStream>(stream));
+  while (true) {
+    const arrow::Result<std::vector<Task>> tasks = stream.Next();
+    if (!tasks.ok()) {
+      // Whoever reads the pipe may never see our exit status, and must not take part for all.
+      const bool is_partial = file.bytes_written() > 0 && !file.is_staged();
+      return tasks.status() &
+             (is_partial ? file.Write("{\"task-type\":\"planning-failed\"}\n") : Status::OK());
+    }
+    if (tasks->empty()) return supervisor.Complete(file);
+    ARROW_RETURN_NOT_OK(WriteLines(file, *tasks));
+  }
+}
+
+std::string ShardPath(const std::string& folder, size_t index) {
+  return std::filesystem::path(folder) / fmt::format("shard-{:05}.json", index);
+}
+
+Status WriteShards(Supervisor& supervisor, const std::string& folder,
+                   const std::vector<Shard>& shards) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) return Status::IOError("cannot make the folder ", folder, ": ", error.message());
+  std::vector<OutputFile*> files;
+  for (const Shard& shard : shards) {
+    ARROW_ASSIGN_OR_RAISE(OutputFile* const file, supervisor.Open(ShardPath(folder, files.size())));
+    ARROW_RETURN_NOT_OK(file->Write(shard.ToJson() + '\n'));
+    files.push_back(file);
+  }
+  // The last shards of an earlier, wider plan would match shard-*.json too, and double rows.
+  size_t surplus = shards.size();
+  while (std::filesystem::remove(ShardPath(folder, surplus), error)) ++surplus;
+  if (error)
+    return Status::IOError("cannot remove ", ShardPath(folder, surplus), ": ", error.message());
+  for (OutputFile* file : files) ARROW_RETURN_NOT_OK(supervisor.Complete(*file));
+  return Status::OK();
+}
+
+class PlanCommand final : public Command {
+ public:
+  Description Describe() override {
+    OptionGroup table = table_.Options();
+    table.options.front().required = false;
+    OptionGroup selection = selection_.Options();
+    selection.options.push_back({"--no-prune", "", "Trust no statistic: plan every file",
+                                 StoreFlag(selection_.scan.prune, false)});
+    return {"plan",
+            "Write a scan as tasks or shards, for other processes to run",
+            {table, Noting(selection, selection_option_), TaskOptions(),
+             Noting(ShardGroup(), shard_option_), common_.Options()},
+            {"calve plan warehouse/db/trips --columns id,fare | calve run",
+             "calve plan warehouse/db/trips --split-size 64MiB --output tasks.jsonl",
+             "calve plan s3://lake/db/trips --shards 8 --output shards"}};
+  }
+
+  Status Check() const override {
+    if (table_.location.empty() == !tasks_path_)
+      return Status::Invalid("give either TABLE or --tasks FILE");
+    if (tasks_path_ && (!selection_option_.empty() || !shard_option_.empty() || plan_.split_size ||
+                        planning_ || !common_.storage.relocations.empty())) {
+      return Status::Invalid("--tasks rewrites tasks as they are, and takes only --output");
+    }
+    if (!shard_option_.empty() && !shard_count_)
+      return Status::Invalid(shard_option_, " needs --shards");
+    if (shard_count_ && (output_.empty() || output_ == "-"))
+      return Status::Invalid("--shards needs --output DIR");
+    if (plan_.split_size && !shards_.split)
+      return Status::Invalid("give only one of --split-size and --no-split");
+    if (shard_count_ && planning_ == Planning::kLazy &&
+        (plan_.split_size || shards_.partitions != 1)) {
+      return Status::Invalid(
+          "a lazy shard names manifests, so it takes neither --split-size nor --partitions");
+    }
+    return selection_.Check();
+  }
+
+  Status Run(Supervisor& supervisor) override {
+    if (shard_count_) {
+      shards_.shards = *shard_count_;
+      ARROW_ASSIGN_OR_RAISE(const Scan scan, OpenScan(supervisor));
+      ARROW_ASSIGN_OR_RAISE(const std::vector<Shard> shards, MakeShards(scan));
+      return WriteShards(supervisor, output_, shards);
+    }
+    ARROW_ASSIGN_OR_RAISE(OutputFile* const file, supervisor.Open(output_));
+    if (tasks_path_) return WriteStream(supervisor, *file, TaskStream::FromFiles({*tasks_path_}));
+    ARROW_ASSIGN_OR_RAISE(const Scan scan, OpenScan(supervisor));
+    if (planning_ == Planning::kEager) {
+      plan_.column_statistics = false;
+      ARROW_ASSIGN_OR_RAISE(const Plan plan, Plan::Make(scan, plan_));
+      supervisor.ExpectReadersToLeave();
+      ARROW_RETURN_NOT_OK(WriteLines(*file, plan.tasks()));
+      return supervisor.Complete(*file);
+    }
+    ARROW_ASSIGN_OR_RAISE(TaskStream stream, StreamTasks(scan, plan_));
+    return WriteStream(supervisor, *file, std::move(stream));
+  }
+
+ private:
+  // The same options, each of which also leaves its name in `given`.
+  static OptionGroup Noting(OptionGroup group, std::string& given) {
+    for (Option& option : group.options) {
+      option.set = [&given, name = option.name, set = option.set](const std::string& text) {
+        given = name;
+        return set(text);
+      };
+    }
+    return group;
+  }
+
+  OptionGroup TaskOptions() {
+    return {"Tasks",
+            {{"--split-size", "SIZE", "Cut files into tasks of about this size",
+              StoreSize(plan_.split_size)},
+             {"--planning", "lazy|eager",
+              "lazy writes tasks as manifests are read, or shards that name manifests (default: "
+              "lazy for tasks, eager for shards)",
+              StoreChoice<Planning>(planning_,
+                                    {{"lazy", Planning::kLazy}, {"eager", Planning::kEager}})},
+             {"--output", "PATH", "The file for the tasks, or the folder for the shards",
+              StoreText(output_)},
+             {"--tasks", "FILE",
+              "In place of TABLE: check the tasks in FILE, and write them in today's dialect",
+              StoreText(tasks_path_)}}};
+  }
+
+  OptionGroup ShardGroup() {
+    using enum Assignment;
+    return {"Shards",
+            {{"--shards", "N",
+              "Write N files, shard-00000.json and so on, in place of an earlier plan's",
+              StoreInteger<int>(shard_count_, 1)},
+             {"--assign", "POLICY", "greedy (the default), round-robin or rendezvous",
+              StoreChoice<Assignment>(shards_.assignment, {{"greedy", kGreedy},
+                                                           {"round-robin", kRoundRobin},
+                                                           {"rendezvous", kRendezvous}})},
+             {"--partitions", "N", "File groups in each shard (default: 1)",
+              StoreInteger<int>(shards_.partitions, 1)},
+             {"--no-split", "", "Keep files whole, even where that unbalances the shards",
+              StoreFlag(shards_.split, false)}}};
+  }
+
+  arrow::Result<Scan> OpenScan(Supervisor& supervisor) const {
+    ARROW_ASSIGN_OR_RAISE(const Table table, table_.Open(common_, {}, supervisor));
+    return table.NewScan(selection_.Scan(common_));
+  }
+
+  arrow::Result<std::vector<Shard>> MakeShards(const Scan& scan) const {
+    if (planning_ == Planning::kLazy) return MakeLazyShards(scan, shards_);
+    ARROW_ASSIGN_OR_RAISE(const Plan plan, Plan::Make(scan, plan_));
+    return plan.Assign(shards_);
+  }
+
+  TableArgument table_;
+  SelectionArguments selection_;
+  CommonArguments common_;
+  PlanOptions plan_;
+  ShardOptions shards_;
+  std::optional<int> shard_count_;
+  std::optional<Planning> planning_;
+  std::optional<std::string> tasks_path_;
+  std::string output_;
+  // The last option given of its group, if any.
+  std::string selection_option_;
+  std::string shard_option_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakePlanCommand() { return std::make_unique<PlanCommand>(); }
+
+}  // namespace calve::cli

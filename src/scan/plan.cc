@@ -1,0 +1,114 @@
+#include "calve/plan.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "scan/state.h"
+#include "scan/worker.h"
+#include "task/split.h"
+
+namespace calve {
+namespace {
+
+class SplitSource final : public task::TaskSource {
+ public:
+  SplitSource(std::unique_ptr<task::TaskSource> files, int64_t size)
+      : files_(std::move(files)), size_(size) {}
+
+  Result<std::vector<task::ScanTask>> Next() override {
+    ARROW_ASSIGN_OR_RAISE(const std::vector<task::ScanTask> tasks, files_->Next());
+    return task::SplitTasks(tasks, size_);
+  }
+  void Cancel() override { files_->Cancel(); }
+
+ private:
+  const std::unique_ptr<task::TaskSource> files_;
+  const int64_t size_;
+};
+
+stream::Execution NewExecution(const Scan& scan) {
+  return {scan.state().table->resources, scan.state().table->store};
+}
+
+Result<std::unique_ptr<task::TaskSource>> StartPlanning(const Scan& scan,
+                                                        const PlanOptions& options,
+                                                        std::vector<int32_t> metrics_to_keep) {
+  if (options.split_size.value_or(1) < 1)
+    return Status::Invalid("the split size must be at least one byte");
+  plan::PlanRequest request = scan.state().request;
+  request.metrics_to_keep = std::move(metrics_to_keep);
+  request.threads = scan.state().table->resources->threads;
+  std::unique_ptr<task::TaskSource> source =
+      plan::PlanTasks(std::move(request), NewExecution(scan));
+  if (options.split_size)
+    source = std::make_unique<SplitSource>(std::move(source), *options.split_size);
+  return source;
+}
+
+std::vector<Shard> Publish(std::vector<task::Shard> shards) {
+  std::vector<Shard> handles;
+  handles.reserve(shards.size());
+  for (task::Shard& shard : shards)
+    handles.emplace_back(std::make_shared<const task::Shard>(std::move(shard)));
+  return handles;
+}
+
+}  // namespace
+
+Result<Plan> Plan::Make(const Scan& scan, const PlanOptions& options) {
+  auto whole = std::make_shared<task::Shard>();
+  whole->context = scan.state().request.context;
+  std::vector<int32_t> measured;
+  if (options.column_statistics) measured = task::MeasuredColumns(*whole->context);
+  ARROW_ASSIGN_OR_RAISE(const auto source, StartPlanning(scan, options, std::move(measured)));
+  std::vector<task::ScanTask>& all = whole->groups.emplace_back();
+  while (true) {
+    ARROW_ASSIGN_OR_RAISE(std::vector<task::ScanTask> tasks, source->Next());
+    if (tasks.empty()) break;
+    std::ranges::move(tasks, std::back_inserter(all));
+  }
+  whole->statistics = task::Measure(*whole->context, whole->groups);
+  return Plan(scan, std::move(whole));
+}
+
+std::vector<Task> Plan::tasks() const { return std::move(Shard(whole_).groups().front()); }
+
+Result<Statistics> Plan::statistics() const { return Shard(whole_).statistics(); }
+
+Result<std::vector<Shard>> Plan::Assign(const ShardOptions& options) const {
+  return task::AssignTasks(whole_->context, whole_->groups.front(), options).Map(Publish);
+}
+
+Result<std::shared_ptr<Reader>> Plan::Read(const ReadOptions& options) const {
+  return scan::ReadShard(NewExecution(scan_), *whole_, options);
+}
+
+Result<TaskStream> StreamTasks(const Scan& scan, const PlanOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(auto source, StartPlanning(scan, options, {}));
+  return TaskStream(std::move(source));
+}
+
+Result<std::vector<Shard>> MakeLazyShards(const Scan& scan, const ShardOptions& options) {
+  const plan::PlanRequest& request = scan.state().request;
+  task::ManifestShare whole{{}, request.filter, plan::WithoutTable(request).appends};
+  ARROW_ASSIGN_OR_RAISE(whole.manifests, plan::ChooseManifests(request, NewExecution(scan)));
+  return task::AssignManifests(request.context, whole, options).Map(Publish);
+}
+
+Result<std::vector<size_t>> Route(const std::vector<Shard>& shards, size_t workers,
+                                  const Router& router) {
+  if (workers == 0) return Status::Invalid("there are no workers to route shards to");
+  std::vector<size_t> chosen;
+  for (const Shard& shard : shards) {
+    size_t worker = static_cast<size_t>(shard.index()) % workers;
+    if (router) ARROW_RETURN_NOT_OK(Guarded([&] { return router(shard, workers); }).Value(&worker));
+    if (worker >= workers) {
+      return Status::Invalid("the router chose worker ", worker, " for shard ", shard.index(),
+                             ", but there are only ", workers);
+    }
+    chosen.push_back(worker);
+  }
+  return chosen;
+}
+
+}  // namespace calve

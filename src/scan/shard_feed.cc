@@ -1,0 +1,126 @@
+#include "scan/shard_feed.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <deque>
+#include <system_error>
+
+#include "runtime/cancellation.h"
+#include "task/object_splitter.h"
+#include "task/shard_json.h"
+#include "task/task_json.h"
+
+namespace calve::scan {
+namespace {
+
+constexpr size_t kReadSize = size_t{256} * 1024;
+
+class Descriptor {
+ public:
+  Descriptor() = default;
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { Reset(); }
+
+  void Reset(int number = -1) {
+    if (number_ >= 0) close(number_);
+    number_ = number;
+  }
+  int get() const { return number_; }
+
+ private:
+  int number_ = -1;
+};
+
+Status LastError() { return Status::IOError(std::generic_category().message(errno)); }
+
+class FileFeed final : public ShardFeed {
+ public:
+  explicit FileFeed(std::vector<std::string> paths) : paths_(std::move(paths)) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
+      failure_ = LastError();
+      return;
+    }
+    cancelled_.Reset(ends[0]);
+    cancel_.Reset(ends[1]);
+  }
+
+  Result<std::optional<task::Shard>> Next() override {
+    while (failure_.ok() && objects_.empty()) {
+      if (file_.get() < 0 && next_path_ == paths_.size()) return std::nullopt;
+      const Status status = file_.get() < 0 ? OpenNext() : ReadMore();
+      if (!status.ok()) failure_ = status.WithMessage(name_, ": ", status.message());
+    }
+    ARROW_RETURN_NOT_OK(failure_);
+    const task::ObjectSplitter::Object object = std::move(objects_.front());
+    objects_.pop_front();
+    Result<task::Shard> shard = Parse(object.text);
+    if (shard.ok()) return *std::move(shard);
+    failure_ =
+        shard.status().WithMessage(name_, ": line ", object.line, ": ", shard.status().message());
+    return failure_;
+  }
+
+  bool ready() const override { return !objects_.empty(); }
+
+  void Cancel() override { [[maybe_unused]] const ssize_t written = write(cancel_.get(), "x", 1); }
+
+ private:
+  Status OpenNext() {
+    const std::string& path = paths_[next_path_++];
+    name_ = path == "-" ? "standard input" : path;
+    splitter_ = {};
+    // Not blocking, so that the wait for a FIFO's writer can be cancelled too.
+    file_.Reset(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                            : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    return file_.get() < 0 ? LastError() : Status::OK();
+  }
+
+  Status ReadMore() {
+    std::array<pollfd, 2> watched = {{{cancelled_.get(), POLLIN, 0}, {file_.get(), POLLIN, 0}}};
+    if (poll(watched.data(), watched.size(), -1) < 0)
+      return errno == EINTR ? Status::OK() : LastError();
+    if (watched[0].revents != 0) return runtime::CancelledStatus();
+    const ssize_t count = read(file_.get(), buffer_.data(), buffer_.size());
+    if (count < 0) return errno == EINTR || errno == EAGAIN ? Status::OK() : LastError();
+    if (count > 0) return splitter_.Feed({buffer_.data(), static_cast<size_t>(count)}, objects_);
+    file_.Reset();
+    return splitter_.Finish();
+  }
+
+  Result<task::Shard> Parse(const std::string& text) {
+    ARROW_ASSIGN_OR_RAISE(const format::JsonDocument document, format::JsonDocument::Parse(text));
+    if (task::IsShard(document.root())) return task::ShardFromJson(document.root());
+    task::Shard shard;
+    ARROW_ASSIGN_OR_RAISE(shard.groups.emplace_back().emplace_back(),
+                          parser_.Parse(document.root()));
+    shard.context = shard.groups[0][0].context;
+    return shard;
+  }
+
+  const std::vector<std::string> paths_;
+  size_t next_path_ = 0;
+  std::string name_;
+  Descriptor file_;
+  // The ends of a pipe: a byte in it wakes the reader.
+  Descriptor cancel_;
+  Descriptor cancelled_;
+  std::vector<char> buffer_ = std::vector<char>(kReadSize);
+  task::ObjectSplitter splitter_;
+  std::deque<task::ObjectSplitter::Object> objects_;
+  task::TaskParser parser_;
+  Status failure_;
+};
+
+}  // namespace
+
+std::unique_ptr<ShardFeed> FeedFromFiles(std::vector<std::string> paths) {
+  return std::make_unique<FileFeed>(std::move(paths));
+}
+
+}  // namespace calve::scan

@@ -1,0 +1,162 @@
+#include "scan/worker.h"
+
+#include <algorithm>
+#include <iterator>
+#include <mutex>
+#include <utility>
+
+#include "io/open_store.h"
+#include "io/relocate.h"
+#include "plan/planner.h"
+#include "runtime/cancellation.h"
+#include "scan/task_reader.h"
+
+namespace calve::scan {
+namespace {
+
+using task::ScanContextPtr;
+using task::ScanTask;
+
+bool IsSameRelocation(const Relocation& left, const Relocation& right) {
+  return left.from == right.from && left.to == right.to;
+}
+
+// The tasks of one shard after another. A lazy shard is planned when its turn comes.
+class ShardTasks final : public task::TaskSource {
+ public:
+  ShardTasks(stream::Execution execution, task::Shard first, std::unique_ptr<ShardFeed> rest,
+             const ReadOptions& options, bool prune)
+      : execution_(std::move(execution)),
+        leading_(first.context),
+        first_(std::move(first)),
+        rest_(std::move(rest)),
+        threads_(options.threads > 0 ? options.threads : execution_.resources->threads),
+        eager_(options.planning == Planning::kEager),
+        prune_(prune) {}
+
+  Result<std::vector<ScanTask>> Next() override {
+    std::vector<ScanTask> tasks;
+    while (tasks.empty() || eager_ || (!planner_ && rest_ && rest_->ready())) {
+      ARROW_ASSIGN_OR_RAISE(const bool more, planner_ ? TakePlanned(tasks) : TakeShard(tasks));
+      if (!more) break;
+    }
+    return tasks;
+  }
+
+  void Cancel() override {
+    const std::scoped_lock lock(mutex_);
+    cancelled_ = true;
+    if (planner_) planner_->Cancel();
+    if (rest_) rest_->Cancel();
+  }
+
+ private:
+  Result<bool> TakePlanned(std::vector<ScanTask>& tasks) {
+    ARROW_ASSIGN_OR_RAISE(std::vector<ScanTask> planned, planner_->Next());
+    if (planned.empty()) ARROW_RETURN_NOT_OK(SetPlanner(nullptr));
+    std::ranges::move(planned, std::back_inserter(tasks));
+    return true;
+  }
+
+  Result<bool> TakeShard(std::vector<ScanTask>& tasks) {
+    std::optional<task::Shard> shard = std::exchange(first_, std::nullopt);
+    if (!shard && rest_) ARROW_RETURN_NOT_OK(rest_->Next().Value(&shard));
+    if (!shard) return false;
+    if (auto& share = shard->lazy) {
+      ARROW_ASSIGN_OR_RAISE(ScanContextPtr context, Admit(shard->context));
+      ARROW_RETURN_NOT_OK(SetPlanner(plan::PlanManifests({std::move(share->manifests),
+                                                          std::move(context),
+                                                          share->filter,
+                                                          share->appends,
+                                                          {},
+                                                          threads_},
+                                                         execution_)));
+    }
+    for (std::vector<ScanTask>& group : shard->groups) {
+      for (ScanTask& task : group) {
+        ARROW_ASSIGN_OR_RAISE(task.context, Admit(task.context));
+        tasks.push_back(std::move(task));
+      }
+    }
+    return true;
+  }
+
+  Status SetPlanner(std::unique_ptr<task::TaskSource> planner) {
+    const std::scoped_lock lock(mutex_);
+    planner_.swap(planner);
+    return cancelled_ ? runtime::CancelledStatus() : Status::OK();
+  }
+
+  // The context to read by, where this one can be part of the same execution.
+  Result<ScanContextPtr> Admit(const ScanContextPtr& context) {
+    if (context == last_given_) return last_admitted_;
+    if (context->limit != leading_->limit) {
+      return Status::Invalid(
+          "these tasks come from plans with different limits; run each plan's on their own");
+    }
+    if (!std::ranges::equal(context->relocations, leading_->relocations, IsSameRelocation)) {
+      return Status::Invalid(
+          "these tasks come from plans with different relocations; run each plan's on their own");
+    }
+    last_given_ = last_admitted_ = context;
+    if (!prune_ && context->prune) {
+      auto unpruned = std::make_shared<task::ScanContext>(*context);
+      unpruned->prune = false;
+      last_admitted_ = std::move(unpruned);
+    }
+    return last_admitted_;
+  }
+
+  const stream::Execution execution_;
+  const ScanContextPtr leading_;
+  std::optional<task::Shard> first_;
+  const std::unique_ptr<ShardFeed> rest_;
+  const int threads_;
+  const bool eager_;
+  const bool prune_;
+  ScanContextPtr last_given_;
+  ScanContextPtr last_admitted_;
+
+  // Guards `cancelled_`, and `planner_` against all but the thread in `Next`, which alone sets it.
+  std::mutex mutex_;
+  bool cancelled_ = false;
+  std::unique_ptr<task::TaskSource> planner_;
+};
+
+// The worker's own may name a place as the table records it, or as the planner found it.
+std::vector<Relocation> Combine(std::vector<Relocation> planned,
+                                const std::vector<Relocation>& own) {
+  for (Relocation& relocation : planned) relocation.to = io::Relocated(own, relocation.to);
+  planned.insert(planned.end(), own.begin(), own.end());
+  return planned;
+}
+
+Result<std::shared_ptr<Reader>> Start(const stream::Execution& execution, task::Shard first,
+                                      std::unique_ptr<ShardFeed> rest, const ReadOptions& options,
+                                      bool prune) {
+  ScanContextPtr context = first.context;
+  return ReadTasks(
+      execution, std::move(context),
+      std::make_unique<ShardTasks>(execution, std::move(first), std::move(rest), options, prune),
+      options);
+}
+
+}  // namespace
+
+Result<std::shared_ptr<Reader>> RunShards(const Runtime& runtime, task::Shard first,
+                                          std::unique_ptr<ShardFeed> rest,
+                                          const RunOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<io::Store> store,
+                        io::OpenStore(runtime.resources(), options.storage.properties));
+  store = io::Relocate(std::move(store),
+                       Combine(first.context->relocations, options.storage.relocations));
+  return Start({runtime.resources(), std::move(store)}, std::move(first), std::move(rest),
+               options.read, options.prune);
+}
+
+Result<std::shared_ptr<Reader>> ReadShard(const stream::Execution& execution, task::Shard shard,
+                                          const ReadOptions& options) {
+  return Start(execution, std::move(shard), nullptr, options, /*prune=*/true);
+}
+
+}  // namespace calve::scan
