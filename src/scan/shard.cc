@@ -1,4 +1,5 @@
 #include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
 #include <arrow/scalar.h>
 
 #include <unordered_map>
@@ -23,7 +24,8 @@ Result<Estimate<std::shared_ptr<arrow::Scalar>>> ToScalar(const format::TypePtr&
   if (limit.precision == Precision::kAbsent) return scalar;
   if (type->id == format::TypeId::kFixed && std::ssize(limit.value.bytes()) != type->length)
     return scalar;
-  ARROW_ASSIGN_OR_RAISE(const auto array, read::ConstantColumn(type, limit.value).Get(1));
+  ARROW_ASSIGN_OR_RAISE(const auto data, read::ConstantColumn(type, limit.value).Get(1));
+  const std::shared_ptr<arrow::Array> array = arrow::MakeArray(data);
   if (!array->ValidateFull().ok()) return scalar;
   ARROW_ASSIGN_OR_RAISE(scalar.value, array->GetScalar(0));
   scalar.precision = limit.precision;

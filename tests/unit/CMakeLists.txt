@@ -9,3 +9,5 @@ target_compile_options(calve_tests PRIVATE -O0)
 target_link_libraries(calve_tests
   PRIVATE calve Parquet::parquet_shared fmt::fmt GTest::gmock GTest::gtest_main)
 add_test(NAME unit COMMAND calve_tests)
+set_source_files_properties(task/json_test.cc PROPERTIES
+  COMPILE_DEFINITIONS "GOLDEN_FOLDER=\"${CMAKE_CURRENT_SOURCE_DIR}/task/golden\"")
