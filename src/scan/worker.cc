@@ -31,12 +31,11 @@ class ShardTasks final : public task::TaskSource {
         first_(std::move(first)),
         rest_(std::move(rest)),
         threads_(options.threads > 0 ? options.threads : execution_.resources->threads),
-        eager_(options.planning == Planning::kEager),
         prune_(prune) {}
 
   Result<std::vector<ScanTask>> Next() override {
     std::vector<ScanTask> tasks;
-    while (tasks.empty() || eager_ || (!planner_ && rest_ && rest_->ready())) {
+    while (tasks.empty() || (!planner_ && rest_ && rest_->ready())) {
       ARROW_ASSIGN_OR_RAISE(const bool more, planner_ ? TakePlanned(tasks) : TakeShard(tasks));
       if (!more) break;
     }
@@ -112,7 +111,6 @@ class ShardTasks final : public task::TaskSource {
   std::optional<task::Shard> first_;
   const std::unique_ptr<ShardFeed> rest_;
   const int threads_;
-  const bool eager_;
   const bool prune_;
   ScanContextPtr last_given_;
   ScanContextPtr last_admitted_;

@@ -18,7 +18,7 @@ using format::Json;
 using format::JsonWriter;
 
 // In the order of MissingFieldIds.
-constexpr std::array<std::string_view, 3> kMissingIdPolicies = {"refuse", "by-name", "by-position"};
+constexpr std::array<std::string_view, 3> kMissingIdPolicies = {"refuse", "name", "position"};
 
 std::vector<int32_t> EveryColumn(const format::Schema& schema) {
   std::vector<int32_t> ids;
@@ -110,7 +110,7 @@ Status ReadSettings(Json json, ScanContext& context) {
   ARROW_RETURN_NOT_OK(json.ReadOptional("missing-field-ids", policy));
   const auto* found = std::ranges::find(kMissingIdPolicies, policy);
   if (found == kMissingIdPolicies.end()) {
-    return json.Get("missing-field-ids")->Error("expected refuse, by-name or by-position");
+    return json.Get("missing-field-ids")->Error("expected refuse, name or position");
   }
   context.missing_field_ids = static_cast<MissingFieldIds>(found - kMissingIdPolicies.begin());
 
