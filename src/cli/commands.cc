@@ -4,6 +4,8 @@ namespace calve::cli {
 
 std::unique_ptr<Command> MakeScanCommand();
 std::unique_ptr<Command> MakeCountCommand();
+std::unique_ptr<Command> MakePlanCommand();
+std::unique_ptr<Command> MakeRunCommand();
 std::unique_ptr<Command> MakeInspectCommand();
 std::unique_ptr<Command> MakeExplainCommand();
 
@@ -11,6 +13,8 @@ std::vector<std::unique_ptr<Command>> AllCommands() {
   std::vector<std::unique_ptr<Command>> commands;
   commands.push_back(MakeScanCommand());
   commands.push_back(MakeCountCommand());
+  commands.push_back(MakePlanCommand());
+  commands.push_back(MakeRunCommand());
   commands.push_back(MakeInspectCommand());
   commands.push_back(MakeExplainCommand());
   return commands;
