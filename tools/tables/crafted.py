@@ -32,7 +32,7 @@ Positions = Sequence[tuple[Record, Iterable[int]]]
 
 POSITION_DELETE_SCHEMA = Schema(
     NestedField(2147483546, "file_path", StringType(), required=True),
-    NestedField(puffin.ROW_POSITION_ID, "pos", LongType(), required=True),
+    NestedField(2147483545, "pos", LongType(), required=True),
 )
 FIRST_COMMIT_MS = 1_700_000_000_000
 
