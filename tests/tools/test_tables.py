@@ -1,6 +1,7 @@
 """The table makers, judged by PyIceberg's reader."""
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pyiceberg.partitioning import PartitionField, PartitionSpec
 from pyiceberg.schema import Schema
@@ -37,6 +38,14 @@ def test_deleted_positions_are_gone(tmp_path, version):
     assert ids(metadata_file) == [0, 2, 4, 6, 7, 8]
     assert ids(metadata_file, row_filter="p = 'a' and id > 2") == [4]
     assert ids(metadata_file, snapshot_id=1) == list(range(9))
+
+
+def test_position_delete_columns_have_the_reserved_ids(tmp_path):
+    # PyIceberg finds these columns by name, so it would not notice.
+    table = CraftedTable(tmp_path, SCHEMA)
+    file = table.write_position_deletes([(table.write_data(pa.table({"id": [1]})), [0])])
+    ids = {f.name: int(f.metadata[b"PARQUET:field_id"]) for f in pq.read_schema(file["file_path"])}
+    assert ids == {"file_path": 2147483546, "pos": 2147483545}
 
 
 def test_equality_deletes_name_their_key_and_follow_the_data(tmp_path):
