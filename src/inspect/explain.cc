@@ -80,6 +80,7 @@ void ReportChoices(const scan::ScanState& state, Report& report) {
   report.Line("snapshot", DescribeSnapshot(request.choice.snapshot));
   if (request.choice.appends) report.Line("appends", Grouped(std::ssize(*request.choice.appends)));
   std::vector<std::string> columns;
+  columns.reserve(context.projection.size());
   for (const int32_t id : context.projection) {
     columns.push_back(context.readable_schema->FullName(id));
   }
