@@ -72,7 +72,11 @@ LeafReader::LeafReader(const parquet::ColumnDescriptor& leaf, ChunkBytes chunk,
 Status LeafReader::Start() {
   if (std::exchange(started_, true)) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const PageHeader* header, pages_.Peek());
-  if (!header || header->kind != PageHeader::Kind::kDictionary) return Status::OK();
+  if (!header || header->kind != PageHeader::Kind::kDictionary) {
+    // The look for a dictionary has moved on to the first fetched page, wherever that starts.
+    row_ = pages_.indexed_row();
+    return Status::OK();
+  }
   if (!values_) {
     pages_.Drop();
     return Status::OK();
