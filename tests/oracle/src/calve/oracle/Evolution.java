@@ -92,7 +92,7 @@ final class Evolution {
     Collections.rotate(transforms, firstTransform + 3 * table.specs().size());
     for (Transform<?, ?> transform : transforms) {
       List<Column> fitting =
-          sources.stream().filter(c -> transform.canTransform(c.type())).toList();
+          sources.stream().filter(column -> fits(transform, column.type())).toList();
       if (!fitting.isEmpty()) {
         Column source = dice.pick(fitting);
         String name = "p" + table.specs().size() + dice.oneOf("", "", " x");
@@ -134,6 +134,12 @@ final class Evolution {
         Transforms.month(),
         Transforms.day(),
         Transforms.hour());
+  }
+
+  /** Java writes a fixed partition value with a length before it, which makes invalid Avro. */
+  private static boolean fits(Transform<?, ?> transform, Type type) {
+    return transform.canTransform(type)
+        && !(transform.isIdentity() && type.typeId() == Type.TypeID.FIXED);
   }
 
   private Optional<Column> choose(Predicate<Column> fit) {
