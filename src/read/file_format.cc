@@ -1,6 +1,7 @@
 #include "read/file_format.h"
 
 #include "read/avro/avro_file.h"
+#include "read/orc/orc_file.h"
 #include "read/parquet/parquet_file.h"
 
 namespace calve::read {
@@ -11,7 +12,11 @@ Result<std::unique_ptr<FileReader>> MakeFileReader(format::FileFormat format,
     case format::FileFormat::kParquet:
       return MakeParquetReader(execution);
     case format::FileFormat::kOrc:
-      return Status::NotImplemented("ORC files are not supported yet");
+#ifdef CALVE_WITH_ORC
+      return MakeOrcReader(execution);
+#else
+      return Status::NotImplemented("this build of calve was made without ORC (CALVE_WITH_ORC)");
+#endif
     case format::FileFormat::kAvro:
       return MakeAvroReader();
     case format::FileFormat::kPuffin:

@@ -7,17 +7,19 @@
 #include <cstring>
 
 #include "format/literal_binary.h"
+#include "format/time_units.h"
 
 namespace calve::read::parquet_format {
 namespace {
 
+using format::FloorDiv;
 using format::Int128;
+using format::kMicrosPerSecond;
+using format::kNanosPerSecond;
+using format::kSecondsPerDay;
 using format::TypeId;
 using Physical = parquet::Type;
 
-constexpr int64_t kSecondsPerDay = 86400;
-constexpr int64_t kMicrosPerSecond = 1'000'000;
-constexpr int64_t kNanosPerSecond = 1'000'000'000;
 constexpr int64_t kJulianDayOf1970 = 2440588;
 constexpr int kInt96Width = 12;
 constexpr int kDecimalWidth = 16;
@@ -32,10 +34,6 @@ T Load(const uint8_t* from) {
 template <typename T>
 void Store(T value, uint8_t* to) {
   std::memcpy(to, &value, sizeof(T));
-}
-
-int64_t FloorDivide(int64_t value, int64_t divisor) {
-  return value / divisor - (value % divisor < 0 ? 1 : 0);
 }
 
 template <typename From, typename To>
@@ -59,7 +57,7 @@ bool Multiply(const Conversion& self, const uint8_t* in, int64_t count, uint8_t*
 
 bool Divide(const Conversion& self, const uint8_t* in, int64_t count, uint8_t* out) {
   for (int64_t i = 0; i < count; ++i, in += sizeof(int64_t), out += sizeof(int64_t)) {
-    Store(FloorDivide(Load<int64_t>(in), self.factor), out);
+    Store(FloorDiv(Load<int64_t>(in), self.factor), out);
   }
   return true;
 }
@@ -70,7 +68,7 @@ bool FromInt96(const Conversion& self, const uint8_t* in, int64_t count, uint8_t
   const int64_t units_per_day = kSecondsPerDay * (kNanosPerSecond / self.factor);
   for (int64_t i = 0; i < count; ++i, in += kInt96Width, out += sizeof(int64_t)) {
     const Int128 units = Int128{Load<int32_t>(in + 8) - kJulianDayOf1970} * units_per_day +
-                         FloorDivide(Load<int64_t>(in), self.factor);
+                         FloorDiv(Load<int64_t>(in), self.factor);
     if (units < INT64_MIN || units > INT64_MAX) return false;
     Store(static_cast<int64_t>(units), out);
   }
@@ -120,7 +118,7 @@ int64_t UnitsPerSecond(const parquet::LogicalType& logical) {
 }
 
 std::optional<Conversion> ToTime(const parquet::ColumnDescriptor& leaf, const format::Type& type) {
-  const int64_t wanted = type.is_nanosecond() ? kNanosPerSecond : kMicrosPerSecond;
+  const int64_t wanted = format::UnitsPerSecond(type);
   const int64_t stored = UnitsPerSecond(*leaf.logical_type());
   if (leaf.physical_type() == Physical::INT96 && type.is_timestamp()) {
     return Conversion{kInt96Width, 8, FromInt96, kNanosPerSecond / wanted};

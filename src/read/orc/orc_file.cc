@@ -1,0 +1,161 @@
+#include "read/orc/orc_file.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "read/orc/batch_converter.h"
+#include "read/orc/fetched_input.h"
+#include "read/orc/statistics.h"
+#include "read/orc/stripe.h"
+
+namespace calve::read {
+namespace orc_format {
+namespace {
+
+using Shape = FileColumn::Shape;
+
+constexpr int kMaxDepth = 250;
+
+Result<FileColumn> ToFileColumn(const orc::Type& type, std::string name, int depth) {
+  if (depth > kMaxDepth) return Status::Invalid("the file's schema is nested too deeply");
+  FileColumn column{std::move(name)};
+  column.handle = static_cast<int32_t>(type.getColumnId());
+  if (type.hasAttributeKey("iceberg.id")) {
+    const std::string text = type.getAttributeValue("iceberg.id");
+    int32_t id = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
+    if (error != std::errc() || end != text.data() + text.size()) {
+      return Status::Invalid("column \"", column.name, "\" has the field id \"", text, "\"");
+    }
+    column.id = id;
+  }
+  if (type.getKind() == orc::STRUCT) column.shape = Shape::kStruct;
+  if (type.getKind() == orc::LIST) column.shape = Shape::kList;
+  if (type.getKind() == orc::MAP) column.shape = Shape::kMap;
+  if (column.shape == Shape::kLeaf) return column;
+  if (column.shape != Shape::kStruct &&
+      type.getSubtypeCount() != (column.shape == Shape::kList ? 1 : 2)) {
+    return Status::Invalid("the type of column \"", column.name, "\" is damaged");
+  }
+  for (uint64_t i = 0; i < type.getSubtypeCount(); ++i) {
+    ARROW_ASSIGN_OR_RAISE(
+        FileColumn child,
+        ToFileColumn(*type.getSubtype(i),
+                     column.shape == Shape::kStruct ? type.getFieldName(i) : "", depth + 1));
+    column.children.push_back(std::move(child));
+  }
+  return column;
+}
+
+// For a column's own nulls and lengths, where none of the wanted fields below it is in the file.
+void SelectFirstLeaf(const FileColumn& column, FileLayout& layout) {
+  layout.selected[column.handle] = true;
+  if (column.children.empty()) layout.leaves.push_back(column.handle);
+  if (!column.children.empty()) SelectFirstLeaf(column.children.front(), layout);
+  if (column.shape == Shape::kMap) SelectFirstLeaf(column.children.back(), layout);
+}
+
+void SelectColumns(const ColumnPlan& plan, FileLayout& layout) {
+  if (!plan.source) return;
+  layout.selected[plan.source->handle] = true;
+  const size_t before = layout.leaves.size();
+  for (const ColumnPlan& child : plan.children) SelectColumns(child, layout);
+  if (layout.leaves.size() == before) SelectFirstLeaf(*plan.source, layout);
+}
+
+class OrcFile final : public FileReader {
+ public:
+  explicit OrcFile(const stream::Execution& execution) { layout_.recorder = execution.recorder; }
+
+  // liborc is tried on what is at hand, and stopped at the first byte that is not.
+  Result<std::optional<stream::Wait>> Open(stream::FileBytes& bytes) override {
+    if (!std::exchange(has_asked_for_tail_, true)) return bytes.WantTail();
+    // liborc takes an empty file for one without rows.
+    if (bytes.size() == 0) return Status::Invalid("the file is empty");
+    try {
+      reader_ = OpenFetched(bytes);
+      // Reads the stripes' statistics, so that they are at hand for each stripe's own reader.
+      reader_->getNumberOfStripeStatistics();
+    } catch (const MissingBytes& missing) {
+      return bytes.Want({missing.range});
+    } catch (const std::exception& error) {
+      return Status::Invalid("the file is truncated, damaged or not ORC: ", error.what());
+    }
+    if (reader_->getType().getKind() != orc::STRUCT) {
+      return Status::Invalid("the ORC file's rows are not structs");
+    }
+    ARROW_ASSIGN_OR_RAISE(schema_, ToFileColumn(reader_->getType(), "", 0));
+    return std::nullopt;
+  }
+
+  const FileColumn& schema() const override { return schema_; }
+  std::optional<int64_t> row_count() const override { return reader_->getNumberOfRows(); }
+
+  Result<std::vector<std::unique_ptr<RowGroupReader>>> RowGroups(
+      const task::ScanTask& task, const FileProjection& projection) override {
+    ARROW_RETURN_NOT_OK(PlanColumns(projection));
+    std::vector<std::unique_ptr<RowGroupReader>> stripes;
+    int64_t first_row = 0;
+    for (uint64_t i = 0; i < reader_->getNumberOfStripes(); ++i) {
+      const auto stripe = reader_->getStripe(i);
+      // Far below overflow, and far above any real file.
+      constexpr uint64_t kMax = uint64_t{1} << 48;
+      if (std::max({stripe->getOffset(), stripe->getIndexLength(), stripe->getDataLength(),
+                    stripe->getFooterLength(), stripe->getNumberOfRows(),
+                    static_cast<uint64_t>(first_row)}) > kMax) {
+        return Status::Invalid("the footer's list of stripes is damaged");
+      }
+      const io::ByteRange whole{static_cast<int64_t>(stripe->getOffset()),
+                                static_cast<int64_t>(stripe->getLength())};
+      const auto footer_length = static_cast<int64_t>(stripe->getFooterLength());
+      const StripePlace place{i,
+                              {first_row, static_cast<int64_t>(stripe->getNumberOfRows())},
+                              whole,
+                              {whole.offset, static_cast<int64_t>(stripe->getIndexLength())},
+                              {whole.end() - footer_length, footer_length}};
+      if (place.rows.count > 0 && task.Owns(whole.offset)) {
+        stripes.push_back(MakeStripeReader(layout_, place));
+      }
+      first_row = place.rows.end();
+    }
+    if (first_row != row_count()) {
+      return Status::Invalid(
+          "the footer's row counts disagree with each other: the file is damaged");
+    }
+    return stripes;
+  }
+
+ private:
+  Status PlanColumns(const FileProjection& projection) {
+    layout_.tail = reader_->getSerializedFileTail();
+    layout_.projection = &projection;
+    layout_.selected.assign(reader_->getType().getMaximumColumnId() + 1, false);
+    layout_.selected[0] = true;
+    for (const ColumnPlan& plan : projection.columns) {
+      ARROW_RETURN_NOT_OK(CheckTypes(plan, reader_->getType()));
+      SelectColumns(plan, layout_);
+    }
+    const auto statistics = reader_->getStatistics();
+    for (const uint64_t leaf : layout_.leaves) {
+      if (leaf >= statistics->getNumberOfColumns()) continue;
+      layout_.bytes_per_row +=
+          DecodedBytes(*statistics->getColumnStatistics(static_cast<uint32_t>(leaf))) /
+          static_cast<double>(std::max<uint64_t>(reader_->getNumberOfRows(), 1));
+    }
+    return Status::OK();
+  }
+
+  bool has_asked_for_tail_ = false;
+  std::unique_ptr<orc::Reader> reader_;
+  FileColumn schema_;
+  FileLayout layout_;
+};
+
+}  // namespace
+}  // namespace orc_format
+
+std::unique_ptr<FileReader> MakeOrcReader(const stream::Execution& execution) {
+  return std::make_unique<orc_format::OrcFile>(execution);
+}
+
+}  // namespace calve::read
