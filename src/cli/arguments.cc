@@ -13,7 +13,7 @@ namespace {
 CLI::Option* Declare(CLI::App& app, const Option& option) {
   if (option.is_positional()) {
     CLI::Option* declared = app.add_option(option.name);
-    return option.repeatable ? declared->expected(-1)->allow_extra_args() : declared;
+    return option.repeatable ? declared->take_all()->allow_extra_args() : declared;
   }
   if (option.value_name.empty()) return app.add_flag(option.name)->disable_flag_override();
   return app.add_option(option.name)->take_all();
