@@ -78,7 +78,7 @@ def read_json_lines(data: bytes) -> list[dict]:
 
 def read_csv(data: bytes) -> pa.Table:
     return pyarrow.csv.read_csv(
-        io.BytesIO(data),
+        pa.BufferReader(data),
         parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
         convert_options=pyarrow.csv.ConvertOptions(
             strings_can_be_null=True, quoted_strings_can_be_null=False, null_values=[""]
@@ -87,7 +87,7 @@ def read_csv(data: bytes) -> pa.Table:
 
 
 def read_parquet(data: bytes) -> pa.Table:
-    return pq.read_table(io.BytesIO(data), page_checksum_verification=True)
+    return pq.read_table(pa.BufferReader(data), page_checksum_verification=True)
 
 
 READERS = {
@@ -194,7 +194,7 @@ def test_the_ending_chooses_format_and_compression(calve, tables, file, options,
 def test_parquet_is_compressed_as_asked(calve, tables, codec):
     options = ["--compression", codec] if codec else []
     data = calve.run("scan", tables["odd"], "--format=parquet", *options).stdout
-    used = pq.read_metadata(io.BytesIO(data)).row_group(0).column(0).compression
+    used = pq.read_metadata(pa.BufferReader(data)).row_group(0).column(0).compression
     assert used.lower() == {None: "zstd", "none": "uncompressed"}.get(codec, codec)
     assert read_parquet(data).equals(ODD)
 

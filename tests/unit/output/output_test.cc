@@ -201,7 +201,7 @@ TEST_F(Output, ParquetKeepsIdsAndTheLogicalTypesOfVariantAndGeo) {
     EXPECT_EQ(metadata->num_rows(), 1);
     return node->logical_type()->ToString();
   };
-  const auto wkb = Array(arrow::binary(), "[null]");
+  const auto wkb = Array(arrow::binary(), R"(["not WKB, which is passed on as it is"])");
   EXPECT_THAT(logical_type(Variants("[null]")), HasSubstr("Variant"));
   EXPECT_EQ(logical_type(Tagged(wkb, "geoarrow.wkb", R"({"crs":"OGC:CRS84"})")), "Geometry(crs=)");
   EXPECT_EQ(logical_type(Tagged(wkb, "geoarrow.wkb", R"({"crs":"srid:4","edges":"karney"})")),
