@@ -10,9 +10,9 @@ import pytest
 
 from tests.oracle.support.checker import Checker
 from tests.oracle.support.java import Java
-from tests.oracle.support.rows import difference
 from tests.oracle.support.tables import Json, Table
 
+NO_METRICS = {"keys": [], "values": []}
 SHARD_OPTIONS = [
     ("--assign=greedy", "--partitions=2"),
     ("--assign=greedy", "--no-split"),
@@ -41,22 +41,25 @@ def ask_java(java: Java, files: list[Path]) -> list[list[tuple[Json, Json]]]:
 
 
 def descriptor(value: Any) -> Any:
-    """Task JSON without calve's own key, and without the order of maps and sets."""
+    """Task JSON without calve's own key, empty metrics, and the order of metrics."""
     if isinstance(value, list):
         return [descriptor(item) for item in value]
     if not isinstance(value, dict):
         return value
     if value.keys() == {"keys", "values"}:
         return dict(zip(value["keys"], value["values"], strict=True))
-    if value.get("type") in ("in", "not-in"):
-        return {**value, "values": set(value["values"])}
-    return {key: descriptor(item) for key, item in value.items() if key != "calve"}
+    return {
+        key: descriptor(item)
+        for key, item in value.items()
+        if key != "calve" and item != NO_METRICS
+    }
 
 
 def assert_same_tasks(actual: list[Json], expected: list[Json]) -> None:
+    """Both sides simplify a residual as they parse it, so callers compare those by their rows."""
     assert len(actual) == len(expected)
     for got, wanted in zip(map(descriptor, actual), map(descriptor, expected), strict=True):
-        for key in got.keys() | wanted.keys():
+        for key in (got.keys() | wanted.keys()) - {"residual-filter"}:
             assert got.get(key) == wanted.get(key), f"{key} of {wanted['data-file']['file-path']}"
 
 
@@ -77,13 +80,16 @@ def beyond_java(task: Json) -> bool:
     )
 
 
+def rows_by_java(pairs: list[tuple[Json, Json]]) -> Json:
+    rows = [row for _, answer in pairs for row in answer["rows"]]
+    return {"schema": pairs[0][1]["schema"], "rows": rows}
+
+
 def check_against_java(check: Checker, path: Path, pairs: list[tuple[Json, Json]]) -> Counter[str]:
     """Runs every other task, so that both sides must agree on which range owns a row."""
     read = [(task, answer) for task, answer in pairs if "rows" in answer][::2]
-    rows = [row for _, answer in read for row in answer["rows"]]
     if read:
-        expected = {"schema": read[0][1]["schema"], "rows": rows}
-        check.rows(expected, "run", save(path, (task for task, _ in read)))
+        check.rows(rows_by_java(read), "run", save(path, (task for task, _ in read)))
     return Counter(
         task["data-file"]["file-format"]
         for task, answer in read
@@ -133,13 +139,15 @@ def test_javas_tasks_that_lack_a_key_column_are_refused(
             assert "equality" in check.calve.fails("run", tasks["file"], "--format=null")
 
 
-def test_javas_tasks_survive_calve(check: Checker, table: Table) -> None:
+def test_javas_tasks_survive_calve(check: Checker, table: Table, tmp_path: Path) -> None:
     for name in ("whole", "splits", "filtered"):
         path = Path(table.task_sets[name]["file"])
         if original := parse_lines(path.read_bytes()):
             with check.about("plan", "--tasks", path):
                 again = parse_lines(check.calve.run("plan", "--tasks", path).stdout)
                 assert_same_tasks(again, original)
+                if name == "filtered":
+                    check.rows(table.task_sets[name], "run", save(tmp_path / name, again))
 
 
 @pytest.mark.parametrize("name", ["splits", "slices"])
@@ -162,29 +170,29 @@ def test_javas_ranges_hold_the_same_rows_for_both(
 def test_calves_tasks_survive_java_and_hold_the_same_rows_for_both(
     check: Checker, java: Java, tables: list[Table], tmp_path: Path
 ) -> None:
-    plans: dict[Path, Table | None] = {}
+    plans: dict[Path, tuple[object, ...]] = {}
     for table in tables:
-        for name, options in {
-            "whole": [],
-            "splits": ["--split-size=2KiB"],
-            "filtered": [f"--filter={table.task_sets['filtered']['filter']}"],
-        }.items():
+        condition = f"--filter={table.task_sets['filtered']['filter']}"
+        for name, selection, options in (
+            ("whole", (table.folder,), ()),
+            ("splits", (table.folder,), ("--split-size=2KiB",)),
+            ("filtered", (table.folder, condition), ()),
+        ):
             file = tmp_path / f"{table.folder.name}-{name}"
-            with check.about("plan", table.folder, *options):
-                file.write_bytes(check.calve.run("plan", table.folder, *options).stdout)
-                plans[file] = None if name == "filtered" else table
+            with check.about("plan", *selection, *options):
+                file.write_bytes(check.calve.run("plan", *selection, *options).stdout)
+                plans[file] = selection
     partial: Counter[str] = Counter()
     read_in_full = 0
-    for (file, table), pairs in zip(plans.items(), ask_java(java, list(plans)), strict=True):
-        with check.about("plan", "...", ">", file):
+    for (file, selection), pairs in zip(plans.items(), ask_java(java, list(plans)), strict=True):
+        with check.about("plan", "--tasks", file):
             for task, answer in pairs:
                 assert "error" not in answer or beyond_java(task), answer["error"]
             held = [(task, answer["task"]) for task, answer in pairs if "task" in answer]
             assert_same_tasks([again for _, again in held], [task for task, _ in held])
-            if table and all("rows" in answer for _, answer in pairs):
-                rows = [row for _, answer in pairs for row in answer["rows"]]
-                assert difference(rows, table.cases[0]["rows"]) is None
-                read_in_full += 1
+        if pairs and all("rows" in answer for _, answer in pairs):
+            check.rows(rows_by_java(pairs), "scan", *selection)
+            read_in_full += 1
         partial += check_against_java(check, file.with_suffix(".half"), pairs)
     assert {"parquet", "orc"} <= partial.keys()
-    assert read_in_full
+    assert read_in_full >= len(plans) / 4
