@@ -30,6 +30,30 @@ class Fixed final : public CredentialProvider {
   const CredentialsPtr credentials_;
 };
 
+class Fallback final : public CredentialProvider {
+ public:
+  Fallback(std::shared_ptr<CredentialProvider> first, std::shared_ptr<CredentialProvider> second)
+      : first_(std::move(first)), second_(std::move(second)) {}
+
+  void Get(std::string_view uri, std::stop_token stop, Callback done) override {
+    first_->Get(uri, stop,
+                [second = second_, uri = std::string(uri), stop,
+                 done = std::move(done)](Result<CredentialsPtr> found) mutable {
+                  if (!found.ok() || *found) return done(std::move(found));
+                  second->Get(uri, std::move(stop), std::move(done));
+                });
+  }
+
+  bool Expire(const CredentialsPtr& credentials) override {
+    const bool first = first_->Expire(credentials);
+    return second_->Expire(credentials) || first;
+  }
+
+ private:
+  const std::shared_ptr<CredentialProvider> first_;
+  const std::shared_ptr<CredentialProvider> second_;
+};
+
 // A callback that a renewal and a stop race to call.
 class Answer {
  public:
@@ -118,6 +142,12 @@ class Renewed final : public CredentialProvider, public std::enable_shared_from_
 
 std::shared_ptr<CredentialProvider> FixedCredentials(Credentials credentials) {
   return std::make_shared<Fixed>(std::move(credentials));
+}
+
+std::shared_ptr<CredentialProvider> FirstOf(std::shared_ptr<CredentialProvider> first,
+                                            std::shared_ptr<CredentialProvider> second) {
+  if (!first) return second;
+  return std::make_shared<Fallback>(std::move(first), std::move(second));
 }
 
 std::shared_ptr<CredentialProvider> RenewedCredentials(const runtime::Resources& resources,

@@ -14,14 +14,17 @@ namespace calve::io {
 
 /// A plain value. With nothing set, requests are anonymous.
 struct Credentials {
+  /// S3's keys, or an Azure account's name and key.
   std::string access_key_id;
   std::string secret_access_key;
-  /// S3's session token, or whatever token another kind of store takes.
+  /// S3's session token, GCS's OAuth2 token, or an Azure shared access signature (SAS).
   std::string token;
   /// Where they came from, for errors: "the AWS_* variables", say. No secret.
   std::string source;
   /// Seconds for which they hold, from when they were fetched.
   double lifetime = std::numeric_limits<double>::infinity();
+  /// On Azure: `token` is an OAuth2 token, not a SAS.
+  bool bearer = false;
 };
 using CredentialsPtr = std::shared_ptr<const Credentials>;
 
@@ -33,14 +36,21 @@ class CredentialProvider {
 
   virtual ~CredentialProvider() = default;
 
-  /// Never blocks. `done` runs exactly once, as a store's callback does.
+  /// Never blocks. `done` runs exactly once, as a store's callback does. `uri` is as the table
+  /// spells it, after relocation. A provider that is given to `OpenStore` may answer null where it
+  /// has nothing for `uri`: the store's own settings then decide.
   virtual void Get(std::string_view uri, std::stop_token stop, Callback done) = 0;
 
   /// Tells the provider that a store found these expired. Returns whether `Get` may have others.
+  /// They may be another provider's.
   virtual bool Expire(const CredentialsPtr& credentials) = 0;
 };
 
 std::shared_ptr<CredentialProvider> FixedCredentials(Credentials credentials);
+
+/// Asks `first`, and `second` where that answers null. `first` may itself be null.
+std::shared_ptr<CredentialProvider> FirstOf(std::shared_ptr<CredentialProvider> first,
+                                            std::shared_ptr<CredentialProvider> second);
 
 /// Calls `fetch`, which may block, on `resources.blocking`: at first use, and again shortly before
 /// the result expires, one call at a time. Requests wait only while nothing valid is at hand.

@@ -55,11 +55,9 @@ class SchemeRouter final : public Store {
 StoreResult OpenS3(const runtime::Resources& resources, const Properties& properties,
                    std::shared_ptr<CredentialProvider> credentials) {
   ARROW_ASSIGN_OR_RAISE(S3Config config, ParseS3Config(properties, AwsVariables()));
-  if (!credentials) {
-    credentials =
-        config.credentials ? FixedCredentials(*config.credentials) : AwsChainCredentials(resources);
-  }
-  return MakeS3Store(std::move(config), std::move(credentials));
+  auto own =
+      config.credentials ? FixedCredentials(*config.credentials) : AwsChainCredentials(resources);
+  return MakeS3Store(std::move(config), FirstOf(std::move(credentials), std::move(own)));
 }
 
 }  // namespace

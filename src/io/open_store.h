@@ -11,8 +11,8 @@
 namespace calve::io {
 
 /// A store for every supported scheme, with retries and counters. It connects on first use,
-/// and bad settings for a scheme fail only the calls that use it. `credentials`, if given, stands
-/// in for the keys that properties, variables and the AWS chain would give.
+/// and bad settings for a scheme fail only the calls that use it. `credentials`, if given, is asked
+/// first for every remote object, before properties, variables and the clouds' own chains.
 Result<std::shared_ptr<Store>> OpenStore(const std::shared_ptr<runtime::Resources>& resources,
                                          const Properties& properties,
                                          std::shared_ptr<CredentialProvider> credentials = nullptr);
