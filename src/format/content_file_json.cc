@@ -23,17 +23,18 @@ template <typename Value>
 struct Metric {
   std::string_view key;
   std::optional<Value> ColumnMetrics::* member;
+  uint8_t bit;
 };
 
 constexpr std::array<Metric<int64_t>, 4> kCounts = {{
-    {"column-sizes", &ColumnMetrics::size},
-    {"value-counts", &ColumnMetrics::value_count},
-    {"null-value-counts", &ColumnMetrics::null_count},
-    {"nan-value-counts", &ColumnMetrics::nan_count},
+    {"column-sizes", &ColumnMetrics::size, 1},
+    {"value-counts", &ColumnMetrics::value_count, 2},
+    {"null-value-counts", &ColumnMetrics::null_count, 4},
+    {"nan-value-counts", &ColumnMetrics::nan_count, 8},
 }};
 constexpr std::array<Metric<std::string>, 2> kBounds = {{
-    {"lower-bounds", &ColumnMetrics::lower_bound},
-    {"upper-bounds", &ColumnMetrics::upper_bound},
+    {"lower-bounds", &ColumnMetrics::lower_bound, 16},
+    {"upper-bounds", &ColumnMetrics::upper_bound, 32},
 }};
 
 template <typename Enum, size_t kCount>
@@ -69,10 +70,11 @@ void WriteValue(JsonWriter& out, int64_t value) { out.Int(value); }
 void WriteValue(JsonWriter& out, const std::string& bytes) { out.String(FormatHex(bytes)); }
 
 template <typename Value>
-Status ReadMetric(Json file, const Metric<Value>& metric,
-                  std::map<int32_t, ColumnMetrics>& columns) {
+Status ReadMetric(Json file, const Metric<Value>& metric, std::map<int32_t, ColumnMetrics>& columns,
+                  uint8_t& given) {
   const std::optional<Json> json = file.Find(metric.key);
   if (!json) return Status::OK();
+  given |= metric.bit;
   ARROW_ASSIGN_OR_RAISE(const std::vector<Json> keys, json->GetArray("keys"));
   ARROW_ASSIGN_OR_RAISE(const std::vector<Json> values, json->GetArray("values"));
   if (keys.size() != values.size()) return json->Error("keys and values differ in number");
@@ -92,7 +94,7 @@ void WriteMetric(JsonWriter& out, const ContentFile& file, const Metric<Value>& 
   for (const ColumnMetrics& column : file.metrics) {
     if (column.*metric.member) ids.push_back(column.field_id);
   }
-  if (ids.empty()) return;
+  if (ids.empty() && (file.metric_maps_given & metric.bit) == 0) return;
   out.Key(metric.key).BeginObject().Key("keys").Ints(ids).Key("values").BeginArray();
   for (const ColumnMetrics& column : file.metrics) {
     if (const auto& value = column.*metric.member) WriteValue(out, *value);
@@ -102,8 +104,10 @@ void WriteMetric(JsonWriter& out, const ContentFile& file, const Metric<Value>& 
 
 Status ReadMetrics(Json json, ContentFile& file) {
   std::map<int32_t, ColumnMetrics> columns;
-  for (const auto& metric : kCounts) ARROW_RETURN_NOT_OK(ReadMetric(json, metric, columns));
-  for (const auto& metric : kBounds) ARROW_RETURN_NOT_OK(ReadMetric(json, metric, columns));
+  for (const auto& metric : kCounts)
+    ARROW_RETURN_NOT_OK(ReadMetric(json, metric, columns, file.metric_maps_given));
+  for (const auto& metric : kBounds)
+    ARROW_RETURN_NOT_OK(ReadMetric(json, metric, columns, file.metric_maps_given));
   for (auto& [id, column] : columns) file.metrics.push_back(std::move(column));
   return Status::OK();
 }

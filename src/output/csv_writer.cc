@@ -21,7 +21,7 @@ class CsvWriter final : public TextWriter {
       if (column > 0) out().Append(',');
       AppendString(target.schema->fields()[column]->name());
     }
-    out().Append('\n');
+    if (columns() > 0) out().Append('\n');
   }
 
  private:

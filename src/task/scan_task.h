@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <string>
 #include <vector>
 
 #include "expr/expr.h"
@@ -22,6 +24,8 @@ struct ScanTask {
   int64_t length = 0;
   /// What is left of the scan's filter for this file's rows. Never null.
   expr::ExprPtr residual;
+  /// How a parsed task spelled `residual`, so that it can be passed on unchanged. Else null.
+  std::shared_ptr<const std::string> residual_json = nullptr;
 
   /// A range that ends at the recorded size runs to the true end, since that size may be wrong.
   bool reaches_end() const {

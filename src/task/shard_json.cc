@@ -76,6 +76,7 @@ void WriteGroups(JsonWriter& out, const Shard& shard) {
     for (const ScanTask& task : group) {
       ContentFile file = *task.file;
       file.metrics.clear();
+      file.metric_maps_given = 0;
       file.split_offsets.clear();
       BeginFile(out, file, context);
       out.Key("start").Int(task.start).Key("length").Int(task.length);

@@ -100,9 +100,8 @@ std::string TaskToJson(const ScanTask& task) {
   for (const auto& file : task.deletes)
     format::WriteContentFile(out, *file, *context.specs.at(file->spec_id));
   out.EndArray().Key("residual-filter");
-  // A task that came from Java goes back with its filter as it was.
-  if (context.table_id.empty()) {
-    expr::WriteExpr(*task.residual, *context.readable_schema, out);
+  if (task.residual_json) {
+    out.Raw(*task.residual_json);
   } else {
     WriteJavaResidual(out, task.residual, *context.readable_schema);
   }
@@ -144,6 +143,7 @@ Result<ScanTask> TaskParser::Parse(Json json) {
   if (json.Has("residual-filter")) {
     ARROW_ASSIGN_OR_RAISE(const Json residual, json.Get("residual-filter"));
     ARROW_ASSIGN_OR_RAISE(task.residual, expr::ParseExpr(residual, *task.context->readable_schema));
+    task.residual_json = std::make_shared<const std::string>(residual.ToString());
   }
   return task;
 }

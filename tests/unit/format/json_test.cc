@@ -188,6 +188,7 @@ constexpr std::string_view kFile =
     R"({"spec-id":1,"content":"equality-deletes","file-path":"s3://b/a%20b","file-format":"orc",)"
     R"("partition":[null,"-100.00"],"file-size-in-bytes":9,"record-count":2,)"
     R"("value-counts":{"keys":[1,2],"values":[2,0]},"lower-bounds":{"keys":[2],"values":["FE0C"]},)"
+    R"("upper-bounds":{"keys":[],"values":[]},)"
     R"("key-metadata":"00","split-offsets":[3],"equality-ids":[2],"sort-order-id":0,)"
     R"("referenced-data-file":"d","content-offset":4,"content-size-in-bytes":5})";
 

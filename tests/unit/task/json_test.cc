@@ -61,6 +61,12 @@ TEST(TaskJson, TheSmallestTaskParses) {
               ::testing::EndsWith(R"("delete-files":[],"residual-filter":true})"));
 }
 
+TEST(TaskJson, AResidualIsPassedOnAsItWasSpelled) {
+  const std::string line = Replace(Golden("task"), R"("gt","term":"id","value":7)",
+                                   R"("in","term":"day","values":[7,7])");
+  EXPECT_EQ(TaskToJson(Ok(ParseTask(line))), line);
+}
+
 TEST(TaskJson, LinesShareTheirContext) {
   TaskParser parser;
   const auto context = [&](const std::string& text) {
