@@ -5,6 +5,7 @@
 #include <span>
 
 #include "format/metadata_columns.h"
+#include "plan/trusted_metrics.h"
 
 namespace calve::plan {
 namespace {
@@ -111,7 +112,7 @@ Result<DeleteIndex> DeleteIndex::Make(std::vector<ContentFilePtr> deletes,
     if (file->content != Content::kEqualityDeletes || !index.context_->prune) continue;
     keys.insert(file->equality_ids.begin(), file->equality_ids.end());
   }
-  for (const int32_t id : keys) {
+  for (const int32_t id : WithTrustedMetrics({keys.begin(), keys.end()}, *index.context_)) {
     const format::Type* type = KeyType(*index.context_, id);
     if (type == nullptr) continue;
     index.key_ids_.push_back(id);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plan/trusted_metrics.h"
+
 namespace calve::plan {
 
 PlanState::PlanState(ManifestPlanRequest request, stream::Execution execution)
@@ -9,6 +11,7 @@ PlanState::PlanState(ManifestPlanRequest request, stream::Execution execution)
       execution(std::move(execution)),
       pruner(this->request.filter, this->request.context) {
   std::vector<int32_t>& kept = this->request.metrics_to_keep;
+  kept = WithTrustedMetrics(std::move(kept), *this->request.context);
   std::ranges::sort(kept);
   kept.erase(std::ranges::unique(kept).begin(), kept.end());
   if (this->request.appends) std::ranges::sort(*this->request.appends);

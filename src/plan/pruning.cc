@@ -1,8 +1,10 @@
 #include "plan/pruning.h"
 
+#include <algorithm>
+
 #include "expr/bounds.h"
 #include "format/literal_binary.h"
-#include "format/metadata_columns.h"
+#include "plan/trusted_metrics.h"
 
 namespace calve::plan {
 namespace {
@@ -41,8 +43,7 @@ Bounds SummaryBounds(const format::PartitionSummary& summary, const format::Part
 Pruner::Pruner(ExprPtr filter, task::ScanContextPtr context)
     : filter_(std::move(filter)), context_(std::move(context)) {
   if (!context_->prune || IsConstant(*filter_)) return;
-  field_ids_ = expr::FieldIds(*filter_);
-  std::erase_if(field_ids_, format::IsMetadataColumn);
+  field_ids_ = WithTrustedMetrics(expr::FieldIds(*filter_), *context_);
   for (const auto& [id, spec] : context_->specs) {
     if (!spec->is_unpartitioned()) by_spec_.try_emplace(id, filter_, *spec);
   }
@@ -86,7 +87,7 @@ Result<const ExprPtr*> EntryPruner::PartitionResidual() {
 
 ExprPtr EntryPruner::SimplifyByMetrics(const ExprPtr& filter) const {
   return expr::Simplify(filter, [this](const expr::Term& term) {
-    if (format::IsMetadataColumn(term.field_id)) return Bounds{};
+    if (!std::ranges::binary_search(pruner_.field_ids_, term.field_id)) return Bounds{};
     return expr::FileBounds(reader_.file(), term.field_id, *term.type);
   });
 }
