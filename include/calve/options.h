@@ -73,6 +73,14 @@ struct ReadOptions {
   bool ordered = false;
   /// The most rows in a batch. Batches of wide rows are cut shorter.
   int64_t batch_size = 32768;
+
+  /// For an engine with threads of its own: `threads` of them call `ReadNext` and do all the
+  /// decoding, and the runtime's threads only open files ahead.
+  bool callers_decode = false;
+  /// Lets a top-level column of any one batch come in a cheaper type than the reader's schema has:
+  /// a string or binary as a dictionary with int32 indices, a decimal as decimal32 or decimal64.
+  /// The batch's own schema says which. The batches of a row group share their dictionary.
+  bool compact_arrays = false;
 };
 
 }  // namespace calve

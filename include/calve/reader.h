@@ -2,6 +2,8 @@
 
 #include <arrow/record_batch.h>
 
+#include <string>
+
 #include "calve/metrics.h"
 
 namespace calve {
@@ -12,11 +14,14 @@ namespace calve {
 /// the stream, and every later call repeats it. Batches belong to the caller and outlive the
 /// reader. Destroying or closing a reader stops its work and returns its memory.
 ///
-/// Call `ReadNext` and `Close` from one thread at a time; `Cancel` and `metrics` from any.
+/// Thread-safe. Threads that call `ReadNext` at once each get batches of their own.
 class Reader : public arrow::RecordBatchReader {
  public:
   /// Makes the current and every later `ReadNext` return a Cancelled status.
   virtual void Cancel() = 0;
+  /// Says that rows which fail this filter text are no longer needed, in place of any earlier call.
+  /// Files and row groups that cannot match are then passed over, but other such rows still come.
+  virtual arrow::Status Narrow(const std::string& filter) = 0;
   virtual Metrics metrics() const = 0;
 };
 

@@ -15,6 +15,9 @@ struct RuntimeOptions {
   int64_t memory_limit = 0;
   /// Zero means one for each core that the process may use.
   int threads = 0;
+  /// Keep manifests, footers and delete files from one scan to the next, in up to a quarter of the
+  /// memory limit. A file small enough to be fetched with its footer is kept whole.
+  bool cache = false;
 };
 
 /// What the scans of a process share: a memory budget and threads.
@@ -26,7 +29,7 @@ class Runtime {
 
   int threads() const;
   int64_t memory_limit() const;
-  /// Zero once every reader is gone.
+  /// Once every reader is gone, only what the cache holds.
   int64_t memory_in_use() const;
 
   /// For calve's own use.

@@ -180,7 +180,7 @@ Result<Metrics> Analyze(const Scan& scan, const ReadOptions& options, Report& re
 }
 
 Result<Metrics> PlanOnly(const scan::ScanState& state, const ReadOptions& options, Report& report) {
-  const stream::Execution execution(state.table->resources, state.table->store);
+  const stream::Execution execution = state.table->NewExecution();
   plan::PlanRequest request = state.request;
   request.threads = options.threads > 0 ? options.threads : execution.resources->threads;
   const std::unique_ptr<task::TaskSource> source = plan::PlanTasks(std::move(request), execution);

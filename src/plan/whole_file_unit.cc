@@ -20,6 +20,7 @@ Result<stream::Step> WholeFileUnit::Advance(std::vector<io::ReadResult> fetched)
   bytes_.Add(std::move(fetched));
   if (std::optional<stream::Wait> wait = bytes_.WantAll()) {
     if (also_) wait->shared.push_back(also_);
+    wait->cacheable = true;
     return std::move(*wait);
   }
   ARROW_ASSIGN_OR_RAISE(file_, bytes_.Get({0, bytes_.size()}));

@@ -23,7 +23,7 @@ namespace calve::read {
 struct FileProjection {
   /// Top-level columns, each with a source. Two may share one.
   std::vector<ColumnPlan> columns;
-  /// The plans, inside `columns`, of the fields that the filter tests and the file has.
+  /// The plans, inside `columns`, of the fields that the file has and a filter may test.
   std::unordered_map<int32_t, const ColumnPlan*> tested;
 };
 

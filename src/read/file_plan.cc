@@ -1,6 +1,7 @@
 #include "read/file_plan.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "format/metadata_columns.h"
 
@@ -72,6 +73,11 @@ expr::Bounds KnownBounds(const ColumnPlan& column, const FieldPath& path) {
   return bounds;
 }
 
+void AddTransformedFields(const expr::Expr& filter, std::unordered_set<int32_t>& ids) {
+  if (filter.term.is_transformed()) ids.insert(filter.term.field_id);
+  for (const expr::ExprPtr& child : filter.children) AddTransformedFields(*child, ids);
+}
+
 class Planner {
  public:
   Planner(const FileColumn& file_schema, const task::ScanTask& task)
@@ -124,8 +130,25 @@ class Planner {
     return Status::OK();
   }
 
+  // The filter reads compact arrays too, but transforms and delete keys need the plain types.
+  void AllowCompact(const OutputColumns& output, const std::vector<FieldPath>& key_fields) {
+    std::unordered_set<int32_t> plain;
+    for (const FieldPath& key : key_fields) plain.insert(key.field().id);
+    AddTransformedFields(*plan_->filter, plain);
+    for (ColumnPlan& column : plan_->projection.columns) {
+      column.may_be_compact = (output.compact || !output_by_id_.contains(column.field_id)) &&
+                              !plain.contains(column.field_id);
+    }
+  }
+
   // The projection no longer moves, so pointers into it can be taken.
   std::unique_ptr<FilePlan> Finish() {
+    // For a filter that comes while the scan runs.
+    for (const ColumnPlan& column : plan_->projection.columns) {
+      if (column.children.empty() && !format::IsMetadataColumn(column.field_id)) {
+        plan_->projection.tested.emplace(column.field_id, &column);
+      }
+    }
     for (const int32_t id : expr::FieldIds(*plan_->filter)) {
       const auto [index, depth] = plan_->places.at(id);
       const FilePlan::Column& column = plan_->columns[index];
@@ -173,6 +196,7 @@ Result<std::unique_ptr<FilePlan>> FilePlan::Make(const FileColumn& file_schema,
   ARROW_RETURN_NOT_OK(planner.AddOutput(output));
   ARROW_RETURN_NOT_OK(planner.AddFilter());
   for (const FieldPath& field : key_fields) ARROW_RETURN_NOT_OK(planner.AddPlace(field));
+  planner.AllowCompact(output, key_fields);
   return planner.Finish();
 }
 

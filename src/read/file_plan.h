@@ -17,6 +17,8 @@ struct OutputColumns {
   std::shared_ptr<arrow::Schema> schema;
   /// Fields that a file must hold itself, as an equality delete file must its keys.
   std::vector<int32_t> required_ids;
+  /// As `ReadOptions::compact_arrays`.
+  bool compact = false;
 };
 
 /// Where every value that one task needs comes from: for its output, its filter and its equality

@@ -2,21 +2,10 @@
 
 #include <algorithm>
 
-#include "format/metadata_columns.h"
 #include "read/row_group_unit.h"
 
 namespace calve::read {
 namespace {
-
-expr::Bounds RowGroupBounds(const FilePlan& plan, const RowGroupReader& group, int32_t field_id) {
-  if (const auto rows = group.rows(); rows && field_id == format::kPosColumnId) {
-    return {.may_have_null = false,
-            .lower = format::Literal::Integer(rows->first),
-            .upper = format::Literal::Integer(rows->end() - 1)};
-  }
-  const auto tested = plan.projection.tested.find(field_id);
-  return tested == plan.projection.tested.end() ? expr::Bounds() : group.BoundsOf(*tested->second);
-}
 
 // Whether one delete set takes every row, so that the group need not be fetched.
 bool CountIfAllDeleted(const FileDeletes& deletes, const RowGroupReader& group,
@@ -43,7 +32,7 @@ class FileUnit final : public stream::Unit {
         output_(std::move(output)) {}
 
   Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
-    if (task_.residual->op == expr::Op::kFalse) return stream::Done{};
+    if (task_.residual->op == expr::Op::kFalse || IsNarrowedAway()) return stream::Done{};
     if (!opening_) ARROW_RETURN_NOT_OK(Start());
     Opening& opening = *opening_;
     opening.bytes.Add(std::move(fetched));
@@ -51,6 +40,7 @@ class FileUnit final : public stream::Unit {
     if (!wait) return YieldRowGroups(opening);
     // The first wait is for the footer or header, and the deletes load beside it.
     wait->shared = std::exchange(opening.deletes.works, {});
+    wait->cacheable = true;
     return std::move(*wait);
   }
 
@@ -63,6 +53,16 @@ class FileUnit final : public stream::Unit {
     std::unique_ptr<FileReader> reader;
     PendingDeletes deletes;
   };
+
+  // By whichever metrics the plan has kept.
+  bool IsNarrowedAway() const {
+    const expr::ExprPtr filter = settings_->narrowing->Get();
+    if (!filter || !task_.context->prune) return false;
+    const expr::ExprPtr left = expr::Simplify(filter, [&](const expr::Term& term) {
+      return expr::FileBounds(*task_.file, term.field_id, *term.type);
+    });
+    return left->op == expr::Op::kFalse;
+  }
 
   Status Start() {
     const stream::Execution& execution = settings_->execution;
@@ -86,9 +86,9 @@ class FileUnit final : public stream::Unit {
                              task_.file->record_count,
                              "; if the manifest is wrong, set read.record-counts=footer");
     }
-    auto file = std::make_shared<OpenFile>(OpenFile{settings_->execution, settings_->limits, task_,
-                                                    output_, std::move(opening.reader), nullptr,
-                                                    opening.deletes.Finish(path_)});
+    auto file = std::make_shared<OpenFile>(
+        OpenFile{settings_->execution, settings_->limits, settings_->narrowing, task_, output_,
+                 std::move(opening.reader), nullptr, opening.deletes.Finish(path_)});
     std::vector<FieldPath> key_fields;
     for (const FileDeletes::ByKey& by_key : file->deletes.by_key) {
       key_fields.insert(key_fields.end(), by_key.fields.begin(), by_key.fields.end());
@@ -101,12 +101,7 @@ class FileUnit final : public stream::Unit {
     recorder.Add(&Metrics::row_groups_total, std::ssize(groups));
     stream::Children children;
     for (std::unique_ptr<RowGroupReader>& group : groups) {
-      expr::ExprPtr filter = file->plan->filter;
-      if (task_.context->prune) {
-        filter = expr::Simplify(filter, [&](const expr::Term& term) {
-          return RowGroupBounds(*file->plan, *group, term.field_id);
-        });
-      }
+      expr::ExprPtr filter = file->LeftFor(*group, file->plan->filter);
       if (filter->op == expr::Op::kFalse) {
         recorder.Add(&Metrics::row_groups_pruned_by_statistics);
       } else if (!CountIfAllDeleted(file->deletes, *group, recorder)) {

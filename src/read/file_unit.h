@@ -4,6 +4,7 @@
 
 #include "read/deletes/delete_loader.h"
 #include "read/file_plan.h"
+#include "read/narrowing.h"
 
 namespace calve::read {
 
@@ -13,6 +14,7 @@ struct ReadSettings {
   BatchLimits limits;
   /// Null for reading delete files, which have no deletes themselves.
   std::unique_ptr<DeleteLoader> deletes;
+  std::shared_ptr<Narrowing> narrowing = std::make_shared<Narrowing>();
 };
 
 /// The unit that opens a task's file, loads its deletes meanwhile, and yields its row groups.

@@ -4,13 +4,18 @@
 
 #include "read/deletes/file_deletes.h"
 #include "read/file_plan.h"
+#include "read/narrowing.h"
 
 namespace calve::read {
 
 /// What the row groups of one task share once its file is open. Immutable and thread-safe.
 struct OpenFile {
+  /// What a row group's statistics leave of a filter.
+  expr::ExprPtr LeftFor(const RowGroupReader& group, const expr::ExprPtr& filter) const;
+
   stream::Execution execution;
   BatchLimits limits;
+  std::shared_ptr<const Narrowing> narrowing;
   task::ScanTask task;
   std::shared_ptr<const OutputColumns> output;
   /// In this order, since a plan points into its reader's schema.

@@ -41,6 +41,15 @@ std::span<const uint32_t> KeptRows(std::span<const uint8_t> keep, std::vector<ui
   return {room.data(), out};
 }
 
+std::shared_ptr<arrow::Schema> WithTypesOf(const arrow::Schema& schema,
+                                           const std::vector<ArrayPtr>& arrays) {
+  arrow::FieldVector fields = schema.fields();
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (IsCompact(*arrays[i]->type)) fields[i] = fields[i]->WithType(arrays[i]->type);
+  }
+  return arrow::schema(std::move(fields));
+}
+
 // What happened to one window's rows.
 struct Removals {
   int64_t by_positions = 0;
@@ -62,6 +71,7 @@ class RowGroupUnit final : public stream::Unit {
         columns_(*file_->plan, *reader_) {}
 
   Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
+    if (IsNarrowedAway()) return stream::Done{};
     bytes_.Add(std::move(fetched));
     const LoadRequest request{may_prune_ ? &filter_ : nullptr, file_->plan->deciding, may_defer_};
     ARROW_ASSIGN_OR_RAISE(std::optional<stream::Wait> wait, reader_->Load(bytes_, request));
@@ -80,6 +90,16 @@ class RowGroupUnit final : public stream::Unit {
   const std::string& name() const override { return bytes_.uri(); }
 
  private:
+  bool IsNarrowedAway() {
+    const expr::ExprPtr filter = file_->narrowing->Get();
+    if (std::exchange(narrowed_by_, filter) == filter ||
+        file_->LeftFor(*reader_, filter)->op != Op::kFalse) {
+      return false;
+    }
+    if (!has_decoded_) file_->execution.recorder->Add(&Metrics::row_groups_pruned_by_statistics);
+    return true;
+  }
+
   Result<stream::Step> DecodeWindow(RowSpan rows) {
     Removals removed;
     ARROW_ASSIGN_OR_RAISE(const Selection kept, ChooseRows(rows, removed));
@@ -90,14 +110,15 @@ class RowGroupUnit final : public stream::Unit {
     Record(rows, kept, removed);
     if (kept.count == 0) return stream::Ready{};
 
-    const std::shared_ptr<arrow::Schema>& schema = file_->output->schema;
+    std::shared_ptr<arrow::Schema> schema = file_->output->schema;
     std::vector<ArrayPtr> arrays(schema->num_fields());
     int64_t bytes = 0;
     for (int i = 0; i < schema->num_fields(); ++i) {
       ARROW_ASSIGN_OR_RAISE(const ArrayPtr array, columns_.Column(i, kept));
-      arrays[i] = Relabel(array, schema->field(i)->type());
+      arrays[i] = IsCompact(*array->type) ? array : Relabel(array, schema->field(i)->type());
       bytes += BytesHeld(*array);
     }
+    if (file_->output->compact) schema = WithTypesOf(*schema, arrays);
     return stream::Item{arrow::RecordBatch::Make(schema, kept.count, std::move(arrays)), kept.count,
                         bytes};
   }
@@ -168,6 +189,7 @@ class RowGroupUnit final : public stream::Unit {
   stream::FileBytes bytes_;
   const std::unique_ptr<RowGroupReader> reader_;
   const expr::ExprPtr filter_;
+  expr::ExprPtr narrowed_by_;
   const bool may_prune_;
   bool may_defer_;
   bool is_ready_ = false;

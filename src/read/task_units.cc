@@ -19,7 +19,7 @@ constexpr int64_t kBatchesPerBudget = 32;
 constexpr int64_t kMaxBatchRows = 1 << 24;
 constexpr int64_t kDeleteBatchRows = 8192;
 
-Result<std::shared_ptr<const OutputColumns>> OutputOf(const task::ScanContext& context) {
+Result<std::shared_ptr<OutputColumns>> OutputOf(const task::ScanContext& context) {
   auto output = std::make_shared<OutputColumns>();
   ARROW_ASSIGN_OR_RAISE(output->fields, context.readable_schema->Select(context.projection));
   output->schema = ToArrowSchema(output->fields);
@@ -75,20 +75,23 @@ Result<std::shared_ptr<arrow::Schema>> OutputSchema(const task::ScanContext& con
 }
 
 Result<TaskUnits> TaskUnits::Make(const stream::Execution& execution,
-                                  const task::ScanContextPtr& context, int64_t batch_rows) {
+                                  const task::ScanContextPtr& context, const ReadOptions& options) {
   const int64_t batch_bytes =
       std::clamp(execution.memory->limit() / kBatchesPerBudget, kMinBatchBytes, kMaxBatchBytes);
   TaskUnits units;
   units.context_ = context;
-  ARROW_ASSIGN_OR_RAISE(units.output_, OutputOf(*context));
+  ARROW_ASSIGN_OR_RAISE(auto output, OutputOf(*context));
+  output->compact = options.compact_arrays;
+  units.schema_ = output->schema;
+  units.output_ = std::move(output);
   units.settings_ = std::make_shared<const ReadSettings>(ReadSettings{
       execution,
-      {std::min(batch_rows, kMaxBatchRows), batch_bytes},
+      {std::min(options.batch_size, kMaxBatchRows), batch_bytes},
       std::make_unique<DeleteLoader>(execution, DeleteFileOpener(execution, batch_bytes))});
   return units;
 }
 
-const std::shared_ptr<arrow::Schema>& TaskUnits::schema() const { return output_->schema; }
+void TaskUnits::Narrow(expr::ExprPtr filter) const { settings_->narrowing->Set(std::move(filter)); }
 
 Result<stream::UnitPtr> TaskUnits::UnitFor(task::ScanTask task) {
   if (task.context != context_) {
@@ -99,7 +102,8 @@ Result<stream::UnitPtr> TaskUnits::UnitFor(task::ScanTask task) {
                              "and one run gives one schema; run such tasks apart");
     }
     context_ = task.context;
-    output_ = std::make_shared<OutputColumns>(OutputColumns{other->fields, schema()});
+    output_ = std::make_shared<OutputColumns>(
+        OutputColumns{other->fields, schema(), {}, output_->compact});
   }
   if (output_->fields.empty() && ManifestGivesCount(task)) {
     return std::make_unique<CountUnit>(std::move(task.file), schema());

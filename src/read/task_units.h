@@ -23,9 +23,12 @@ Result<std::shared_ptr<arrow::Schema>> OutputSchema(const task::ScanContext& con
 class TaskUnits {
  public:
   static Result<TaskUnits> Make(const stream::Execution& execution,
-                                const task::ScanContextPtr& context, int64_t batch_rows);
+                                const task::ScanContextPtr& context, const ReadOptions& options);
 
-  const std::shared_ptr<arrow::Schema>& schema() const;
+  const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
+
+  /// Prunes the units made so far and later by this filter too. Unlike the rest, thread-safe.
+  void Narrow(expr::ExprPtr filter) const;
 
   /// Fails where the task's context has other columns than the first one.
   Result<stream::UnitPtr> UnitFor(task::ScanTask task);
@@ -34,6 +37,7 @@ class TaskUnits {
   std::shared_ptr<const ReadSettings> settings_;
   task::ScanContextPtr context_;
   std::shared_ptr<const OutputColumns> output_;
+  std::shared_ptr<arrow::Schema> schema_;
 };
 
 }  // namespace calve::read

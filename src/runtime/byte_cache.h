@@ -22,11 +22,15 @@ class ByteCache {
     Entry& entry = entries_[key];
     std::shared_ptr<Value> value = entry.value.lock();
     if (!value) entry.value = value = make();
-    if (entry.held) Release(entry);
-    entry.held = value;
-    entry.place = recent_.insert(recent_.begin(), &entry);
-    Weigh(entry);
-    Trim();
+    Touch(entry, value);
+    return value;
+  }
+
+  /// Null where there is none.
+  std::shared_ptr<Value> Find(const std::string& key) {
+    const auto found = entries_.find(key);
+    std::shared_ptr<Value> value = found == entries_.end() ? nullptr : found->second.value.lock();
+    if (value) Touch(found->second, value);
     return value;
   }
 
@@ -47,6 +51,14 @@ class ByteCache {
     int64_t bytes = 0;
     typename std::list<Entry*>::iterator place;
   };
+
+  void Touch(Entry& entry, const std::shared_ptr<Value>& value) {
+    if (entry.held) Release(entry);
+    entry.held = value;
+    entry.place = recent_.insert(recent_.begin(), &entry);
+    Weigh(entry);
+    Trim();
+  }
 
   void Weigh(Entry& entry) {
     const int64_t now = entry.held->bytes();

@@ -7,6 +7,8 @@
 #include <fstream>
 #include <thread>
 
+#include "runtime/range_cache.h"
+
 namespace calve {
 namespace runtime {
 namespace {
@@ -56,6 +58,7 @@ std::shared_ptr<Resources> MakeResources(const RuntimeOptions& options) {
   // Twice the cores, so that opening the next file never queues behind decoding.
   resources->compute = MakeThreadPool(2 * resources->threads);
   resources->blocking = MakeThreadPool(std::max(kMinBlockingThreads, resources->threads));
+  if (options.cache) resources->cache = std::make_shared<RangeCache>(resources->budget);
   return resources;
 }
 

@@ -9,6 +9,8 @@
 
 namespace calve::runtime {
 
+class RangeCache;
+
 /// What stands behind a `Runtime`. Tests fill one in with parts of their own. Every part is
 /// thread-safe, and none is replaced once the struct is shared.
 struct Resources {
@@ -19,6 +21,8 @@ struct Resources {
   std::shared_ptr<Executor> compute;
   /// For calls that block, such as reading a local file.
   std::shared_ptr<Executor> blocking;
+  /// Null where nothing is to be kept between executions.
+  std::shared_ptr<RangeCache> cache;
 };
 
 std::shared_ptr<Resources> MakeResources(const RuntimeOptions& options);

@@ -26,10 +26,6 @@ class SplitSource final : public task::TaskSource {
   const int64_t size_;
 };
 
-stream::Execution NewExecution(const Scan& scan) {
-  return {scan.state().table->resources, scan.state().table->store};
-}
-
 Result<std::unique_ptr<task::TaskSource>> StartPlanning(const Scan& scan,
                                                         const PlanOptions& options,
                                                         std::vector<int32_t> metrics_to_keep) {
@@ -39,7 +35,7 @@ Result<std::unique_ptr<task::TaskSource>> StartPlanning(const Scan& scan,
   request.metrics_to_keep = std::move(metrics_to_keep);
   request.threads = scan.state().table->resources->threads;
   std::unique_ptr<task::TaskSource> source =
-      plan::PlanTasks(std::move(request), NewExecution(scan));
+      plan::PlanTasks(std::move(request), scan.state().table->NewExecution());
   if (options.split_size)
     source = std::make_unique<SplitSource>(std::move(source), *options.split_size);
   return source;
@@ -80,7 +76,7 @@ Result<std::vector<Shard>> Plan::Assign(const ShardOptions& options) const {
 }
 
 Result<std::shared_ptr<Reader>> Plan::Read(const ReadOptions& options) const {
-  return scan::ReadShard(NewExecution(scan_), *whole_, options);
+  return scan::ReadShard(scan_.state().table->NewExecution(), *whole_, options);
 }
 
 Result<TaskStream> StreamTasks(const Scan& scan, const PlanOptions& options) {
@@ -91,7 +87,8 @@ Result<TaskStream> StreamTasks(const Scan& scan, const PlanOptions& options) {
 Result<std::vector<Shard>> MakeLazyShards(const Scan& scan, const ShardOptions& options) {
   const plan::PlanRequest& request = scan.state().request;
   task::ManifestShare whole{{}, request.filter, plan::WithoutTable(request).appends};
-  ARROW_ASSIGN_OR_RAISE(whole.manifests, plan::ChooseManifests(request, NewExecution(scan)));
+  ARROW_ASSIGN_OR_RAISE(whole.manifests,
+                        plan::ChooseManifests(request, scan.state().table->NewExecution()));
   return task::AssignManifests(request.context, whole, options).Map(Publish);
 }
 

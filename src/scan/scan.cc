@@ -9,7 +9,7 @@ namespace {
 Result<std::shared_ptr<Reader>> Run(const scan::TableState& table, plan::PlanRequest request,
                                     const ReadOptions& options) {
   if (options.threads > 0) request.threads = options.threads;
-  const stream::Execution execution(table.resources, table.store);
+  const stream::Execution execution = table.NewExecution();
   const task::ScanContextPtr context = request.context;
   return scan::ReadTasks(execution, context, plan::PlanTasks(std::move(request), execution),
                          options);

@@ -19,6 +19,13 @@ struct TableState {
   catalog::LoadedTable loaded;
   /// Applies the table's relocations.
   std::shared_ptr<io::Store> store;
+
+  stream::Execution NewExecution() const {
+    stream::Execution execution(resources, store);
+    execution.cache_scope =
+        loaded.metadata->uuid.empty() ? loaded.metadata_location : loaded.metadata->uuid;
+    return execution;
+  }
 };
 
 /// What stands behind a `Scan`. Immutable.

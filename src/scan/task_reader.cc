@@ -4,6 +4,7 @@
 #include <optional>
 #include <thread>
 
+#include "expr/parse.h"
 #include "read/task_units.h"
 #include "runtime/cancellation.h"
 #include "stream/stream.h"
@@ -38,12 +39,12 @@ class Pipeline {
   }
 
   Result<std::optional<stream::Item>> Next() {
-    if (!feeder_.joinable()) {
+    std::call_once(started_, [this] {
       feeder_ = std::thread([this] {
         const Status status = Guarded([&] { return Feed(); });
         status.ok() ? stream_.Close() : stream_.Fail(status);
       });
-    }
+    });
     return stream_.Next();
   }
 
@@ -51,6 +52,8 @@ class Pipeline {
     stream_.Fail(runtime::CancelledStatus());
     source_->Cancel();
   }
+
+  void Narrow(expr::ExprPtr filter) { units_.Narrow(std::move(filter)); }
 
   const stream::Stream& stream() const { return stream_; }
 
@@ -82,14 +85,16 @@ class Pipeline {
   const std::unique_ptr<task::TaskSource> source_;
   const Planning planning_;
   stream::Stream stream_;
+  std::once_flag started_;
   std::thread feeder_;
 };
 
 class TaskReader final : public Reader {
  public:
-  TaskReader(stream::Execution execution, std::shared_ptr<arrow::Schema> schema,
-             std::unique_ptr<Pipeline> pipeline)
+  TaskReader(stream::Execution execution, task::ScanContextPtr context,
+             std::shared_ptr<arrow::Schema> schema, std::shared_ptr<Pipeline> pipeline)
       : execution_(std::move(execution)),
+        context_(std::move(context)),
         schema_(std::move(schema)),
         pipeline_(std::move(pipeline)) {}
 
@@ -97,12 +102,14 @@ class TaskReader final : public Reader {
 
   Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
     batch->reset();
+    std::shared_ptr<Pipeline> pipeline;
     {
       const std::lock_guard lock(mutex_);
       if (!pipeline_) return outcome_;
+      pipeline = pipeline_;
       if (!started_at_) started_at_ = Now();
     }
-    const Result<std::optional<stream::Item>> next = Guarded([&] { return pipeline_->Next(); });
+    const Result<std::optional<stream::Item>> next = Guarded([&] { return pipeline->Next(); });
     const std::optional<stream::Item> item = next.ValueOr(std::nullopt);
     if (!item) return End(next.status());
 
@@ -116,7 +123,7 @@ class TaskReader final : public Reader {
   }
 
   Status Close() override {
-    if (pipeline_) static_cast<void>(End(Status::Invalid("the reader is closed")));
+    static_cast<void>(End(Status::Invalid("the reader is closed")));
     return Status::OK();
   }
 
@@ -124,6 +131,14 @@ class TaskReader final : public Reader {
     const std::lock_guard lock(mutex_);
     if (outcome_.ok()) outcome_ = runtime::CancelledStatus();
     if (pipeline_) pipeline_->Cancel();
+  }
+
+  Status Narrow(const std::string& filter) override {
+    ARROW_ASSIGN_OR_RAISE(expr::ExprPtr bound,
+                          expr::ParseFilter(filter, *context_->readable_schema));
+    const std::lock_guard lock(mutex_);
+    if (pipeline_) pipeline_->Narrow(std::move(bound));
+    return Status::OK();
   }
 
   Metrics metrics() const override {
@@ -136,8 +151,11 @@ class TaskReader final : public Reader {
   double Now() const { return execution_.resources->clock->Now(); }
 
   Status End(const Status& status) {
-    std::unique_ptr<Pipeline> finished;
+    // Destroyed after the lock is let go, since that waits for requests and steps.
+    std::shared_ptr<Pipeline> finished;
     const std::lock_guard lock(mutex_);
+    if (!pipeline_) return outcome_;
+    pipeline_->Cancel();
     RecordProgress();
     finished = std::move(pipeline_);
     if (outcome_.ok()) outcome_ = status;
@@ -160,10 +178,10 @@ class TaskReader final : public Reader {
   }
 
   const stream::Execution execution_;
+  const task::ScanContextPtr context_;
   const std::shared_ptr<arrow::Schema> schema_;
-  // Only the reading thread changes these two, so it alone may look at them without the lock.
   mutable std::mutex mutex_;
-  std::unique_ptr<Pipeline> pipeline_;
+  std::shared_ptr<Pipeline> pipeline_;
   std::optional<double> started_at_;
   Status outcome_;
 };
@@ -174,19 +192,19 @@ Result<std::shared_ptr<Reader>> ReadTasks(stream::Execution execution, task::Sca
                                           std::unique_ptr<task::TaskSource> source,
                                           const ReadOptions& options) {
   ARROW_RETURN_NOT_OK(CheckOptions(options));
-  ARROW_ASSIGN_OR_RAISE(read::TaskUnits units,
-                        read::TaskUnits::Make(execution, context, options.batch_size));
+  ARROW_ASSIGN_OR_RAISE(read::TaskUnits units, read::TaskUnits::Make(execution, context, options));
   execution.recorder->Update([&](Metrics& metrics) { metrics.snapshot_id = context->snapshot_id; });
   const int threads = options.threads > 0 ? options.threads : execution.resources->threads;
   const stream::StreamOptions stream_options{.threads = threads,
-                                             .helpers = threads - 1,
+                                             .helpers = options.callers_decode ? 0 : threads - 1,
                                              .depth = options.open_ahead,
                                              .ordered = options.ordered,
                                              .limit = context->limit};
   std::shared_ptr<arrow::Schema> schema = units.schema();
-  auto pipeline = std::make_unique<Pipeline>(execution, stream_options, std::move(units),
+  auto pipeline = std::make_shared<Pipeline>(execution, stream_options, std::move(units),
                                              std::move(source), options.planning);
-  return std::make_shared<TaskReader>(std::move(execution), std::move(schema), std::move(pipeline));
+  return std::make_shared<TaskReader>(std::move(execution), std::move(context), std::move(schema),
+                                      std::move(pipeline));
 }
 
 }  // namespace calve::scan

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "io/store.h"
 #include "runtime/memory.h"
@@ -25,6 +26,9 @@ struct Execution {
   std::shared_ptr<io::Store> store;
   std::shared_ptr<runtime::MemoryAccount> memory;
   std::shared_ptr<runtime::Recorder> recorder;
+  /// Names the table, since a URI alone can mean different files in two stores. Where it is empty,
+  /// nothing is cached.
+  std::string cache_scope;
 };
 
 }  // namespace calve::stream

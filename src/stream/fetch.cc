@@ -1,37 +1,81 @@
 #include "stream/fetch.h"
 
 #include <arrow/buffer.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>
 
+#include "runtime/range_cache.h"
+
 namespace calve::stream {
 namespace {
 
-class ReservedBuffer final : public arrow::MutableBuffer {
+class ReservedBuffer final : public arrow::Buffer {
  public:
-  ReservedBuffer(const std::shared_ptr<arrow::Buffer>& memory, AdmittedRange admitted)
-      : arrow::MutableBuffer(memory, 0, memory->size()), admitted_(std::move(admitted)) {}
+  ReservedBuffer(const std::shared_ptr<arrow::Buffer>& bytes, AdmittedRange admitted)
+      : arrow::Buffer(bytes, 0, bytes->size()), admitted_(std::move(admitted)) {}
 
  private:
   AdmittedRange admitted_;
 };
 
+struct Part {
+  size_t range_index;
+  io::ByteRange range;
+  std::shared_ptr<arrow::Buffer> destination;
+};
+
 // Gathers the parts of one fetch.
 class Gather {
  public:
-  Gather(std::string uri, FetchCallback done) : uri_(std::move(uri)), done_(std::move(done)) {}
+  Gather(std::string uri, runtime::RangeCache* cache, FetchCallback done)
+      : uri_(std::move(uri)), cache_(cache), done_(std::move(done)) {}
 
-  // Before any request is sent.
-  void AddRange(io::ByteRange range, std::shared_ptr<arrow::Buffer> memory) {
-    ranges_.push_back({range, std::move(memory)});
+  // Gives the requests to send. Each must `Arrive`, and then the caller must `Finish` once.
+  Result<std::vector<Part>> Plan(std::vector<AdmittedRange> wanted, const std::string& cache_scope,
+                                 int64_t part_size) {
+    std::vector<Part> parts;
+    for (AdmittedRange& admitted : wanted) {
+      const io::ByteRange whole = admitted.range;
+      Range& range = ranges_.emplace_back(Range{std::move(admitted)});
+      if (cache_ && range.admitted.cacheable) {
+        range.cache_key =
+            fmt::format("{} {} {}\n{}", whole.offset, whole.length, cache_scope, uri_);
+        if (const auto cached = cache_->Find(range.cache_key)) {
+          range.memory = cached->data;
+          range.cache_key.clear();
+          Note(range, io::ReadResult{cached->data, cached->offset, cached->object_size});
+          continue;
+        }
+      }
+      ARROW_ASSIGN_OR_RAISE(range.memory, arrow::AllocateBuffer(whole.length));
+      const int64_t count =
+          whole.offset == io::ByteRange::kTail ? 1 : 1 + (whole.length - 1) / part_size;
+      const int64_t step = (whole.length + count - 1) / count;
+      for (int64_t at = 0; at < whole.length; at += step) {
+        const int64_t length = std::min(step, whole.length - at);
+        parts.push_back({ranges_.size() - 1,
+                         {whole.offset + at, length},
+                         arrow::SliceMutableBuffer(range.memory, at, length)});
+      }
+    }
+    pending_ += parts.size();
+    return parts;
   }
-  void Expect(size_t parts) { pending_ = parts; }
 
-  void Arrive(size_t index, Result<io::ReadResult> part) {
+  void Arrive(size_t index, const Result<io::ReadResult>& part) {
     {
       const std::lock_guard lock(mutex_);
-      Note(ranges_[index], std::move(part));
+      Note(ranges_[index], part);
+    }
+    Finish(Status::OK());
+  }
+
+  void Finish(const Status& status) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (failure_.ok()) failure_ = Within(uri_, status);
       if (--pending_ > 0) return;
     }
     Result<std::vector<io::ReadResult>> results = Assemble();
@@ -41,13 +85,14 @@ class Gather {
 
  private:
   struct Range {
-    io::ByteRange wanted;
+    AdmittedRange admitted;
     std::shared_ptr<arrow::Buffer> memory;
     int64_t filled = 0;
+    // Empty where it is not to be put in the cache.
+    std::string cache_key;
   };
 
-  void Note(Range& range, Result<io::ReadResult>&& arrived) {
-    const Result<io::ReadResult> part = std::move(arrived);
+  void Note(Range& range, const Result<io::ReadResult>& part) {
     if (!failure_.ok()) return;
     if (!part.ok()) {
       failure_ = part.status();
@@ -59,10 +104,11 @@ class Gather {
     }
   }
 
-  Result<std::vector<io::ReadResult>> Assemble() const {
+  Result<std::vector<io::ReadResult>> Assemble() {
     ARROW_RETURN_NOT_OK(failure_);
     std::vector<io::ReadResult> results;
-    for (const auto& [wanted, memory, filled] : ranges_) {
+    for (auto& [admitted, memory, filled, cache_key] : ranges_) {
+      const io::ByteRange wanted = admitted.range;
       const int64_t offset = wanted.offset == io::ByteRange::kTail
                                  ? std::max<int64_t>(object_size_ - wanted.length, 0)
                                  : wanted.offset;
@@ -72,67 +118,43 @@ class Gather {
         return Status::IOError(uri_, ": got ", filled, " bytes at offset ", offset, ", not ",
                                expected);
       }
-      results.push_back({arrow::SliceBuffer(memory, 0, filled), offset, object_size_});
+      const std::shared_ptr<arrow::Buffer> bytes = arrow::SliceBuffer(memory, 0, filled);
+      if (!cache_key.empty()) cache_->Put(cache_key, {bytes, offset, object_size_}, wanted.length);
+      results.push_back(
+          {std::make_shared<ReservedBuffer>(bytes, std::move(admitted)), offset, object_size_});
     }
     return results;
   }
 
   const std::string uri_;
+  runtime::RangeCache* const cache_;
   FetchCallback done_;
   std::mutex mutex_;
   std::vector<Range> ranges_;
-  size_t pending_ = 0;
+  // The requests, and the caller.
+  size_t pending_ = 1;
   int64_t object_size_ = -1;
   Status failure_;
 };
-
-struct Part {
-  size_t range_index;
-  io::ByteRange range;
-  std::shared_ptr<arrow::Buffer> destination;
-};
-
-Result<std::vector<Part>> CutIntoParts(std::vector<AdmittedRange> ranges, int64_t part_size,
-                                       Gather& gather) {
-  std::vector<Part> parts;
-  for (size_t index = 0; index < ranges.size(); ++index) {
-    const io::ByteRange range = ranges[index].range;
-    ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<arrow::Buffer> allocated,
-                          arrow::AllocateBuffer(range.length));
-    auto memory = std::make_shared<ReservedBuffer>(allocated, std::move(ranges[index]));
-    const int64_t count =
-        range.offset == io::ByteRange::kTail ? 1 : 1 + (range.length - 1) / part_size;
-    const int64_t step = (range.length + count - 1) / count;
-    for (int64_t at = 0; at < range.length; at += step) {
-      const int64_t length = std::min(step, range.length - at);
-      parts.push_back(
-          {index, {range.offset + at, length}, arrow::SliceMutableBuffer(memory, at, length)});
-    }
-    gather.AddRange(range, std::move(memory));
-  }
-  return parts;
-}
 
 }  // namespace
 
 void Fetch(const Execution& execution, const std::string& uri, std::vector<AdmittedRange> ranges,
            const std::stop_token& stop, FetchCallback done) {
-  auto gather = std::make_shared<Gather>(uri, done);
+  auto gather = std::make_shared<Gather>(
+      uri, execution.cache_scope.empty() ? nullptr : execution.resources->cache.get(),
+      std::move(done));
   Result<std::vector<Part>> parts =
-      CutIntoParts(std::move(ranges), execution.store->Hints(uri).part_size, *gather);
-  if (!parts.ok()) {
-    gather.reset();
-    std::exchange(done, nullptr)(Within(uri, parts.status()));
-    return;
-  }
-  gather->Expect(parts->size());
-  for (Part& part : *parts) {
+      gather->Plan(std::move(ranges), execution.cache_scope, execution.store->Hints(uri).part_size);
+  for (size_t i = 0; parts.ok() && i < parts->size(); ++i) {
+    Part& part = (*parts)[i];
     execution.store->Read(
         {uri, part.range, std::move(part.destination), {stop, execution.recorder}},
-        [gather, index = part.range_index](Result<io::ReadResult> result) {
-          gather->Arrive(index, std::move(result));
+        [gather, index = part.range_index](const Result<io::ReadResult>& result) {
+          gather->Arrive(index, result);
         });
   }
+  gather->Finish(parts.status());
 }
 
 }  // namespace calve::stream

@@ -17,12 +17,14 @@ struct AdmittedRange {
   io::ByteRange range;
   runtime::Reservation in_execution;
   runtime::Reservation in_stream;
+  bool cacheable = false;
 };
 
 using FetchCallback = std::function<void(Result<std::vector<io::ReadResult>>)>;
 
-/// Reads ranges of one file, long ones as parallel requests. Each reservation lasts as long as the
-/// bytes that it stands for. `done` runs once, on any thread, when no request is left under way.
+/// Reads ranges of one file, from the cache or the store, long ones as parallel requests. Each
+/// reservation lasts as long as the bytes that it stands for. `done` runs once, on any thread, when
+/// no request is left under way.
 void Fetch(const Execution& execution, const std::string& uri, std::vector<AdmittedRange> ranges,
            const std::stop_token& stop, FetchCallback done);
 

@@ -108,7 +108,8 @@ Schedule::Admission Schedule::AdmitBytes(Slot& slot) {
   Admission admission{&slot, std::move(slot.wait.uri), {}};
   for (const io::ByteRange& range : std::exchange(slot.wait.ranges, {})) {
     admission.ranges.push_back({range, runtime::Reservation(memory_, range.length),
-                                runtime::Reservation(fetched_bytes_, range.length)});
+                                runtime::Reservation(fetched_bytes_, range.length),
+                                slot.wait.cacheable || slot.work});
   }
   return admission;
 }

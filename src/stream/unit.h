@@ -31,6 +31,8 @@ struct Wait {
   /// Each has a length; it may be a tail.
   std::vector<io::ByteRange> ranges;
   std::vector<std::shared_ptr<SharedWork>> shared;
+  /// Whether the bytes are worth keeping for later executions. Those of shared work always are.
+  bool cacheable = false;
 };
 
 /// The unit ends, and these take its place in the order. They cannot have children themselves.

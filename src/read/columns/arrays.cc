@@ -112,6 +112,11 @@ ArrayPtr Relabel(const ArrayPtr& array, const ArrowTypePtr& type) {
   return copy;
 }
 
+bool IsCompact(const arrow::DataType& type) {
+  return type.id() == arrow::Type::DICTIONARY || type.id() == arrow::Type::DECIMAL32 ||
+         type.id() == arrow::Type::DECIMAL64;
+}
+
 int64_t BytesHeld(const arrow::ArrayData& array) {
   int64_t bytes = 0;
   for (const auto& buffer : array.buffers) bytes += buffer ? buffer->capacity() : 0;

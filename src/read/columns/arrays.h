@@ -50,6 +50,9 @@ Result<ArrayPtr> Flatten(ArrayPtr array, int depth);
 /// The same buffers under a type that differs only in names, nullability, metadata and extensions.
 ArrayPtr Relabel(const ArrayPtr& array, const ArrowTypePtr& type);
 
+/// Whether this is a dictionary or a narrow decimal, which a column that allows it may come as.
+bool IsCompact(const arrow::DataType& type);
+
 /// The memory that an array holds on to.
 int64_t BytesHeld(const arrow::ArrayData& array);
 

@@ -26,6 +26,8 @@ struct ColumnPlan {
   /// Where there is a source: one for each of the type's fields, or a variant's `metadata` and
   /// `value`. A struct can have a source although none of its children has.
   std::vector<ColumnPlan> children;
+  /// Whether any batch of this top-level leaf may be of a type that `IsCompact`.
+  bool may_be_compact = false;
 
   /// The failure for a leaf that the file stores as `stored`, which cannot be read as `type`.
   Status Mismatch(std::string_view stored) const;

@@ -10,8 +10,9 @@
 
 namespace calve::read {
 
-/// A field's values, of its storage type, and null wherever a struct above it is. The result must
-/// stay valid until the next call.
+/// A field's values, of its storage type, and null wherever a struct above it is. Where no
+/// transform is tested, a dictionary with int32 indices or a narrow decimal will do too. The result
+/// must stay valid until the next call.
 using ColumnOf = std::function<const arrow::ArrayData&(int32_t field_id)>;
 
 /// Evaluates a predicate a column at a time. Cheap to make, immutable and thread-safe.

@@ -175,10 +175,36 @@ void KeepPassing(ByteValues values, Op op, const std::vector<Literal>& literals,
            [=](std::string_view value) { return (value.compare(other) < threshold) == wants_low; });
 }
 
+// Tests each entry once. A null row's index is in range too.
+void KeepByEntry(Op op, const expr::Expr& leaf, const arrow::ArrayData& column, RowMask keep) {
+  std::vector<uint8_t> passes(column.dictionary->length, 1);
+  KeepPassingValues(op, leaf, *column.dictionary, passes);
+  const int32_t* indices = column.GetValues<int32_t>(1);
+  const uint8_t* entry_passes = passes.data();
+  for (size_t row = 0; row < keep.size(); ++row) keep[row] &= entry_passes[indices[row]];
+}
+
+// No value of 18 digits reaches the ends of 64 bits, so a literal cut to them compares the same.
+template <typename Unscaled>
+void KeepNarrowDecimals(Op op, const expr::Expr& leaf, const arrow::ArrayData& column,
+                        RowMask keep) {
+  std::vector<Literal> literals;
+  literals.reserve(leaf.values.size());
+  for (const Literal& value : leaf.values) {
+    literals.push_back(Literal::Integer(
+        static_cast<int64_t>(std::clamp<Int128>(value.decimal(), INT64_MIN, INT64_MAX))));
+  }
+  KeepPassing(NumberValues<Unscaled>(column), op, literals, keep);
+}
+
 }  // namespace
 
 void KeepPassingValues(Op op, const expr::Expr& leaf, const arrow::ArrayData& column,
                        RowMask keep) {
+  const arrow::Type::type layout = column.type->id();
+  if (layout == arrow::Type::DICTIONARY) return KeepByEntry(op, leaf, column, keep);
+  if (layout == arrow::Type::DECIMAL32) return KeepNarrowDecimals<int32_t>(op, leaf, column, keep);
+  if (layout == arrow::Type::DECIMAL64) return KeepNarrowDecimals<int64_t>(op, leaf, column, keep);
   if (leaf.term.type->id != format::TypeId::kBoolean) {
     return VisitValues(column, *leaf.term.type,
                        [&](auto values) { KeepPassing(values, op, leaf.values, keep); });

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <vector>
 
 #include "read/columns/growing_buffer.h"
@@ -12,6 +13,8 @@ namespace {
 // length. The next value overwrites the surplus, and both sides keep this much to spare.
 constexpr int64_t kBlock = 64;
 constexpr int64_t kMaxBytesReservedUnseen = 16 << 20;
+// Whoever takes a dictionary does work for each entry, which a few rows would not repay.
+constexpr int64_t kMaxEntriesPerSlot = 2;
 
 struct Entry {
   uint32_t offset;
@@ -47,7 +50,8 @@ bool NextValue(const uint8_t*& at, const uint8_t* end, uint32_t fixed_width, Byt
 
 class BinaryDecoder final : public ValueDecoder {
  public:
-  explicit BinaryDecoder(const Conversion& conversion) : conversion_(conversion) {}
+  BinaryDecoder(const Conversion& conversion, bool may_be_dictionary)
+      : conversion_(conversion), may_be_dictionary_(may_be_dictionary) {}
 
   Status SetDictionary(Bytes plain, int32_t count) override {
     if (count > std::ssize(plain)) return TooFewValues();
@@ -71,14 +75,14 @@ class BinaryDecoder final : public ValueDecoder {
 
   Status Begin(int64_t slots) override {
     expected_slots_ = slots;
-    ARROW_RETURN_NOT_OK(ReserveOffsets(slots + 1));
-    *offsets() = 0;
-    count_ = 0;
-    return Status::OK();
+    keeps_indices_ = may_be_dictionary_ && dictionary_size_ > 0 &&
+                     dictionary_size_ <= kMaxEntriesPerSlot * slots;
+    return keeps_indices_ ? kept_indices_.Reserve(slots * 4) : BeginValues();
   }
 
   Result<ArrayPtr> Finish(const ArrowTypePtr& type, const Validity& validity,
                           std::span<const uint8_t> present) override {
+    if (keeps_indices_) return FinishIndices(type, validity, present);
     ARROW_RETURN_NOT_OK(CheckCount(count_, validity.length, present));
     ARROW_RETURN_NOT_OK(ReserveOffsets(validity.length - count_));
     int32_t* ends = offsets();
@@ -97,7 +101,15 @@ class BinaryDecoder final : public ValueDecoder {
   int64_t widest_entry() const override { return widest_; }
 
  private:
+  uint32_t* kept_indices() { return reinterpret_cast<uint32_t*>(kept_indices_.data()); }
   int32_t* offsets() { return reinterpret_cast<int32_t*>(offsets_.data()); }
+
+  Status BeginValues() {
+    ARROW_RETURN_NOT_OK(ReserveOffsets(expected_slots_ + 1));
+    *offsets() = 0;
+    count_ = 0;
+    return Status::OK();
+  }
 
   Status ReserveOffsets(int64_t more) {
     if (offsets_.data()) offsets_.SetSize((count_ + 1) * 4);
@@ -116,6 +128,13 @@ class BinaryDecoder final : public ValueDecoder {
   }
 
   Status AppendPlain(const Selection& wanted) override {
+    // The writer's dictionary filled up, so this batch cannot be one after all.
+    if (std::exchange(keeps_indices_, false)) {
+      ARROW_RETURN_NOT_OK(BeginValues());
+      ARROW_RETURN_NOT_OK(
+          AppendEntries({kept_indices(), static_cast<size_t>(kept_indices_.size() / 4)}));
+      kept_indices_.SetSize(0);
+    }
     const Selection values = wanted;
     ARROW_RETURN_NOT_OK(ReserveOffsets(values.count));
     const uint32_t fixed_width = conversion_.stored_width;
@@ -156,6 +175,12 @@ class BinaryDecoder final : public ValueDecoder {
   }
 
   Status AppendEntries(std::span<const uint32_t> indices) override {
+    if (keeps_indices_) {
+      ARROW_RETURN_NOT_OK(kept_indices_.Reserve(std::ssize(indices) * 4));
+      std::ranges::copy(indices, kept_indices() + kept_indices_.size() / 4);
+      kept_indices_.Advance(std::ssize(indices) * 4);
+      return Status::OK();
+    }
     int64_t bytes = std::ssize(indices) * widest_;
     if (widest_ > kBlock) {
       bytes = 0;
@@ -171,6 +196,32 @@ class BinaryDecoder final : public ValueDecoder {
     count_ += std::ssize(indices);
     data_.SetSize(offsets()[count_]);
     return Status::OK();
+  }
+
+  Result<ArrayPtr> FinishIndices(const ArrowTypePtr& type, const Validity& validity,
+                                 std::span<const uint8_t> present) {
+    keeps_indices_ = false;
+    int64_t left = kept_indices_.size() / 4;
+    ARROW_RETURN_NOT_OK(CheckCount(left, validity.length, present));
+    ARROW_RETURN_NOT_OK(kept_indices_.Reserve((validity.length - left) * 4));
+    uint32_t* indices = kept_indices();
+    for (auto slot = std::ssize(present) - 1; slot >= left; --slot) {
+      indices[slot] = present[slot] != 0 ? indices[--left] : 0;
+    }
+    kept_indices_.SetSize(validity.length * 4);
+    if (!dictionary_array_) {
+      std::vector<uint32_t> every(dictionary_size_);
+      std::iota(every.begin(), every.end(), 0);
+      expected_slots_ = dictionary_size_;
+      ARROW_RETURN_NOT_OK(BeginValues());
+      ARROW_RETURN_NOT_OK(AppendEntries(every));
+      ARROW_ASSIGN_OR_RAISE(dictionary_array_, Finish(type, {dictionary_size_}, {}));
+    }
+    ARROW_ASSIGN_OR_RAISE(auto buffer, kept_indices_.Finish());
+    ArrayPtr array =
+        MakeLeaf(arrow::dictionary(arrow::int32(), type), validity, {std::move(buffer)});
+    array->dictionary = dictionary_array_;
+    return array;
   }
 
   // For decimals and fixed values that the writer stored with lengths.
@@ -196,6 +247,10 @@ class BinaryDecoder final : public ValueDecoder {
   }
 
   const Conversion conversion_;
+  const bool may_be_dictionary_;
+  bool keeps_indices_ = false;
+  GrowingBuffer kept_indices_;
+  ArrayPtr dictionary_array_;
   GrowingBuffer dictionary_;
   std::vector<Entry> entries_;
   int64_t widest_ = 0;
@@ -209,8 +264,9 @@ class BinaryDecoder final : public ValueDecoder {
 
 }  // namespace
 
-std::unique_ptr<ValueDecoder> MakeBinaryDecoder(const Conversion& conversion) {
-  return std::make_unique<BinaryDecoder>(conversion);
+std::unique_ptr<ValueDecoder> MakeBinaryDecoder(const Conversion& conversion,
+                                                bool may_be_dictionary) {
+  return std::make_unique<BinaryDecoder>(conversion, may_be_dictionary);
 }
 
 }  // namespace calve::read::parquet_format

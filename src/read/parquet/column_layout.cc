@@ -30,10 +30,16 @@ Result<Node> MakeNode(const FileSchema& schema, const ColumnPlan& plan,
     const parquet::ColumnDescriptor& leaf = schema.leaf(node.levels.first_leaf);
     // A column that was of the unknown type holds only nulls, whatever it has become.
     if (leaf.logical_type()->is_null()) return node;
-    const std::optional<Conversion> conversion = FindConversion(leaf, *plan.type);
+    std::optional<Conversion> conversion = FindConversion(leaf, *plan.type);
     if (!conversion) return plan.Mismatch(DescribeType(leaf));
     node.kind = Node::Kind::kLeaf;
-    leaves.push_back({node.levels.first_leaf, conversion});
+    if (const auto narrow = FindNarrowDecimal(leaf, *plan.type); narrow && plan.may_be_compact) {
+      conversion = narrow;
+      node.storage = (narrow->output_width == 4 ? arrow::decimal32 : arrow::decimal64)(
+          plan.type->precision, plan.type->scale);
+    }
+    const bool is_text = plan.type->id == TypeId::kString || plan.type->id == TypeId::kBinary;
+    leaves.push_back({node.levels.first_leaf, conversion, plan.may_be_compact && is_text});
     return node;
   }
 

@@ -55,11 +55,13 @@ std::vector<int32_t> FindOffsets(const NodeLevels& list, const Levels& levels, i
   return offsets;
 }
 
-std::unique_ptr<ValueDecoder> MakeDecoder(const std::optional<Conversion>& conversion) {
+std::unique_ptr<ValueDecoder> MakeDecoder(const ColumnLayout::Leaf& leaf) {
+  const std::optional<Conversion>& conversion = leaf.conversion;
   if (!conversion) return nullptr;
   const bool is_fixed = conversion->stored_width != Conversion::kVariable &&
                         conversion->output_width != Conversion::kVariable;
-  return is_fixed ? MakeFixedDecoder(*conversion) : MakeBinaryDecoder(*conversion);
+  return is_fixed ? MakeFixedDecoder(*conversion)
+                  : MakeBinaryDecoder(*conversion, leaf.may_be_dictionary);
 }
 
 }  // namespace
@@ -70,7 +72,7 @@ ColumnReader::ColumnReader(const FileSchema& schema, const ColumnLayout& layout,
   leaves_.reserve(chunks.size());
   for (size_t i = 0; i < chunks.size(); ++i) {
     leaves_.emplace_back(schema.leaf(layout.leaves[i].index), std::move(chunks[i]),
-                         MakeDecoder(layout.leaves[i].conversion));
+                         MakeDecoder(layout.leaves[i]));
   }
 }
 

@@ -97,6 +97,24 @@ bool DecimalFromBigEndian(const Conversion& self, const uint8_t* in, int64_t cou
   return true;
 }
 
+// For a stored width of 1 to `sizeof(To)`.
+template <typename To>
+bool NarrowFromBigEndian(const Conversion& self, const uint8_t* in, int64_t count, uint8_t* out) {
+  const int64_t width = self.stored_width;
+  for (int64_t i = 0; i < count; ++i) {
+    uint64_t word = 0;
+    // A copy of constant size is a plain load, but only the earlier values have bytes to spare.
+    if (i * width + 8 <= count * width) {
+      word = Load<uint64_t>(in + i * width);
+    } else {
+      std::memcpy(&word, in + i * width, width);
+    }
+    const auto top = static_cast<int64_t>(__builtin_bswap64(word));
+    Store(static_cast<To>(top >> (64 - 8 * width)), out + i * sizeof(To));
+  }
+  return true;
+}
+
 int StoredWidth(const parquet::ColumnDescriptor& leaf) {
   if (leaf.physical_type() == Physical::BYTE_ARRAY) return Conversion::kVariable;
   if (leaf.physical_type() == Physical::FIXED_LEN_BYTE_ARRAY) return leaf.type_length();
@@ -187,6 +205,23 @@ std::optional<Conversion> FindConversion(const parquet::ColumnDescriptor& leaf,
   if (type.id != TypeId::kFixed && type.id != TypeId::kUuid) return Conversion{width};
   if (width == Conversion::kVariable || width == type.length) return Conversion{width, type.length};
   return std::nullopt;
+}
+
+std::optional<Conversion> FindNarrowDecimal(const parquet::ColumnDescriptor& leaf,
+                                            const format::Type& type) {
+  constexpr int kDigitsIn32Bits = 9;
+  constexpr int kDigitsIn64Bits = 18;
+  const int stored = StoredWidth(leaf);
+  const int width = type.precision <= kDigitsIn32Bits && stored <= 4 ? 4 : 8;
+  if (type.id != TypeId::kDecimal || type.precision > kDigitsIn64Bits ||
+      stored == Conversion::kVariable || stored > width) {
+    return std::nullopt;
+  }
+  if (leaf.physical_type() == Physical::FIXED_LEN_BYTE_ARRAY) {
+    return Conversion{stored, width,
+                      width == 4 ? NarrowFromBigEndian<int32_t> : NarrowFromBigEndian<int64_t>};
+  }
+  return Conversion{stored, width, stored == width ? nullptr : Widen<int32_t, int64_t>};
 }
 
 std::string DescribeType(const parquet::ColumnDescriptor& leaf) {

@@ -42,6 +42,10 @@ struct Conversion {
 std::optional<Conversion> FindConversion(const parquet::ColumnDescriptor& leaf,
                                          const format::Type& type);
 
+/// The same for a decimal as Arrow's decimal32 or decimal64; nothing where neither holds it.
+std::optional<Conversion> FindNarrowDecimal(const parquet::ColumnDescriptor& leaf,
+                                            const format::Type& type);
+
 /// The leaf's physical and logical type, for messages.
 std::string DescribeType(const parquet::ColumnDescriptor& leaf);
 
