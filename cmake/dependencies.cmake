@@ -14,8 +14,15 @@ find_package(pugixml REQUIRED)
 find_package(roaring REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Snappy REQUIRED)
+find_package(SQLite3 REQUIRED)
 find_package(unordered_dense REQUIRED)
+find_package(yaml-cpp REQUIRED)
 find_package(zstd REQUIRED)
+
+# The name that CMake gives this target from 4.3 on.
+if(NOT TARGET SQLite3::SQLite3)
+  add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
+endif()
 
 # The AWS credential chain reaches us through Arrow, but its types are the SDK's.
 find_library(AWS_CORE_LIBRARY aws-cpp-sdk-core REQUIRED)

@@ -18,15 +18,19 @@ struct Relocation {
   std::string to;
 };
 
-/// How to reach a table's files.
+/// How to reach a table and its files.
 struct StorageOptions {
-  /// Keys as Java Iceberg and PyIceberg spell them, such as `s3.endpoint`.
+  /// Keys as Java Iceberg and PyIceberg spell them, such as `s3.endpoint`. They win over those that
+  /// are configured for the catalog.
   Properties properties;
   /// The longest matching prefix wins.
   std::vector<Relocation> relocations;
   /// Told, in one line, of a choice made on the caller's behalf, such as which metadata file of a
   /// folder was opened. Called on the thread that opens the table.
   std::function<void(const std::string&)> on_notice;
+  /// The catalog, as `.pyiceberg.yaml` and the PYICEBERG_* variables name it. Empty means the
+  /// default one; for a worker, the one that its tasks name.
+  std::string catalog;
 };
 
 /// Which rows and columns a scan gives.

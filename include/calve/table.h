@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "calve/options.h"
 #include "calve/runtime.h"
@@ -20,7 +21,8 @@ struct TableState;
 /// Immutable, cheap to copy and thread-safe.
 class Table {
  public:
-  /// `location` is a table's folder or a metadata file, as a path or a URI.
+  /// `location` is a table's folder or a metadata file, as a path or a URI; or else, where no such
+  /// path exists, `namespace.table` in a catalog.
   static arrow::Result<Table> Open(const Runtime& runtime, const std::string& location,
                                    const StorageOptions& options = {});
 
@@ -38,5 +40,11 @@ class Table {
 
   std::shared_ptr<const scan::TableState> state_;
 };
+
+/// The sorted names, as `Table::Open` takes them, of a catalog's tables: those in the namespace
+/// `within` and below it, or all of them.
+arrow::Result<std::vector<std::string>> ListTables(const Runtime& runtime,
+                                                   const std::string& within = "",
+                                                   const StorageOptions& options = {});
 
 }  // namespace calve

@@ -20,17 +20,6 @@ namespace {
 
 constexpr std::string_view kMetadataFolder = "metadata";
 
-Result<std::vector<Relocation>> WithAbsoluteTargets(std::vector<Relocation> relocations) {
-  for (Relocation& relocation : relocations) {
-    if (relocation.from.empty() || relocation.to.empty()) {
-      return Status::Invalid("the relocation '", relocation.from, "=", relocation.to,
-                             "' has an empty side; write . for the working folder");
-    }
-    relocation.to = io::Absolute(relocation.to);
-  }
-  return relocations;
-}
-
 // The caller may name a table by where it was, or by where it is.
 std::string WhereToLook(const std::string& location, const std::vector<Relocation>& relocations) {
   std::string place = io::Absolute(io::WithoutTrailingSlashes(location));
@@ -139,6 +128,17 @@ Result<LoadedTable> Load(io::Store& store, const std::string& location,
 }
 
 }  // namespace
+
+Result<std::vector<Relocation>> WithAbsoluteTargets(std::vector<Relocation> relocations) {
+  for (Relocation& relocation : relocations) {
+    if (relocation.from.empty() || relocation.to.empty()) {
+      return Status::Invalid("the relocation '", relocation.from, "=", relocation.to,
+                             "' has an empty side; write . for the working folder");
+    }
+    relocation.to = io::Absolute(relocation.to);
+  }
+  return relocations;
+}
 
 Result<LoadedTable> LoadTableByPath(const std::shared_ptr<io::Store>& store,
                                     const std::string& location, const StorageOptions& options) {

@@ -22,15 +22,19 @@ OptionGroup CommonArguments::Options() {
     storage.relocations.push_back({std::move(pair.first), std::move(pair.second)});
     return Status::OK();
   };
-  return {"Settings",
-          {{"--set", "KEY=VALUE",
-            "A storage setting: s3.endpoint, s3.region, s3.access-key-id, s3.secret-access-key and "
-            "others. The AWS_* variables work too",
-            set, /*repeatable=*/true},
-           {"--relocate", "OLD=NEW", "Read files recorded under the prefix OLD from NEW", relocate,
-            /*repeatable=*/true},
-           {"--timezone", "ZONE", "The zone of given times that name none (default: UTC)",
-            StoreText(timezone)}}};
+  return {
+      "Settings",
+      {{"--catalog", "NAME", "The catalog, as .pyiceberg.yaml or the PYICEBERG_* variables name it",
+        StoreText(storage.catalog)},
+       {"--set", "KEY=VALUE",
+        "A catalog or storage setting: uri, warehouse, credential, token, s3.endpoint, s3.region, "
+        "s3.access-key-id, s3.secret-access-key and "
+        "others. The AWS_* variables work too",
+        set, /*repeatable=*/true},
+       {"--relocate", "OLD=NEW", "Read files recorded under the prefix OLD from NEW", relocate,
+        /*repeatable=*/true},
+       {"--timezone", "ZONE", "The zone of given times that name none (default: UTC)",
+        StoreText(timezone)}}};
 }
 
 StorageOptions CommonArguments::Storage(Supervisor& supervisor) const {
@@ -42,7 +46,8 @@ StorageOptions CommonArguments::Storage(Supervisor& supervisor) const {
 OptionGroup TableArgument::Options() {
   return {"Arguments",
           {{.name = "TABLE",
-            .help = "A table's folder or a metadata file, as a path or a URI",
+            .help = "A table's folder or a metadata file, as a path or a URI; or namespace.table "
+                    "in a catalog",
             .set = StoreText(location),
             .required = true}}};
 }

@@ -102,12 +102,14 @@ void WriteMetric(JsonWriter& out, const ContentFile& file, const Metric<Value>& 
   out.EndArray().EndObject();
 }
 
-Status ReadMetrics(Json json, ContentFile& file) {
+Status ReadMetrics(Json json, BoundsInJson bounds, ContentFile& file) {
   std::map<int32_t, ColumnMetrics> columns;
   for (const auto& metric : kCounts)
     ARROW_RETURN_NOT_OK(ReadMetric(json, metric, columns, file.metric_maps_given));
-  for (const auto& metric : kBounds)
-    ARROW_RETURN_NOT_OK(ReadMetric(json, metric, columns, file.metric_maps_given));
+  if (bounds == BoundsInJson::kHex) {
+    for (const auto& metric : kBounds)
+      ARROW_RETURN_NOT_OK(ReadMetric(json, metric, columns, file.metric_maps_given));
+  }
   for (auto& [id, column] : columns) file.metrics.push_back(std::move(column));
   return Status::OK();
 }
@@ -141,7 +143,7 @@ Status ReadDeleteMembers(Json json, ContentFile& file) {
 
 }  // namespace
 
-Result<ContentFile> ContentFileFromJson(Json json, const SpecsById& specs) {
+Result<ContentFile> ContentFileFromJson(Json json, const SpecsById& specs, BoundsInJson bounds) {
   ContentFile file;
   ARROW_RETURN_NOT_OK(ReadPartition(json, specs, file));
   ARROW_RETURN_NOT_OK(ReadWord(json, "content", kContents, file.content));
@@ -150,7 +152,7 @@ Result<ContentFile> ContentFileFromJson(Json json, const SpecsById& specs) {
   ARROW_RETURN_NOT_OK(json.Read("file-size-in-bytes", file.file_size));
   if (file.file_size < 0) return json.Get("file-size-in-bytes")->Error("a size cannot be negative");
   ARROW_RETURN_NOT_OK(json.Read("record-count", file.record_count));
-  ARROW_RETURN_NOT_OK(ReadMetrics(json, file));
+  ARROW_RETURN_NOT_OK(ReadMetrics(json, bounds, file));
   if (const auto key = json.Find("key-metadata"))
     ARROW_RETURN_NOT_OK(ReadValue(*key, file.key_metadata));
   ARROW_RETURN_NOT_OK(json.ReadOptional("split-offsets", file.split_offsets));

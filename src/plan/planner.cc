@@ -124,6 +124,9 @@ ManifestPlanRequest WithoutTable(const PlanRequest& request) {
 }
 
 std::unique_ptr<task::TaskSource> PlanTasks(PlanRequest request, stream::Execution execution) {
+  if (const PlanElsewhere elsewhere = std::exchange(request.elsewhere, nullptr)) {
+    return elsewhere(std::move(request), std::move(execution));
+  }
   auto choose = [request = std::move(request),
                  execution](const std::stop_token& stop) -> Result<ManifestPlanRequest> {
     ManifestPlanRequest result = WithoutTable(request);

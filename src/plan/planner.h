@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -29,6 +30,11 @@ struct SnapshotChoice {
 Result<SnapshotChoice> ChooseSnapshot(const format::TableMetadata& table,
                                       const ScanOptions& options);
 
+struct PlanRequest;
+/// Stands in for `PlanTasks`, where a catalog plans a table's scans. Thread-safe.
+using PlanElsewhere =
+    std::function<std::unique_ptr<task::TaskSource>(PlanRequest, stream::Execution)>;
+
 struct PlanRequest {
   format::TableMetadataPtr table;
   SnapshotChoice choice;
@@ -38,6 +44,8 @@ struct PlanRequest {
   /// Fields whose metrics the tasks' data files keep.
   std::vector<int32_t> metrics_to_keep;
   int threads = 1;
+  /// Where it is set, no manifest may be read.
+  PlanElsewhere elsewhere;
 };
 
 /// The tasks of a scan, one for each data file, in the order of manifest and entry. Manifests are

@@ -93,6 +93,7 @@ Result<task::ScanContextPtr> MakeContext(const TableState& table,
   context->prune = options.prune;
   context->relocations = table.loaded.relocations;
   context->table_id = metadata.uuid.empty() ? metadata.location : metadata.uuid;
+  context->origin = table.origin;
   if (choice.snapshot) context->snapshot_id = choice.snapshot->id;
   return context;
 }

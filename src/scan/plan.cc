@@ -86,6 +86,11 @@ Result<TaskStream> StreamTasks(const Scan& scan, const PlanOptions& options) {
 
 Result<std::vector<Shard>> MakeLazyShards(const Scan& scan, const ShardOptions& options) {
   const plan::PlanRequest& request = scan.state().request;
+  // A catalog that plans gives files, and no manifests to share out.
+  if (request.elsewhere) {
+    ARROW_ASSIGN_OR_RAISE(const Plan plan, Plan::Make(scan));
+    return plan.Assign(options);
+  }
   task::ManifestShare whole{{}, request.filter, plan::WithoutTable(request).appends};
   ARROW_ASSIGN_OR_RAISE(whole.manifests,
                         plan::ChooseManifests(request, scan.state().table->NewExecution()));

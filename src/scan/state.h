@@ -19,6 +19,8 @@ struct TableState {
   catalog::LoadedTable loaded;
   /// Applies the table's relocations.
   std::shared_ptr<io::Store> store;
+  task::CatalogTable origin;
+  plan::PlanElsewhere planner;
 
   stream::Execution NewExecution() const {
     stream::Execution execution(resources, store);

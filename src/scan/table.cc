@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "catalog/open.h"
 #include "expr/parse.h"
 #include "io/open_store.h"
 #include "read/task_units.h"
@@ -26,10 +27,13 @@ Result<Table> Table::Open(const Runtime& runtime, const std::string& location,
   return Guarded([&]() -> Result<Table> {
     auto state = std::make_shared<scan::TableState>();
     state->resources = runtime.resources();
-    state->properties = options.properties;
-    ARROW_ASSIGN_OR_RAISE(auto store, io::OpenStore(state->resources, options.properties));
-    ARROW_ASSIGN_OR_RAISE(state->loaded, catalog::LoadTableByPath(store, location, options));
-    state->store = io::Relocate(std::move(store), state->loaded.relocations);
+    ARROW_ASSIGN_OR_RAISE(catalog::OpenedTable opened,
+                          catalog::OpenTable(state->resources, location, options));
+    state->properties = std::move(opened.properties);
+    state->loaded = std::move(opened.loaded);
+    state->store = io::Relocate(std::move(opened.store), state->loaded.relocations);
+    state->origin = std::move(opened.origin);
+    state->planner = std::move(opened.planner);
     return Table(std::move(state));
   });
 }
@@ -42,6 +46,7 @@ Result<Scan> Table::NewScan(const ScanOptions& options) const {
     state->table = state_;
     plan::PlanRequest& request = state->request;
     request.table = state_->loaded.metadata;
+    request.elsewhere = state_->planner;
     request.threads = state_->resources->threads;
     ARROW_ASSIGN_OR_RAISE(request.choice, plan::ChooseSnapshot(*request.table, options));
     ARROW_ASSIGN_OR_RAISE(request.context, scan::MakeContext(*state_, request.choice, options));
@@ -49,6 +54,11 @@ Result<Scan> Table::NewScan(const ScanOptions& options) const {
     ARROW_ASSIGN_OR_RAISE(state->schema, read::OutputSchema(*request.context));
     return Scan(std::move(state));
   });
+}
+
+Result<std::vector<std::string>> ListTables(const Runtime& runtime, const std::string& within,
+                                            const StorageOptions& options) {
+  return Guarded([&] { return catalog::ListTables(runtime.resources(), within, options); });
 }
 
 }  // namespace calve

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "catalog/open.h"
 #include "io/open_store.h"
 #include "io/relocate.h"
 #include "plan/planner.h"
@@ -97,6 +98,10 @@ class ShardTasks final : public task::TaskSource {
       return Status::Invalid(
           "these tasks come from plans with different relocations; run each plan's on their own");
     }
+    if (context->origin != leading_->origin) {
+      return Status::Invalid(
+          "these tasks come from different tables of a catalog; run each plan's on their own");
+    }
     last_given_ = last_admitted_ = context;
     if (!prune_ && context->prune) {
       auto unpruned = std::make_shared<task::ScanContext>(*context);
@@ -144,8 +149,9 @@ Result<std::shared_ptr<Reader>> Start(const stream::Execution& execution, task::
 Result<std::shared_ptr<Reader>> RunShards(const Runtime& runtime, task::Shard first,
                                           std::unique_ptr<ShardFeed> rest,
                                           const RunOptions& options) {
-  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<io::Store> store,
-                        io::OpenStore(runtime.resources(), options.storage.properties));
+  ARROW_ASSIGN_OR_RAISE(
+      std::shared_ptr<io::Store> store,
+      catalog::OpenWorkerStore(runtime.resources(), *first.context, options.storage));
   store = io::Relocate(std::move(store),
                        Combine(first.context->relocations, options.storage.relocations));
   return Start({runtime.resources(), std::move(store)}, std::move(first), std::move(rest),

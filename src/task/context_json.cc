@@ -124,6 +124,10 @@ Status ReadSettings(Json json, ScanContext& context) {
     ARROW_RETURN_NOT_OK(item.Read("from", relocation.from));
     ARROW_RETURN_NOT_OK(item.Read("to", relocation.to));
   }
+  if (const auto origin = json.Find("catalog")) {
+    ARROW_RETURN_NOT_OK(origin->Read("name", context.origin.catalog));
+    ARROW_RETURN_NOT_OK(origin->Read("table", context.origin.table));
+  }
   ARROW_RETURN_NOT_OK(json.ReadOptional("table-id", context.table_id));
   return json.ReadOptional("snapshot-id", context.snapshot_id);
 }
@@ -145,6 +149,10 @@ void WriteContext(JsonWriter& out, const ScanContext& context,
   out.BeginObject();
   if (!context.table_id.empty()) out.Key("table-id").String(context.table_id);
   out.OptionalInt("snapshot-id", context.snapshot_id);
+  if (!context.origin.catalog.empty()) {
+    out.Key("catalog").BeginObject().Key("name").String(context.origin.catalog);
+    out.Key("table").String(context.origin.table).EndObject();
+  }
   WriteSpecs(out, context, written_apart);
   if (context.projection != EveryColumn(*context.schema))
     out.Key("projection").Ints(context.projection);

@@ -10,8 +10,9 @@ using format::Content;
 using format::ContentFile;
 using format::Json;
 
-Result<ContentFile> DataFileFromJson(Json json, const ScanContext& context) {
-  ARROW_ASSIGN_OR_RAISE(ContentFile file, format::ContentFileFromJson(json, context.specs));
+Result<ContentFile> DataFileFromJson(Json json, const ScanContext& context,
+                                     format::BoundsInJson bounds) {
+  ARROW_ASSIGN_OR_RAISE(ContentFile file, format::ContentFileFromJson(json, context.specs, bounds));
   if (file.content != Content::kData) {
     return json.Get("content")->Error("a delete file stands where the data file belongs");
   }
@@ -20,8 +21,9 @@ Result<ContentFile> DataFileFromJson(Json json, const ScanContext& context) {
   return file;
 }
 
-Result<ContentFile> DeleteFileFromJson(Json json, const ScanContext& context) {
-  ARROW_ASSIGN_OR_RAISE(ContentFile file, format::ContentFileFromJson(json, context.specs));
+Result<ContentFile> DeleteFileFromJson(Json json, const ScanContext& context,
+                                       format::BoundsInJson bounds) {
+  ARROW_ASSIGN_OR_RAISE(ContentFile file, format::ContentFileFromJson(json, context.specs, bounds));
   if (file.content == Content::kData) {
     return json.Get("content")->Error("a data file stands where a delete file belongs");
   }

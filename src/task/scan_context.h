@@ -16,6 +16,14 @@ namespace calve::task {
 /// What to do with a file that has no field ids, where the table has no name mapping.
 enum class MissingFieldIds : uint8_t { kRefuse, kByName, kByPosition };
 
+/// A table's name, and that of its catalog: how a worker finds both in its own configuration.
+struct CatalogTable {
+  std::string catalog;
+  std::string table;
+
+  bool operator==(const CatalogTable& other) const = default;
+};
+
 /// What the tasks of one scan share. Shared as immutable, and so thread-safe.
 struct ScanContext {
   /// The whole schema that the scan reads by.
@@ -42,6 +50,8 @@ struct ScanContext {
   /// The table's uuid, else its location. Empty for a task that Java wrote.
   std::string table_id;
   std::optional<int64_t> snapshot_id;
+  /// Empty for a table that was opened by its path.
+  CatalogTable origin;
 };
 
 using ScanContextPtr = std::shared_ptr<const ScanContext>;

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "catalog/config.h"
+#include "catalog/name.h"
+#include "format/table_metadata.h"
+#include "io/store.h"
+#include "plan/planner.h"
+#include "runtime/resources.h"
+
+namespace calve::catalog {
+
+/// What a catalog says of a table.
+struct CatalogEntry {
+  std::string metadata_location;
+  /// Null where the catalog only points to the file.
+  format::TableMetadataPtr metadata;
+  /// Set where the catalog has a say in how files are reached. It applies no relocation.
+  std::shared_ptr<io::Store> store;
+  /// Set where the catalog plans the table's scans.
+  plan::PlanElsewhere planner;
+};
+
+/// Names to tables. Calls block. For one thread, and what it gives may outlive it.
+class Catalog {
+ public:
+  virtual ~Catalog() = default;
+
+  virtual Result<CatalogEntry> Load(const TableName& table) = 0;
+  /// The tables in a namespace and in those below it, in any order; with no levels, every table.
+  virtual Result<std::vector<TableName>> List(const Namespace& levels) = 0;
+};
+
+using CatalogPtr = std::unique_ptr<Catalog>;
+using ResourcesPtr = std::shared_ptr<runtime::Resources>;
+
+Result<CatalogPtr> OpenRestCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
+Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
+Result<CatalogPtr> OpenSqlCatalog(const CatalogConfig& config);
+
+inline Status RefuseView(const TableName& view) {
+  return Status::NotImplemented(view.ToString(),
+                                " is a view, and views are not supported; name a table");
+}
+
+}  // namespace calve::catalog

@@ -1,0 +1,139 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <functional>
+#include <utility>
+
+#include "catalog/catalog.h"
+#include "catalog/service.h"
+#include "format/json_writer.h"
+#include "format/text.h"
+
+namespace calve::catalog {
+namespace {
+
+using format::Json;
+using format::JsonDocument;
+
+std::string Parameter(Json table, std::string_view key) {
+  const std::optional<Json> parameters = table.Find("Parameters");
+  const std::optional<Json> value = parameters ? parameters->Find(key) : std::nullopt;
+  return value ? std::string(value->AsString().ValueOr("")) : "";
+}
+
+bool IsIceberg(Json table) {
+  return format::AsciiLower(Parameter(table, "table_type")) == "iceberg";
+}
+
+Status CheckOneLevel(const Namespace& levels) {
+  if (levels.size() <= 1) return Status::OK();
+  return Status::Invalid("Glue has no nested namespaces, such as ", FormatNamespace(levels));
+}
+
+class GlueCatalog final : public Catalog {
+ public:
+  GlueCatalog(std::unique_ptr<Service> service, AwsIdentity identity, std::string url,
+              std::string id)
+      : service_(std::move(service)),
+        identity_(std::move(identity)),
+        url_(std::move(url)),
+        id_(std::move(id)) {}
+
+  // Glue's own list of columns keeps dropped ones, so only the pointer is taken.
+  Result<CatalogEntry> Load(const TableName& table) override {
+    ARROW_RETURN_NOT_OK(CheckOneLevel(table.levels));
+    ARROW_ASSIGN_OR_RAISE(
+        const JsonDocument reply,
+        Call("GetTable", {{"DatabaseName", table.levels.front()}, {"Name", table.name}}));
+    ARROW_ASSIGN_OR_RAISE(const Json found, reply.root().Get("Table"));
+    std::string kind;
+    ARROW_RETURN_NOT_OK(found.ReadOptional("TableType", kind));
+    if (kind == "VIRTUAL_VIEW") return RefuseView(table);
+    CatalogEntry entry{Parameter(found, "metadata_location")};
+    if (IsIceberg(found) && !entry.metadata_location.empty()) return entry;
+    return Status::Invalid(table.ToString(),
+                           " is in Glue, but is no Iceberg table: it lacks the parameters "
+                           "table_type=ICEBERG and metadata_location");
+  }
+
+  Result<std::vector<TableName>> List(const Namespace& levels) override {
+    ARROW_RETURN_NOT_OK(CheckOneLevel(levels));
+    std::vector<std::string> databases = levels;
+    if (levels.empty()) {
+      ARROW_RETURN_NOT_OK(ForEach("GetDatabases", {}, "DatabaseList", [&](Json database) {
+        return database.Read("Name", databases.emplace_back());
+      }));
+    }
+    std::vector<TableName> tables;
+    for (const std::string& database : databases) {
+      ARROW_RETURN_NOT_OK(
+          ForEach("GetTables", {{"DatabaseName", database}}, "TableList", [&](Json table) {
+            if (!IsIceberg(table)) return Status::OK();
+            return table.Read("Name", tables.emplace_back(TableName{{database}}).name);
+          }));
+    }
+    return tables;
+  }
+
+ private:
+  Status ForEach(const std::string& action, Properties members, std::string_view key,
+                 const std::function<Status(Json)>& visit) {
+    Pages pages;
+    while (true) {
+      ARROW_ASSIGN_OR_RAISE(const JsonDocument reply, Call(action, members));
+      ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, reply.root().FindArray(key));
+      for (const Json item : items) ARROW_RETURN_NOT_OK(visit(item));
+      ARROW_ASSIGN_OR_RAISE(const bool more, pages.Advance(reply.root(), "NextToken"));
+      if (!more) return Status::OK();
+      members["NextToken"] = pages.token();
+    }
+  }
+
+  Result<JsonDocument> Call(const std::string& action, const Properties& members) {
+    format::JsonWriter body;
+    body.BeginObject();
+    if (!id_.empty()) body.Key("CatalogId").String(id_);
+    for (const auto& [key, value] : members) body.Key(key).String(value);
+    const io::HttpRequest request{.method = "POST",
+                                  .url = url_ + "/",
+                                  .headers = {{"Content-Type", "application/x-amz-json-1.1"},
+                                              {"X-Amz-Target", "AWSGlue." + action}},
+                                  .body = body.EndObject().Finish()};
+    ARROW_ASSIGN_OR_RAISE(const io::HttpResponse response, service_->Send(request, identity_));
+    Result<JsonDocument> reply = service_->Parse(request, response);
+    if (response.successful()) return reply;
+    return WithRemedy(reply.status(),
+                      fmt::format("check the name, glue.region (now {}), glue.id, and that the "
+                                  "credentials may call glue:{}",
+                                  identity_.region, action));
+  }
+
+  const std::unique_ptr<Service> service_;
+  const AwsIdentity identity_;
+  const std::string url_;
+  const std::string id_;
+};
+
+std::string Endpoint(const Properties& properties, const std::string& region) {
+  if (std::string given = Lookup(properties, {"glue.endpoint"}); !given.empty()) return given;
+  for (const char* variable : {"AWS_ENDPOINT_URL_GLUE", "AWS_ENDPOINT_URL"}) {
+    if (const char* value = std::getenv(variable); value && *value != '\0') return value;
+  }
+  return fmt::format("https://glue.{}.amazonaws.com{}", region,
+                     region.starts_with("cn-") ? ".cn" : "");
+}
+
+}  // namespace
+
+Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogConfig& config) {
+  const Properties& properties = config.properties;
+  ARROW_ASSIGN_OR_RAISE(auto service, Service::Make(properties));
+  ARROW_ASSIGN_OR_RAISE(AwsIdentity identity,
+                        FindAwsIdentity(*resources, properties, "glue.", "glue", ""));
+  ARROW_ASSIGN_OR_RAISE(std::string url,
+                        CheckUrl("glue.endpoint", Endpoint(properties, identity.region)));
+  return std::make_unique<GlueCatalog>(std::move(service), std::move(identity), std::move(url),
+                                       Lookup(properties, {"glue.id"}));
+}
+
+}  // namespace calve::catalog

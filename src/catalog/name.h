@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/status.h"
+
+namespace calve::catalog {
+
+/// The levels of a namespace, outermost first.
+using Namespace = std::vector<std::string>;
+
+/// A plain value.
+struct TableName {
+  Namespace levels;
+  std::string name;
+
+  /// As `ParseTableName` reads it.
+  std::string ToString() const;
+};
+
+/// Parts are separated by dots. One that holds a dot or a slash goes in double quotes, inside which
+/// a quote is doubled. Empty text has no levels.
+Result<Namespace> ParseNamespace(std::string_view text);
+Result<TableName> ParseTableName(std::string_view text);
+std::string FormatNamespace(const Namespace& levels);
+
+}  // namespace calve::catalog

@@ -1,0 +1,176 @@
+#include "catalog/open.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "catalog/catalog.h"
+#include "catalog/metadata_file.h"
+#include "catalog/metadata_name.h"
+#include "format/text.h"
+#include "io/open_store.h"
+#include "io/relocate.h"
+#include "io/uri.h"
+
+namespace calve::catalog {
+namespace {
+
+enum class Kind : uint8_t { kRest, kGlue, kSql };
+
+std::string HowToConfigure(const CatalogConfig& config) {
+  return fmt::format(
+      "the catalog '{}' is not configured; give it a uri or a type in .pyiceberg.yaml, in "
+      "PYICEBERG_CATALOG__* variables or with --set, or choose another with --catalog",
+      config.name);
+}
+
+// A type, or the name of a class without its package and its "Catalog".
+std::string TypeOf(const Properties& properties) {
+  std::string type =
+      format::AsciiLower(Lookup(properties, {"type", "catalog-impl", "py-catalog-impl"}));
+  type.erase(0, type.rfind('.') + 1);
+  if (type.ends_with("catalog")) type.erase(type.rfind("catalog"));
+  if (!type.empty()) return type;
+
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kBySchemes = {
+      {{"http", "rest"},
+       {"thrift", "hive"},
+       {"sqlite", "sql"},
+       {"jdbc:", "sql"},
+       {"postgresql", "sql"},
+       {"mysql", "sql"}}};
+  const std::string uri = Lookup(properties, {"uri"});
+  for (const auto& [scheme, implied] : kBySchemes) {
+    if (uri.starts_with(scheme)) return std::string(implied);
+  }
+  return "";
+}
+
+Result<Kind> KindOf(const CatalogConfig& config) {
+  if (!config.names_a_catalog()) return Status::Invalid(HowToConfigure(config));
+  const std::string type = TypeOf(config.properties);
+  if (type == "rest") return Kind::kRest;
+  if (type == "glue") return Kind::kGlue;
+  if (type == "sql" || type == "jdbc") return Kind::kSql;
+  // The uri is not quoted, as it may hold a password.
+  if (type.empty()) {
+    return Status::Invalid("the uri of the catalog '", config.name,
+                           "' must start with https://, http://, sqlite:/// or jdbc:sqlite:");
+  }
+  return Status::NotImplemented(
+      "the catalog '", config.name, "' is ",
+      type == "hive" ? "a Hive Metastore" : fmt::format("of the type '{}'", type),
+      ", which is not supported, only rest, glue and sql; give the table's folder or metadata "
+      "file instead");
+}
+
+Result<CatalogPtr> Connect(const ResourcesPtr& resources, const CatalogConfig& config) {
+  ARROW_ASSIGN_OR_RAISE(const Kind kind, KindOf(config));
+  if (kind == Kind::kRest) return OpenRestCatalog(resources, config);
+  return kind == Kind::kGlue ? OpenGlueCatalog(resources, config) : OpenSqlCatalog(config);
+}
+
+bool CouldBeName(const std::string& table, const StorageOptions& options) {
+  const bool slashed = table.find('/') != std::string::npos && table.find('"') == std::string::npos;
+  return !table.empty() && !slashed && io::IsLocal(table) && !ParseMetadataName(table) &&
+         access(table.c_str(), F_OK) != 0 &&
+         io::FindRelocation(options.relocations, io::Absolute(table)) == nullptr &&
+         (!options.catalog.empty() || table.find('.') != std::string::npos);
+}
+
+Result<OpenedTable> OpenByPath(const ResourcesPtr& resources, const std::string& path,
+                               const StorageOptions& options) {
+  OpenedTable opened{.properties = options.properties};
+  if (!options.catalog.empty()) {
+    ARROW_ASSIGN_OR_RAISE(CatalogConfig config, LoadConfig(options.catalog, options.properties));
+    if (config.properties.empty()) return Status::Invalid(HowToConfigure(config));
+    opened.properties = std::move(config.properties);
+  }
+  ARROW_ASSIGN_OR_RAISE(opened.store, io::OpenStore(resources, opened.properties));
+  ARROW_ASSIGN_OR_RAISE(opened.loaded, LoadTableByPath(opened.store, path, options));
+  return opened;
+}
+
+Result<OpenedTable> OpenByName(const ResourcesPtr& resources, const std::string& text,
+                               const StorageOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(const CatalogConfig config,
+                        LoadConfig(options.catalog, options.properties));
+  if (!config.names_a_catalog()) {
+    return io::NotFound(fmt::format("{}: no Iceberg table is there as a path, and {}", text,
+                                    HowToConfigure(config)));
+  }
+  ARROW_ASSIGN_OR_RAISE(const TableName name, ParseTableName(text));
+  ARROW_ASSIGN_OR_RAISE(auto relocations, WithAbsoluteTargets(options.relocations));
+  ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, Connect(resources, config));
+  ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, catalog->Load(name));
+  if (!entry.store)
+    ARROW_RETURN_NOT_OK(io::OpenStore(resources, config.properties).Value(&entry.store));
+  if (!entry.metadata) {
+    entry.metadata_location = io::Relocated(relocations, entry.metadata_location);
+    ARROW_ASSIGN_OR_RAISE(MetadataFile file,
+                          ReadMetadataFile(*entry.store, entry.metadata_location));
+    entry.metadata = std::move(file.metadata);
+  }
+  return OpenedTable{
+      {std::move(entry.metadata_location), std::move(entry.metadata), std::move(relocations)},
+      config.properties,
+      std::move(entry.store),
+      {config.name, name.ToString()},
+      std::move(entry.planner)};
+}
+
+}  // namespace
+
+Result<OpenedTable> OpenTable(const ResourcesPtr& resources, const std::string& table,
+                              const StorageOptions& options) {
+  if (!CouldBeName(table, options)) return OpenByPath(resources, table, options);
+  Result<OpenedTable> opened = OpenByName(resources, table, options);
+  ARROW_RETURN_NOT_OK(Within(table, opened.status()));
+  return opened;
+}
+
+Result<std::shared_ptr<io::Store>> OpenWorkerStore(const ResourcesPtr& resources,
+                                                   const task::ScanContext& context,
+                                                   const StorageOptions& options) {
+  const task::CatalogTable& origin = context.origin;
+  const std::string& name = options.catalog.empty() ? origin.catalog : options.catalog;
+  if (name.empty()) return io::OpenStore(resources, options.properties);
+  ARROW_ASSIGN_OR_RAISE(const CatalogConfig config, LoadConfig(name, options.properties));
+  if (config.properties.empty() && !options.catalog.empty()) {
+    return Status::Invalid(HowToConfigure(config));
+  }
+  // Only a REST catalog has more to say than its configuration does.
+  if (origin.table.empty() || TypeOf(config.properties) != "rest") {
+    return io::OpenStore(resources, config.properties);
+  }
+  ARROW_ASSIGN_OR_RAISE(const TableName table, ParseTableName(origin.table));
+  ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, OpenRestCatalog(resources, config));
+  ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, catalog->Load(table));
+  if (!entry.metadata->uuid.empty() && entry.metadata->uuid != context.table_id) {
+    return Status::Invalid(origin.table, " in this worker's catalog '", name,
+                           "' is not the table that was planned: its uuid is ",
+                           entry.metadata->uuid, ", not ", context.table_id);
+  }
+  return std::move(entry.store);
+}
+
+Result<std::vector<std::string>> ListTables(const ResourcesPtr& resources,
+                                            const std::string& within,
+                                            const StorageOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(const Namespace levels, ParseNamespace(within));
+  ARROW_ASSIGN_OR_RAISE(const CatalogConfig config,
+                        LoadConfig(options.catalog, options.properties));
+  ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, Connect(resources, config));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<TableName> tables, catalog->List(levels));
+  std::vector<std::string> names;
+  names.reserve(tables.size());
+  for (const TableName& table : tables) names.push_back(table.ToString());
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  return names;
+}
+
+}  // namespace calve::catalog

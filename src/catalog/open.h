@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "catalog/path_catalog.h"
+#include "plan/planner.h"
+#include "runtime/resources.h"
+
+// What the layers below ask of this one. Every call blocks.
+namespace calve::catalog {
+
+struct OpenedTable {
+  LoadedTable loaded;
+  /// The caller's, over those configured for the catalog.
+  Properties properties;
+  /// Applies no relocation.
+  std::shared_ptr<io::Store> store;
+  /// Empty for a table that was opened by its path.
+  task::CatalogTable origin;
+  plan::PlanElsewhere planner;
+};
+
+/// `table` is a path, a URI, or a name in a catalog. A path that exists wins over a name.
+Result<OpenedTable> OpenTable(const std::shared_ptr<runtime::Resources>& resources,
+                              const std::string& table, const StorageOptions& options);
+
+/// The store by which a worker reads tasks of this context: with the settings and credentials of
+/// its catalog, where the worker's own configuration knows that one. It applies no relocation.
+Result<std::shared_ptr<io::Store>> OpenWorkerStore(
+    const std::shared_ptr<runtime::Resources>& resources, const task::ScanContext& context,
+    const StorageOptions& options);
+
+/// Sorted names, as `OpenTable` takes them.
+Result<std::vector<std::string>> ListTables(const std::shared_ptr<runtime::Resources>& resources,
+                                            const std::string& within,
+                                            const StorageOptions& options);
+
+}  // namespace calve::catalog

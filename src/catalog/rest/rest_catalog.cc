@@ -1,0 +1,174 @@
+#include <algorithm>
+#include <functional>
+#include <set>
+#include <utility>
+
+#include "catalog/catalog.h"
+#include "catalog/rest/table.h"
+#include "format/text.h"
+
+namespace calve::catalog {
+namespace {
+
+using format::Json;
+using format::JsonDocument;
+
+constexpr size_t kDeepestNamespace = 64;
+
+class RestCatalog final : public Catalog {
+ public:
+  explicit RestCatalog(std::shared_ptr<RestSession> session) : session_(std::move(session)) {}
+
+  Result<CatalogEntry> Load(const TableName& name) override {
+    RestTable table{session_, session_->PathOf(name)};
+    int status = 0;
+    const Result<JsonDocument> reply = session_->Call({.path = table.path}, &status);
+    if (!reply.ok()) return Explain(name, status, reply.status());
+    const Json root = reply->root();
+
+    CatalogEntry entry{name.ToString()};
+    ARROW_RETURN_NOT_OK(root.ReadOptional("metadata-location", entry.metadata_location));
+    ARROW_ASSIGN_OR_RAISE(const Json metadata, root.Get("metadata"));
+    ARROW_ASSIGN_OR_RAISE(entry.metadata, format::TableMetadataFromJson(metadata));
+    ARROW_ASSIGN_OR_RAISE(Properties config, PropertiesAt(root, "config"));
+    session_->service().AddSecrets(config);
+    table.token = Lookup(config, {"token"});
+    if (root.Find("remote-signing-config")) config["s3.remote-signing-enabled"] = "true";
+    const Properties properties = Merged(session_->properties(), config);
+
+    ARROW_ASSIGN_OR_RAISE(const auto store, VendedStore::Make(session_->resources(), properties));
+    ARROW_ASSIGN_OR_RAISE(const Grants grants, GrantsIn(root));
+    ARROW_RETURN_NOT_OK(store->Adopt(grants, table.Renewal("")));
+    entry.store = store;
+    ARROW_ASSIGN_OR_RAISE(const bool by_server, PlansOnServer(properties));
+    if (by_server) entry.planner = ServerPlanner(std::move(table), store);
+    return entry;
+  }
+
+  Result<std::vector<TableName>> List(const Namespace& levels) override {
+    std::vector<TableName> tables;
+    ARROW_RETURN_NOT_OK(Walk(levels, tables));
+    return tables;
+  }
+
+ private:
+  Status Explain(const TableName& name, int status, const Status& failure) {
+    if (status == 403) {
+      return WithRemedy(failure,
+                        "a catalog may also refuse a table that is under a masking or row policy");
+    }
+    if (status != 404) return failure;
+    if (session_->Call({.path = session_->PathOf(name, "views"), .once = true}).ok()) {
+      return RefuseView(name);
+    }
+    return WithRemedy(failure, "`calve tables` lists the tables");
+  }
+
+  Result<bool> PlansOnServer(const Properties& properties) const {
+    const std::string mode = format::AsciiLower(Lookup(properties, {"scan-planning-mode"}));
+    if (mode.empty() || mode == "client") return false;
+    if (mode != "server") {
+      return Status::NotImplemented("scan-planning-mode is '", mode,
+                                    "', and only client and server are supported");
+    }
+    if (session_->Offers("POST", "/plan")) return true;
+    return Status::Invalid(
+        "scan-planning-mode is server, but the catalog lists no endpoint for planning");
+  }
+
+  Status Walk(const Namespace& levels, std::vector<TableName>& tables) {
+    if (levels.size() > kDeepestNamespace) {
+      return Status::Invalid("the catalog's namespaces nest more than ", kDeepestNamespace,
+                             " deep");
+    }
+    int status = 0;
+    const std::string escaped = session_->Escape(levels);
+    if (!levels.empty()) {
+      ARROW_RETURN_NOT_OK(
+          ForEach("namespaces/" + escaped + "/tables", "", "identifiers", status, [&](Json item) {
+            return item.Read("name", tables.emplace_back(TableName{levels}).name);
+          }));
+    }
+    std::set<Namespace> children;
+    const Status listed =
+        ForEach("namespaces", levels.empty() ? "" : "&parent=" + escaped, "namespaces", status,
+                [&](Json item) {
+                  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> parts, item.AsArray());
+                  Namespace child;
+                  for (const Json part : parts) {
+                    ARROW_ASSIGN_OR_RAISE(const std::string_view level, part.AsString());
+                    child.emplace_back(level);
+                  }
+                  // A catalog with no nesting may ignore `parent`.
+                  if (child.size() > levels.size() &&
+                      std::equal(levels.begin(), levels.end(), child.begin())) {
+                    children.insert(std::move(child));
+                  }
+                  return Status::OK();
+                });
+    // Or it may refuse `parent`, as Glue does.
+    const bool has_no_nesting =
+        !levels.empty() && children.empty() && (status == 400 || status == 406 || status == 501);
+    if (!has_no_nesting) ARROW_RETURN_NOT_OK(listed);
+    for (const Namespace& child : children) ARROW_RETURN_NOT_OK(Walk(child, tables));
+    return Status::OK();
+  }
+
+  // With no token, a catalog may give everything or a first page; some refuse an empty token.
+  Status ForEach(const std::string& path, const std::string& filter, std::string_view key,
+                 int& status, const std::function<Status(Json)>& visit) {
+    const std::string size = Lookup(session_->properties(), {"rest-page-size"});
+    Pages pages;
+    while (true) {
+      std::string query;
+      if (!size.empty()) query += "&pageSize=" + io::UrlEscape(size);
+      if (!size.empty() || !pages.token().empty()) {
+        query += "&pageToken=" + io::UrlEscape(pages.token());
+      }
+      query += filter;
+      if (!query.empty()) query.front() = '?';
+      status = 0;
+      ARROW_ASSIGN_OR_RAISE(const JsonDocument reply,
+                            session_->Call({.path = path + query}, &status));
+      ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, reply.root().FindArray(key));
+      for (const Json item : items) ARROW_RETURN_NOT_OK(visit(item));
+      ARROW_ASSIGN_OR_RAISE(const bool more, pages.Advance(reply.root(), "next-page-token"));
+      if (!more) return Status::OK();
+    }
+  }
+
+  const std::shared_ptr<RestSession> session_;
+};
+
+}  // namespace
+
+Result<JsonDocument> RestTable::Call(RestCall call) const {
+  call.path.insert(0, path);
+  call.token = token;
+  return session->Call(call);
+}
+
+VendedStore::Renew RestTable::Renewal(const std::string& plan_id) const {
+  return [table = *this, plan_id](const std::stop_token& stop) -> Result<Grants> {
+    // A plan's credentials have no other source, whether or not the endpoint is listed.
+    if (!plan_id.empty() || table.session->Offers("GET", "/credentials")) {
+      const std::string query = plan_id.empty() ? "" : "?planId=" + io::UrlEscape(plan_id);
+      const Result<JsonDocument> reply = table.Call({.path = "/credentials" + query, .stop = stop});
+      if (!io::IsNotFound(reply.status())) {
+        ARROW_RETURN_NOT_OK(reply.status());
+        ARROW_ASSIGN_OR_RAISE(Grants grants, GrantsIn(reply->root()));
+        if (!grants.empty()) return grants;
+      }
+    }
+    ARROW_ASSIGN_OR_RAISE(const JsonDocument reply,
+                          table.session->Call({.path = table.path, .stop = stop}));
+    return GrantsIn(reply.root());
+  };
+}
+
+Result<CatalogPtr> OpenRestCatalog(const ResourcesPtr& resources, const CatalogConfig& config) {
+  ARROW_ASSIGN_OR_RAISE(auto session, RestSession::Connect(resources, config.properties));
+  return std::make_unique<RestCatalog>(std::move(session));
+}
+
+}  // namespace calve::catalog

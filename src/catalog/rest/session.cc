@@ -1,0 +1,190 @@
+#include "catalog/rest/session.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <chrono>
+#include <map>
+#include <random>
+#include <utility>
+
+#include "catalog/config.h"
+#include "format/text.h"
+#include "io/store.h"
+
+namespace calve::catalog {
+namespace {
+
+using format::Json;
+using format::JsonDocument;
+
+// For text that may come escaped or not: what is an escape already stays as it is.
+std::string EscapeOnce(std::string_view text, std::string_view keep) {
+  const auto is_hex = [&](size_t at) {
+    return at < text.size() && std::isxdigit(static_cast<unsigned char>(text[at])) != 0;
+  };
+  std::string escaped;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const bool is_escape = text[at] == '%' && is_hex(at + 1) && is_hex(at + 2);
+    escaped += is_escape ? "%" : io::UrlEscape(text.substr(at, 1), keep);
+  }
+  return escaped;
+}
+
+// A UUID of version 7, as the protocol asks.
+std::string NewIdempotencyKey() {
+  const auto now = std::chrono::duration_cast<std::chrono::milliseconds>(
+                       std::chrono::system_clock::now().time_since_epoch())
+                       .count();
+  std::random_device random;
+  return fmt::format("{:08x}-{:04x}-7{:03x}-{:04x}-{:04x}{:08x}", now >> 16, now & 0xffff,
+                     random() & 0xfffU, 0x8000U | (random() & 0x3fffU), random() & 0xffffU,
+                     random());
+}
+
+}  // namespace
+
+Result<Properties> PropertiesAt(Json json, std::string_view key) {
+  Properties properties;
+  const std::optional<Json> map = json.Find(key);
+  if (!map) return properties;
+  if (!map->is_object()) return map->Error("expected an object");
+  ARROW_ASSIGN_OR_RAISE(const auto members, map->AsObject());
+  for (const auto& [name, value] : members) {
+    if (value.is_null()) continue;
+    properties[std::string(name)] =
+        value.is_string() ? std::string(*value.AsString()) : value.ToString();
+  }
+  return properties;
+}
+
+Result<std::shared_ptr<RestSession>> RestSession::Connect(
+    const std::shared_ptr<runtime::Resources>& resources, const Properties& client) {
+  std::shared_ptr<RestSession> session(new RestSession(resources));
+  ARROW_ASSIGN_OR_RAISE(session->service_, Service::Make(client));
+  ARROW_RETURN_NOT_OK(session->Configure(client));
+  ARROW_RETURN_NOT_OK(session->FetchConfig());
+  return session;
+}
+
+Status RestSession::Configure(Properties properties) {
+  properties_ = std::move(properties);
+  service_->AddSecrets(properties_);
+  ARROW_ASSIGN_OR_RAISE(std::string base, CheckUrl("uri", Lookup(properties_, {"uri"})));
+  if (base.find('?') != std::string::npos) return Status::Invalid("uri must have no query");
+  if (base_.starts_with("https:") && !base.starts_with("https:")) {
+    return Status::Invalid(base_, " moves the catalog to ", base,
+                           ", where credentials would travel unencrypted; correct its config");
+  }
+  base_ = std::move(base);
+  ARROW_ASSIGN_OR_RAISE(Login login, ParseLogin(properties_, base_, *service_));
+  if (!authorizer_ || authorizer_->login() != login) {
+    authorizer_.emplace(std::move(login), *service_, resources_->clock);
+  }
+  return ParseSigning(*resources_, properties_, base_).Value(&signing_);
+}
+
+Status RestSession::FetchConfig() {
+  const std::string warehouse = Lookup(properties_, {"warehouse"});
+  const Result<JsonDocument> reply =
+      Call({.path = warehouse.empty() ? "config" : "config?warehouse=" + io::UrlEscape(warehouse)});
+  if (io::IsNotFound(reply.status())) {
+    return Status::IOError(reply.status().message(),
+                           "; check warehouse, and uri, which ends before /v1");
+  }
+  ARROW_RETURN_NOT_OK(reply.status());
+  const Json config = reply->root();
+  ARROW_ASSIGN_OR_RAISE(Properties defaults, PropertiesAt(config, "defaults"));
+  ARROW_ASSIGN_OR_RAISE(const Properties overrides, PropertiesAt(config, "overrides"));
+  std::vector<std::string> endpoints;
+  ARROW_RETURN_NOT_OK(config.ReadOptional("endpoints", endpoints));
+  endpoints_.insert(endpoints.begin(), endpoints.end());
+  takes_idempotency_keys_ = config.Find("idempotency-key-lifetime").has_value();
+  ARROW_RETURN_NOT_OK(Configure(Merged(Merged(std::move(defaults), properties_), overrides)));
+
+  prefix_ = EscapeOnce(Lookup(properties_, {"prefix"}), "/:@!$&'()*+,;=");
+  prefix_.erase(0, prefix_.find_first_not_of('/'));
+  if (!prefix_.empty() && !prefix_.ends_with('/')) prefix_ += '/';
+  return Status::OK();
+}
+
+bool RestSession::Offers(std::string_view method, std::string_view below_table) const {
+  return endpoints_.contains(fmt::format(
+      "{} /v1/{{prefix}}/namespaces/{{namespace}}/tables/{{table}}{}", method, below_table));
+}
+
+std::string RestSession::Escape(const Namespace& levels) const {
+  const std::string advertised = Lookup(properties_, {"namespace-separator"});
+  const std::string separator = advertised.empty() ? "%1F" : EscapeOnce(advertised, "");
+  std::string text;
+  for (const std::string& level : levels) {
+    text.append(text.empty() ? "" : separator).append(io::UrlEscape(level));
+  }
+  return text;
+}
+
+std::string RestSession::PathOf(const TableName& table, std::string_view kind) const {
+  return fmt::format("namespaces/{}/{}/{}", Escape(table.levels), kind, io::UrlEscape(table.name));
+}
+
+io::HttpRequest RestSession::RequestFor(const RestCall& call) const {
+  constexpr std::string_view kHeader = "header.";
+  std::map<std::string, std::string> headers = {
+      {"accept", "application/json"}, {"x-iceberg-access-delegation", "vended-credentials"}};
+  for (const auto& [key, value] : properties_) {
+    if (key.starts_with(kHeader)) headers[format::AsciiLower(key.substr(kHeader.size()))] = value;
+  }
+  if (call.method != "GET") {
+    headers["content-type"] = "application/json";
+    if (takes_idempotency_keys_) headers["idempotency-key"] = NewIdempotencyKey();
+  }
+  std::erase_if(headers, [](const auto& header) { return header.second.empty(); });
+  return {.method = call.method,
+          .url = base_ + "/v1/" + prefix_ + call.path,
+          .headers = {headers.begin(), headers.end()},
+          .body = call.body,
+          .stop = call.stop,
+          .delay = call.delay};
+}
+
+std::string RestSession::RemedyForDenial() const {
+  if (signing_) {
+    return fmt::format(
+        "the request was signed for the service {} (rest.signing-name) in {} "
+        "(rest.signing-region); check those, the keys with their session token, and their rights",
+        signing_->service, signing_->region);
+  }
+  return authorizer_->login() == Login{}
+             ? "the request had no login; set token, credential or rest.sigv4-enabled"
+             : "check that the login (token, credential, scope) is valid and has the right";
+}
+
+Result<JsonDocument> RestSession::Call(const RestCall& call, int* status) {
+  const io::HttpRequest plain = RequestFor(call);
+  bool by_table_token = !call.token.empty();
+  bool renewed = false;
+  while (true) {
+    std::string header = "Bearer " + call.token;
+    if (!by_table_token) ARROW_RETURN_NOT_OK(authorizer_->Header(call.stop).Value(&header));
+    io::HttpRequest request = plain;
+    if (!header.empty()) {
+      std::erase_if(request.headers, [](const auto& set) { return set.first == "authorization"; });
+      // A signature takes the usual header, and a gateway passes this one on.
+      request.headers.emplace_back(signing_ ? "original-authorization" : "authorization", header);
+    }
+    ARROW_ASSIGN_OR_RAISE(const io::HttpResponse response,
+                          service_->Send(request, signing_, call.once));
+    if ((response.status == 401 || response.status == 419) &&
+        (std::exchange(by_table_token, false) ||
+         (!std::exchange(renewed, true) && authorizer_->Expire(header)))) {
+      continue;
+    }
+    if (status != nullptr) *status = response.status;
+    Result<JsonDocument> reply = service_->Parse(request, response);
+    if (io::IsAccessDenied(reply.status())) return WithRemedy(reply.status(), RemedyForDenial());
+    return reply;
+  }
+}
+
+}  // namespace calve::catalog

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "catalog/name.h"
+#include "catalog/rest/auth.h"
+
+namespace calve::catalog {
+
+struct RestCall {
+  std::string method = "GET";
+  /// Escaped, below the catalog's prefix, and with any query.
+  std::string path;
+  /// JSON, or empty.
+  std::string body;
+  /// A table's own bearer token, tried before the catalog's login.
+  std::string token;
+  std::stop_token stop;
+  /// Seconds to wait first.
+  double delay = 0;
+  /// No retries.
+  bool once = false;
+};
+
+/// A client of one REST catalog, configured as that catalog asks. Calls block. Thread-safe.
+class RestSession {
+ public:
+  static Result<std::shared_ptr<RestSession>> Connect(
+      const std::shared_ptr<runtime::Resources>& resources, const Properties& client);
+
+  const std::shared_ptr<runtime::Resources>& resources() const { return resources_; }
+  /// The catalog's defaults, under the client's properties, under the catalog's overrides.
+  const Properties& properties() const { return properties_; }
+  Service& service() { return *service_; }
+
+  /// Whether the catalog lists this endpoint, with a path below that of a table.
+  bool Offers(std::string_view method, std::string_view below_table) const;
+
+  /// Escaped, for a path or a query.
+  std::string Escape(const Namespace& levels) const;
+  /// `kind` is "tables" or "views".
+  std::string PathOf(const TableName& table, std::string_view kind = "tables") const;
+
+  /// `status`, if given, is set to that of the HTTP reply.
+  Result<format::JsonDocument> Call(const RestCall& call, int* status = nullptr);
+
+ private:
+  explicit RestSession(std::shared_ptr<runtime::Resources> resources)
+      : resources_(std::move(resources)) {}
+
+  Status Configure(Properties properties);
+  Status FetchConfig();
+  io::HttpRequest RequestFor(const RestCall& call) const;
+  std::string RemedyForDenial() const;
+
+  // None changes after `Connect`.
+  const std::shared_ptr<runtime::Resources> resources_;
+  Properties properties_;
+  std::unique_ptr<Service> service_;
+  std::optional<Authorizer> authorizer_;
+  std::optional<AwsIdentity> signing_;
+  std::string base_;
+  /// Escaped. Empty, or with a slash at its end.
+  std::string prefix_;
+  std::set<std::string> endpoints_;
+  bool takes_idempotency_keys_ = false;
+};
+
+/// The map under `key`, or none. A failure quotes no value, as these maps hold secrets.
+Result<Properties> PropertiesAt(format::Json json, std::string_view key);
+
+}  // namespace calve::catalog

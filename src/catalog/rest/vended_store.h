@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+
+#include "calve/options.h"
+#include "format/json.h"
+#include "io/store.h"
+#include "runtime/resources.h"
+
+namespace calve::catalog {
+
+/// Storage properties that hold credentials, by the prefix of the URIs that they are for.
+using Grants = std::map<std::string, Properties>;
+
+/// The credentials in a catalog's reply: its `storage-credentials`, and those in its `config`,
+/// which are for a whole scheme.
+Result<Grants> GrantsIn(format::Json reply);
+
+/// Reads each URI with the vended credentials of its longest prefix, else with the client's own.
+class VendedStore final : public io::Store {
+ public:
+  /// Asks the catalog again. It may block, and is never called twice at once.
+  using Renew = std::function<Result<Grants>(const std::stop_token&)>;
+
+  static Result<std::shared_ptr<VendedStore>> Make(std::shared_ptr<runtime::Resources> resources,
+                                                   Properties properties);
+  VendedStore(const VendedStore&) = delete;
+  VendedStore& operator=(const VendedStore&) = delete;
+  ~VendedStore() override { stop_.request_stop(); }
+
+  /// Later calls use these in place of any earlier grants for the same prefixes.
+  Status Adopt(const Grants& grants, const Renew& renew);
+
+  void Read(io::ReadRequest request, ReadCallback done) override;
+  void List(std::string folder, io::CallContext context, ListCallback done) override;
+  io::AccessHints Hints(std::string_view uri) const override { return Find(uri)->Hints(uri); }
+
+ private:
+  VendedStore(std::shared_ptr<runtime::Resources> resources, Properties properties)
+      : resources_(std::move(resources)), properties_(std::move(properties)) {}
+
+  std::shared_ptr<io::Store> Find(std::string_view uri) const;
+
+  const std::shared_ptr<runtime::Resources> resources_;
+  const Properties properties_;
+  const std::shared_ptr<std::mutex> renewing_ = std::make_shared<std::mutex>();
+  std::stop_source stop_;
+  mutable std::mutex mutex_;
+  /// The empty prefix is always there.
+  std::map<std::string, std::shared_ptr<io::Store>> by_prefix_;
+};
+
+}  // namespace calve::catalog

@@ -1,0 +1,224 @@
+#include "catalog/service.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+#include <utility>
+
+#include "catalog/config.h"
+#include "io/s3/aws_chain.h"
+#include "io/s3/config.h"
+#include "io/store.h"
+#include "runtime/cancellation.h"
+
+namespace calve::catalog {
+namespace {
+
+using Outcome = io::HttpResponse::Outcome;
+
+constexpr size_t kLongestQuote = 500;
+// To blank out anything shorter would garble messages, and protect nothing.
+constexpr size_t kShortestSecret = 4;
+constexpr int64_t kMostRetries = 1000;
+
+// Waits for the one result that `start` has its callback called with.
+template <typename Value, typename Start>
+Value Await(const Start& start) {
+  const auto promise = std::make_shared<std::promise<Value>>();
+  start([promise](Value value) { promise->set_value(std::move(value)); });
+  return promise->get_future().get();
+}
+
+bool IsSecretKey(std::string_view key) {
+  const auto has = [&](std::string_view word) { return key.find(word) != std::string_view::npos; };
+  return key.ends_with("token") || key.ends_with("credential") || has("secret") ||
+         has("password") || has("sas-token.") || key.ends_with("key") ||
+         key.ends_with("uthorization");
+}
+
+// AWS's JSON services throttle with status 400.
+bool IsThrottled(const io::HttpResponse& response) {
+  return response.status == 400 && response.body.find("ThrottlingException") != std::string::npos;
+}
+
+// The error in a body of Iceberg's, OAuth2's or AWS's form, which leaves out stack traces.
+std::string WordsOf(const std::string& body) {
+  const Result<format::JsonDocument> document = format::JsonDocument::Parse(body);
+  if (!document.ok()) return body;
+  format::Json error = document->root();
+  if (const auto inner = error.Find("error"); inner && inner->is_object()) error = *inner;
+  std::string words;
+  for (const char* key : {"type", "__type", "error", "message", "Message", "error_description"}) {
+    const std::optional<format::Json> part = error.Find(key);
+    if (!part || !part->is_string()) continue;
+    words.append(words.empty() ? "" : ": ").append(*part->AsString());
+  }
+  return words.empty() ? body : words;
+}
+
+std::string NameOf(const io::HttpRequest& request) {
+  return request.method + " " + request.url.substr(0, request.url.find('?'));
+}
+
+}  // namespace
+
+Result<AwsIdentity> FindAwsIdentity(const runtime::Resources& resources,
+                                    const Properties& properties, std::string_view prefix,
+                                    std::string service, const std::string& region) {
+  // The rules are S3's, so the service's own keys take the place of S3's.
+  Properties renamed;
+  for (const auto& [key, value] : properties) {
+    if (key.starts_with("client.")) renamed[key] = value;
+    if (key.starts_with(prefix)) renamed["s3." + key.substr(prefix.size())] = value;
+  }
+  renamed.erase("s3.endpoint");
+  if (!region.empty()) renamed["s3.region"] = region;
+  const Result<io::S3Config> config = io::ParseS3Config(renamed, io::AwsVariables());
+  if (!config.ok()) {
+    std::string message = config.status().message();
+    for (size_t at = 0; (at = message.find("s3.", at)) != std::string::npos; at += prefix.size()) {
+      message.replace(at, 3, prefix);
+    }
+    return config.status().WithMessage(message);
+  }
+  return AwsIdentity{std::move(service), config->region,
+                     config->credentials ? io::FixedCredentials(*config->credentials)
+                                         : io::AwsChainCredentials(resources)};
+}
+
+Result<std::string> CheckUrl(std::string_view key, std::string url) {
+  url.erase(url.find_last_not_of('/') + 1);
+  // The value is not quoted, as it may hold a password.
+  if (!(url.starts_with("https://") || url.starts_with("http://")) ||
+      url.find_first_of("@# \t\r\n") != std::string::npos) {
+    return Status::Invalid(key, " must be like https://HOST/PATH, with no user or password");
+  }
+  return url;
+}
+
+Result<std::unique_ptr<Service>> Service::Make(const Properties& properties) {
+  ARROW_ASSIGN_OR_RAISE(const int64_t connect_ms,
+                        CountOf(properties, "rest.client.connection-timeout-ms", 10'000));
+  ARROW_ASSIGN_OR_RAISE(const int64_t stall_ms,
+                        CountOf(properties, "rest.client.socket-timeout-ms", 60'000));
+  ARROW_ASSIGN_OR_RAISE(int64_t retries, CountOf(properties, "rest.client.max-retries", 5));
+  ARROW_ASSIGN_OR_RAISE(retries, CountOf(properties, "glue.max-retries", retries));
+  if (!Lookup(properties, {"ssl.client.cert", "ssl.client.key"}).empty()) {
+    return Status::NotImplemented("client certificates (ssl.client) are not supported");
+  }
+  auto service = std::make_unique<Service>(
+      io::HttpOptions{.connect_timeout = static_cast<double>(connect_ms) / 1000,
+                      .stall_timeout = static_cast<double>(stall_ms) / 1000,
+                      .ca_bundle = Lookup(properties, {"ssl.cabundle"})},
+      io::RetryPolicy{.retries = static_cast<int>(std::min(retries, kMostRetries)),
+                      .first_wait = 0.1});
+  service->AddSecrets(properties);
+  return service;
+}
+
+Status Service::Sign(const AwsIdentity& identity, io::HttpRequest& request) {
+  ARROW_ASSIGN_OR_RAISE(const io::CredentialsPtr keys,
+                        Await<Result<io::CredentialsPtr>>([&](auto done) {
+                          identity.credentials->Get(request.url, request.stop, std::move(done));
+                        }));
+  if (keys->access_key_id.empty()) {
+    return io::AccessDenied(
+        fmt::format("{}: requests must be signed, but {} gave no keys; set client.access-key-id "
+                    "and client.secret-access-key, or AWS_PROFILE",
+                    NameOf(request), keys->source));
+  }
+  AddSecret(keys->secret_access_key);
+  AddSecret(keys->token);
+  request.signing = {identity.service, identity.region, keys->access_key_id,
+                     keys->secret_access_key};
+  if (!keys->token.empty()) request.headers.emplace_back("x-amz-security-token", keys->token);
+  return Status::OK();
+}
+
+Result<io::HttpResponse> Service::Send(io::HttpRequest request,
+                                       const std::optional<AwsIdentity>& identity, bool once) {
+  io::Backoff backoff(retry_);
+  while (true) {
+    io::HttpRequest attempt = request;
+    if (identity) ARROW_RETURN_NOT_OK(Sign(*identity, attempt));
+    auto response = Await<io::HttpResponse>(
+        [&](auto done) { http_.Send(std::move(attempt), std::move(done)); });
+    if (response.outcome == Outcome::kCancelled) return runtime::CancelledStatus();
+    if (!once && (io::IsTransient(response) || IsThrottled(response))) {
+      if (const std::optional<double> wait = backoff.Next(response)) {
+        request.delay = *wait;
+        continue;
+      }
+    }
+    if (response.outcome == Outcome::kComplete) return response;
+    return Status::IOError(NameOf(request), ": ", Quotable(response.error), "; ",
+                           response.outcome == Outcome::kUntrusted
+                               ? "name the certificates to trust with ssl.cabundle"
+                               : "check the network and the catalog's address");
+  }
+}
+
+Result<format::JsonDocument> Service::Parse(const io::HttpRequest& request,
+                                            const io::HttpResponse& response) const {
+  if (response.successful()) {
+    Result<format::JsonDocument> document = format::JsonDocument::Parse(response.body);
+    ARROW_RETURN_NOT_OK(Within(NameOf(request), document.status()));
+    return document;
+  }
+  const std::string words = Quotable(WordsOf(response.body));
+  std::string message = fmt::format("{}: HTTP {}{}{}", NameOf(request), response.status,
+                                    words.empty() ? "" : " ", words);
+  if (response.status == 404) return io::NotFound(std::move(message));
+  if (response.status == 401 || response.status == 403 || response.status == 419) {
+    return io::AccessDenied(std::move(message));
+  }
+  return Status::IOError(message);
+}
+
+void Service::AddSecret(const std::string& secret) {
+  if (secret.size() < kShortestSecret) return;
+  const std::lock_guard lock(mutex_);
+  secrets_.insert({secret, io::UrlEscape(secret)});
+}
+
+void Service::AddSecrets(const Properties& properties) {
+  for (const auto& [key, value] : properties) {
+    if (IsSecretKey(key)) AddSecret(value);
+  }
+}
+
+std::string Service::Quotable(std::string text) const {
+  const std::string original = text;
+  const std::lock_guard lock(mutex_);
+  for (const std::string& secret : secrets_) {
+    for (size_t at = 0; (at = original.find(secret, at)) != std::string::npos; ++at) {
+      text.replace(at, secret.size(), secret.size(), '*');
+    }
+  }
+  text.resize(std::min(text.size(), kLongestQuote));
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
+  text.erase(text.find_last_not_of(". ") + 1);
+  return text;
+}
+
+Status WithRemedy(const Status& status, std::string_view remedy) {
+  return status.WithMessage(status.message(), "; ", remedy);
+}
+
+Result<int64_t> CountOf(const Properties& properties, std::string_view key, int64_t otherwise) {
+  const std::string text = Lookup(properties, {key});
+  if (text.empty()) return otherwise;
+  if (const std::optional<int64_t> count = io::ParseCount(text)) return *count;
+  return Status::Invalid(key, " is '", text, "', but must be a whole number");
+}
+
+Result<bool> Pages::Advance(format::Json reply, std::string_view key) {
+  token_.clear();
+  ARROW_RETURN_NOT_OK(reply.ReadOptional(key, token_));
+  if (token_.empty()) return false;
+  if (seen_.insert(token_).second) return true;
+  return Status::Invalid("the catalog's pages go round in a circle");
+}
+
+}  // namespace calve::catalog
