@@ -9,6 +9,8 @@ namespace {
 
 constexpr int64_t kMinTail = 64 << 10;
 constexpr int64_t kMaxTail = 1 << 20;
+// However small the recorded size, a tail must hold the part that says where the footer lies.
+constexpr int64_t kLongestTrailer = 256;
 // Footers grow with the number of row groups, and so with the file.
 constexpr int64_t kFileBytesPerTailByte = 512;
 // A recorded size is believed only so far, since memory is set aside for it.
@@ -35,7 +37,9 @@ void FileBytes::Add(std::vector<io::ReadResult> fetched) {
 
 Wait FileBytes::WantTail() const {
   int64_t length = std::clamp(size_ / kFileBytesPerTailByte, kMinTail, kMaxTail);
-  if (size_ > 0 && size_ <= std::max(length, hints_.whole_file)) length = size_;
+  if (size_ > 0 && size_ <= std::max(length, hints_.whole_file)) {
+    length = std::max(size_, kLongestTrailer);
+  }
   return {uri_, {{io::ByteRange::kTail, length}}};
 }
 
