@@ -44,6 +44,15 @@ bool Widen(const Conversion& /*self*/, const uint8_t* in, int64_t count, uint8_t
   return true;
 }
 
+// An unsigned number keeps its value in a signed one of its width only while the top bit is clear.
+template <typename Signed>
+bool FromUnsigned(const Conversion& /*self*/, const uint8_t* in, int64_t count, uint8_t* out) {
+  Signed all_bits = 0;
+  for (int64_t i = 0; i < count; ++i) all_bits |= Load<Signed>(in + i * sizeof(Signed));
+  std::copy_n(in, count * sizeof(Signed), out);
+  return all_bits >= 0;
+}
+
 template <typename From>
 bool Multiply(const Conversion& self, const uint8_t* in, int64_t count, uint8_t* out) {
   bool overflowed = false;
@@ -167,13 +176,13 @@ std::optional<Conversion> ToDecimal(const parquet::ColumnDescriptor& leaf,
 
 std::optional<Conversion> ToInteger(const parquet::ColumnDescriptor& leaf, int width) {
   const auto* marked = dynamic_cast<const parquet::IntLogicalType*>(leaf.logical_type().get());
+  const bool is_unsigned = marked && !marked->is_signed();
   if (leaf.physical_type() == Physical::INT32) {
-    if (width == 4) return Conversion{4, 4};
-    return Conversion{
-        4, 8, marked && !marked->is_signed() ? Widen<uint32_t, int64_t> : Widen<int32_t, int64_t>};
+    if (width == 4) return Conversion{4, 4, is_unsigned ? FromUnsigned<int32_t> : nullptr};
+    return Conversion{4, 8, is_unsigned ? Widen<uint32_t, int64_t> : Widen<int32_t, int64_t>};
   }
-  if (leaf.physical_type() == Physical::INT64 && width == 8) return Conversion{8, 8};
-  return std::nullopt;
+  if (leaf.physical_type() != Physical::INT64 || width != 8) return std::nullopt;
+  return Conversion{8, 8, is_unsigned ? FromUnsigned<int64_t> : nullptr};
 }
 
 Status OutOfRange() { return Status::Invalid("a stored value does not fit the column's type"); }
