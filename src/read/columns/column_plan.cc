@@ -56,6 +56,23 @@ const char* ShapeName(Shape shape) {
   return shape == Shape::kMap ? "a map" : "a primitive";
 }
 
+format::NameMapping MappingByName(const std::vector<Field>& fields) {
+  format::NameMapping mapping;
+  for (const Field& field : fields) mapping.push_back({field.id, {field.name}});
+  return mapping;
+}
+
+// As in Java, a top-level column's place is its id, so later drops and moves shift nothing.
+format::NameMapping MappingByPosition(const FileColumn& parent, const std::vector<Field>& fields,
+                                      bool is_top_level) {
+  format::NameMapping mapping;
+  for (size_t i = 0; i < parent.children.size() && (is_top_level || i < fields.size()); ++i) {
+    mapping.push_back(
+        {is_top_level ? static_cast<int32_t>(i + 1) : fields[i].id, {parent.children[i].name}});
+  }
+  return mapping;
+}
+
 // The mapping below a list's element, or a map's key or value, whatever a file calls them.
 const format::NameMapping* MappingInside(const format::NameMapping* mapping, const Field& field) {
   if (!mapping) return nullptr;
@@ -102,15 +119,20 @@ ColumnResolver::Matches ColumnResolver::MatchChildren(const FileColumn& parent,
   for (const FileColumn& child : parent.children) {
     if (child.id) matches.emplace(*child.id, Match{&child, true, nullptr});
   }
+  // Some writers give ids only to the top level, and leave the fields below to the mapping.
+  for (size_t i = 0; mapping && i < mapping->size(); ++i) {
+    const format::MappedField& mapped = (*mapping)[i];
+    const auto match = mapped.field_id ? matches.find(*mapped.field_id) : matches.end();
+    if (match != matches.end()) match->second.mapping = &mapped.fields;
+  }
   if (matches.size() == parent.children.size()) return matches;
 
   format::NameMapping fallback;
   if (!context_.name_mapping && !file_has_ids_) {
-    const bool by_name = context_.missing_field_ids == task::MissingFieldIds::kByName;
-    for (size_t i = 0; i < all_fields.size() && (by_name || i < parent.children.size()); ++i) {
-      fallback.push_back(
-          {all_fields[i].id, {by_name ? all_fields[i].name : parent.children[i].name}});
-    }
+    fallback =
+        context_.missing_field_ids == task::MissingFieldIds::kByName
+            ? MappingByName(all_fields)
+            : MappingByPosition(parent, all_fields, &all_fields == &context_.schema->fields());
   }
   NameIndex<format::MappedField> names;
   for (const format::MappedField& mapped : mapping ? *mapping : fallback) {
