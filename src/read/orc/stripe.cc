@@ -48,7 +48,7 @@ class Stripe final : public RowGroupReader {
     const int64_t rows_at_once = std::clamp<int64_t>(static_cast<int64_t>(fitting), 1,
                                                      std::min(limits.rows, place_.rows.count));
     const int64_t first = std::max(next_row_, span->first);
-    const RowSpan window{first, std::min(rows_at_once, place_.rows.end() - first)};
+    const RowSpan window{first, std::min(rows_at_once, span->end() - first)};
     if (reader_) {
       if (!rows_) {
         rows_ = reader_->createRowReader(orc::RowReaderOptions()
@@ -56,6 +56,8 @@ class Stripe final : public RowGroupReader {
                                              .range(place_.whole.offset, place_.whole.length));
         batch_ = rows_->createRowBatch(rows_at_once);
       }
+      // liborc reads as many rows as the batch says it can hold.
+      batch_->capacity = window.count;
       if (first != next_row_) rows_->seekToRow(first);
       if (!rows_->next(*batch_) || static_cast<int64_t>(batch_->numElements) != window.count) {
         return Status::Invalid("a stripe does not have the rows that the footer records");
