@@ -78,6 +78,14 @@ void AddTransformedFields(const expr::Expr& filter, std::unordered_set<int32_t>&
   for (const expr::ExprPtr& child : filter.children) AddTransformedFields(*child, ids);
 }
 
+int64_t ConstantBytes(const ColumnPlan& plan) {
+  std::string spelled_out;
+  if (!plan.source) plan.constant.AppendKey(spelled_out);
+  int64_t bytes = std::ssize(spelled_out);
+  for (const ColumnPlan& child : plan.children) bytes += ConstantBytes(child);
+  return bytes;
+}
+
 class Planner {
  public:
   Planner(const FileColumn& file_schema, const task::ScanTask& task)
@@ -172,6 +180,7 @@ class Planner {
     ARROW_ASSIGN_OR_RAISE(ColumnPlan resolved, Resolve(field));
     FilePlan::Column column{std::nullopt, field.type, resolved.constant};
     ARROW_ASSIGN_OR_RAISE(column.series, SeriesOf(field.id, *task_.file));
+    plan_->constant_bytes += ConstantBytes(resolved);
     if (resolved.source) {
       column.stored = plan_->projection.columns.size();
       plan_->projection.columns.push_back(std::move(resolved));

@@ -58,6 +58,8 @@ struct FilePlan {
   std::unordered_map<int32_t, Place> places;
   /// The columns of `projection` that hold them.
   std::vector<size_t> deciding;
+  /// About what the constants among `columns` add to each row.
+  int64_t constant_bytes = 0;
 };
 
 }  // namespace calve::read

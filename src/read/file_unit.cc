@@ -95,6 +95,10 @@ class FileUnit final : public stream::Unit {
     }
     ARROW_ASSIGN_OR_RAISE(file->plan,
                           FilePlan::Make(file->reader->schema(), task_, *output_, key_fields));
+    // A format cuts its batches by what it stores, and knows nothing of the constants.
+    BatchLimits& limits = file->limits;
+    limits.rows =
+        std::clamp<int64_t>(limits.bytes / (file->plan->constant_bytes + 1), 1, limits.rows);
     ARROW_ASSIGN_OR_RAISE(auto groups, file->reader->RowGroups(task_, file->plan->projection));
 
     runtime::Recorder& recorder = *settings_->execution.recorder;

@@ -1,6 +1,7 @@
 #include "read/parquet/row_group.h"
 
 #include <parquet/metadata.h>
+#include <parquet/size_statistics.h>
 
 #include <algorithm>
 
@@ -25,6 +26,14 @@ struct ChunkPlan {
   double values_per_row = 0;
   double stored_bytes_per_row = 0;
 };
+
+// Values that share prefixes can be any number of times larger than their pages.
+int64_t UnpackedSize(const parquet::ColumnChunkMetaData& chunk) {
+  const int64_t pages = chunk.total_uncompressed_size();
+  if (std::ranges::count(chunk.encodings(), parquet::Encoding::DELTA_BYTE_ARRAY) == 0) return pages;
+  const auto sizes = chunk.size_statistics();
+  return sizes ? std::max(pages, sizes->unencoded_byte_array_data_bytes.value_or(0)) : pages;
+}
 
 class RowGroup final : public RowGroupReader {
  public:
@@ -120,7 +129,7 @@ class RowGroup final : public RowGroupReader {
                                                        false,
                                                        {{ChunkRange(*chunk), {0, rows_.count}}},
                                                        per_row(chunk->num_values()),
-                                                       per_row(chunk->total_uncompressed_size())});
+                                                       per_row(UnpackedSize(*chunk))});
         if (is_narrowed) KeepWantedPages(index_.PagesOf(leaf.index, bytes), plan);
       }
     }
