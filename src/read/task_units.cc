@@ -4,6 +4,8 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <string_view>
+#include <unordered_set>
 
 #include "read/columns/arrow_types.h"
 #include "read/file_unit.h"
@@ -92,6 +94,20 @@ Result<TaskUnits> TaskUnits::Make(const stream::Execution& execution,
 }
 
 void TaskUnits::Narrow(expr::ExprPtr filter) const { settings_->narrowing->Set(std::move(filter)); }
+
+int64_t TaskUnits::NewKeyBytes(const task::ScanTask& task) {
+  if (task.deletes == last_deletes_) return 0;
+  std::unordered_set<std::string_view> loaded;
+  for (const format::ContentFilePtr& file : last_deletes_) loaded.insert(file->path);
+  const int64_t limit = settings_->execution.memory->limit();
+  int64_t bytes = 0;
+  for (const format::ContentFilePtr& file : task.deletes) {
+    if (file->content != format::Content::kEqualityDeletes || loaded.contains(file->path)) continue;
+    bytes += ExpectedKeyBytes(file->record_count, limit - bytes);
+  }
+  last_deletes_ = task.deletes;
+  return bytes;
+}
 
 Result<stream::UnitPtr> TaskUnits::UnitFor(task::ScanTask task) {
   if (task.context != context_) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "stream/execution.h"
 #include "stream/unit.h"
@@ -32,12 +33,16 @@ class TaskUnits {
 
   /// Fails where the task's context has other columns than the first one.
   Result<stream::UnitPtr> UnitFor(task::ScanTask task);
+  /// What the task's unit will set aside for equality deletes, less those of the task that was
+  /// asked about before it, which are loaded by then.
+  int64_t NewKeyBytes(const task::ScanTask& task);
 
  private:
   std::shared_ptr<const ReadSettings> settings_;
   task::ScanContextPtr context_;
   std::shared_ptr<const OutputColumns> output_;
   std::shared_ptr<arrow::Schema> schema_;
+  std::vector<format::ContentFilePtr> last_deletes_;
 };
 
 }  // namespace calve::read

@@ -75,8 +75,9 @@ class Pipeline {
   Status Add(std::vector<task::ScanTask> tasks) {
     for (task::ScanTask& task : tasks) {
       if (!stream_.WaitForRoom()) break;
+      const int64_t new_key_bytes = units_.NewKeyBytes(task);
       ARROW_ASSIGN_OR_RAISE(stream::UnitPtr unit, units_.UnitFor(std::move(task)));
-      stream_.Add(std::move(unit));
+      stream_.Add(std::move(unit), new_key_bytes);
     }
     return Status::OK();
   }

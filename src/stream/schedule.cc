@@ -52,7 +52,7 @@ std::vector<Schedule::Admission> Schedule::Admit(double now) {
     } else if (asking) {
       if (!HasRoomFor(*asking)) break;
       admissions.push_back(AdmitBytes(*asking));
-    } else if (!queued_.empty() && MayActivate() &&
+    } else if (!queued_.empty() && MayActivate(queued_.front().second) &&
                rows_produced_ < options_.limit.value_or(INT64_MAX)) {
       ActivateNextRoot(now);
     } else {
@@ -62,21 +62,24 @@ std::vector<Schedule::Admission> Schedule::Admit(double now) {
   return admissions;
 }
 
-bool Schedule::MayActivate() const {
+bool Schedule::MayActivate(int64_t first_step_bytes) const {
   if (options_.depth && active_ >= options_.threads * (*options_.depth + int64_t{1})) return false;
   if (options_.limit && active_ >= kFirstDepthUnderLimit + kDepthGainPerUnit * slots_finished_) {
     return false;
   }
   // A unit shows what it will cost only in its first step, so few are let in ahead of that.
   return std::ssize(runnable_) < kUnitsPerThread * options_.threads &&
-         fetching_ < MaxFetches(options_) && memory_->HasRoomFor(kUnitOverhead);
+         fetching_ < MaxFetches(options_) &&
+         memory_->HasRoomFor(kUnitOverhead + promised_bytes_ + first_step_bytes);
 }
 
 void Schedule::ActivateNextRoot(double now) {
   const Position position{next_root_++, 0};
   Slot& slot = live_[position];
   slot.position = position;
-  slot.unit = std::move(queued_.front());
+  slot.unit = std::move(queued_.front().first);
+  slot.promised_bytes = queued_.front().second;
+  promised_bytes_ += slot.promised_bytes;
   queued_.pop_front();
   slot.opening = true;
   slot.opened_at = now;
@@ -167,6 +170,7 @@ Slot* Schedule::TakeToDecode() {
 Status Schedule::OnStep(Slot& slot, Step step, bool decoded, int64_t useful_read_ahead,
                         double now) {
   if (decoded) --decoding_;
+  promised_bytes_ -= std::exchange(slot.promised_bytes, 0);
   if (auto* wait = std::get_if<Wait>(&step)) {
     slot.useful_read_ahead = useful_read_ahead;
     OnWait(slot, std::move(*wait));

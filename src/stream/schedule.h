@@ -30,7 +30,9 @@ class Schedule {
 
   Schedule(const StreamOptions& options, std::shared_ptr<runtime::MemoryAccount> memory);
 
-  void Add(UnitPtr unit) { queued_.push_back(std::move(unit)); }
+  void Add(UnitPtr unit, int64_t first_step_bytes) {
+    queued_.emplace_back(std::move(unit), first_step_bytes);
+  }
   void Close() { closed_ = true; }
   size_t queued() const { return queued_.size(); }
 
@@ -71,7 +73,7 @@ class Schedule {
  private:
   Slot* head() { return live_.empty() ? nullptr : &live_.begin()->second; }
   const std::deque<WaitingItem>& deliverable() const;
-  bool MayActivate() const;
+  bool MayActivate(int64_t first_step_bytes = 0) const;
   void ActivateNextRoot(double now);
   void Activate(Slot& slot);
   bool HasRoomFor(const Slot& slot) const;
@@ -90,7 +92,9 @@ class Schedule {
   /// Counts only the bytes that this stream has fetched and still holds.
   const std::shared_ptr<runtime::MemoryAccount> fetched_bytes_;
 
-  std::deque<UnitPtr> queued_;
+  // Each with what its first step will take, and the sum of that over the units yet to make it.
+  std::deque<std::pair<UnitPtr, int64_t>> queued_;
+  int64_t promised_bytes_ = 0;
   bool closed_ = false;
   std::map<Position, Slot> live_;
   std::unordered_map<const SharedWork*, Slot> shared_;

@@ -37,6 +37,8 @@ struct Slot {
 
   bool finished = false;
   runtime::Reservation overhead;
+  /// What its first step will take of the budget, until it has.
+  int64_t promised_bytes = 0;
   /// Whether this is an added unit that has not yet reached `Children` or `Ready`.
   bool opening = false;
   double opened_at = 0;

@@ -28,10 +28,10 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
         options_(options),
         schedule_(std::in_place, options, execution_->memory) {}
 
-  void Add(UnitPtr unit) {
+  void Add(UnitPtr unit, int64_t first_step_bytes) {
     Lock lock = Enter();
     if (stopped_) return;
-    schedule_->Add(std::move(unit));
+    schedule_->Add(std::move(unit), first_step_bytes);
     Dispatch(lock);
   }
 
@@ -270,7 +270,9 @@ Stream::Stream(Execution execution, const StreamOptions& options)
 
 Stream::~Stream() { driver_->Shutdown(); }
 
-void Stream::Add(UnitPtr unit) { driver_->Add(std::move(unit)); }
+void Stream::Add(UnitPtr unit, int64_t first_step_bytes) {
+  driver_->Add(std::move(unit), first_step_bytes);
+}
 bool Stream::WaitForRoom() { return driver_->WaitForRoom(); }
 void Stream::Close() { driver_->Close(); }
 void Stream::Fail(Status failure) { driver_->Fail(std::move(failure)); }

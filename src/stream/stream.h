@@ -23,7 +23,9 @@ class Stream {
   ~Stream();
 
   /// Queues a unit behind those added before. Never blocks.
-  void Add(UnitPtr unit);
+  /// `first_step_bytes` is what its first step will take of the budget beyond any ranges; it does
+  /// not start ahead of its turn without room for that.
+  void Add(UnitPtr unit, int64_t first_step_bytes = 0);
   /// Blocks while many units are queued. False once the stream has no use for more.
   bool WaitForRoom();
   /// No more units will be added.

@@ -46,6 +46,10 @@ task::ScanContextPtr PositionDeleteContext() {
 
 }  // namespace
 
+int64_t ExpectedKeyBytes(int64_t keys, int64_t limit) {
+  return std::clamp<int64_t>(keys, 0, limit / kExpectedBytesPerKey) * kExpectedBytesPerKey;
+}
+
 // Reads by the manifest's offset and size alone: some writers leave out the Puffin footer.
 class DeleteSet::VectorUnit final : public stream::Unit {
  public:
@@ -145,10 +149,8 @@ std::shared_ptr<stream::SharedWork> DeleteSet::LoadKeys(const format::ContentFil
     std::vector<format::Field> columns;
     columns.reserve(key.size());
     for (const FieldPath& part : key) columns.push_back(part.column);
-    const int64_t likely_keys = std::clamp<int64_t>(
-        file->record_count, 0, execution_.memory->limit() / kExpectedBytesPerKey);
-    auto expected = std::make_shared<runtime::Reservation>(execution_.memory,
-                                                           likely_keys * kExpectedBytesPerKey);
+    auto expected = std::make_shared<runtime::Reservation>(
+        execution_.memory, ExpectedKeyBytes(file->record_count, execution_.memory->limit()));
 
     auto add = [this, key, sequence_number, expected](const stream::Item& batch) -> Status {
       std::vector<ArrayPtr> parts = BatchOf(batch).column_data();

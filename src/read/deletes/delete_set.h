@@ -21,6 +21,9 @@ namespace calve::read {
 using OpenDeleteFile = std::function<stream::UnitPtr(
     task::ScanTask task, std::vector<format::Field> columns, std::vector<int32_t> required_ids)>;
 
+/// What is set aside for an equality delete file until it is loaded; never more than `limit`.
+int64_t ExpectedKeyBytes(int64_t keys, int64_t limit);
+
 /// What is loaded from one position delete file, one deletion vector, or the equality delete files
 /// of one key and partition. It counts against the memory budget while it lives.
 ///
