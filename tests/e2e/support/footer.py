@@ -1,0 +1,154 @@
+"""Edits a Parquet footer, to make what pyarrow does not write.
+
+A Thrift struct is a dictionary from field id to a pair of wire type and value; a list is a pair of
+element type and items.
+"""
+
+import io
+import struct
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tests.e2e.support.plain_table import path_of
+from tools.tables.avro import Record
+
+Struct = dict[int, Any]
+
+TRUE, FALSE, BYTE, I16, I32, I64, DOUBLE, BINARY, LIST, STRUCT = 1, 2, 3, 4, 5, 6, 7, 8, 9, 12
+
+# Field ids in parquet.thrift: of the file, a schema element, a row group, a chunk, its metadata.
+SCHEMA, ROW_COUNT, ROW_GROUPS = 2, 3, 4
+PHYSICAL_TYPE, TYPE_LENGTH, REPETITION, NAME, CHILD_COUNT, CONVERTED_TYPE = 1, 2, 3, 4, 5, 6
+SCALE, PRECISION, LOGICAL_TYPE = 7, 8, 10
+CHUNKS, GROUP_OFFSET = 1, 5
+CHUNK_OFFSET, CHUNK_METADATA = 2, 3
+BLOOM_OFFSET, BLOOM_LENGTH = 14, 15
+REPEATED = (I32, 2)
+
+
+def _read_varint(source: io.BytesIO) -> int:
+    byte = source.read(1)[0]
+    return byte if byte < 0x80 else byte & 0x7F | _read_varint(source) << 7
+
+
+def _varint(number: int) -> bytes:
+    return (
+        bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _varint(number >> 7)
+    )
+
+
+def _read(source: io.BytesIO, kind: int) -> Any:
+    if kind in (I16, I32, I64):
+        number = _read_varint(source)
+        return number >> 1 ^ -(number & 1)
+    if kind == BINARY:
+        return source.read(_read_varint(source))
+    if kind == LIST:
+        count, element = divmod(source.read(1)[0], 16)
+        count = _read_varint(source) if count == 15 else count
+        return element, [_read(source, element) for _ in range(count)]
+    if kind != STRUCT:
+        return source.read(8 if kind == DOUBLE else 1)
+    fields: Struct = {}
+    field_id = 0
+    while tag := source.read(1)[0]:
+        step, kind = divmod(tag, 16)
+        field_id = field_id + step if step else _read(source, I16)
+        fields[field_id] = (kind, None if kind in (TRUE, FALSE) else _read(source, kind))
+    return fields
+
+
+def _write(kind: int, value: Any) -> bytes:
+    if kind in (I16, I32, I64):
+        return _varint(value << 1 ^ value >> 63)
+    if kind == BINARY:
+        return _varint(len(value)) + bytes(value)
+    if kind == LIST:
+        element, items = value
+        body = b"".join(_write(element, item) for item in items)
+        return bytes([0xF0 | element]) + _varint(len(items)) + body
+    if kind != STRUCT:
+        return bytes(value or b"")
+    parts = (bytes([pair[0]]) + _write(I16, key) + _write(*pair) for key, pair in value.items())
+    return b"".join(parts) + b"\0"
+
+
+class Footer:
+    def __init__(self, content: bytes) -> None:
+        start = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+        self.body = content[:start]
+        self.fields: Struct = _read(io.BytesIO(content[start:]), STRUCT)
+        self.schema: list[Struct] = self.fields[SCHEMA][1][1]
+        self.row_groups: list[Struct] = self.fields[ROW_GROUPS][1][1]
+
+    def index_of(self, name: str) -> int:
+        """The place in `schema`, which lists a node's descendants right after it."""
+        return [node[NAME][1] for node in self.schema].index(name.encode())
+
+    def chunk(self, group: int, leaf: int) -> Struct:
+        found: Struct = self.row_groups[group][CHUNKS][1][1][leaf]
+        return found
+
+    def add_bloom_filter(
+        self, group: int, leaf: int, values: Iterable[bytes], with_length: bool = True
+    ) -> None:
+        """`values` are in their plain encoding, without a length."""
+        bits = _bloom_filter(values)
+        first_choice = (STRUCT, {1: (STRUCT, {})})
+        header = {1: (I32, len(bits)), 2: first_choice, 3: first_choice, 4: first_choice}
+        stored = _write(STRUCT, header) + bits
+        metadata = self.chunk(group, leaf)[CHUNK_METADATA][1]
+        metadata[BLOOM_OFFSET] = (I64, len(self.body))
+        if with_length:
+            metadata[BLOOM_LENGTH] = (I32, len(stored))
+        self.body += stored
+
+
+@contextmanager
+def edit_footer(file: Record) -> Iterator[Footer]:
+    """Rewrites the file afterwards, and records its new size."""
+    footer = Footer(path_of(file).read_bytes())
+    yield footer
+    encoded = _write(STRUCT, footer.fields)
+    content = footer.body + encoded + struct.pack("<I", len(encoded)) + b"PAR1"
+    file["file_size_in_bytes"] = path_of(file).write_bytes(content)
+
+
+def _xxh64(value: bytes) -> int:
+    assert len(value) < 32, "longer values take a path of XXH64 that is left out here"
+    p1, p2, p3 = 0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9
+    p4, p5, mask = 0x85EBCA77C2B2AE63, 0x27D4EB2F165667C5, (1 << 64) - 1
+
+    def rotate(word: int, bits: int) -> int:
+        word &= mask
+        return (word << bits | word >> 64 - bits) & mask
+
+    state = p5 + len(value)
+    while value:
+        size = 8 if len(value) >= 8 else 4 if len(value) >= 4 else 1
+        word, value = int.from_bytes(value[:size], "little"), value[size:]
+        if size == 8:
+            state = rotate(state ^ rotate(word * p2, 31) * p1, 27) * p1 + p4
+        elif size == 4:
+            state = rotate(state ^ word * p1, 23) * p2 + p3
+        else:
+            state = rotate(state ^ word * p5, 11) * p1
+    state &= mask
+    for shift, factor in ((33, p2), (29, p3), (32, 1)):
+        state = (state ^ state >> shift) * factor & mask
+    return state
+
+
+def _bloom_filter(values: Iterable[bytes]) -> bytes:
+    salts = (
+        *(0x47B6137B, 0x44974D91, 0x8824AD5B, 0xA2B7289D),
+        *(0x705495C7, 0x2DF1424B, 0x9EFC4947, 0x5C6BFB31),
+    )
+    blocks = 32
+    words = [0] * (8 * blocks)
+    for value in values:
+        high, low = divmod(_xxh64(value), 1 << 32)
+        for i, salt in enumerate(salts):
+            words[8 * (high * blocks >> 32) + i] |= 1 << (low * salt % (1 << 32) >> 27)
+    return struct.pack(f"<{len(words)}I", *words)
