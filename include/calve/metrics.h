@@ -66,6 +66,9 @@ struct Metrics {
   /// The most that this execution held of the memory budget, in bytes.
   int64_t peak_memory = 0;
 
+  /// Sums each figure with that of another execution. Keeps `snapshot_id` only if they share it.
+  void Add(const Metrics& other);
+
   /// One JSON object, with the members' names as keys.
   std::string ToJson() const;
 };

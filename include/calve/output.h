@@ -76,6 +76,8 @@ struct OutputOptions {
 
   /// Fails where the options cannot be used for `path`, with no I/O.
   arrow::Status Check(std::string_view path) const;
+  /// Whether `path` would get neither Arrow nor Parquet, so that one result can follow another.
+  bool IsText(std::string_view path) const;
 };
 
 /// Writes batches of one schema in one format, in bounded memory. Use from one thread at a time.
@@ -94,6 +96,9 @@ class BatchWriter {
   /// Writes the format's ending. The caller then commits the file.
   virtual arrow::Status Finish() = 0;
 };
+
+/// The two buffers of a variant as JSON text, as the text formats write it.
+arrow::Result<std::string> VariantToJson(std::string_view metadata, std::string_view value);
 
 /// `text` made safe for a terminal: control characters, line breaks among them, and bytes that are
 /// not UTF-8 become escapes such as `\n` and `\x1b`.

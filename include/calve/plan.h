@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -100,6 +101,18 @@ class Plan {
   Scan scan_;
   std::shared_ptr<const task::Shard> whole_;
 };
+
+/// What a scan's manifest list says, before any file is pruned or any row deleted.
+struct ScanSize {
+  /// Of data and of deletes.
+  int64_t manifests = 0;
+  /// Of the data. Unset where a manifest has no counts.
+  std::optional<int64_t> files;
+  std::optional<int64_t> rows;
+};
+
+/// Reads only the manifest list.
+arrow::Result<ScanSize> EstimateSize(const Scan& scan);
 
 /// The tasks of a scan, with manifests read only a bounded distance ahead of the caller.
 arrow::Result<TaskStream> StreamTasks(const Scan& scan, const PlanOptions& options = {});

@@ -105,3 +105,8 @@ Result<Encoding> ChooseEncoding(const OutputOptions& options, std::string_view p
 arrow::Status calve::OutputOptions::Check(std::string_view path) const {
   return output::ChooseEncoding(*this, path, false).status();
 }
+
+bool calve::OutputOptions::IsText(std::string_view path) const {
+  const auto encoding = output::ChooseEncoding(*this, path, /*is_terminal=*/false);
+  return encoding.ok() && encoding->is_text();
+}

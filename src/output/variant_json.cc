@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "calve/output.h"
 #include "output/escape.h"
 #include "output/scalar_text.h"
 
@@ -108,3 +109,9 @@ Status VariantJson::AppendValue(const format::VariantMetadata& metadata, Variant
 }
 
 }  // namespace calve::output
+
+arrow::Result<std::string> calve::VariantToJson(std::string_view metadata, std::string_view value) {
+  output::TextBuffer json;
+  ARROW_RETURN_NOT_OK(output::VariantJson().Append(metadata, value, json));
+  return std::string(json.view());
+}

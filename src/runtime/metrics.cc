@@ -5,53 +5,72 @@
 #include <type_traits>
 
 namespace calve {
+namespace {
+
+// Every member but the snapshot's id.
+template <typename Visitor>
+void VisitFigures(const Visitor& visit) {
+  visit("rows", &Metrics::rows);
+  visit("batches", &Metrics::batches);
+  visit("time_elapsed", &Metrics::time_elapsed);
+  visit("time_to_first_batch", &Metrics::time_to_first_batch);
+  visit("time_elapsed_opening", &Metrics::time_elapsed_opening);
+  visit("time_elapsed_fetching", &Metrics::time_elapsed_fetching);
+  visit("time_elapsed_decoding", &Metrics::time_elapsed_decoding);
+  visit("metadata_load_time", &Metrics::metadata_load_time);
+  visit("time_elapsed_planning", &Metrics::time_elapsed_planning);
+  visit("manifests_total", &Metrics::manifests_total);
+  visit("manifests_read", &Metrics::manifests_read);
+  visit("files_considered", &Metrics::files_considered);
+  visit("rows_considered", &Metrics::rows_considered);
+  visit("bytes_considered", &Metrics::bytes_considered);
+  visit("files_planned", &Metrics::files_planned);
+  visit("rows_planned", &Metrics::rows_planned);
+  visit("bytes_planned", &Metrics::bytes_planned);
+  visit("planning_finished", &Metrics::planning_finished);
+  visit("files", &Metrics::files);
+  visit("files_finished", &Metrics::files_finished);
+  visit("row_groups_total", &Metrics::row_groups_total);
+  visit("row_groups", &Metrics::row_groups);
+  visit("row_groups_pruned_by_statistics", &Metrics::row_groups_pruned_by_statistics);
+  visit("row_groups_pruned_by_bloom_filter", &Metrics::row_groups_pruned_by_bloom_filter);
+  visit("rows_pruned_by_page_index", &Metrics::rows_pruned_by_page_index);
+  visit("rows_scanned", &Metrics::rows_scanned);
+  visit("rows_removed_by_filter", &Metrics::rows_removed_by_filter);
+  visit("delete_files_loaded", &Metrics::delete_files_loaded);
+  visit("delete_load_time", &Metrics::delete_load_time);
+  visit("delete_apply_time", &Metrics::delete_apply_time);
+  visit("rows_removed_by_position_deletes", &Metrics::rows_removed_by_position_deletes);
+  visit("rows_removed_by_deletion_vectors", &Metrics::rows_removed_by_deletion_vectors);
+  visit("rows_removed_by_equality_deletes", &Metrics::rows_removed_by_equality_deletes);
+  visit("requests", &Metrics::requests);
+  visit("bytes", &Metrics::bytes);
+  visit("retries", &Metrics::retries);
+  visit("peak_memory", &Metrics::peak_memory);
+}
+
+}  // namespace
+
+void Metrics::Add(const Metrics& other) {
+  if (snapshot_id != other.snapshot_id) snapshot_id.reset();
+  VisitFigures([&]<typename Figure>(const char*, Figure Metrics::* member) {
+    if constexpr (std::is_same_v<Figure, bool>) {
+      this->*member = this->*member && other.*member;
+    } else {
+      this->*member += other.*member;
+    }
+  });
+}
 
 std::string Metrics::ToJson() const {
   std::string json = R"({"snapshot_id": )" + (snapshot_id ? std::to_string(*snapshot_id) : "null");
-  const auto add = [&json](const char* name, auto value) {
-    if constexpr (std::is_floating_point_v<decltype(value)>) {
-      json += fmt::format(R"(, "{}": {:.6f})", name, value);
+  VisitFigures([&]<typename Figure>(const char* name, Figure Metrics::* member) {
+    if constexpr (std::is_floating_point_v<Figure>) {
+      json += fmt::format(R"(, "{}": {:.6f})", name, this->*member);
     } else {
-      json += fmt::format(R"(, "{}": {})", name, value);
+      json += fmt::format(R"(, "{}": {})", name, this->*member);
     }
-  };
-  add("rows", rows);
-  add("batches", batches);
-  add("time_elapsed", time_elapsed);
-  add("time_to_first_batch", time_to_first_batch);
-  add("time_elapsed_opening", time_elapsed_opening);
-  add("time_elapsed_fetching", time_elapsed_fetching);
-  add("time_elapsed_decoding", time_elapsed_decoding);
-  add("metadata_load_time", metadata_load_time);
-  add("time_elapsed_planning", time_elapsed_planning);
-  add("manifests_total", manifests_total);
-  add("manifests_read", manifests_read);
-  add("files_considered", files_considered);
-  add("rows_considered", rows_considered);
-  add("bytes_considered", bytes_considered);
-  add("files_planned", files_planned);
-  add("rows_planned", rows_planned);
-  add("bytes_planned", bytes_planned);
-  add("planning_finished", planning_finished);
-  add("files", files);
-  add("files_finished", files_finished);
-  add("row_groups_total", row_groups_total);
-  add("row_groups", row_groups);
-  add("row_groups_pruned_by_statistics", row_groups_pruned_by_statistics);
-  add("row_groups_pruned_by_bloom_filter", row_groups_pruned_by_bloom_filter);
-  add("rows_pruned_by_page_index", rows_pruned_by_page_index);
-  add("rows_scanned", rows_scanned);
-  add("rows_removed_by_filter", rows_removed_by_filter);
-  add("delete_files_loaded", delete_files_loaded);
-  add("delete_load_time", delete_load_time);
-  add("delete_apply_time", delete_apply_time);
-  add("rows_removed_by_position_deletes", rows_removed_by_position_deletes);
-  add("rows_removed_by_deletion_vectors", rows_removed_by_deletion_vectors);
-  add("rows_removed_by_equality_deletes", rows_removed_by_equality_deletes);
-  add("requests", requests);
-  add("bytes", bytes);
-  add("retries", retries);
-  add("peak_memory", peak_memory);
+  });
   return json + "}";
 }
 

@@ -79,6 +79,25 @@ Result<std::shared_ptr<Reader>> Plan::Read(const ReadOptions& options) const {
   return scan::ReadShard(scan_.state().table->NewExecution(), *whole_, options);
 }
 
+Result<ScanSize> EstimateSize(const Scan& scan) {
+  ARROW_ASSIGN_OR_RAISE(
+      const auto manifests,
+      plan::ChooseManifests(scan.state().request, scan.state().table->NewExecution()));
+  const auto add = [](std::optional<int64_t>& sum, std::optional<int64_t> count) {
+    sum = sum && count && *count >= 0 ? std::optional(task::SaturatingAdd(*sum, *count))
+                                      : std::nullopt;
+  };
+  ScanSize size{std::ssize(manifests), 0, 0};
+  for (const format::ManifestFile& manifest : manifests) {
+    if (manifest.holds_deletes) continue;
+    add(size.files, manifest.added_files);
+    add(size.files, manifest.existing_files);
+    add(size.rows, manifest.added_rows);
+    add(size.rows, manifest.existing_rows);
+  }
+  return size;
+}
+
 Result<TaskStream> StreamTasks(const Scan& scan, const PlanOptions& options) {
   ARROW_ASSIGN_OR_RAISE(auto source, StartPlanning(scan, options, {}));
   return TaskStream(std::move(source));
