@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(calve VERSION 0.1.0 LANGUAGES CXX)
 
 option(CALVE_BUILD_CLI "Build the calve program" ON)
+option(CALVE_BUILD_SQL "Build calve::sql and `calve sql`, on DuckDB" OFF)
 option(CALVE_BUILD_TESTS "Build the unit tests" OFF)
 option(CALVE_WITH_ORC "Read ORC data and delete files, through liborc" ON)
 option(CALVE_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)

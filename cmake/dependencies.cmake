@@ -33,6 +33,12 @@ endif()
 if(CALVE_BUILD_CLI)
   find_package(CLI11 REQUIRED)
 endif()
+if(CALVE_BUILD_SQL)
+  # The headers are those of src/include in DuckDB's source, of the library's very release.
+  find_library(DUCKDB_LIBRARY duckdb REQUIRED)
+  find_path(DUCKDB_INCLUDE_DIR duckdb/function/table_function.hpp
+            PATH_SUFFIXES duckdb-source REQUIRED)
+endif()
 if(CALVE_BUILD_TESTS)
   find_package(GTest REQUIRED)
 endif()

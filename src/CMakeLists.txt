@@ -31,3 +31,7 @@ if(CALVE_BUILD_CLI AND cli_sources)
   target_include_directories(calve_cli PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(calve_cli PRIVATE calve CLI11::CLI11 fmt::fmt Threads::Threads)
 endif()
+
+if(CALVE_BUILD_SQL)
+  add_subdirectory(sql)
+endif()

@@ -25,6 +25,11 @@ void Delivery::Follow(const std::shared_ptr<Reader>& reader) {
 }
 
 Status Delivery::SendRows(const std::shared_ptr<arrow::RecordBatchReader>& rows) {
+  ARROW_RETURN_NOT_OK(WriteRows(rows));
+  return SendText({});
+}
+
+Status Delivery::WriteRows(const std::shared_ptr<arrow::RecordBatchReader>& rows) {
   supervisor_->Keep(rows);
   auto made = BatchWriter::Make(*file_, rows->schema(), options_);
   if (!made.ok()) return made.status().IsInvalid() ? Misuse(made.status()) : made.status();
@@ -41,8 +46,13 @@ Status Delivery::SendRows(const std::shared_ptr<arrow::RecordBatchReader>& rows)
   }
   progress.Hide();
   supervisor_->ExpectReadersToLeave();
-  ARROW_RETURN_NOT_OK(writer.Finish());
-  return SendText({});
+  return writer.Finish();
+}
+
+Status Delivery::WriteText(std::string_view text) {
+  supervisor_->progress().Hide();
+  supervisor_->ExpectReadersToLeave();
+  return file_->Write(text);
 }
 
 Status Delivery::SendText(std::string_view text) {

@@ -31,6 +31,9 @@ class Delivery {
   /// One of these two completes the output.
   Status SendRows(const std::shared_ptr<arrow::RecordBatchReader>& rows);
   Status SendText(std::string_view text);
+  /// The same two for one result of several: they leave the output open.
+  Status WriteRows(const std::shared_ptr<arrow::RecordBatchReader>& rows);
+  Status WriteText(std::string_view text);
 
  private:
   Delivery(Supervisor& supervisor, OutputOptions options, bool show_progress)

@@ -8,11 +8,13 @@ from tools.dev.paths import PROGRAM, PYTHON, ROOT
 from tools.dev.process import run, say
 
 SAMPLE = "build/sample/trips"
+QUERY = "select city, count(*) as trips, sum(fare) as fares from trips group by city order by city"
 COMMANDS = (
     f"scan {SAMPLE} --limit 5 --format table",
     f"count {SAMPLE}",
     f"scan {SAMPLE} --columns city,fare,pickup.zone --limit 3 --format jsonl",
     f"scan {SAMPLE} --output build/sample/trips.parquet",
+    f'sql "{QUERY}" --table trips={SAMPLE} --format table',
 )
 
 

@@ -41,6 +41,7 @@ PUBLIC_HEADERS: Mapping[str, str] = {
     "task.h": "scan",
     "inspect.h": "inspect",
     "output.h": "output",
+    "sql.h": "sql",
 }
 
 _DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row}

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <arrow/result.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "calve/options.h"
+#include "calve/reader.h"
+#include "calve/runtime.h"
+
+// DuckDB's SQL, with calve as its scan. This is a library of its own: link `calve::sql`.
+namespace calve {
+
+/// A plain value. Later releases may add members, so set them by name.
+struct SqlOptions {
+  /// From a name in SQL, in any letter case, to what `Table::Open` takes.
+  std::map<std::string, std::string> tables;
+  /// `on_notice` may be called from several threads at once.
+  StorageOptions storage;
+  /// The limit covers the scans and DuckDB together, and zero means DuckDB's default. The cache is
+  /// always on.
+  RuntimeOptions runtime;
+  /// For each scan. The session decides which threads decode, and how compact the arrays are.
+  ReadOptions read;
+  /// DuckDB's `TimeZone` setting at the start.
+  std::string timezone = "UTC";
+  /// As in `ScanOptions`. Off, DuckDB is given no bounds either.
+  bool prune = true;
+};
+
+/// One statement, running. Its metrics count the rows and batches of the result, and time it from
+/// before its tables were opened; the other figures are sums over its scans.
+class SqlResult : public Reader {
+ public:
+  enum class Kind {
+    kRows,
+    /// From EXPLAIN: the last column holds text for people to read.
+    kPlan,
+    /// From a statement that is run for its effect, such as SET or COPY.
+    kOutcome,
+  };
+
+  virtual Kind kind() const = 0;
+};
+
+/// A DuckDB database in memory, and one connection to it. For one thread at a time.
+class SqlSession {
+ public:
+  /// Reads nothing: a table is opened by each statement that names it.
+  static arrow::Result<std::unique_ptr<SqlSession>> Open(const SqlOptions& options);
+
+  virtual ~SqlSession() = default;
+
+  /// Runs the statements in turn, up to the first failure, or none if one of them does not parse.
+  /// `consume` gets each one's result, which is closed when it returns: a statement is sure to have
+  /// had its effect only if its result was read to the end.
+  virtual arrow::Status Execute(
+      const std::string& statements,
+      const std::function<arrow::Status(const std::shared_ptr<SqlResult>&)>& consume) = 0;
+};
+
+}  // namespace calve
+
+/// `SqlSession::Open`, under a name that a program can look up if it loads the library on demand.
+extern "C" void calve_open_sql_session(const calve::SqlOptions* options,
+                                       arrow::Result<std::unique_ptr<calve::SqlSession>>* session);

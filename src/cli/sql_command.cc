@@ -1,0 +1,160 @@
+#include <arrow/array/array_binary.h>
+#include <arrow/util/io_util.h>
+#include <arrow/util/string.h>
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "calve/sql.h"
+#include "cli/delivery.h"
+#include "cli/messages.h"
+#include "cli/option_groups.h"
+#include "cli/supervisor.h"
+#include "cli/values.h"
+
+namespace calve::cli {
+namespace {
+
+// Loaded here, so that no other command waits for DuckDB to load.
+arrow::Result<std::unique_ptr<SqlSession>> OpenSession([[maybe_unused]] const SqlOptions& options) {
+#ifdef CALVE_SQL_LIBRARY
+  void* library = dlopen(CALVE_SQL_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+  void* entry = library == nullptr ? nullptr : dlsym(library, "calve_open_sql_session");
+  if (entry == nullptr) return Status::IOError("cannot load the SQL engine: ", dlerror());
+  arrow::Result<std::unique_ptr<SqlSession>> session;
+  reinterpret_cast<decltype(&calve_open_sql_session)>(entry)(&options, &session);
+  return session;
+#else
+  return Status::NotImplemented("this calve was built without SQL: see CALVE_BUILD_SQL");
+#endif
+}
+
+arrow::Result<std::string> ReadText(const std::string& path) {
+  arrow::internal::FileDescriptor file;
+  if (path != "-") {
+    ARROW_ASSIGN_OR_RAISE(const auto name, arrow::internal::PlatformFilename::FromString(path));
+    ARROW_ASSIGN_OR_RAISE(file, arrow::internal::FileOpenReadable(name));
+  }
+  std::string text;
+  std::array<uint8_t, 16384> piece{};
+  while (true) {
+    ARROW_ASSIGN_OR_RAISE(const int64_t size,
+                          arrow::internal::FileRead(path == "-" ? STDIN_FILENO : file.fd(),
+                                                    piece.data(), piece.size()));
+    if (size == 0) return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+    text.append(piece.begin(), piece.begin() + size);
+  }
+}
+
+// Runs a statement whose rows are not written as rows.
+arrow::Result<std::string> ReadPlan(SqlResult& result) {
+  std::string text;
+  for (const auto& next : result) {
+    ARROW_ASSIGN_OR_RAISE(const auto batch, next);
+    if (result.kind() != SqlResult::Kind::kPlan) continue;
+    const auto plans = std::static_pointer_cast<arrow::StringArray>(batch->columns().back());
+    for (int64_t i = 0; i < plans->length(); ++i) text += PrintableLines(plans->GetView(i), "");
+  }
+  return text;
+}
+
+class SqlCommand final : public Command {
+ public:
+  Description Describe() override {
+    const OptionGroup arguments{
+        "Arguments",
+        {{.name = "QUERY",
+          .help = "Statements in DuckDB's SQL, with ; between them (default: -, standard input)",
+          .set = StoreText(query_)},
+         {"--file", "PATH", "Read the statements from PATH", StoreText(path_)},
+         {"--table", "NAME=TABLE", "Give a table a name in SQL",
+          [this](const std::string& text) { return AddTable(text); }, /*repeatable=*/true}}};
+    OptionGroup execution = execution_.Options(selection_);
+    for (Option& option : execution.options) {
+      if (option.name != "--memory-limit") continue;
+      option.help = "For the scans and DuckDB together (default: 80% of the machine's memory)";
+    }
+    return {"sql",
+            "Query tables with SQL",
+            {arguments, output_.Options(), execution, common_.Options()},
+            {R"(calve sql "select city, sum(fare) from t group by city" --table t=db/trips)",
+             R"(calve sql "from calve_scan('s3://lake/db/trips', as_of => '2025-01-31') limit 5")",
+             R"(calve sql "from t.snapshots" --table t=db/trips)",
+             "calve sql --file report.sql --table t=db/trips --output report.parquet"}};
+  }
+
+  Status Check() const override {
+    if (query_ && path_) return Status::Invalid("give either QUERY or --file");
+    if (!query_ && !path_ && isatty(STDIN_FILENO) != 0) {
+      return Status::Invalid("give a QUERY or --file, or pipe the statements in");
+    }
+    return output_.Check();
+  }
+
+  Status Run(Supervisor& supervisor) override {
+    ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, output_, execution_));
+    if (query_.value_or("-") == "-") {
+      ARROW_ASSIGN_OR_RAISE(query_, ReadText(path_.value_or("-")));
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto session,
+                          OpenSession({tables_, common_.Storage(supervisor), execution_.runtime,
+                                       execution_.read, common_.timezone, selection_.scan.prune}));
+    ARROW_RETURN_NOT_OK(session->Execute(query_.value_or(""), [&](const auto& result) {
+      supervisor.progress().Allow();
+      const Status status = Deliver(result, delivery);
+      supervisor.progress().Hide();
+      return status;
+    }));
+    if (!has_statement_) return Misuse(Status::Invalid("there is no statement to run"));
+    if (!has_result_ && !output_.options.IsText(output_.path)) {
+      return Status::Invalid("no statement gave rows to write");
+    }
+    return delivery.SendText({});
+  }
+
+ private:
+  Status AddTable(const std::string& text) {
+    ARROW_ASSIGN_OR_RAISE(const auto pair, ParsePair(text));
+    if (pair.second.empty()) return Status::Invalid("the table is empty");
+    if (!tables_.emplace(arrow::internal::AsciiToLower(pair.first), pair.second).second) {
+      return Status::Invalid("the name ", pair.first, " is given twice");
+    }
+    return Status::OK();
+  }
+
+  Status Deliver(const std::shared_ptr<SqlResult>& result, Delivery& delivery) {
+    has_statement_ = true;
+    delivery.Follow(result);
+    if (result->kind() == SqlResult::Kind::kOutcome) return ReadPlan(*result).status();
+    const OutputOptions& options = output_.options;
+    if (std::exchange(has_result_, true) && !options.IsText(output_.path)) {
+      return Misuse(
+          Status::Invalid("Arrow and Parquet output hold one result, but a second "
+                          "statement gives rows: use a text format, or COPY"));
+    }
+    const bool for_people = (output_.path.empty() || output_.path == "-") && !options.compression &&
+                            options.format.value_or(OutputFormat::kTable) == OutputFormat::kTable;
+    if (result->kind() == SqlResult::Kind::kRows || !for_people) return delivery.WriteRows(result);
+    ARROW_ASSIGN_OR_RAISE(const std::string plan, ReadPlan(*result));
+    return delivery.WriteText(plan);
+  }
+
+  std::optional<std::string> query_;
+  std::optional<std::string> path_;
+  std::map<std::string, std::string> tables_;
+  // Only for --no-prune.
+  SelectionArguments selection_;
+  OutputArguments output_;
+  ExecutionArguments execution_;
+  CommonArguments common_;
+
+  bool has_statement_ = false;
+  bool has_result_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeSqlCommand() { return std::make_unique<SqlCommand>(); }
+
+}  // namespace calve::cli

@@ -1,0 +1,34 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+
+# A shared library, so that the program can load it, and DuckDB, for `calve sql` alone. It holds no
+# copy of a static libcalve: it uses the one in whatever program links or loads it.
+add_library(calve_sql SHARED ${sources})
+add_library(calve::sql ALIAS calve_sql)
+set_target_properties(calve_sql PROPERTIES
+  EXPORT_NAME sql LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" VISIBILITY_INLINES_HIDDEN ON)
+
+# DuckDB's headers take longer to compile than our code does, so the files are compiled together.
+# The second target is never built: it gives clang-tidy and editors a command for each file.
+set_target_properties(calve_sql PROPERTIES
+  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
+add_library(calve_sql_files OBJECT EXCLUDE_FROM_ALL ${sources})
+
+foreach(target calve_sql calve_sql_files)
+  target_include_directories(${target}
+    PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
+  target_include_directories(${target} SYSTEM PRIVATE "${DUCKDB_INCLUDE_DIR}")
+  target_link_libraries(${target}
+    PRIVATE Arrow::arrow_shared fmt::fmt Threads::Threads "${DUCKDB_LIBRARY}")
+endforeach()
+target_link_libraries(calve_sql INTERFACE calve)
+if(BUILD_SHARED_LIBS)
+  target_link_libraries(calve_sql PRIVATE calve)
+endif()
+
+if(TARGET calve_cli)
+  add_dependencies(calve_cli calve_sql)
+  target_compile_definitions(calve_cli PRIVATE CALVE_SQL_LIBRARY="$<TARGET_FILE_NAME:calve_sql>")
+  target_link_libraries(calve_cli PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(calve_cli PROPERTIES
+    ENABLE_EXPORTS ON BUILD_RPATH "$ORIGIN/../lib" LINK_LIBRARY_OVERRIDE_calve WHOLE_ARCHIVE)
+endif()

@@ -1,0 +1,194 @@
+#include "sql/functions.h"
+
+#include <arrow/type.h>
+
+#include <duckdb/main/client_context.hpp>
+#include <duckdb/main/extension/extension_loader.hpp>
+
+#include "calve/inspect.h"
+#include "sql/bound_scan.h"
+#include "sql/bounds.h"
+#include "sql/errors.h"
+#include "sql/scan_execution.h"
+#include "sql/types.h"
+#include "sql/vectors.h"
+
+namespace calve::sql {
+namespace {
+
+using duckdb::ClientContext;
+using duckdb::FunctionData;
+using duckdb::LogicalType;
+using duckdb::TableFunctionBindInput;
+using duckdb::unique_ptr;
+using Types = duckdb::vector<LogicalType>;
+using Names = duckdb::vector<std::string>;
+
+struct HostInfo final : duckdb::TableFunctionInfo {
+  explicit HostInfo(Host& lent) : host(lent) {}
+
+  Host& host;
+};
+
+Travel TravelOf(ClientContext& context, const TableFunctionBindInput& input) {
+  const auto is_null = [](const duckdb::Value& value) { return value.IsNull(); };
+  if (std::ranges::any_of(input.inputs, is_null) ||
+      std::ranges::any_of(input.named_parameters, is_null,
+                          [](const auto& named) { return named.second; })) {
+    throw duckdb::BinderException("no argument of " + input.table_function.name + " may be NULL");
+  }
+  Travel travel;
+  for (const auto& [name, value] : input.named_parameters) {
+    if (duckdb::StringUtil::CIEquals(name, "snapshot")) {
+      travel.snapshot_id = value.GetValue<int64_t>();
+    } else if (duckdb::StringUtil::CIEquals(name, "ref")) {
+      travel.ref = value.ToString();
+    } else {
+      travel.as_of = value.ToString();
+      travel.timezone = context.GetClientProperties().time_zone;
+    }
+  }
+  return travel;
+}
+
+void Describe(const arrow::FieldVector& fields, Types& types, Names& names) {
+  names = DuckNames(fields);
+  for (const auto& field : fields) types.push_back(DuckType(*field));
+}
+
+unique_ptr<FunctionData> BindScan(ClientContext& context, TableFunctionBindInput& input,
+                                  Types& types, Names& names) {
+  const Travel travel = TravelOf(context, input);
+  auto scan = duckdb::make_uniq<BoundScan>();
+  scan->host = &input.info->Cast<HostInfo>().host;
+  scan->name = input.inputs[0].ToString();
+  scan->source = ValueOrThrow(scan->host->tables.Choose(scan->name, travel).get());
+  arrow::FieldVector columns = scan->source->fields;
+  columns.resize(scan->source->column_count);
+  if (columns.empty()) throw duckdb::BinderException(scan->name + " has no columns");
+  Describe(columns, types, names);
+  return scan;
+}
+
+duckdb::virtual_column_map_t MetadataColumns(ClientContext& /*context*/,
+                                             duckdb::optional_ptr<FunctionData> bound) {
+  const Source& source = *bound->Cast<BoundScan>().source;
+  duckdb::virtual_column_map_t columns;
+  columns.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", LogicalType::BOOLEAN));
+  for (size_t i = source.column_count; i < source.fields.size(); ++i) {
+    columns.emplace(duckdb::VIRTUAL_COLUMN_START + i - source.column_count,
+                    duckdb::TableColumn(source.fields[i]->name(), DuckType(*source.fields[i])));
+  }
+  return columns;
+}
+
+unique_ptr<duckdb::NodeStatistics> EstimateRows(ClientContext& /*context*/,
+                                                const FunctionData* bound) {
+  const Estimate<int64_t>& rows = bound->Cast<BoundScan>().source->statistics.get().rows;
+  if (rows.precision == Precision::kAbsent) return nullptr;
+  return duckdb::make_uniq<duckdb::NodeStatistics>(rows.value);
+}
+
+unique_ptr<duckdb::BaseStatistics> ColumnBounds(ClientContext& /*context*/,
+                                                const FunctionData* bound, duckdb::column_t id) {
+  const Source& source = *bound->Cast<BoundScan>().source;
+  const std::optional<Bounds> bounds = Bounds::Of(source, id);
+  return bounds ? bounds->ToStatistics(DuckType(*source.fields[id])).ToUnique() : nullptr;
+}
+
+duckdb::TableFunction ScanFunction(bool ordered) {
+  duckdb::TableFunction function(kScanFunction, {LogicalType::VARCHAR}, nullptr, BindScan);
+  SetExecutionCallbacks(function);
+  function.get_virtual_columns = MetadataColumns;
+  function.cardinality = EstimateRows;
+  function.statistics = ColumnBounds;
+  function.to_string = [](duckdb::TableFunctionToStringInput& input) {
+    duckdb::InsertionOrderPreservingMap<std::string> lines;
+    lines["Table"] = input.bind_data->Cast<BoundScan>().name;
+    return lines;
+  };
+  function.projection_pushdown = function.filter_pushdown = function.filter_prune = true;
+  if (!ordered) function.order_preservation_type = duckdb::OrderPreservationType::NO_ORDER;
+  return function;
+}
+
+struct BoundInspection final : duckdb::TableFunctionData {
+  BoundInspection(Table opened, std::string which, const Travel& travel)
+      : table(std::move(opened)),
+        name(std::move(which)),
+        options{travel.snapshot_id, travel.ref, travel.as_of, travel.timezone} {}
+
+  bool SupportStatementCache() const override { return false; }
+  auto Read() const { return ValueOrThrow(Inspect(table, name, options)); }
+
+  Table table;
+  std::string name;
+  InspectOptions options;
+};
+
+class Inspection final : public duckdb::GlobalTableFunctionState {
+ public:
+  explicit Inspection(const BoundInspection& bound) : reader_(bound.Read()) {
+    const auto schema = reader_->schema();
+    for (const auto& field : schema->fields()) converters_.emplace_back(*field, *field);
+  }
+
+  void Pull(duckdb::DataChunk& out) {
+    while (batch_ == nullptr || start_ == batch_->num_rows()) {
+      batch_ = ValueOrThrow(reader_->Next());
+      start_ = 0;
+      if (batch_ == nullptr) return;
+    }
+    const int64_t count = std::min<int64_t>(STANDARD_VECTOR_SIZE, batch_->num_rows() - start_);
+    for (size_t i = 0; i < converters_.size(); ++i) {
+      converters_[i].Convert(batch_->column_data()[i], start_, count, out.data[i]);
+    }
+    out.SetCardinality(count);
+    start_ += count;
+  }
+
+ private:
+  const std::shared_ptr<arrow::RecordBatchReader> reader_;
+  std::vector<ColumnConverter> converters_;
+  std::shared_ptr<arrow::RecordBatch> batch_;
+  int64_t start_ = 0;
+};
+
+unique_ptr<FunctionData> BindInspection(ClientContext& context, TableFunctionBindInput& input,
+                                        Types& types, Names& names) {
+  const Travel travel = TravelOf(context, input);
+  Tables& tables = input.info->Cast<HostInfo>().host.tables;
+  auto bound = duckdb::make_uniq<BoundInspection>(
+      ValueOrThrow(tables.Open(input.inputs[0].ToString()).get()),
+      duckdb::StringUtil::Lower(input.inputs[1].ToString()), travel);
+  Describe(bound->Read()->schema()->fields(), types, names);
+  return bound;
+}
+
+duckdb::TableFunction InspectFunction() {
+  const auto pull = [](ClientContext&, duckdb::TableFunctionInput& input, duckdb::DataChunk& out) {
+    input.global_state->Cast<Inspection>().Pull(out);
+  };
+  const auto start =
+      [](ClientContext&,
+         duckdb::TableFunctionInitInput& input) -> unique_ptr<duckdb::GlobalTableFunctionState> {
+    return duckdb::make_uniq<Inspection>(input.bind_data->Cast<BoundInspection>());
+  };
+  return {
+      kInspectFunction, {LogicalType::VARCHAR, LogicalType::VARCHAR}, pull, BindInspection, start};
+}
+
+}  // namespace
+
+void RegisterFunctions(duckdb::DatabaseInstance& database, Host& host) {
+  duckdb::ExtensionLoader loader(database, "calve");
+  for (duckdb::TableFunction function : {ScanFunction(host.read.ordered), InspectFunction()}) {
+    function.named_parameters = {{"snapshot", LogicalType::BIGINT},
+                                 {"ref", LogicalType::VARCHAR},
+                                 {"as_of", LogicalType::ANY}};
+    function.function_info = duckdb::make_shared_ptr<HostInfo>(host);
+    loader.RegisterFunction(std::move(function));
+  }
+}
+
+}  // namespace calve::sql

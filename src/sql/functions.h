@@ -1,0 +1,14 @@
+#pragma once
+
+#include "sql/host.h"
+
+namespace duckdb {
+class DatabaseInstance;
+}
+
+namespace calve::sql {
+
+/// Adds `calve_scan` and `calve_inspect`. `host` must outlive the database.
+void RegisterFunctions(duckdb::DatabaseInstance& database, Host& host);
+
+}  // namespace calve::sql

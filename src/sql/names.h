@@ -1,0 +1,24 @@
+#pragma once
+
+#include "sql/host.h"
+
+namespace duckdb {
+struct DBConfig;
+class SQLStatement;
+}  // namespace duckdb
+
+// From the names in a statement to tables.
+namespace calve::sql {
+
+/// Has DuckDB ask `host`, which must outlive the database, for each table that it does not know.
+void RegisterNames(duckdb::DBConfig& config, Host& host);
+
+/// Starts to open and plan the statement's tables, all at once; DuckDB would ask for them in turn.
+/// A table that this misses, as one behind a view, is opened when DuckDB does ask.
+void OpenNamedTables(duckdb::SQLStatement& statement, Tables& tables);
+
+/// Whether the text has DuckDB's `AT (...)` after a table, which it drops for one that is not its
+/// own.
+bool HasAtClause(const std::string& statement);
+
+}  // namespace calve::sql

@@ -1,0 +1,86 @@
+#include "sql/plan_hints.h"
+
+#include <duckdb/optimizer/optimizer_extension.hpp>
+#include <duckdb/planner/operator/logical_get.hpp>
+#include <duckdb/planner/operator/logical_limit.hpp>
+#include <duckdb/planner/operator/logical_top_n.hpp>
+
+#include "sql/bound_scan.h"
+#include "sql/filter_text.h"
+
+namespace calve::sql {
+namespace {
+
+using duckdb::LimitNodeType;
+using duckdb::LogicalOperator;
+using duckdb::LogicalOperatorType;
+
+// How much of an operator's output is wanted, as in `BoundScan`.
+struct Demand {
+  std::optional<int64_t> limit;
+  bool may_end_early = false;
+};
+
+BoundScan* ScanOf(LogicalOperator& node) {
+  if (node.type != LogicalOperatorType::LOGICAL_GET) return nullptr;
+  return dynamic_cast<BoundScan*>(node.Cast<duckdb::LogicalGet>().bind_data.get());
+}
+
+Demand DemandOf(const duckdb::LogicalLimit& node) {
+  if (node.limit_val.Type() != LimitNodeType::CONSTANT_VALUE) return {};
+  const LimitNodeType offset = node.offset_val.Type();
+  if (offset != LimitNodeType::CONSTANT_VALUE && offset != LimitNodeType::UNSET) return {{}, true};
+  int64_t rows = 0;
+  if (__builtin_add_overflow(
+          node.limit_val.GetConstantValue(),
+          offset == LimitNodeType::UNSET ? 0 : node.offset_val.GetConstantValue(), &rows)) {
+    return {};
+  }
+  return {rows, true};
+}
+
+// What `node` wants of its children, given what is wanted of it.
+Demand PassDown(LogicalOperator& node, const Demand& demand) {
+  switch (node.type) {
+    case LogicalOperatorType::LOGICAL_LIMIT:
+      return DemandOf(node.Cast<duckdb::LogicalLimit>());
+    case LogicalOperatorType::LOGICAL_TOP_N:
+      return {{}, node.Cast<duckdb::LogicalTopN>().dynamic_filter != nullptr};
+    case LogicalOperatorType::LOGICAL_PROJECTION:
+      return demand;
+    case LogicalOperatorType::LOGICAL_FILTER:
+      return {{}, demand.may_end_early};
+    default:
+      return {};
+  }
+}
+
+void AddConditions(LogicalOperator& filter) {
+  LogicalOperator& child = *filter.children[0];
+  BoundScan* scan = ScanOf(child);
+  if (scan == nullptr) return;
+  const arrow::FieldVector fields = scan->FieldsOf(child.Cast<duckdb::LogicalGet>().GetColumnIds());
+  for (const auto& condition : filter.expressions) {
+    if (auto text = FilterText(*condition, fields)) scan->conditions.push_back(std::move(*text));
+  }
+}
+
+void Visit(LogicalOperator& node, const Demand& demand) {
+  if (BoundScan* scan = ScanOf(node)) {
+    scan->limit = demand.limit;
+    scan->may_end_early = demand.may_end_early;
+  }
+  if (node.type == LogicalOperatorType::LOGICAL_FILTER) AddConditions(node);
+  for (const auto& child : node.children) Visit(*child, PassDown(node, demand));
+}
+
+}  // namespace
+
+void RegisterPlanHints(duckdb::DBConfig& config) {
+  duckdb::OptimizerExtension extension;
+  extension.optimize_function = [](duckdb::OptimizerExtensionInput&,
+                                   duckdb::unique_ptr<LogicalOperator>& plan) { Visit(*plan, {}); };
+  duckdb::OptimizerExtension::Register(config, std::move(extension));
+}
+
+}  // namespace calve::sql

@@ -1,0 +1,259 @@
+#include "sql/scan_execution.h"
+
+#include <arrow/type.h>
+#include <fmt/format.h>
+
+#include <duckdb/execution/expression_executor.hpp>
+#include <duckdb/main/client_context.hpp>
+#include <limits>
+#include <mutex>
+#include <numeric>
+
+#include "sql/bound_scan.h"
+#include "sql/bounds.h"
+#include "sql/errors.h"
+#include "sql/scan_filters.h"
+#include "sql/types.h"
+#include "sql/vectors.h"
+
+namespace calve::sql {
+namespace {
+
+using duckdb::idx_t;
+
+// One of the columns that DuckDB names, and that has to be decoded.
+struct Column {
+  size_t place;
+  std::shared_ptr<arrow::Field> whole;
+  std::optional<Bounds> bounds;
+  bool is_filtered;
+  int place_in_batch = -1;
+};
+
+void AddPaths(const duckdb::ColumnIndex& index, const arrow::Field& field,
+              const std::string& prefix, std::vector<std::string>& paths) {
+  const std::string path = prefix + QuoteName(field.name());
+  if (!index.HasChildren() || field.type()->id() != arrow::Type::STRUCT || IsVariant(field)) {
+    paths.push_back(path);
+    return;
+  }
+  for (const duckdb::ColumnIndex& child : index.GetChildIndexes()) {
+    AddPaths(child, *field.type()->fields().at(child.GetPrimaryIndex()), path + '.', paths);
+  }
+}
+
+class Execution final : public duckdb::GlobalTableFunctionState {
+ public:
+  Execution(const BoundScan& scan, const duckdb::TableFunctionInitInput& input)
+      : filters(scan, input),
+        outputs(input.projection_ids.begin(), input.projection_ids.end()),
+        executions_(scan.host->executions),
+        read_(scan.host->read) {
+    if (outputs.empty()) {
+      outputs.resize(input.column_indexes.size());
+      std::iota(outputs.begin(), outputs.end(), 0);
+    }
+    ScanOptions options = scan.source->options;
+    options.columns = ChooseColumns(scan, input.column_indexes);
+    options.filter = filters.text();
+    if (scan.limit && filters.remainder() == nullptr && filters.bloom_filters().empty()) {
+      options.limit = scan.limit;
+    } else if (scan.may_end_early) {
+      // Under any limit, open-ahead starts shallow.
+      options.limit = std::numeric_limits<int64_t>::max();
+    }
+    reader = ValueOrThrow(ValueOrThrow(scan.source->table.NewScan(options)).Read(read_));
+    for (Column& column : columns) {
+      column.place_in_batch = reader->schema()->GetFieldIndex(column.whole->name());
+    }
+    executions_->Add(reader);
+  }
+
+  ~Execution() override {
+    static_cast<void>(reader->Close());
+    executions_->Remove(reader);
+  }
+
+  idx_t MaxThreads() const override { return read_.ordered ? 1 : read_.threads; }
+
+  // Null at the end.
+  std::shared_ptr<arrow::RecordBatch> NextBatch() {
+    if (const std::unique_lock lock(narrowing_, std::try_to_lock); lock) {
+      if (std::string needed = filters.StillNeeded(); needed != needed_) {
+        needed_ = std::move(needed);
+        // Text that is refused only leaves the scan as wide as it was.
+        static_cast<void>(reader->Narrow(needed_));
+      }
+    }
+    return ValueOrThrow(reader->Next());
+  }
+
+  const ScanFilters filters;
+  // The place among DuckDB's columns of each that it wants back.
+  std::vector<size_t> outputs;
+  duckdb::vector<duckdb::LogicalType> types;
+  std::vector<Column> columns;
+  std::shared_ptr<Reader> reader;
+
+ private:
+  std::vector<std::string> ChooseColumns(const BoundScan& scan,
+                                         const duckdb::vector<duckdb::ColumnIndex>& indexes) {
+    std::vector<bool> is_output(indexes.size());
+    for (const size_t place : outputs) is_output[place] = true;
+    std::vector<std::string> paths;
+    for (size_t place = 0; place < indexes.size(); ++place) {
+      const std::optional<size_t> field = scan.PlaceOf(indexes[place].GetPrimaryIndex());
+      types.push_back(field ? DuckType(*scan.source->fields[*field])
+                            : duckdb::LogicalType::BOOLEAN);
+      if (!field || (!is_output[place] && !filters.Reads(place))) continue;
+      columns.push_back({place, scan.source->fields[*field], Bounds::Of(*scan.source, *field),
+                         filters.Reads(place)});
+      AddPaths(indexes[place], *columns.back().whole, "", paths);
+    }
+    return paths;
+  }
+
+  const std::shared_ptr<Executions> executions_;
+  const ReadOptions read_;
+  std::mutex narrowing_;
+  std::string needed_;
+};
+
+// One thread's part in an execution: it cuts batches into chunks.
+class Puller final : public duckdb::LocalTableFunctionState {
+ public:
+  Puller(duckdb::ClientContext& context, const BoundScan& scan, Execution& execution)
+      : context_(context), scan_(scan), execution_(execution), executor_(context) {
+    for (const Column& column : execution.columns) {
+      converters_.emplace_back(*column.whole,
+                               *execution.reader->schema()->field(column.place_in_batch));
+    }
+    all_.Initialize(context, execution.types);
+    if (const duckdb::Expression* remainder = execution.filters.remainder()) {
+      executor_.AddExpression(*remainder);
+    }
+    for (const auto& bloom : execution.filters.bloom_filters()) {
+      bloom_states_.push_back(bloom.second->InitializeState(context));
+    }
+  }
+
+  // Leaves `out` empty only at the end.
+  void Pull(duckdb::DataChunk& out) {
+    while (HasRows()) {
+      const idx_t count = std::min<idx_t>(STANDARD_VECTOR_SIZE, batch_->num_rows() - start_);
+      all_.Reset();
+      all_.SetCardinality(count);
+      Convert(/*filtered=*/true);
+      duckdb::SelectionVector selection;
+      const idx_t kept = Select(selection);
+      if (kept > 0) Convert(/*filtered=*/false);
+      start_ += static_cast<int64_t>(count);
+      if (kept == 0) continue;
+      for (size_t i = 0; i < execution_.outputs.size(); ++i) {
+        out.data[i].Reference(all_.data[execution_.outputs[i]]);
+      }
+      out.SetCardinality(count);
+      if (kept < count) out.Slice(selection, kept);
+      return;
+    }
+  }
+
+ private:
+  bool HasRows() {
+    while (batch_ == nullptr || start_ == batch_->num_rows()) {
+      if (context_.interrupted) throw duckdb::InterruptException();
+      batch_.reset();
+      batch_ = execution_.NextBatch();
+      start_ = 0;
+      if (batch_ == nullptr) return false;
+    }
+    return true;
+  }
+
+  void Convert(bool filtered) {
+    for (size_t i = 0; i < converters_.size(); ++i) {
+      const Column& column = execution_.columns[i];
+      if (column.is_filtered != filtered) continue;
+      duckdb::Vector& vector = all_.data[column.place];
+      converters_[i].Convert(batch_->column_data()[column.place_in_batch], start_, all_.size(),
+                             vector);
+      if (column.bounds && !column.bounds->HoldFor(vector, all_.size())) {
+        throw duckdb::InvalidInputException(
+            fmt::format("{}: the column {} has a value that the table's manifests rule out; with "
+                        "--no-prune their statistics are not used",
+                        scan_.name, column.whole->name()));
+      }
+    }
+  }
+
+  idx_t Select(duckdb::SelectionVector& selection) {
+    idx_t kept = all_.size();
+    if (execution_.filters.remainder() != nullptr) {
+      selection.Initialize(kept);
+      kept = executor_.SelectExpression(all_, selection);
+    }
+    for (size_t i = 0; i < bloom_states_.size() && kept > 0; ++i) {
+      const auto& [place, filter] = execution_.filters.bloom_filters()[i];
+      duckdb::UnifiedVectorFormat format;
+      all_.data[place].ToUnifiedFormat(all_.size(), format);
+      filter->FilterSelection(selection, all_.data[place], format, *bloom_states_[i], all_.size(),
+                              kept);
+    }
+    return kept;
+  }
+
+  duckdb::ClientContext& context_;
+  const BoundScan& scan_;
+  Execution& execution_;
+  std::vector<ColumnConverter> converters_;
+  duckdb::ExpressionExecutor executor_;
+  std::vector<duckdb::unique_ptr<duckdb::TableFilterState>> bloom_states_;
+
+  std::shared_ptr<arrow::RecordBatch> batch_;
+  int64_t start_ = 0;
+  // Every column that DuckDB names, whether or not it wants it back.
+  duckdb::DataChunk all_;
+};
+
+duckdb::InsertionOrderPreservingMap<std::string> Report(
+    duckdb::TableFunctionDynamicToStringInput& input) {
+  const auto& execution = input.global_state->Cast<Execution>();
+  const Metrics metrics = execution.reader->metrics();
+  const auto part = [](int64_t some, int64_t all) { return fmt::format("{} of {}", some, all); };
+  const auto time = [](double seconds) { return fmt::format("{:.3f}s", seconds); };
+  duckdb::InsertionOrderPreservingMap<std::string> lines;
+  if (metrics.snapshot_id) lines["Snapshot"] = std::to_string(*metrics.snapshot_id);
+  if (!execution.filters.text().empty()) lines["Scan Filter"] = execution.filters.text();
+  lines["Manifests Read"] = part(metrics.manifests_read, metrics.manifests_total);
+  lines["Files Opened"] = part(metrics.files, metrics.files_considered);
+  lines["Row Groups Read"] = part(metrics.row_groups, metrics.row_groups_total);
+  lines["Rows Scanned"] = std::to_string(metrics.rows_scanned);
+  lines["Delete Files"] = std::to_string(metrics.delete_files_loaded);
+  lines["Requests"] = std::to_string(metrics.requests);
+  lines["Bytes Read"] = std::to_string(metrics.bytes);
+  lines["Idle Opening"] = time(metrics.time_elapsed_opening);
+  lines["Idle Fetching"] = time(metrics.time_elapsed_fetching);
+  lines["Metadata Load"] = time(metrics.metadata_load_time);
+  lines["Decoding"] = time(metrics.time_elapsed_decoding);
+  return lines;
+}
+
+}  // namespace
+
+void SetExecutionCallbacks(duckdb::TableFunction& function) {
+  function.init_global = [](duckdb::ClientContext&, duckdb::TableFunctionInitInput& input)
+      -> duckdb::unique_ptr<duckdb::GlobalTableFunctionState> {
+    return duckdb::make_uniq<Execution>(input.bind_data->Cast<BoundScan>(), input);
+  };
+  function.init_local = [](duckdb::ExecutionContext& context, duckdb::TableFunctionInitInput& input,
+                           duckdb::GlobalTableFunctionState* execution)
+      -> duckdb::unique_ptr<duckdb::LocalTableFunctionState> {
+    return duckdb::make_uniq<Puller>(context.client, input.bind_data->Cast<BoundScan>(),
+                                     execution->Cast<Execution>());
+  };
+  function.function = [](duckdb::ClientContext&, duckdb::TableFunctionInput& input,
+                         duckdb::DataChunk& out) { input.local_state->Cast<Puller>().Pull(out); };
+  function.dynamic_to_string = Report;
+}
+
+}  // namespace calve::sql

@@ -1,0 +1,140 @@
+#include <cstdlib>
+#include <duckdb/common/types/uuid.hpp>
+#include <duckdb/main/connection.hpp>
+#include <duckdb/main/database.hpp>
+#include <duckdb/parser/parser.hpp>
+
+#include "calve/sql.h"
+#include "sql/errors.h"
+#include "sql/functions.h"
+#include "sql/names.h"
+#include "sql/plan_hints.h"
+#include "sql/statement_result.h"
+
+namespace calve {
+namespace sql {
+namespace {
+
+using arrow::Status;
+using Consumer = std::function<Status(const std::shared_ptr<SqlResult>&)>;
+using Statements = duckdb::vector<duckdb::unique_ptr<duckdb::SQLStatement>>;
+
+// The scans get a quarter of the limit, up to this; DuckDB gets the rest.
+constexpr int64_t kMostScanMemory = int64_t{1} << 30U;
+
+int64_t DefaultMemoryLimit() {
+  duckdb::DBConfig config;
+  config.file_system = duckdb::FileSystem::CreateLocal();
+  config.SetDefaultMaxMemory();
+  return static_cast<int64_t>(config.options.maximum_memory);
+}
+
+Runtime MakeRuntime(RuntimeOptions options, int64_t memory_limit) {
+  options.memory_limit = std::clamp<int64_t>(memory_limit / 4, 1, kMostScanMemory);
+  options.cache = true;
+  return Runtime(options);
+}
+
+ReadOptions ForDuckDb(ReadOptions options, const Runtime& runtime) {
+  options.threads = runtime.threads();
+  options.callers_decode = !options.ordered;
+  options.compact_arrays = true;
+  return options;
+}
+
+// DuckDB makes the folder when it first spills. Its default would be in the working directory.
+std::string SpillFolder() {
+  const char* parent = std::getenv("TMPDIR");
+  return std::string(parent != nullptr && *parent != 0 ? parent : "/tmp") + "/calve-" +
+         duckdb::UUID::ToString(duckdb::UUID::GenerateRandomUUID());
+}
+
+arrow::Result<Statements> Parse(const std::string& text) {
+  if (text.find('\0') != std::string::npos) return Status::Invalid("the SQL has a NUL byte");
+  try {
+    duckdb::Parser parser;
+    parser.ParseQuery(text);
+    return std::move(parser.statements);
+  } catch (const std::exception& exception) {
+    duckdb::ErrorData error(exception);
+    error.AddErrorLocation(text);
+    return ToStatus(error);
+  }
+}
+
+class Session final : public SqlSession {
+ public:
+  Session(const SqlOptions& options, int64_t memory_limit)
+      : runtime_(MakeRuntime(options.runtime, memory_limit)),
+        engine_memory_(memory_limit - runtime_.memory_limit()),
+        timezone_(options.timezone),
+        host_{{runtime_, options}, ForDuckDb(options.read, runtime_)} {}
+
+  Status Execute(const std::string& text, const Consumer& consume) override {
+    ARROW_ASSIGN_OR_RAISE(const Statements statements, Parse(text));
+    for (const auto& statement : statements) {
+      ARROW_RETURN_NOT_OK(Catching([&] { return Run(*statement, consume); }));
+    }
+    return Status::OK();
+  }
+
+ private:
+  Status Run(duckdb::SQLStatement& statement, const Consumer& consume) {
+    host_.tables.BeginStatement();
+    const auto started_at = std::chrono::steady_clock::now();
+    host_.has_at_clause = HasAtClause(statement.query);
+    OpenNamedTables(statement, host_.tables);
+    // DuckDB starts only now, while the first tables are on their way.
+    if (!connection_) ARROW_RETURN_NOT_OK(Connect());
+    // A pragma or a PIVOT can stand for several statements.
+    for (auto& part : connection_->ExtractStatements(statement.query)) {
+      host_.executions = std::make_shared<Executions>();
+      ARROW_ASSIGN_OR_RAISE(const auto result, StartStatement(*connection_, std::move(part),
+                                                              host_.executions, started_at));
+      const Status status = Catching([&] { return consume(result); });
+      ARROW_RETURN_NOT_OK(status & result->Close());
+    }
+    return Status::OK();
+  }
+
+  Status Connect() {
+    duckdb::DBConfig config;
+    config.options.maximum_memory = engine_memory_;
+    config.options.maximum_threads = runtime_.threads();
+    config.options.temporary_directory = SpillFolder();
+    config.SetOptionByName("autoinstall_known_extensions", false);
+    duckdb::DuckDB database(nullptr, &config);
+    RegisterFunctions(*database.instance, host_);
+    RegisterNames(database.instance->config, host_);
+    RegisterPlanHints(database.instance->config);
+    auto connection = std::make_unique<duckdb::Connection>(database);
+    const auto set = connection->Query("SET TimeZone = " + duckdb::Value(timezone_).ToSQLString());
+    if (set->HasError()) return ToStatus(set->GetErrorObject());
+    connection_ = std::move(connection);
+    return Status::OK();
+  }
+
+  const Runtime runtime_;
+  const int64_t engine_memory_;
+  const std::string timezone_;
+  Host host_;
+  // It keeps the database alive.
+  std::unique_ptr<duckdb::Connection> connection_;
+};
+
+}  // namespace
+}  // namespace sql
+
+arrow::Result<std::unique_ptr<SqlSession>> SqlSession::Open(const SqlOptions& options) {
+  return sql::Catching([&]() -> arrow::Result<std::unique_ptr<SqlSession>> {
+    const int64_t limit = options.runtime.memory_limit;
+    return std::make_unique<sql::Session>(options, limit > 0 ? limit : sql::DefaultMemoryLimit());
+  });
+}
+
+}  // namespace calve
+
+void calve_open_sql_session(const calve::SqlOptions* options,
+                            arrow::Result<std::unique_ptr<calve::SqlSession>>* session) {
+  *session = calve::SqlSession::Open(*options);
+}

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <duckdb/common/types.hpp>
+#include <duckdb/common/vector.hpp>
+#include <string>
+
+namespace calve::sql {
+
+bool IsVariant(const arrow::Field& field);
+
+/// Throws for a type that neither a scan nor a metadata table has.
+duckdb::LogicalType DuckType(const arrow::Field& field);
+
+/// DuckDB ignores letter case, so a name that repeats but for that gets a suffix, such as `_1`.
+duckdb::vector<std::string> DuckNames(const arrow::FieldVector& fields);
+
+}  // namespace calve::sql
