@@ -10,6 +10,7 @@ find_package(CURL 8.14 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(libdeflate REQUIRED)
 find_package(LibLZMA REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(roaring REQUIRED)
 find_package(simdjson REQUIRED)
@@ -26,6 +27,9 @@ endif()
 
 # The AWS credential chain reaches us through Arrow, but its types are the SDK's.
 find_library(AWS_CORE_LIBRARY aws-cpp-sdk-core REQUIRED)
+# Azure's chain. Arrow's own Azure support loads both libraries already.
+find_library(AZURE_CORE_LIBRARY azure-core REQUIRED)
+find_library(AZURE_IDENTITY_LIBRARY azure-identity REQUIRED)
 
 if(CALVE_WITH_ORC)
   find_library(ORC_LIBRARY orc REQUIRED)

@@ -18,7 +18,8 @@ target_link_libraries(calve
           pugixml::pugixml roaring::roaring simdjson::simdjson unordered_dense::unordered_dense
           BZip2::BZip2 LibLZMA::LibLZMA Snappy::snappy zstd::libzstd_shared
           SQLite3::SQLite3 yaml-cpp::yaml-cpp
-          Threads::Threads "${AWS_CORE_LIBRARY}")
+          OpenSSL::Crypto Threads::Threads "${AWS_CORE_LIBRARY}" "${AZURE_CORE_LIBRARY}"
+          "${AZURE_IDENTITY_LIBRARY}")
 if(CALVE_WITH_ORC)
   target_compile_definitions(calve PRIVATE CALVE_WITH_ORC)
   target_link_libraries(calve PRIVATE "${ORC_LIBRARY}")

@@ -7,8 +7,7 @@
 #include <utility>
 
 #include "catalog/config.h"
-#include "io/s3/aws_chain.h"
-#include "io/s3/config.h"
+#include "io/s3/identity.h"
 #include "io/store.h"
 #include "runtime/cancellation.h"
 
@@ -69,12 +68,12 @@ Result<AwsIdentity> FindAwsIdentity(const runtime::Resources& resources,
   // The rules are S3's, so the service's own keys take the place of S3's.
   Properties renamed;
   for (const auto& [key, value] : properties) {
-    if (key.starts_with("client.")) renamed[key] = value;
+    if (key.starts_with("client.") || key == "sts.endpoint") renamed[key] = value;
     if (key.starts_with(prefix)) renamed["s3." + key.substr(prefix.size())] = value;
   }
   renamed.erase("s3.endpoint");
   if (!region.empty()) renamed["s3.region"] = region;
-  const Result<io::S3Config> config = io::ParseS3Config(renamed, io::AwsVariables());
+  const Result<io::S3Config> config = io::ParseS3Config(renamed, io::ProcessVariables());
   if (!config.ok()) {
     std::string message = config.status().message();
     for (size_t at = 0; (at = message.find("s3.", at)) != std::string::npos; at += prefix.size()) {
@@ -82,9 +81,7 @@ Result<AwsIdentity> FindAwsIdentity(const runtime::Resources& resources,
     }
     return config.status().WithMessage(message);
   }
-  return AwsIdentity{std::move(service), config->region,
-                     config->credentials ? io::FixedCredentials(*config->credentials)
-                                         : io::AwsChainCredentials(resources)};
+  return AwsIdentity{std::move(service), config->region, io::AwsCredentials(resources, *config)};
 }
 
 Result<std::string> CheckUrl(std::string_view key, std::string url) {

@@ -3,8 +3,10 @@
 #include <map>
 #include <utility>
 
+#include "io/azure/azure_store.h"
+#include "io/gcs/gcs_store.h"
 #include "io/local_store.h"
-#include "io/s3/aws_chain.h"
+#include "io/s3/identity.h"
 #include "io/s3/s3_store.h"
 #include "io/uri.h"
 
@@ -42,9 +44,10 @@ class SchemeRouter final : public Store {
     const std::string scheme = SchemeOf(uri);
     const auto found = stores_.find(scheme);
     if (found == stores_.end()) {
-      return Status::NotImplemented(uri, ": the scheme '", scheme,
-                                    "' is not supported, only local files and S3; if the files are "
-                                    "copied or mounted there, say where with --relocate OLD=NEW");
+      return Status::NotImplemented(
+          uri, ": the scheme '", scheme,
+          "' is not supported, only local files, S3, GCS and Azure; if the files are "
+          "copied or mounted there, say where with --relocate OLD=NEW");
     }
     return found->second.ok() ? found->second : Within(uri, found->second.status());
   }
@@ -53,11 +56,9 @@ class SchemeRouter final : public Store {
 };
 
 StoreResult OpenS3(const runtime::Resources& resources, const Properties& properties,
-                   std::shared_ptr<CredentialProvider> credentials) {
-  ARROW_ASSIGN_OR_RAISE(S3Config config, ParseS3Config(properties, AwsVariables()));
-  auto own =
-      config.credentials ? FixedCredentials(*config.credentials) : AwsChainCredentials(resources);
-  return MakeS3Store(std::move(config), FirstOf(std::move(credentials), std::move(own)));
+                   const Properties& variables, std::shared_ptr<CredentialProvider> vended) {
+  ARROW_ASSIGN_OR_RAISE(const S3Config config, ParseS3Config(properties, variables));
+  return MakeS3Store(config, FirstOf(std::move(vended), AwsCredentials(resources, config)));
 }
 
 }  // namespace
@@ -65,9 +66,14 @@ StoreResult OpenS3(const runtime::Resources& resources, const Properties& proper
 Result<std::shared_ptr<Store>> OpenStore(const std::shared_ptr<runtime::Resources>& resources,
                                          const Properties& properties,
                                          std::shared_ptr<CredentialProvider> credentials) {
+  const Properties variables = ProcessVariables();
+  const Settings settings(properties, variables);
   StoresByScheme stores;
   stores.emplace("file", MakeLocalStore(resources->blocking));
-  stores.emplace("s3", OpenS3(*resources, properties, std::move(credentials)));
+  stores.emplace("s3", OpenS3(*resources, properties, variables, credentials));
+  stores.emplace("gs", OpenGcsStore(*resources, settings, credentials));
+  const StoreResult azure = OpenAzureStore(*resources, settings, std::move(credentials));
+  for (const char* scheme : {"abfs", "abfss", "wasb", "wasbs"}) stores.emplace(scheme, azure);
   return std::make_shared<SchemeRouter>(std::move(stores));
 }
 

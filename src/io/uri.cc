@@ -43,6 +43,7 @@ std::string SchemeOf(std::string_view uri) {
   std::string scheme = arrow::internal::AsciiToLower(WrittenScheme(uri));
   if (scheme.empty()) return "file";
   if (scheme == "s3a" || scheme == "s3n") return "s3";
+  if (scheme == "gcs") return "gs";
   return scheme;
 }
 

@@ -8,7 +8,7 @@
 // percent sign, cuts at `?` or `#`, or tidies the middle of a path.
 namespace calve::io {
 
-/// In lower case, with s3a and s3n as "s3", and "file" for a plain path.
+/// In lower case, with s3a and s3n as "s3", gcs as "gs", and "file" for a plain path.
 std::string SchemeOf(std::string_view uri);
 
 bool IsLocal(std::string_view uri);

@@ -28,6 +28,8 @@ AWKWARD_VALUES = [
 AWKWARD_NAMES = ["a b", "50%", "%20", "a+b", "é漢🧊", "k=v&w", "what?", "#1", "12:30", "~*'(["]
 # The metadata file, the manifest list and one manifest.
 PLANNING_REQUESTS = 3
+# Where requests are counted, a busy machine must not add any.
+NO_HEDGES = "--set=s3.hedge.enabled=false"
 
 
 def numbers(start, stop):
@@ -180,7 +182,9 @@ def test_a_small_file_takes_one_request(s3, partitioned, depth):
     files = 40
     rows = pa.table({"id": range(1000), "part": [n % files for n in range(1000)]})
     table = partitioned(rows)
-    scanned, metrics = s3.scan_with_metrics(table.metadata_location, "--open-ahead", depth)
+    scanned, metrics = s3.scan_with_metrics(
+        table.metadata_location, NO_HEDGES, "--open-ahead", depth
+    )
     assert_same_rows(scanned, rows)
     assert (metrics["rows"], metrics["files"], metrics["retries"]) == (1000, files, 0)
     # The metadata may be read before the execution starts counting.
@@ -196,12 +200,14 @@ def test_of_a_large_file_only_the_wanted_columns_are_fetched(s3, s3_catalog):
     table.append(rows)
     [size] = [task.file.file_size_in_bytes for task in table.scan().plan_files()]
 
-    scanned, metrics = s3.scan_with_metrics(table.metadata_location, "--ordered")
+    scanned, metrics = s3.scan_with_metrics(table.metadata_location, NO_HEDGES, "--ordered")
     assert scanned.equals(rows)
     assert metrics["row_groups"] == 3
     assert 0.99 * size < metrics["bytes"] < 1.1 * size
 
-    scanned, metrics = s3.scan_with_metrics(table.metadata_location, "--ordered", "--columns=id")
+    scanned, metrics = s3.scan_with_metrics(
+        table.metadata_location, NO_HEDGES, "--ordered", "--columns=id"
+    )
     assert scanned.equals(rows.select(["id"]))
     assert metrics["bytes"] < size / 10
     # The footer, then one for each row group.

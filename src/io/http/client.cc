@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "io/http/hedging.h"
 #include "io/http/multi.h"
 #include "io/http/transfer.h"
 
@@ -25,9 +26,17 @@ using std::chrono::steady_clock;
 // A reply that trickles is as good as stalled.
 constexpr int64_t kLeastProgress = 1024;
 constexpr int kStallChecksPerTimeout = 4;
+constexpr int kHedgeChecksPerWait = 4;
+constexpr double kShortestHedgeCheck = 0.005;
+// A hedge's body is held outside any budget.
+constexpr size_t kLongestHedgeBody = size_t{16} << 20;
 
 steady_clock::duration Seconds(double seconds) {
   return std::chrono::ceil<steady_clock::duration>(std::chrono::duration<double>(seconds));
+}
+
+double SecondsIn(steady_clock::duration duration) {
+  return std::chrono::duration<double>(duration).count();
 }
 
 HttpOptions FittedToThisSystem(HttpOptions options) {
@@ -60,10 +69,13 @@ class HttpClient::Loop {
     while (ReadInbox()) {
       StartWhatMay();
       for (const auto& [easy, code] : multi_->Turn(NextDeadline())) {
-        const Id id = running_.at(easy);
+        const auto found = running_.find(easy);
+        if (found == running_.end()) continue;  // It has ended with its twin.
+        const Id id = found->second;
         End(id, jobs_.at(id)->transfer.Finish(code));
       }
       EndStalled();
+      HedgeOverdue();
     }
     while (!jobs_.empty()) Cancel(jobs_.begin()->first);
     // Closing connections may write to them, which only this thread can do without a signal.
@@ -84,6 +96,14 @@ class HttpClient::Loop {
     CurlPtr<CURL> easy;
     int64_t progress = 0;
     Multi::Time progress_time;
+    Multi::Time start_time;
+    // As of the last look for overdue requests.
+    int64_t heard = 0;
+    Multi::Time heard_time;
+    // A request gets one hedge. While both run, each knows the other.
+    bool is_hedge = false;
+    bool hedged = false;
+    std::optional<Id> twin;
     std::optional<std::stop_callback<std::function<void()>>> on_stop;
   };
 
@@ -146,13 +166,58 @@ class HttpClient::Loop {
     CURLcode code = job.easy ? job.transfer.Configure(job.easy.get(), options_) : CURLE_FAILED_INIT;
     if (code == CURLE_OK && !multi_->Add(job.easy.get())) code = CURLE_FAILED_INIT;
     if (code != CURLE_OK) return End(id, job.transfer.Finish(code));
-    job.progress_time = steady_clock::now();
+    job.start_time = job.heard_time = job.progress_time = steady_clock::now();
     running_.emplace(job.easy.get(), id);
   }
 
   Multi::Time NextDeadline() const {
     const Multi::Time due = delayed_.empty() ? Multi::Time::max() : delayed_.begin()->first;
-    return running_.empty() ? due : std::min(due, next_stall_check_);
+    if (running_.empty()) return due;
+    return std::min({due, next_stall_check_, MayHedge() ? next_hedge_check_ : due});
+  }
+
+  // A hedge never takes a connection that another request waits for.
+  bool MayHedge() const {
+    return options_.hedging && hedging_.ready() && queue_.empty() &&
+           std::ssize(running_) < options_.max_connections;
+  }
+
+  void HedgeOverdue() {
+    const auto now = steady_clock::now();
+    if (now < next_hedge_check_ || !MayHedge()) return;
+    next_hedge_check_ = now + Seconds(std::max(options_.least_hedge_wait / kHedgeChecksPerWait,
+                                               kShortestHedgeCheck));
+    std::vector<Id> ids;
+    std::vector<Hedging::Progress> progress;
+    for (const auto& [easy, id] : running_) {
+      Job& job = *jobs_.at(id);
+      if (!job.transfer.request().may_hedge || job.is_hedge || job.hedged) continue;
+      if (std::exchange(job.heard, job.transfer.progress()) < job.transfer.progress()) {
+        job.heard_time = now;
+      }
+      ids.push_back(id);
+      progress.push_back({SecondsIn(now - job.start_time), job.transfer.body_bytes(),
+                          SecondsIn(now - job.heard_time)});
+    }
+    for (const size_t chosen :
+         hedging_.Choose(progress, options_.max_connections - running_.size())) {
+      Hedge(ids[chosen]);
+    }
+  }
+
+  // The hedge keeps its body to itself, and the first copy's stop and callback serve both.
+  void Hedge(Id id) {
+    Job& first = *jobs_.at(id);
+    HttpRequest request = first.transfer.request();
+    request.on_body = nullptr;
+    request.stop = {};
+    request.longest_body = kLongestHedgeBody;
+    const Id hedge_id = next_id_++;
+    Job& hedge = *(jobs_[hedge_id] = std::make_unique<Job>(std::move(request), nullptr));
+    hedge.is_hedge = first.hedged = true;
+    hedge.twin = id;
+    first.twin = hedge_id;
+    Start(hedge_id, hedge);
   }
 
   void EndStalled() {
@@ -171,6 +236,8 @@ class HttpClient::Loop {
       }
     }
     for (const Id id : stalled) {
+      // It may have ended with its twin.
+      if (!jobs_.contains(id)) continue;
       End(id, jobs_.at(id)->transfer.Abandon(
                   Outcome::kInterrupted,
                   fmt::format("the reply stalled for {} s", options_.stall_timeout)));
@@ -184,13 +251,31 @@ class HttpClient::Loop {
   }
 
   void End(Id id, HttpResponse response) {
-    const std::unique_ptr<Job> job = std::move(jobs_.extract(id).mapped());
+    std::unique_ptr<Job> job = Remove(id);
+    const bool succeeded = response.outcome == Outcome::kComplete && response.successful();
+    if (succeeded && job->transfer.request().may_hedge) {
+      hedging_.NoteSuccess(SecondsIn(steady_clock::now() - job->start_time), response.received);
+    }
+    if (job->twin) {
+      // Whatever ends the first copy ends both, but a hedge that fails ends alone.
+      if (response.outcome != Outcome::kCancelled) hedging_.NoteRace(job->is_hedge && succeeded);
+      if (job->is_hedge && !succeeded) return jobs_.at(*job->twin)->twin.reset();
+      std::unique_ptr<Job> twin = Remove(*job->twin);
+      response.received += twin->transfer.Abandon(Outcome::kCancelled, "").received;
+      if (job->is_hedge) job = std::move(twin);
+    }
+    response.hedged = job->hedged;
+    job->done(std::move(response));
+  }
+
+  std::unique_ptr<Job> Remove(Id id) {
+    std::unique_ptr<Job> job = std::move(jobs_.extract(id).mapped());
     if (job->easy) {
       if (running_.erase(job->easy.get()) > 0) multi_->Remove(job->easy.get());
       curl_easy_reset(job->easy.get());
       spare_.push_back(std::move(job->easy));
     }
-    job->done(std::move(response));
+    return job;
   }
 
   const HttpOptions options_;
@@ -206,6 +291,8 @@ class HttpClient::Loop {
   std::unordered_map<CURL*, Id> running_;
   std::vector<CurlPtr<CURL>> spare_;
   Multi::Time next_stall_check_;
+  Hedging hedging_{options_.least_hedge_wait};
+  Multi::Time next_hedge_check_;
 };
 
 void HttpClient::Send(HttpRequest request, Callback done) {

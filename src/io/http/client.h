@@ -11,7 +11,7 @@ namespace calve::io {
 
 /// Runs HTTP requests on one thread, started at first use, over reused connections. Requests
 /// beyond `max_connections` wait their turn. It follows no redirect and makes one attempt: see
-/// retry.h. Thread-safe.
+/// retry.h, and hedging.h for what it does about a slow one. Thread-safe.
 class HttpClient {
  public:
   using Callback = std::function<void(HttpResponse)>;

@@ -1,5 +1,6 @@
 #include "io/http/message.h"
 
+#include <algorithm>
 #include <charconv>
 
 namespace calve::io {
@@ -9,6 +10,27 @@ std::string_view HttpResponse::Header(std::string_view lower_case_name) const {
     if (name == lower_case_name) return value;
   }
   return {};
+}
+
+std::string DescribeFailure(const HttpResponse& response, const std::string& code,
+                            const std::string& message, const std::vector<std::string>& secrets) {
+  constexpr size_t kLongestQuote = 300;
+  if (response.outcome != HttpResponse::Outcome::kComplete) return response.error;
+  std::string text = "HTTP " + std::to_string(response.status);
+  if (!code.empty()) text += " " + code;
+  if (!message.empty()) text += ": " + message;
+  for (const std::string& secret : secrets) {
+    if (secret.empty()) continue;
+    for (const std::string& form : {secret, UrlEscape(secret)}) {
+      for (size_t at = 0; (at = text.find(form, at)) != std::string::npos; at += form.size()) {
+        text.replace(at, form.size(), form.size(), '*');
+      }
+    }
+  }
+  text.resize(std::min(text.size(), kLongestQuote));
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
+  if (text.ends_with('.')) text.pop_back();
+  return text;
 }
 
 std::string UrlEscape(std::string_view text, std::string_view keep) {

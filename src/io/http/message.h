@@ -33,6 +33,8 @@ struct HttpResponse {
   std::string error;
   /// False for a request that was cancelled before its turn.
   bool attempted = false;
+  /// Whether a second copy was sent.
+  bool hedged = false;
 
   /// Zero where no reply came.
   int status = 0;
@@ -40,7 +42,7 @@ struct HttpResponse {
   HttpHeaders headers;
   /// What did not go to `on_body`. That of a reply other than 2xx may be cut short.
   std::string body;
-  /// The bytes of a 2xx body that arrived.
+  /// The bytes of a 2xx body that arrived, for either copy.
   int64_t received = 0;
 
   bool successful() const { return status >= 200 && status < 300; }
@@ -70,6 +72,11 @@ struct HttpRequest {
   std::stop_token stop;
   /// Seconds to wait first, after which the request goes ahead of those that queue.
   double delay = 0;
+  /// Whether a second copy may be sent if this one is slow. If that copy wins, its whole body is in
+  /// the response, whatever `on_body` has had from the first.
+  bool may_hedge = false;
+  /// A longer 2xx body fails the request, unless it goes to `on_body`.
+  size_t longest_body = size_t{1} << 30;
 };
 
 /// Plain values. Times are seconds.
@@ -79,11 +86,19 @@ struct HttpOptions {
   double connect_timeout = 5;
   /// An attempt ends when it has not had another KiB for this long.
   double stall_timeout = 20;
+  bool hedging = true;
+  /// No request is hedged sooner.
+  double least_hedge_wait = 0.25;
   /// A PEM file. Empty means the system's certificates.
   std::string ca_bundle;
   /// Unset means the usual variables decide; empty means none.
   std::optional<std::string> proxy;
 };
+
+/// Why a request failed, in one short line. `code` and `message` are the server's words. As some
+/// servers echo the request, `secrets` are blanked out.
+std::string DescribeFailure(const HttpResponse& response, const std::string& code,
+                            const std::string& message, const std::vector<std::string>& secrets);
 
 /// Percent-encodes all but letters, digits, `-._~` and what is in `keep`.
 std::string UrlEscape(std::string_view text, std::string_view keep = "");

@@ -24,7 +24,28 @@ std::optional<int64_t> SizeInContentRange(const HttpResponse& response) {
   return slash == std::string_view::npos ? std::nullopt : ParseCount(header.substr(slash + 1));
 }
 
+ByteRange RangeReceiver::Missing() const {
+  return kept_ == 0 ? range_ : ByteRange{wanted_.offset + kept_, wanted_.length - kept_};
+}
+
+void RangeReceiver::NextReply() {
+  begun_ = false;
+  unsized_.reset();
+  if (version_.empty()) kept_ = 0;
+  // There must be something left to ask for, since only a complete reply ends the call.
+  kept_ = std::clamp<int64_t>(wanted_.length - 1, 0, kept_);
+}
+
+void RangeReceiver::Forget() {
+  version_.clear();
+  NextReply();
+}
+
 Status RangeReceiver::Begin(const HttpResponse& response) {
+  const std::string_view version = response.Header("etag");
+  if (version != version_) kept_ = 0;
+  version_ = version.starts_with("W/") ? "" : version;
+
   constexpr std::string_view kUnit = "bytes ";
   const std::string_view part = response.Header("content-range");
   if (response.status == 206 || !part.empty()) {
@@ -50,13 +71,14 @@ Status RangeReceiver::Begin(const HttpResponse& response) {
 }
 
 Status RangeReceiver::Aim(int64_t position, int64_t object_size) {
+  if (object_size != object_size_) kept_ = 0;
   position_ = position;
   object_size_ = object_size;
   wanted_ = Clip(range_, object_size);
-  if (wanted_.length > 0 && position > wanted_.offset) {
-    return Status::IOError("the reply starts at byte ", position, ", not ", wanted_.offset);
+  if (wanted_.length > 0 && position > wanted_.offset + kept_) {
+    return Status::IOError("the reply starts at byte ", position, ", not ", wanted_.offset + kept_);
   }
-  if (range_.length == ByteRange::kToEnd) {
+  if (range_.length == ByteRange::kToEnd && kept_ == 0) {
     ARROW_ASSIGN_OR_RAISE(destination_, arrow::AllocateBuffer(wanted_.length));
   }
   return Status::OK();
@@ -69,6 +91,7 @@ void RangeReceiver::Copy(std::string_view piece) {
   if (from < to) {
     std::memcpy(destination_->mutable_data() + (from - wanted_.offset),
                 piece.data() + (from - position_), to - from);
+    kept_ = std::max(kept_, to - wanted_.offset);
   }
   position_ += length;
 }
@@ -94,7 +117,7 @@ Result<ReadResult> RangeReceiver::Finish(const HttpResponse& response) {
     ARROW_RETURN_NOT_OK(Aim(0, whole->size()));
     Copy(std::string_view(*whole));
   }
-  if (wanted_.length > 0 && position_ < wanted_.end()) {
+  if (kept_ < wanted_.length) {
     return Status::IOError("the reply ends at byte ", position_, ", not ", wanted_.end());
   }
   return ReadResult{arrow::SliceMutableBuffer(std::move(destination_), 0, wanted_.length),

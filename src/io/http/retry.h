@@ -14,6 +14,12 @@ struct RetryPolicy {
   double longest_wait = 5;
 };
 
+/// How to reach one service. A plain value.
+struct Transport {
+  HttpOptions http;
+  RetryPolicy retry;
+};
+
 /// Whether the same request might fare better next time.
 bool IsTransient(const HttpResponse& response);
 

@@ -13,7 +13,6 @@ namespace {
 using Outcome = HttpResponse::Outcome;
 
 constexpr size_t kLongestErrorBody = size_t{64} << 10;
-constexpr size_t kLongestKeptBody = size_t{1} << 30;
 // One buffer serves all transfers, and its size sets how many system calls a body costs.
 constexpr long kReceiveBuffer = 512L << 10;
 
@@ -171,7 +170,7 @@ bool Transfer::TakeBody(std::string_view piece) {
     return !had_enough_;
   }
   response_.body.append(piece);
-  return response_.body.size() <= kLongestKeptBody;
+  return response_.body.size() <= request_.longest_body;
 }
 
 HttpResponse Transfer::Finish(CURLcode code) {

@@ -35,6 +35,7 @@ class Transfer {
 
   /// Bytes of the reply so far, headers included.
   int64_t progress() const { return header_bytes_ + body_bytes_; }
+  int64_t body_bytes() const { return body_bytes_; }
 
   /// Each gives up the reply, and lets go of the request's `on_body`.
   HttpResponse Finish(CURLcode code);

@@ -1,13 +1,15 @@
 #pragma once
 
-#include <memory>
+#include <string>
 
 #include "io/credentials.h"
 
 namespace calve::io {
 
-/// The AWS SDK's default chain: profiles, SSO, web identity, container and instance roles. The SDK
-/// starts at first use. Where the chain has nothing, requests are anonymous.
-std::shared_ptr<CredentialProvider> AwsChainCredentials(const runtime::Resources& resources);
+/// What is left to the AWS SDK. Its default chain ends with container and instance roles.
+enum class AwsSdkSource { kDefaultChain, kProcess, kSso, kInstance };
+
+/// Blocks, and starts the SDK at first use. The keys are empty where the source has none.
+Result<Credentials> AskAwsSdk(AwsSdkSource source, const std::string& profile);
 
 }  // namespace calve::io

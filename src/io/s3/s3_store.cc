@@ -1,162 +1,125 @@
 #include "io/s3/s3_store.h"
 
-#include <arrow/buffer.h>
+#include <arrow/util/uri.h>
 
-#include <optional>
-#include <set>
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <pugixml.hpp>
 #include <utility>
 
-#include "io/http/range_receiver.h"
-#include "io/s3/call.h"
+#include "io/remote/protocol.h"
+#include "io/remote/tokens.h"
 
 namespace calve::io {
 namespace {
 
-class GetObject final : public S3Call {
+class S3Protocol final : public Protocol {
  public:
-  GetObject(std::shared_ptr<S3Service> service, ReadRequest request, Store::ReadCallback done)
-      : S3Call(std::move(service), std::move(request.uri), std::move(request.context)),
-        range_(request.range),
-        destination_(std::move(request.destination)),
-        done_(std::move(done)) {}
+  explicit S3Protocol(S3Config config) : config_(std::move(config)) {}
 
- private:
-  Status Prepare(HttpRequest& request) override {
-    // With no key, the reply would be a listing of the bucket.
-    if (key().empty()) return NotFound("is a bucket, not an object");
-    request.url += UrlEscape(key(), "/");
-    if (std::string header = RangeHeader(asked_); !header.empty()) {
-      request.headers.emplace_back("Range", std::move(header));
+  Traits traits() const override {
+    return {"s3", "s3.endpoint, s3.region and s3.path-style-access",
+            "s3.access-key-id and s3.secret-access-key, or AWS_PROFILE"};
+  }
+
+  Result<Place> Locate(std::string_view uri) override {
+    Place place = SplitUri(uri);
+    if (!IsPlainName(place.bucket)) {
+      // Old Hadoop paths hold the keys before the bucket, so such a path is not quoted whole.
+      const size_t at = place.bucket.find(':') == std::string::npos ? uri.npos : uri.rfind('@');
+      return Status::Invalid(at == uri.npos ? "" : "s3://...", uri.substr(at == uri.npos ? 0 : at),
+                             ": expected s3://BUCKET/KEY");
     }
-    receiver_.emplace(range_, destination_);
-    request.on_body = [this](const HttpResponse& response, std::string_view piece) {
-      return receiver_->Take(response, piece);
-    };
-    return Status::OK();
+    const std::lock_guard lock(mutex_);
+    const auto found = regions_.find(place.bucket);
+    place.realm = found == regions_.end() ? config_.region : found->second;
+    place.endpoint = BucketUrl(config_, place.bucket, place.realm);
+    return place;
   }
 
-  Status Accept(const HttpResponse& response) override {
-    if (response.status == 416) return AcceptPastTheEnd(response);
-    // If this was to learn the size and the range is there after all, the retry asks for it.
-    asked_ = range_;
-    ARROW_ASSIGN_OR_RAISE(ReadResult result, receiver_->Finish(response));
-    End(std::move(result));
-    return Status::OK();
+  Result<HttpRequest> ReadObject(const Place& place, const std::string& range,
+                                 const Credentials& credentials) override {
+    HttpRequest request{.url = place.endpoint + UrlEscape(place.key, "/")};
+    if (!range.empty()) request.headers.emplace_back("Range", range);
+    SignForAws(request, "s3", place.realm, credentials);
+    return request;
   }
 
-  Status AcceptPastTheEnd(const HttpResponse& response) {
-    std::optional<int64_t> size = SizeInContentRange(response);
-    if (!size) size = ParseS3Error(response.body).object_size;
-    // Only an empty object lacks a first or a last byte.
-    if (!size && (asked_.offset <= 0 || asked_.length == 0)) size = 0;
-    if (!size) {
-      asked_ = {0, 0};
-      Attempt();
-      return Status::OK();
+  Result<HttpRequest> ListFolder(const Place& place, const std::string& page_token,
+                                 const Credentials& credentials) override {
+    HttpRequest request{.url = place.endpoint + "?" +
+                               EncodeForm({{"continuation-token", page_token},
+                                           {"delimiter", "/"},
+                                           {"encoding-type", "url"},
+                                           {"list-type", "2"},
+                                           {"prefix", place.key}})};
+    SignForAws(request, "s3", place.realm, credentials);
+    return request;
+  }
+
+  Result<ListPage> ParsePage(std::string_view body) const override {
+    pugi::xml_document document;
+    const bool parsed = document.load_buffer(body.data(), body.size());
+    const pugi::xml_node result = document.child("ListBucketResult");
+    if (!parsed || !result) return Status::IOError("the reply is not a listing of a bucket");
+
+    ListPage page;
+    const bool escaped = std::string_view(result.child_value("EncodingType")) == "url";
+    for (const pugi::xml_node object : result.children("Contents")) {
+      std::string key = object.child_value("Key");
+      if (escaped) {
+        std::ranges::replace(key, '+', ' ');
+        key = arrow::util::UriUnescape(key);
+      }
+      page.keys.push_back(std::move(key));
     }
-    const ByteRange part = Clip(range_, *size);
-    if (part.length > 0) return Status::IOError("HTTP 416 for a range that the object has");
-    End(ReadResult{std::make_shared<arrow::Buffer>(std::string_view("")), part.offset, *size});
-    return Status::OK();
-  }
-
-  void Fail(const Status& status) override { End(status); }
-
-  void End(Result<ReadResult> result) {
-    receiver_.reset();
-    destination_.reset();
-    std::exchange(done_, nullptr)(std::move(result));
-  }
-
-  const ByteRange range_;
-  // `range_`, or nothing while the size is being learned after a 416 that did not give it.
-  ByteRange asked_ = range_;
-  std::shared_ptr<arrow::Buffer> destination_;
-  Store::ReadCallback done_;
-  std::optional<RangeReceiver> receiver_;
-};
-
-class ListObjects final : public S3Call {
- public:
-  ListObjects(std::shared_ptr<S3Service> service, std::string folder, CallContext context,
-              Store::ListCallback done)
-      : S3Call(std::move(service), std::move(folder), std::move(context)),
-        prefix_(key().empty() || key().ends_with('/') ? key() : key() + "/"),
-        done_(std::move(done)) {}
-
- private:
-  Status Prepare(HttpRequest& request) override {
-    request.url += '?';
-    if (!token_.empty()) request.url += "continuation-token=" + UrlEscape(token_) + "&";
-    request.url += "delimiter=%2F&encoding-type=url&list-type=2&prefix=" + UrlEscape(prefix_);
-    return Status::OK();
-  }
-
-  Status Accept(const HttpResponse& response) override {
-    ARROW_ASSIGN_OR_RAISE(S3ListPage page, ParseS3ListPage(response.body));
-    if (!page.next_token.empty() && !tokens_.insert(page.next_token).second) {
-      return Status::Invalid("the listing's pages go round in a circle");
-    }
-    for (const std::string& key : page.keys) {
-      // A key equal to the prefix is the marker of a folder.
-      if (key.starts_with(prefix_) && key.size() > prefix_.size() &&
-          key.find('/', prefix_.size()) == std::string::npos) {
-        names_.push_back(key.substr(prefix_.size()));
+    if (result.child("IsTruncated").text().as_bool()) {
+      page.next_token = result.child_value("NextContinuationToken");
+      if (page.next_token.empty()) {
+        return Status::IOError("the listing is incomplete, and does not say where it goes on");
       }
     }
-    token_ = std::move(page.next_token);
-    if (token_.empty()) {
-      std::exchange(done_, nullptr)(std::move(names_));
-    } else {
-      NoteProgress();
-      Attempt();
+    return page;
+  }
+
+  ServerError ParseError(const HttpResponse& response) const override {
+    pugi::xml_document document;
+    document.load_buffer(response.body.data(), response.body.size());
+    const pugi::xml_node node = document.child("Error");
+    ServerError error{.code = node.child_value("Code"),
+                      .message = node.child_value("Message"),
+                      .object_size = ParseCount(node.child_value("ActualObjectSize"))};
+    if (response.status == 301 || response.status == 307 || response.status == 400) {
+      error.region = response.Header("x-amz-bucket-region");
+      if (error.region.empty()) error.region = node.child_value("Region");
     }
-    return Status::OK();
+    error.expired = error.code == "ExpiredToken" || error.code == "TokenRefreshRequired";
+    error.transient = error.code == "RequestTimeout";
+    if (error.code == "NoSuchBucket") error.remedy = "check the bucket's name and s3.endpoint";
+    if (error.code == "RequestTimeTooSkewed") error.remedy = "set this machine's clock right";
+    return error;
   }
 
-  void Fail(const Status& status) override { std::exchange(done_, nullptr)(status); }
-
-  const std::string prefix_;
-  Store::ListCallback done_;
-  std::string token_;
-  std::set<std::string> tokens_;
-  std::vector<std::string> names_;
-};
-
-class S3Store final : public Store {
- public:
-  explicit S3Store(std::shared_ptr<S3Service> service) : service_(std::move(service)) {}
-  S3Store(const S3Store&) = delete;
-  S3Store& operator=(const S3Store&) = delete;
-  ~S3Store() override { service_->http().Close(); }
-
-  void Read(ReadRequest request, ReadCallback done) override {
-    if (const Status status = CheckRequest(request); !status.ok()) {
-      request.destination.reset();
-      return done(status);
-    }
-    std::make_shared<GetObject>(service_, std::move(request), std::move(done))->Start();
-  }
-
-  void List(std::string folder, CallContext context, ListCallback done) override {
-    std::make_shared<ListObjects>(service_, std::move(folder), std::move(context), std::move(done))
-        ->Start();
-  }
-
-  AccessHints Hints(std::string_view /*uri*/) const override {
-    return {.merge_gap = 256 << 10, .whole_file = 1 << 20, .part_size = 4 << 20};
+  // Only a region is taken from the reply, never a host: credentials go where the user said.
+  bool Follow(const Place& place, const ServerError& error) override {
+    if (!IsPlainName(error.region) || error.region == place.realm) return false;
+    const std::lock_guard lock(mutex_);
+    regions_[place.bucket] = error.region;
+    return true;
   }
 
  private:
-  const std::shared_ptr<S3Service> service_;
+  const S3Config config_;
+  std::mutex mutex_;
+  std::map<std::string, std::string> regions_;
 };
 
 }  // namespace
 
-std::shared_ptr<Store> MakeS3Store(S3Config config,
+std::shared_ptr<Store> MakeS3Store(const S3Config& config,
                                    std::shared_ptr<CredentialProvider> credentials) {
-  return std::make_shared<S3Store>(
-      std::make_shared<S3Service>(std::move(config), std::move(credentials)));
+  return MakeRemoteStore(std::make_unique<S3Protocol>(config), config, std::move(credentials));
 }
 
 }  // namespace calve::io

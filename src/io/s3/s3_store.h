@@ -8,9 +8,9 @@
 
 namespace calve::io {
 
-/// Objects at `s3://BUCKET/KEY`, under any spelling of the scheme. `config.credentials` is not
+/// Objects at `s3://BUCKET/KEY`, under any spelling of the scheme. Its own credentials are not
 /// looked at: `credentials` is asked instead.
-std::shared_ptr<Store> MakeS3Store(S3Config config,
+std::shared_ptr<Store> MakeS3Store(const S3Config& config,
                                    std::shared_ptr<CredentialProvider> credentials);
 
 }  // namespace calve::io

@@ -1,8 +1,11 @@
 #include <deque>
 #include <set>
 
+#include "io/azure/account.h"
 #include "io/credentials.h"
+#include "io/http/hedging.h"
 #include "io/s3/config.h"
+#include "io/temporary_folder.h"
 #include "support/results.h"
 
 namespace calve::io {
@@ -81,9 +84,119 @@ TEST(S3Config, NamesABadSettingButNoSecret) {
                                                         {"s3.retry.num-retries", "1.5"},
                                                         {"s3.request-timeout", "nan"},
                                                         {"s3.connect-timeout", "-1"},
-                                                        {"s3.role-arn", "arn"},
+                                                        {"s3.profile-name", "none"},
                                                         {"s3.remote-signing-enabled", "true"}}) {
     EXPECT_THAT(Failure(Parse({{key, value}})), AllOf(HasSubstr(key), Not(HasSubstr("hunter2"))));
+  }
+}
+
+TEST(S3Config, TakesFromAProfileWhatNothingElseGives) {
+  const test::TemporaryFolder home;
+  home.Write(".aws/config",
+             "[default]\r\nregion = r0 # why\r\n"
+             "[profile nested]\ns3 =\n  addressing_style = path\nregion=r1\n"
+             "; [profile other]\n"
+             "[ profile  \"two words\" ] ; why\n  endpoint_url = http://all\n  services = own\n"
+             "[services own]\ns3 =\n  endpoint_url = http://s3\n"
+             "[bare]\nregion = r2\n");
+  home.Write(".aws/credentials", "[keys]\nregion = r3\n");
+  const auto address = [&](Properties settings) {
+    settings.emplace("HOME", home.path());
+    const Result<S3Config> config = Parse(settings);
+    if (!config.ok()) return config.status().message();
+    return BucketUrl(*config, "b", config->region) + " " + config->identity.sts_endpoint;
+  };
+  EXPECT_EQ(address({}), "https://b.s3.r0.amazonaws.com/ https://sts.r0.amazonaws.com");
+  EXPECT_EQ(address({{"AWS_PROFILE", "nested"}}),
+            "https://s3.r1.amazonaws.com/b/ https://sts.r1.amazonaws.com");
+  EXPECT_EQ(address({{"AWS_PROFILE", "nested"}, {"s3.profile-name", "two words"}}),
+            "http://s3/b/ http://all");
+  EXPECT_THAT(address({{"client.profile-name", "keys"}}), HasSubstr(".r3."));
+  EXPECT_THAT(address({{"AWS_PROFILE", "keys"}, {"AWS_REGION", "r4"}}), HasSubstr(".r4."));
+  for (const char* name : {"other", "bare"}) {
+    EXPECT_THAT(address({{"AWS_PROFILE", name}}), HasSubstr("no such profile"));
+  }
+}
+
+TEST(AzureAccount, GetsItsOwnEndpointAndCredentialsOnly) {
+  const std::string host = "a.dfs.core.windows.net";
+  const std::string usual = "https://a.blob.core.windows.net ";
+  const std::string of_a = "AccountName=a;AccountKey=k==;EndpointSuffix=core.chinacloudapi.cn";
+  struct Case {
+    std::string host;
+    Properties settings;
+    std::string found;
+  };
+  for (const auto& [at, settings, found] : std::vector<Case>{
+           {host, {}, usual + "chain"},
+           {host, {{"adls.sas-token." + host, "s"}, {"adls.account-key", "k"}}, usual + "sas s"},
+           {"a.blob.core.windows.net", {{"adls.sas-token." + host, "s"}}, usual + "sas s"},
+           {host, {{"adls.sas-token.a", "s"}}, usual + "sas s"},
+           {host, {{"adls.sas-token.b.dfs.core.windows.net", "s"}}, usual + "chain"},
+           {host, {{"adls.account-name", "b"}, {"adls.account-key", "k"}}, usual + "chain"},
+           {"", {{"adls.account-name", "a"}, {"adls.account-key", "k"}}, usual + "key k"},
+           {host, {{"adls.auth.shared-key.account.key", "k"}}, usual + "key k"},
+           {host, {{"adls.token", "t"}, {"AZURE_STORAGE_KEY", "k"}}, usual + "bearer t"},
+           {host, {{"adls.client-secret", "c"}, {"AZURE_STORAGE_KEY", "k"}}, usual + "chain"},
+           {"", {{"adls.connection-string", of_a}}, "https://a.blob.core.chinacloudapi.cn key k=="},
+           {"b", {{"adls.connection-string", of_a}}, "https://b.blob.core.windows.net chain"},
+           {"a.example", {{"adls.connection-string.a.example", "http://h/a/"}}, "http://h/a chain"},
+           {host, {{"adls.blob-storage-authority", ".h"}}, "https://a.h chain"},
+           {"onelake.dfs.fabric.microsoft.com",
+            {},
+            "https://onelake.blob.fabric.microsoft.com chain"},
+           {"a.core.windows.net.example", {{"adls.token", "t"}}, "is not one of Azure's hosts"},
+           {"", {}, "names no account"},
+       }) {
+    const Result<AzureAccount> account = FindAzureAccount({settings, settings}, at);
+    std::string text = account.ok() ? account->endpoint + " " : account.status().message();
+    if (account.ok()) {
+      const Credentials given = account->credentials.value_or(Credentials{.source = "none"});
+      text += given.source == "none" ? "chain"
+              : given.bearer         ? "bearer " + given.token
+              : !given.token.empty() ? "sas " + given.token
+                                     : "key " + given.secret_access_key;
+    }
+    EXPECT_THAT(text, HasSubstr(found));
+  }
+}
+
+Hedging AfterFellows(int count) {
+  Hedging hedging(0.25);
+  for (int i = 0; i < count; ++i) hedging.NoteSuccess(0.1, 0);
+  return hedging;
+}
+
+TEST(Hedging, ChoosesWhatIsFarSlowerThanItsFellows) {
+  const std::vector<Hedging::Progress> running = {
+      {.age = 0.29, .silence = 0.29},
+      {.age = 0.5, .silence = 0.5},
+      {.age = 1, .bytes = 8 << 20},
+      {.age = 1, .bytes = 1000},
+  };
+  EXPECT_THAT(AfterFellows(10).Choose(running, 9), ElementsAre(3, 1));
+  EXPECT_THAT(AfterFellows(10).Choose(running, 1), ElementsAre(3));
+  EXPECT_THAT(AfterFellows(9).Choose(running, 9), ElementsAre());
+}
+
+TEST(Hedging, LeavesAFullLinkAlone) {
+  const std::vector<Hedging::Progress> all_slow(64, {.age = 5, .bytes = 1 << 20});
+  EXPECT_THAT(AfterFellows(1000).Choose(all_slow, 64), ElementsAre());
+}
+
+TEST(Hedging, StaysRareHoweverSlowRequestsAre) {
+  const std::vector<Hedging::Progress> silent = {{.age = 5, .silence = 5}};
+  for (const bool wins : {false, true}) {
+    Hedging hedging = AfterFellows(10);
+    int hedges = 0;
+    for (int request = 0; request < 10'000; ++request) {
+      if (!hedging.Choose(silent, 1).empty()) {
+        ++hedges;
+        hedging.NoteRace(wins);
+      }
+      hedging.NoteSuccess(0.1, 0);
+    }
+    EXPECT_NEAR(hedges, wins ? 1000 : 167, 10);
   }
 }
 

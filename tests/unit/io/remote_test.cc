@@ -1,8 +1,12 @@
 #include <fmt/format.h>
 #include <sys/socket.h>
 
+#include <array>
+#include <atomic>
 #include <latch>
 
+#include "io/azure/azure_store.h"
+#include "io/gcs/gcs_store.h"
 #include "io/http/client.h"
 #include "io/range_cases.h"
 #include "io/s3/s3_store.h"
@@ -25,7 +29,7 @@ const std::string kUri = "s3://bucket/digits";
 constexpr auto Answer = &ScriptedServer::Answer;
 
 std::string ObjectOf(const Request& request) {
-  return std::string(request.target.ends_with("empty") ? "" : test::kDigits);
+  return std::string(request.target.find("empty") != std::string::npos ? "" : test::kDigits);
 }
 
 Reply Error(int status, const std::string& code, const std::string& more = "") {
@@ -69,6 +73,7 @@ class S3Test : public testing::Test {
                        {"s3.secret-access-key", "the-secret"},
                        {"s3.session-token", "the-token"},
                        {"s3.request-timeout", "3600"},
+                       {"s3.hedge.enabled", "false"},
                        {"s3.retry.min-wait-ms", "0"}});
     const S3Config config = Ok(ParseS3Config(properties, {}));
     store_ = MakeS3Store(
@@ -204,6 +209,114 @@ TEST_F(S3Test, RetriesPassingFaultsAndGivesUpOnLastingOnes) {
     EXPECT_THAT(Failure(Start().get()),
                 AllOf(HasSubstr(kUri), HasSubstr(entry.first), HasSubstr("after 3 attempts")));
   }
+}
+
+// The faithful reply for this version of the object, less its last `cut` bytes.
+Reply Versioned(const Request& request, const std::string& etag, size_t cut = 0) {
+  std::string bytes = Faithful(request).bytes;
+  bytes.insert(bytes.find("\r\n") + 2, "ETag: " + etag + "\r\n");
+  bytes.resize(bytes.size() - cut);
+  return {bytes, cut > 0 ? Reply::Then::kClose : Reply::Then::kStayOpen};
+}
+
+TEST_F(S3Test, ResumesARangeWhereItBrokeOff) {
+  struct Case {
+    ByteRange range;
+    std::string bytes, second, third;
+  };
+  for (const auto& [range, bytes, second, third] :
+       std::vector<Case>{{{2, 5}, "23456", "bytes=4-6", "bytes=6-6"},
+                         {{}, "0123456789", "bytes=7-9", "bytes=9-9"},
+                         {{ByteRange::kTail, 6}, "456789", "bytes=7-9", "bytes=9-9"}}) {
+    Serve([](const Request& request, size_t number) {
+      return Versioned(request, "a", std::array{3, 1, 0}.at(number));
+    });
+    EXPECT_EQ(Ok(StartRead(*store_, kUri, range, context_).get()).bytes->ToString(), bytes);
+    EXPECT_EQ(Header(1, "range"), second);
+    EXPECT_EQ(Header(2, "range"), third);
+    EXPECT_EQ(metrics().bytes, std::ssize(bytes));
+  }
+}
+
+TEST_F(S3Test, NeverJoinsTwoVersionsOfAnObject) {
+  for (const std::string old : {"old", "W/new", ""}) {
+    Serve([old](const Request& request, size_t number) {
+      if (number > 0) return Versioned(request, old == "old" ? "new" : old);
+      Reply reply = Versioned(request, old, 1);
+      reply.bytes.back() = 'x';
+      return reply;
+    });
+    EXPECT_EQ(Read(), "234") << old;
+  }
+}
+
+TEST_F(S3Test, ARangeThatGetsSomewhereKeepsItsRetries) {
+  static constexpr int64_t kPiece = 100'000;
+  static constexpr int64_t kSize = 5 * kPiece;
+  Serve(
+      [](const Request&, size_t number) {
+        const int64_t first = static_cast<int64_t>(number) * kPiece;
+        return Reply{fmt::format("HTTP/1.1 206 OK\r\nETag: a\r\nContent-Length: {}\r\n"
+                                 "Content-Range: bytes {}-{}/{}\r\n\r\n{}",
+                                 kSize - first, first, kSize - 1, kSize,
+                                 std::string(kPiece, test::kDigits.at(number))),
+                     Reply::Then::kClose};
+      },
+      {{"s3.retry.num-retries", "1"}});
+  const std::string bytes = Ok(ReadWhole(*store_, kUri))->ToString();
+  ASSERT_EQ(bytes.size(), kSize);
+  for (int piece = 0; piece < 5; ++piece) {
+    EXPECT_TRUE(bytes.substr(piece * kPiece, kPiece) == std::string(kPiece, test::kDigits[piece]));
+  }
+}
+
+class HedgeTest : public S3Test {
+ protected:
+  // Once enough requests have set the pace, `slow` answers, given the number of its own request.
+  void ServeAfterFellows(const ScriptedServer::Script& slow) {
+    Serve(
+        [slow, count = std::make_shared<std::atomic<size_t>>()](const Request& request, size_t) {
+          return request.target.ends_with("fellow") ? Faithful(request) : slow(request, (*count)++);
+        },
+        {{"s3.hedge.enabled", "true"}, {"s3.hedge.min-wait-ms", "100"}});
+    for (int i = 0; i < kFellows; ++i) Ok(StartRead(*store_, "s3://bucket/fellow").get());
+  }
+
+  static constexpr int kFellows = 10;
+};
+
+TEST_F(HedgeTest, OvertakesARequestThatHangs) {
+  // What the first copy delivers, if anything, is wrong and must not show.
+  const std::string half = "HTTP/1.1 206 OK\r\nContent-Range: bytes 2-4/10\r\n\r\nxx";
+  for (const std::string& sent : {std::string(), half}) {
+    ServeAfterFellows([sent](const Request& request, size_t number) {
+      return number == 0 ? Reply{sent} : Faithful(request);
+    });
+    EXPECT_EQ(Read(), "234");
+    EXPECT_EQ(metrics().requests, 2);
+    EXPECT_EQ(metrics().retries, 0);
+  }
+}
+
+TEST_F(HedgeTest, TheFirstCopyMayStillWin) {
+  const std::string wrong = "HTTP/1.1 206 OK\r\nContent-Range: bytes 2-4/10\r\n\r\nxx";
+  for (const Reply& hedge : {Reply{wrong}, Error(403, "AccessDenied")}) {
+    ServeAfterFellows([this, hedge](const Request& request, size_t number) {
+      if (number > 0) return hedge;
+      server_->AwaitRequests(kFellows + 2);
+      return Faithful(request);
+    });
+    EXPECT_EQ(Read(), "234");
+    EXPECT_EQ(metrics().requests, 2);
+  }
+}
+
+TEST_F(HedgeTest, AStopEndsBothCopies) {
+  ServeAfterFellows(Stall);
+  auto read = Start();
+  server_->AwaitRequests(kFellows + 2);
+  stop_.request_stop();
+  EXPECT_TRUE(read.get().status().IsCancelled());
 }
 
 TEST_F(S3Test, EndsAnAttemptThatStalls) {
@@ -383,6 +496,86 @@ TEST_F(S3Test, ACallbackMayDestroyTheStore) {
   stop_.request_stop();
   EXPECT_TRUE(other.get().status().IsCancelled());
   EXPECT_EQ(store_, nullptr);
+}
+
+class OtherStoresTest : public S3Test {
+ protected:
+  void Open(ScriptedServer::Script script, bool azure) {
+    server_ = std::make_unique<ScriptedServer>(std::move(script));
+    const Settings settings({{"gcs.service.host", server_->url()},
+                             {"gcs.oauth2.token", "the-token"},
+                             {"adls.connection-string.acc", server_->url() + "/acc?sig=the-token"},
+                             {"http-client.proxy-endpoint", ""}},
+                            {});
+    store_ = Ok((azure ? OpenAzureStore : OpenGcsStore)(*resources_, settings, provider_));
+    root_ = azure ? "abfss://box@acc.dfs.core.windows.net/" : "gs://box/";
+  }
+  std::string Target(size_t request) { return server_->requests().at(request).target; }
+
+  const std::shared_ptr<runtime::Resources> resources_ = runtime::MakeResources({});
+  std::string root_;
+};
+
+TEST_F(OtherStoresTest, ReadEveryRange) {
+  for (const bool azure : {false, true}) {
+    Open(Faithful, azure);
+    test::ExpectRightRanges(*store_, root_ + "digits", root_ + "empty");
+  }
+  // Azure has no ranges that count from the end.
+  for (Request request : server_->requests())
+    EXPECT_THAT(request.headers["range"], Not(HasSubstr("=-")));
+}
+
+TEST_F(OtherStoresTest, OnAzureATailThatIsAllOfAnObjectTakesOneRequest) {
+  Open(Faithful, true);
+  Ok(StartRead(*store_, root_ + "digits", {ByteRange::kTail, 10}).get());
+  EXPECT_EQ(server_->requests().size(), 1);
+}
+
+TEST_F(OtherStoresTest, EscapeKeysOnce) {
+  Open(Faithful, false);
+  Read(root_ + "a%3A//../+ #?");
+  EXPECT_EQ(Target(0), "/download/storage/v1/b/box/o/a%253A%2F%2F..%2F%2B%20%23%3F?alt=media");
+  EXPECT_EQ(Header(0, "authorization"), "Bearer the-token");
+  Open(Faithful, true);
+  Read(root_ + "a%3A//../+ #?");
+  EXPECT_EQ(Target(0), "/acc/box/a%253A//../%2B%20%23%3F?sig=the-token");
+}
+
+TEST_F(OtherStoresTest, ListEveryPageAndNoOtherReply) {
+  const std::vector<std::string> pages[] = {
+      {R"({"kind":"storage#objects","items":[{"name":"t/a"}],"nextPageToken":"m+"})", "{}",
+       R"({"kind":"storage#objects","items":[{"name":"t/%20"}]})"},
+      {"<EnumerationResults><Blobs><Blob><Name>t/a</Name></Blob></Blobs>"
+       "<NextMarker>m+</NextMarker></EnumerationResults>",
+       "<html/>",
+       "<EnumerationResults><Blobs><Blob><Name Encoded=\"true\">t/%2520</Name></Blob></Blobs>"
+       "<NextMarker/></EnumerationResults>"}};
+  for (const bool azure : {false, true}) {
+    Open(
+        [bodies = pages[azure]](const Request&, size_t n) { return Answer(200, bodies.at(n), ""); },
+        azure);
+    EXPECT_THAT(Ok(StartList(*store_, root_ + "t").get()), ElementsAre("a", "%20"));
+    EXPECT_THAT(Target(2), HasSubstr("=m%2B&prefix=t%2F"));
+  }
+}
+
+TEST_F(OtherStoresTest, RenewVendedTokensThatAreRefusedAndQuoteNone) {
+  for (const bool azure : {false, true}) {
+    provider_ = RenewedCredentials(*resources_, [count = 0]() mutable {
+      return Credentials{.token = "sig=secret" + std::to_string(++count)};
+    });
+    const Reply refusal = azure ? Error(403, "AuthenticationFailed", "<Message>secret3</Message>")
+                                : Answer(401, R"({"error":{"message":"sig=secret3"}})", "");
+    Open([refusal](const Request& request,
+                   size_t n) { return n == 1 ? Faithful(request) : refusal; },
+         azure);
+    EXPECT_EQ(Read(root_ + "k"), "234");
+    EXPECT_THAT(azure ? Target(1) : Header(1, "authorization"), HasSubstr("secret2"));
+    const Status status = Start(root_ + "k").get().status();
+    EXPECT_TRUE(IsAccessDenied(status));
+    EXPECT_THAT(status.message(), AllOf(HasSubstr(root_ + "k"), Not(HasSubstr("secret"))));
+  }
 }
 
 TEST(HttpClient, SendsABodyAndKeepsTheReply) {

@@ -1,0 +1,164 @@
+#include "io/azure/account.h"
+
+#include <arrow/util/string.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace calve::io {
+namespace {
+
+constexpr std::array kAzureDomains = {".core.windows.net", ".core.chinacloudapi.cn",
+                                      ".core.usgovcloudapi.net", ".storage.azure.net",
+                                      ".fabric.microsoft.com"};
+
+// `Name=value;...`, or, as Java's Iceberg takes it, just the endpoint with or without a SAS.
+struct ConnectionString {
+  explicit ConnectionString(const std::optional<Setting>& setting = std::nullopt) {
+    if (!setting) return;
+    source = setting->key;
+    const std::string& text = setting->value;
+    if (text.starts_with("http://") || text.starts_with("https://")) {
+      const size_t query = std::min(text.find('?'), text.size());
+      fields = {{"blobendpoint", text.substr(0, query)},
+                {"sharedaccesssignature", text.substr(query)}};
+      return;
+    }
+    for (const std::string_view field : arrow::internal::SplitString(text, ';')) {
+      if (const size_t equals = field.find('='); equals != field.npos) {
+        const std::string name = arrow::internal::TrimString(std::string(field.substr(0, equals)));
+        fields[arrow::internal::AsciiToLower(name)] = field.substr(equals + 1);
+      }
+    }
+  }
+
+  std::string Get(const std::string& name, const char* otherwise = "") const {
+    return fields.contains(name) ? fields.at(name) : otherwise;
+  }
+
+  std::string source;
+  Properties fields;
+};
+
+ConnectionString ConnectionFor(const Settings& settings, const std::string& host,
+                               const std::string& name) {
+  if (const auto own =
+          settings.Find({"adls.connection-string." + host, "adls.connection-string." + name})) {
+    return ConnectionString(own);
+  }
+  ConnectionString shared(
+      settings.Find({"adls.connection-string", "AZURE_STORAGE_CONNECTION_STRING"}));
+  const std::string owner = shared.Get("accountname");
+  return name.empty() || owner.empty() || owner == name ? shared : ConnectionString();
+}
+
+Result<std::string> EndpointOf(const Settings& settings, const ConnectionString& connection,
+                               std::string host, const std::string& name) {
+  if (std::string url = connection.Get("blobendpoint"); !url.empty()) {
+    return ParseEndpoint(Setting{connection.source, std::move(url)});
+  }
+  if (connection.fields.contains("usedevelopmentstorage")) {
+    return Status::NotImplemented("UseDevelopmentStorage in ", connection.source,
+                                  " is not supported; give the BlobEndpoint and the key");
+  }
+  if (const std::string suffix = connection.Get("endpointsuffix"); !suffix.empty()) {
+    return ParseEndpoint(Setting{
+        connection.source,
+        connection.Get("defaultendpointsprotocol", "https") + "://" + name + ".blob." + suffix});
+  }
+  if (auto authority = settings.Find({"adls.blob-storage-authority"})) {
+    std::string& url = authority->value;
+    url = url.starts_with('.') ? name + url : url + "/" + name;
+    if (const auto scheme = settings.Find({"adls.blob-storage-scheme"})) {
+      url.insert(0, scheme->value + "://");
+    }
+    return ParseEndpoint(authority);
+  }
+  if (const auto given = settings.Find({"adls.account-host"})) return ParseEndpoint(given);
+
+  if (host.find('.') == std::string::npos) host = name + ".blob.core.windows.net";
+  if (std::ranges::none_of(kAzureDomains, [&](const char* end) { return host.ends_with(end); })) {
+    return Status::Invalid(host, " is not one of Azure's hosts; to read from it, set ",
+                           "adls.connection-string.", host, " to its URL");
+  }
+  // Every account serves its files as blobs too, with or without a hierarchical namespace.
+  if (const size_t at = host.find(".dfs."); at != std::string::npos) host.replace(at, 5, ".blob.");
+  return "https://" + host;
+}
+
+// The same account under its other service's name.
+std::string OtherHost(std::string host) {
+  if (const size_t at = host.find(".dfs."); at != host.npos) return host.replace(at, 5, ".blob.");
+  if (const size_t at = host.find(".blob."); at != host.npos) return host.replace(at, 6, ".dfs.");
+  return host;
+}
+
+Result<std::optional<Credentials>> CredentialsOf(const Settings& settings,
+                                                 const ConnectionString& connection,
+                                                 const std::string& host, const std::string& name) {
+  // A setting that goes with an account's name holds for that account alone.
+  const auto owned = [&](const std::string& key, const std::string& owner_key) {
+    const std::string owner = settings.Text({owner_key});
+    return owner.empty() || owner == name ? settings.Find({key}) : std::nullopt;
+  };
+  const auto key = [&](const Setting& found) {
+    return Credentials{
+        .access_key_id = name, .secret_access_key = found.value, .source = found.key};
+  };
+  const auto token = [](const Setting& found, bool bearer = false) {
+    return Credentials{.token = found.value, .source = found.key, .bearer = bearer};
+  };
+
+  ARROW_ASSIGN_OR_RAISE(const auto anonymous, settings.Flag({"adls.anon"}));
+  if (anonymous.value_or(false)) return Credentials{.source = "adls.anon"};
+  const std::string sas = "adls.sas-token.";
+  if (auto found = settings.Find({sas + host, sas + OtherHost(host), sas + name})) {
+    return token(*found);
+  }
+  if (auto found = owned("adls.sas-token", "adls.account-name")) return token(*found);
+  if (auto found = owned("adls.account-key", "adls.account-name")) return key(*found);
+  if (auto found = owned("adls.auth.shared-key.account.key", "adls.auth.shared-key.account.name")) {
+    return key(*found);
+  }
+  if (auto found = settings.Find({"adls.token"})) return token(*found, true);
+
+  // A service principal in the properties wins over whatever the variables have.
+  const bool principal = settings.Find({"adls.client-secret"}).has_value();
+  if (principal && connection.source.starts_with("AZURE_")) return std::nullopt;
+  if (Setting found{connection.source, connection.Get("accountkey")}; !found.value.empty()) {
+    return key(found);
+  }
+  if (Setting found{connection.source, connection.Get("sharedaccesssignature")};
+      !found.value.empty()) {
+    return token(found);
+  }
+  if (principal) return std::nullopt;
+  if (auto found = owned("AZURE_STORAGE_ACCOUNT_KEY", "AZURE_STORAGE_ACCOUNT_NAME")) {
+    return key(*found);
+  }
+  if (auto found = owned("AZURE_STORAGE_KEY", "AZURE_STORAGE_ACCOUNT")) return key(*found);
+  if (auto found = settings.Find({"AZURE_STORAGE_SAS_TOKEN"})) return token(*found);
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<AzureAccount> FindAzureAccount(const Settings& settings, const std::string& host) {
+  AzureAccount account{.name = host.substr(0, host.find('.'))};
+  if (account.name.empty()) {
+    account.name = settings.Text({"adls.account-name", "adls.auth.shared-key.account.name",
+                                  "AZURE_STORAGE_ACCOUNT_NAME", "AZURE_STORAGE_ACCOUNT"});
+  }
+  const ConnectionString connection = ConnectionFor(settings, host, account.name);
+  if (account.name.empty()) account.name = connection.Get("accountname");
+  if (!IsPlainName(account.name)) {
+    return Status::Invalid("the location names no account; set adls.account-name");
+  }
+  ARROW_ASSIGN_OR_RAISE(account.endpoint, EndpointOf(settings, connection, host, account.name));
+  ARROW_ASSIGN_OR_RAISE(account.credentials,
+                        CredentialsOf(settings, connection, host, account.name));
+  return account;
+}
+
+}  // namespace calve::io

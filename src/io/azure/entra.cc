@@ -1,0 +1,68 @@
+#include "io/azure/entra.h"
+
+#include <azure/identity/default_azure_credential.hpp>
+#include <chrono>
+
+#include "io/remote/tokens.h"
+
+namespace calve::io {
+namespace {
+
+constexpr const char* kScope = "https://storage.azure.com/.default";
+
+Result<Credentials> OfPrincipal(const Settings& settings, const Transport& transport,
+                                const Setting& secret) {
+  const std::string tenant = settings.Text({"adls.tenant-id", "AZURE_TENANT_ID"});
+  const std::string client = settings.Text({"adls.client-id", "AZURE_CLIENT_ID"});
+  if (tenant.empty() || client.empty()) {
+    return Status::Invalid(secret.key, " is set, but not both adls.tenant-id and adls.client-id");
+  }
+  ARROW_ASSIGN_OR_RAISE(std::string url, ParseEndpoint(settings.Find({"AZURE_AUTHORITY_HOST"})));
+  if (url.empty()) url = "https://login.microsoftonline.com";
+  const HttpRequest request = PostForm(url + "/" + UrlEscape(tenant) + "/oauth2/v2.0/token",
+                                       {{"grant_type", "client_credentials"},
+                                        {"client_id", client},
+                                        {"client_secret", secret.value},
+                                        {"scope", kScope}});
+  return ParseOAuthReply(AskService(transport, request), "the service principal " + client,
+                         {secret.value});
+}
+
+Credentials OfChain() {
+  Credentials credentials{.source = "Azure's default chain", .bearer = true};
+  Azure::Core::Credentials::TokenRequestContext wanted;
+  wanted.Scopes = {kScope};
+  try {
+    const auto given = Azure::Identity::DefaultAzureCredential().GetToken(wanted, {});
+    credentials.token = given.Token;
+    const std::chrono::duration<double> left =
+        given.ExpiresOn - Azure::DateTime(std::chrono::system_clock::now());
+    // Where it seems expired already, our clock may be wrong: the store is left to judge.
+    if (left.count() > 0) credentials.lifetime = left.count();
+  } catch (const Azure::Core::Credentials::AuthenticationException&) {
+    // That is how the chain says that it has nothing. The container may be public.
+    credentials.bearer = false;
+  }
+  return credentials;
+}
+
+}  // namespace
+
+std::shared_ptr<CredentialProvider> EntraCredentials(const runtime::Resources& resources,
+                                                     const Settings& settings,
+                                                     const Transport& transport) {
+  return RenewedCredentials(
+      resources, [settings, transport, had_token = false]() mutable -> Result<Credentials> {
+        if (const auto secret = settings.Find({"adls.client-secret", "AZURE_CLIENT_SECRET"})) {
+          return OfPrincipal(settings, transport, *secret);
+        }
+        Credentials credentials = OfChain();
+        if (had_token && credentials.token.empty()) {
+          return Status::IOError(credentials.source, " no longer gives a token; log in again");
+        }
+        had_token = !credentials.token.empty();
+        return credentials;
+      });
+}
+
+}  // namespace calve::io

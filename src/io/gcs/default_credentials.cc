@@ -1,0 +1,193 @@
+#include "io/gcs/default_credentials.h"
+
+#include <arrow/util/base64.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ctime>
+#include <utility>
+
+#include "format/json.h"
+#include "io/remote/crypto.h"
+#include "io/remote/tokens.h"
+#include "io/store.h"
+
+namespace calve::io {
+namespace {
+
+using format::Json;
+
+constexpr const char* kReadScope = "https://www.googleapis.com/auth/devstorage.read_only";
+// What a token needs in order to be traded for another.
+constexpr const char* kCloudScope = "https://www.googleapis.com/auth/cloud-platform";
+// Seconds.
+constexpr int kAssertionLifetime = 3600;
+constexpr double kMetadataTimeout = 1;
+
+std::string Base64Url(std::string_view bytes) {
+  std::string text = arrow::util::base64_encode(bytes);
+  std::ranges::replace(text, '+', '-');
+  std::ranges::replace(text, '/', '_');
+  return text.erase(text.find_last_not_of('=') + 1);
+}
+
+// Trades what a credentials file holds for a token. Blocks.
+class Exchange {
+ public:
+  Exchange(const Transport& transport, std::string path)
+      : transport_(transport), source_(std::move(path)) {}
+
+  Result<Credentials> Run(const Json& file, const char* scope) const {
+    std::string type;
+    std::string impersonation;
+    ARROW_RETURN_NOT_OK(file.Read("type", type));
+    ARROW_RETURN_NOT_OK(file.ReadOptional("service_account_impersonation_url", impersonation));
+    if (impersonation.empty()) return OfType(type, file, scope);
+    const std::optional<Json> inner = file.Find("source_credentials");
+    ARROW_ASSIGN_OR_RAISE(const Credentials base,
+                          inner ? Run(*inner, kCloudScope) : OfType(type, file, kCloudScope));
+    return Impersonate(file, impersonation, base, scope);
+  }
+
+ private:
+  Result<Credentials> OfType(const std::string& type, const Json& file, const char* scope) const {
+    if (type == "external_account") return OfExternalAccount(file, scope);
+    std::string url = "https://oauth2.googleapis.com/token";
+    ARROW_RETURN_NOT_OK(file.ReadOptional("token_uri", url));
+    if (type == "service_account") return OfServiceAccount(file, url, scope);
+    if (type != "authorized_user") return Unsupported("the type '" + type + "'");
+    Form form = {{"grant_type", "refresh_token"}};
+    for (const char* key : {"client_id", "client_secret", "refresh_token"}) {
+      ARROW_RETURN_NOT_OK(file.Read(key, form.emplace_back(key, "").second));
+    }
+    return Post(url, form, {form[2].second, form[3].second});
+  }
+
+  Result<Credentials> OfServiceAccount(const Json& file, const std::string& url,
+                                       const char* scope) const {
+    std::string key;
+    ARROW_RETURN_NOT_OK(file.Read("private_key", key));
+    ARROW_ASSIGN_OR_RAISE(const Json email, file.Get("client_email"));
+    ARROW_ASSIGN_OR_RAISE(const Json audience, file.Get("token_uri"));
+    const std::time_t now = std::time(nullptr);
+    std::string assertion =
+        Base64Url(R"({"alg":"RS256","typ":"JWT"})") + "." +
+        Base64Url(fmt::format(R"({{"iss":{},"aud":{},"scope":"{}","iat":{},"exp":{}}})",
+                              email.ToString(), audience.ToString(), scope, now,
+                              now + kAssertionLifetime));
+    ARROW_ASSIGN_OR_RAISE(const std::string signature, SignRs256(key, assertion));
+    assertion += "." + Base64Url(signature);
+    return Post(
+        url,
+        {{"grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"}, {"assertion", assertion}},
+        {assertion});
+  }
+
+  Result<Credentials> OfExternalAccount(const Json& file, const char* scope) const {
+    std::string url;
+    std::string path;
+    ARROW_RETURN_NOT_OK(file.Read("token_url", url));
+    ARROW_ASSIGN_OR_RAISE(const Json origin, file.Get("credential_source"));
+    ARROW_RETURN_NOT_OK(origin.ReadOptional("file", path));
+    const std::optional<Json> format = origin.Find("format");
+    if (path.empty() || (format && format->Has("subject_token_field_name"))) {
+      return Unsupported("an external account whose token is not a plain file");
+    }
+    ARROW_ASSIGN_OR_RAISE(const std::string proof, ReadSmallFile(path));
+    Form form = {{"grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"},
+                 {"requested_token_type", "urn:ietf:params:oauth:token-type:access_token"},
+                 {"scope", scope},
+                 {"subject_token", proof}};
+    for (const char* key : {"audience", "subject_token_type"}) {
+      ARROW_RETURN_NOT_OK(file.Read(key, form.emplace_back(key, "").second));
+    }
+    return Post(url, form, {proof});
+  }
+
+  Result<Credentials> Impersonate(const Json& file, const std::string& url, const Credentials& base,
+                                  const char* scope) const {
+    const std::optional<Json> delegates = file.Find("delegates");
+    const HttpResponse response =
+        AskService(transport_, {.method = "POST",
+                                .url = url,
+                                .headers = {{"Authorization", "Bearer " + base.token},
+                                            {"Content-Type", "application/json"}},
+                                .body = fmt::format(R"({{"scope":["{}"],"delegates":{}}})", scope,
+                                                    delegates ? delegates->ToString() : "[]")});
+    if (response.outcome != HttpResponse::Outcome::kComplete || !response.successful()) {
+      return Status::IOError("cannot impersonate the service account: ",
+                             DescribeFailure(response, "", response.body, {base.token}));
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto reply, format::JsonDocument::Parse(response.body));
+    Credentials credentials{.source = source_};
+    std::string expiry;
+    ARROW_RETURN_NOT_OK(reply.root().Read("accessToken", credentials.token));
+    ARROW_RETURN_NOT_OK(reply.root().Read("expireTime", expiry));
+    if (const double left = SecondsUntil(expiry); left > 0) credentials.lifetime = left;
+    return credentials;
+  }
+
+  Result<Credentials> Post(const std::string& url, const Form& form,
+                           const std::vector<std::string>& secrets) const {
+    return ParseOAuthReply(AskService(transport_, PostForm(url, form)), source_, secrets);
+  }
+
+  static Status Unsupported(const std::string& what) {
+    return Status::NotImplemented(what, " is not supported; give gcs.oauth2.token instead");
+  }
+
+  const Transport& transport_;
+  const std::string source_;
+};
+
+Result<Credentials> OfFile(const std::string& path, const Transport& transport) {
+  ARROW_ASSIGN_OR_RAISE(const std::string text, ReadSmallFile(path));
+  const auto document = format::JsonDocument::Parse(text);
+  // The parser's own words might quote a key.
+  if (!document.ok()) return Status::Invalid("not JSON");
+  return Exchange(transport, path).Run(document->root(), kReadScope);
+}
+
+// `expected` says that the machine gave a token before.
+Result<Credentials> OfMachine(const Settings& settings, Transport transport, bool expected) {
+  const Credentials none{.source = "Google's default credentials"};
+  ARROW_ASSIGN_OR_RAISE(const auto skip, settings.Flag({"NO_GCE_CHECK"}));
+  if (skip.value_or(false)) return none;
+  std::string host = settings.Text({"GCE_METADATA_HOST"});
+  if (host.empty()) host = "metadata.google.internal";
+  transport.http.proxy = "";
+  transport.http.connect_timeout = kMetadataTimeout;
+  if (!expected) transport.retry.retries = 1;
+  const HttpResponse response = AskService(
+      transport,
+      {.url = "http://" + host + "/computeMetadata/v1/instance/service-accounts/default/token",
+       .headers = {{"Metadata-Flavor", "Google"}}});
+  const bool absent = response.Header("metadata-flavor") != "Google" || response.status == 404;
+  if (absent && !expected) return none;
+  return ParseOAuthReply(response, "this machine's service account", {});
+}
+
+}  // namespace
+
+std::shared_ptr<CredentialProvider> GoogleDefaultCredentials(const runtime::Resources& resources,
+                                                             const Settings& settings,
+                                                             const Transport& transport) {
+  return RenewedCredentials(
+      resources, [settings, transport, had_token = false]() mutable -> Result<Credentials> {
+        std::string path = settings.Text({"GOOGLE_APPLICATION_CREDENTIALS"});
+        if (path.empty()) {
+          path = settings.Text({"CLOUDSDK_CONFIG"});
+          if (path.empty()) path = settings.Text({"HOME"}) + "/.config/gcloud";
+          path += "/application_default_credentials.json";
+          if (IsNotFound(ReadSmallFile(path).status())) path.clear();
+        }
+        Result<Credentials> found =
+            path.empty() ? OfMachine(settings, transport, had_token) : OfFile(path, transport);
+        had_token = had_token || (found.ok() && !found->token.empty());
+        if (found.ok() || path.empty()) return found;
+        // A new status, as a file that is not found must not pass for a missing object.
+        return Status(found.status().code(), Within(path, found.status()).message());
+      });
+}
+
+}  // namespace calve::io

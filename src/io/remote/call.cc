@@ -1,0 +1,149 @@
+#include "io/remote/call.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "runtime/cancellation.h"
+
+namespace calve::io {
+namespace {
+
+using Outcome = HttpResponse::Outcome;
+
+constexpr int kMostRedirects = 2;
+
+// The credentials' secrets, in each form that a server may echo.
+std::vector<std::string> SecretsOf(const Credentials& credentials) {
+  std::vector<std::string> secrets = {credentials.secret_access_key, credentials.token};
+  if (const size_t at = credentials.token.find("sig="); at != std::string::npos) {
+    const std::string rest = credentials.token.substr(at + 4);
+    secrets.push_back(rest.substr(0, rest.find('&')));
+  }
+  return secrets;
+}
+
+}  // namespace
+
+Place SplitUri(std::string_view uri) {
+  const size_t mark = uri.find("://");
+  if (mark == std::string_view::npos) return {};
+  uri.remove_prefix(mark + 3);
+  const size_t slash = uri.find('/');
+  return {.bucket{uri.substr(0, slash)},
+          .key{slash == std::string_view::npos ? "" : uri.substr(slash + 1)}};
+}
+
+RemoteCall::RemoteCall(std::shared_ptr<RemoteService> service, std::string uri, CallContext context)
+    : service_(std::move(service)),
+      uri_(std::move(uri)),
+      context_(std::move(context)),
+      backoff_(service_->retry) {}
+
+void RemoteCall::NoteProgress() {
+  backoff_ = Backoff(service_->retry);
+  renewals_ = 0;
+}
+
+void RemoteCall::Attempt(double delay) {
+  if (const Status status = protocol().Locate(uri_).Value(&place_); !status.ok()) {
+    return Fail(status);
+  }
+  service_->credentials->Get(
+      uri_, context_.stop, [self = shared_from_this(), delay](Result<CredentialsPtr> credentials) {
+        if (!credentials.ok()) return self->Fail(Within(self->uri_, credentials.status()));
+        self->credentials_ = std::move(credentials).ValueUnsafe();
+        self->Send(delay);
+      });
+}
+
+void RemoteCall::Send(double delay) {
+  Result<HttpRequest> request = Prepare(place_, *credentials_);
+  if (!request.ok()) {
+    return Fail(request.status().WithMessage(uri_, ": ", request.status().message()));
+  }
+  request->stop = context_.stop;
+  request->delay = delay;
+  service_->http.Send(
+      std::move(request).ValueUnsafe(),
+      [self = shared_from_this()](const HttpResponse& reply) { self->Receive(reply); });
+}
+
+void RemoteCall::Count(int64_t Metrics::* counter, int64_t amount) const {
+  if (context_.recorder && amount > 0) context_.recorder->Add(counter, amount);
+}
+
+void RemoteCall::Receive(const HttpResponse& response) {
+  if (response.attempted) Count(&Metrics::requests, response.hedged ? 2 : 1);
+  Count(&Metrics::bytes, response.received);
+  if (response.outcome == Outcome::kCancelled) return Fail(runtime::CancelledStatus());
+
+  if (response.outcome == Outcome::kComplete && (response.successful() || response.status == 416)) {
+    const Status status = Accept(response);
+    if (status.ok()) return;
+    return status.IsIOError() ? Retry(response, status.message()) : Fail(Within(uri_, status));
+  }
+  const ServerError error = protocol().ParseError(response);
+  if (IsTransient(response) || error.transient) return Retry(response, Describe(response, error));
+  if (!MendsAtOnce(error)) return Fail(Refusal(response, error));
+  Count(&Metrics::retries);
+  Attempt();
+}
+
+bool RemoteCall::MendsAtOnce(const ServerError& error) {
+  if (protocol().Follow(place_, error)) return ++redirects_ <= kMostRedirects;
+  return error.expired && !credentials_->token.empty() && ++renewals_ == 1 &&
+         service_->credentials->Expire(credentials_);
+}
+
+void RemoteCall::Retry(const HttpResponse& response, const std::string& cause) {
+  Salvage();
+  // Credentials may expire again while a call waits out a fault.
+  renewals_ = 0;
+  if (const std::optional<double> wait = backoff_.Next(response)) {
+    Count(&Metrics::retries);
+    return Attempt(*wait);
+  }
+  const int attempts = backoff_.failures();
+  const Protocol::Traits traits = protocol().traits();
+  const std::string remedy =
+      response.outcome == Outcome::kUnreachable
+          ? fmt::format("check the network, any proxy, and that {} is right ({})", place_.endpoint,
+                        traits.address_settings)
+          : fmt::format("try again later, or raise {0}.retry.num-retries or {0}.request-timeout",
+                        traits.prefix);
+  Fail(Status::IOError(uri_, ": ", cause, "; gave up after ", attempts,
+                       attempts == 1 ? " attempt; " : " attempts; ", remedy));
+}
+
+std::string RemoteCall::Describe(const HttpResponse& response, const ServerError& error) const {
+  return DescribeFailure(response, error.code, error.message, SecretsOf(*credentials_));
+}
+
+Status RemoteCall::Refusal(const HttpResponse& response, const ServerError& error) const {
+  const Protocol::Traits traits = protocol().traits();
+  const std::string cause = Describe(response, error);
+  const std::string& source = credentials_->source;
+  const auto failure = [&](std::string_view remedy) {
+    return Status::IOError(uri_, ": ", cause, "; ", remedy);
+  };
+  if (response.outcome == Outcome::kUntrusted) {
+    return failure(fmt::format("name the certificates to trust with {}.ca-bundle", traits.prefix));
+  }
+  if (!error.remedy.empty()) return failure(error.remedy);
+  if (response.status == 404) return NotFound(fmt::format("{}: no such object ({})", uri_, cause));
+  if (response.status == 407) return failure("give the proxy's user and password in its URL");
+  if (response.status == 401 || response.status == 403) {
+    const std::string remedy =
+        credentials_->access_key_id.empty() && credentials_->token.empty()
+            ? fmt::format("the request had no credentials, as {} gave none: set {}", source,
+                          traits.credential_settings)
+            : fmt::format("check that the credentials from {} are right, current and may read it",
+                          source);
+    return AccessDenied(fmt::format("{}: access denied ({}); {}", uri_, cause, remedy));
+  }
+  if (error.expired) return failure("renew the credentials from " + source);
+  return failure(fmt::format("check {}", traits.address_settings));
+}
+
+}  // namespace calve::io

@@ -1,0 +1,161 @@
+#include "io/remote/settings.h"
+
+#include <arrow/util/string.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cerrno>
+#include <charconv>
+#include <system_error>
+
+#include "io/descriptor.h"
+#include "io/store.h"
+
+namespace calve::io {
+namespace {
+
+template <typename Number>
+Status ParseNumber(const std::optional<Setting>& setting, bool zero_allowed, Number& number) {
+  constexpr int kLargest = 1'000'000'000;
+  if (!setting) return Status::OK();
+  const std::string& text = setting->value;
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, number);
+  const bool in_range = (number > 0 || (zero_allowed && number == 0)) && number <= kLargest;
+  if (error != std::errc() || end != last || !in_range) {
+    return Status::Invalid(setting->key, " is '", text, "', but must be a ",
+                           std::is_integral_v<Number> ? "whole " : "", "number ",
+                           zero_allowed ? "from" : "above", " 0, up to ", kLargest);
+  }
+  if (setting->key.ends_with("-ms")) number /= 1000;
+  return Status::OK();
+}
+
+Status ParseLimits(const Settings& settings, const std::string& prefix, Transport& transport) {
+  HttpOptions& http = transport.http;
+  RetryPolicy& retry = transport.retry;
+  ARROW_RETURN_NOT_OK(
+      settings.Read({prefix + ".max-connections", "http-client.apache.max-connections"}, false,
+                    http.max_connections));
+  ARROW_RETURN_NOT_OK(
+      settings.Read({prefix + ".connect-timeout", "http-client.apache.connection-timeout-ms",
+                     "http-client.urlconnection.connection-timeout-ms"},
+                    false, http.connect_timeout));
+  ARROW_RETURN_NOT_OK(
+      settings.Read({prefix + ".request-timeout", "http-client.apache.socket-timeout-ms",
+                     "http-client.urlconnection.socket-timeout-ms"},
+                    false, http.stall_timeout));
+  ARROW_RETURN_NOT_OK(settings.Read({prefix + ".hedge.min-wait-ms"}, true, http.least_hedge_wait));
+  ARROW_RETURN_NOT_OK(settings.Read({prefix + ".retry.num-retries"}, true, retry.retries));
+  ARROW_RETURN_NOT_OK(settings.Read({prefix + ".retry.min-wait-ms"}, true, retry.first_wait));
+  return settings.Read({prefix + ".retry.max-wait-ms"}, true, retry.longest_wait);
+}
+
+}  // namespace
+
+Properties ProcessVariables() {
+  Properties variables;
+  for (char** entry = environ; entry && *entry; ++entry) {
+    const std::string_view text = *entry;
+    if (const size_t equals = text.find('='); equals != std::string_view::npos) {
+      variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  return variables;
+}
+
+std::optional<Setting> Settings::Find(const Keys& keys) const {
+  for (const std::string& key : keys) {
+    const Properties& place =
+        std::isupper(static_cast<unsigned char>(key[0])) ? variables_ : properties_;
+    const auto found = place.find(key);
+    if (found != place.end() && !found->second.empty()) return Setting{key, found->second};
+  }
+  return std::nullopt;
+}
+
+std::string Settings::Text(const Keys& keys) const { return Find(keys).value_or(Setting{}).value; }
+
+Result<std::optional<bool>> Settings::Flag(const Keys& keys) const {
+  const std::optional<Setting> setting = Find(keys);
+  if (!setting) return std::nullopt;
+  const std::string value = arrow::internal::AsciiToLower(setting->value);
+  if (value == "true" || value == "1") return true;
+  if (value == "false" || value == "0") return false;
+  return Status::Invalid(setting->key, " is '", value, "', but must be true or false");
+}
+
+Status Settings::Read(const Keys& keys, bool zero_allowed, int& number) const {
+  return ParseNumber(Find(keys), zero_allowed, number);
+}
+
+Status Settings::Read(const Keys& keys, bool zero_allowed, double& number) const {
+  return ParseNumber(Find(keys), zero_allowed, number);
+}
+
+Result<std::string> ParseEndpoint(const std::optional<Setting>& setting) {
+  if (!setting) return "";
+  std::string endpoint = setting->value;
+  if (endpoint.find("://") == std::string::npos) endpoint.insert(0, "https://");
+  endpoint.erase(endpoint.find_last_not_of('/') + 1);
+  // The value is not quoted, as it may hold a password.
+  if (!(endpoint.starts_with("http://") || endpoint.starts_with("https://")) ||
+      endpoint.find_first_of("@?# \t\r\n") != std::string::npos) {
+    return Status::Invalid(setting->key,
+                           " must be like https://HOST or http://HOST:PORT, with no user or query");
+  }
+  return endpoint;
+}
+
+Result<Transport> ParseTransport(const Settings& settings, const std::string& prefix) {
+  Transport transport;
+  ARROW_RETURN_NOT_OK(ParseLimits(settings, prefix, transport));
+  ARROW_ASSIGN_OR_RAISE(const auto hedging, settings.Flag({prefix + ".hedge.enabled"}));
+  transport.http.hedging = hedging.value_or(true);
+  transport.http.ca_bundle = settings.Text({prefix + ".ca-bundle"});
+
+  ARROW_ASSIGN_OR_RAISE(const auto by_variables,
+                        settings.Flag({"http-client.proxy-use-environment-variable-values"}));
+  if (!by_variables.value_or(true)) transport.http.proxy = "";
+  // Here an empty value has a meaning: no proxy.
+  for (const std::string& key :
+       Settings::Keys{"http-client.proxy-endpoint", prefix + ".proxy-uri"}) {
+    if (settings.properties().contains(key)) transport.http.proxy = settings.properties().at(key);
+  }
+  return transport;
+}
+
+bool IsPlainName(std::string_view text) {
+  return !text.empty() && std::isalnum(static_cast<unsigned char>(text[0])) &&
+         std::ranges::all_of(text, [](unsigned char c) {
+           return std::isalnum(c) || c == '-' || c == '_' || c == '.';
+         });
+}
+
+Result<std::string> ReadSmallFile(const std::string& path) {
+  constexpr size_t kLargest = size_t{16} << 20;
+  constexpr const char* kSpace = " \t\r\n";
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file.valid() && (errno == ENOENT || errno == ENOTDIR)) {
+    return NotFound(path + ": no such file");
+  }
+  std::string text;
+  std::array<char, 4096> piece{};
+  while (text.size() <= kLargest) {
+    const ssize_t count = file.valid() ? read(file.get(), piece.data(), piece.size()) : -1;
+    if (count == 0) {
+      return text.erase(text.find_last_not_of(kSpace) + 1).erase(0, text.find_first_not_of(kSpace));
+    }
+    if (count > 0) {
+      text.append(piece.data(), count);
+    } else if (!file.valid() || errno != EINTR) {
+      return Status::IOError(path, ": ", std::generic_category().message(errno));
+    }
+  }
+  return Status::Invalid(path, ": too large to be a file of settings");
+}
+
+}  // namespace calve::io
