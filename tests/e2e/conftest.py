@@ -10,6 +10,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 
 from tests.e2e.support.minio import Minio, run_minio
 from tests.e2e.support.program import Calve
+from tests.e2e.support.servers import Certificate, make_certificate
 from tools.tables.catalog import new_catalog
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -21,8 +22,8 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     for item in items:
-        if "minio" in getattr(item, "fixturenames", ()):
-            item.add_marker(pytest.mark.minio)
+        for server in {"minio", "azurite"}.intersection(getattr(item, "fixturenames", ())):
+            item.add_marker(server)
 
 
 @pytest.fixture(scope="session")
@@ -35,7 +36,7 @@ def closed_endpoint() -> Iterator[str]:
 
 @pytest.fixture
 def calve(tmp_path_factory: pytest.TempPathFactory, closed_endpoint: str) -> Calve:
-    """$CALVE, or build/bin/calve. With no other endpoint given, S3 requests are refused."""
+    """$CALVE, or build/bin/calve. With no other endpoint given, requests are refused."""
     program = Path(os.environ.get("CALVE", ROOT / "build/bin/calve")).absolute()
     if not os.access(program, os.X_OK):
         pytest.fail(f"no program at {program}: run ./dev build", pytrace=False)
@@ -48,6 +49,13 @@ def calve(tmp_path_factory: pytest.TempPathFactory, closed_endpoint: str) -> Cal
         "AWS_REGION": "us-east-1",
         "AWS_ACCESS_KEY_ID": "unused",
         "AWS_SECRET_ACCESS_KEY": "unused",
+        "STORAGE_EMULATOR_HOST": closed_endpoint,
+        "GCE_METADATA_HOST": closed_endpoint.removeprefix("http://"),
+        "AZURE_STORAGE_CONNECTION_STRING": f"BlobEndpoint={closed_endpoint};AccountKey=unused",
+        "AZURE_AUTHORITY_HOST": closed_endpoint,
+        # With these two, Azure's chain asks no instance metadata service.
+        "IDENTITY_ENDPOINT": closed_endpoint,
+        "IDENTITY_HEADER": "unused",
     }
     return Calve(program, environment, home)
 
@@ -57,6 +65,11 @@ def catalog(tmp_path: Path) -> Iterator[SqlCatalog]:
     """A PyIceberg catalog on a temporary folder, with an empty namespace `db`."""
     with new_catalog(tmp_path / "warehouse") as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory: pytest.TempPathFactory) -> Certificate:
+    return make_certificate(tmp_path_factory.mktemp("certificate"))
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,8 @@ from tools.dev.paths import ENV, JAVA, PYTHON, ROOT, cache_folder
 from tools.dev.process import Failure, capture, locked, run, say
 
 PINS = ROOT / "tools/env"
+# In place of a lock file: what the npm packages bring along is taken as it was on this day.
+NPM_CUTOFF = "2026-12-24"
 
 
 def conda_pins(file: str = "conda.txt") -> dict[str, pins.Versions]:
@@ -21,6 +23,10 @@ def conda_pins(file: str = "conda.txt") -> dict[str, pins.Versions]:
 
 def pip_pins() -> dict[str, pins.Versions]:
     return pins.read_pins(PINS / "pip.txt")
+
+
+def npm_pins() -> dict[str, pins.Versions]:
+    return pins.read_pins(PINS / "npm.txt")
 
 
 def _specs(versions: pins.Versions) -> list[str]:
@@ -75,6 +81,14 @@ def _install_pip_packages(versions: pins.Versions) -> None:
         _pip_install(PYTHON, "--constraint", constraints.name, *_specs(versions))
 
 
+def _install_npm_packages(versions: pins.Versions) -> None:
+    say("Installing npm packages into .env")
+    specs = [f"{name}@{version}" for name, version in versions.items()]
+    quiet = ["--loglevel=error", "--no-audit", "--no-fund", "--no-update-notifier"]
+    where = ["--global", f"--prefix={ENV.resolve()}", f"--before={NPM_CUTOFF}"]
+    run(ENV / "bin/npm", "install", "--ignore-scripts", *quiet, *where, *specs)
+
+
 def _copy_startup_file() -> None:
     source = PINS / "libstdcxx.pth"
     for folder in ENV.glob("lib/python3.*/site-packages"):
@@ -96,3 +110,5 @@ def require(*groups: str) -> None:
         duckdb_headers.install(pip_pins()["duckdb_source"])
         if versions := pins.to_install(pip_pins(), wanted, pins.pip_versions(ENV)):
             _install_pip_packages(versions)
+        if versions := pins.to_install(npm_pins(), wanted, pins.npm_versions(ENV)):
+            _install_npm_packages(versions)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -39,6 +40,11 @@ def conda_versions(prefix: Path) -> Versions:
 def pip_versions(prefix: Path) -> Versions:
     folders = prefix.glob("lib/python3.*/site-packages/*-*.dist-info")
     return dict(path.stem.rsplit("-", 1) for path in folders)
+
+
+def npm_versions(prefix: Path) -> Versions:
+    files = prefix.glob("lib/node_modules/*/package.json")
+    return {path.parent.name: json.loads(path.read_text())["version"] for path in files}
 
 
 def _canonical(versions: Versions) -> Versions:

@@ -55,7 +55,7 @@ def _java_variables() -> dict[str, str]:
 
 
 def test(quick: bool) -> bool:
-    environment.require("tables", "test", *([] if quick else ["minio", "java"]))
+    environment.require("tables", "test", *([] if quick else ["minio", "azurite", "java"]))
     build("calve_cli", "calve_tests", "calve_store")
     tally = Tally()
     with tempfile.TemporaryDirectory() as folder:
@@ -68,12 +68,12 @@ def test(quick: bool) -> bool:
         report = Path(folder, "pytest.xml")
         pytest = [str(PYTHON), "-m", "pytest", "--quiet", f"--junit-xml={report}"]
         if quick:
-            pytest += ["--ignore=tests/oracle", "-m", "not minio"]
+            pytest += ["--ignore=tests/oracle", "-m", "not minio and not azurite"]
         tally.add("pytest", succeeds(*pytest, variables=_java_variables()), report)
 
     for failure in tally.failures:
         print(f"FAILED {failure}")
     if quick:
-        print("--quick left out the tests that need Java or MinIO.")
+        print("--quick left out the tests that need Java, MinIO or Azurite.")
     print(f"{tally.passed} passed, {len(tally.failures)} failed")
     return not tally.failures

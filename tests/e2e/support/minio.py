@@ -1,21 +1,17 @@
 """A real MinIO server on loopback."""
 
-import http.client
 import secrets
-import shutil
-import socket
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 
 from pyarrow.fs import S3FileSystem
 
+from tests.e2e.support.servers import Certificate, free_port, run_server, send
+
 REGION = "us-east-1"
-START_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -25,10 +21,11 @@ class Minio:
     port: int
     access_key: str
     secret_key: str
+    certificate: Certificate | None = None
 
     @property
     def endpoint(self) -> str:
-        return f"http://127.0.0.1:{self.port}"
+        return f"{'https' if self.certificate else 'http'}://127.0.0.1:{self.port}"
 
     @property
     def properties(self) -> dict[str, str]:
@@ -62,6 +59,7 @@ class Minio:
             access_key=self.access_key,
             secret_key=self.secret_key,
             allow_bucket_creation=True,
+            tls_ca_file_path=str(self.certificate.public) if self.certificate else None,
         )
 
     def new_bucket(self) -> str:
@@ -70,48 +68,25 @@ class Minio:
         return name
 
 
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
-
-
-def _takes_writes(port: int) -> bool:
-    try:
-        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
-            connection.request("GET", "/minio/health/cluster")
-            return connection.getresponse().status == http.HTTPStatus.OK
-    except OSError:
-        return False
-
-
 @contextmanager
-def run_minio(folder: Path) -> Iterator[Minio]:
-    """Serves `folder` until the block ends. Its log is minio.log in that folder."""
-    program = shutil.which("minio", path=Path(sys.prefix, "bin")) or shutil.which("minio")
-    if program is None:
-        raise RuntimeError("minio is not installed: ./dev test installs it")
-    server = Minio(_free_port(), f"access{secrets.token_hex(4)}", f"secret{secrets.token_hex(12)}")
+def run_minio(folder: Path, certificate: Certificate | None = None) -> Iterator[Minio]:
+    """Serves `folder` until the block ends, over TLS if given a certificate."""
+    keys = f"access{secrets.token_hex(4)}", f"secret{secrets.token_hex(12)}"
+    server = Minio(free_port(), *keys, certificate)
     environment = {
-        "HOME": str(folder),
         "MINIO_ROOT_USER": server.access_key,
         "MINIO_ROOT_PASSWORD": server.secret_key,
         "MINIO_UPDATE": "off",
         "MINIO_BROWSER": "off",
         "MINIO_CALLHOME_ENABLE": "off",
     }
-    log = folder / "minio.log"
-    command = [program, "server", "--address", f"127.0.0.1:{server.port}", str(folder / "data")]
-    with (
-        log.open("wb") as output,
-        subprocess.Popen(command, env=environment, stdout=output, stderr=output) as process,
-    ):
-        try:
-            deadline = time.monotonic() + START_SECONDS
-            while not _takes_writes(server.port):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    raise RuntimeError(f"MinIO did not start:\n{log.read_text()}")
-                time.sleep(0.05)
-            yield server
-        finally:
-            process.kill()
+    command = ["minio", "server", "--address", f"127.0.0.1:{server.port}", str(folder / "data")]
+    if certificate:
+        command += ["--certs-dir", str(certificate.public.parent)]
+
+    def takes_writes() -> bool:
+        health = f"{server.endpoint}/minio/health/cluster"
+        return send("GET", health, certificate=certificate).status == HTTPStatus.OK
+
+    with run_server(command, environment, folder, takes_writes):
+        yield server

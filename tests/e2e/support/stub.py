@@ -1,0 +1,99 @@
+"""An HTTP server on loopback that a test scripts: a token service, a proxy, a faulty store."""
+
+import select
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
+
+from tests.e2e.support.servers import Reply, send
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    target: str
+    headers: dict[str, str]
+    """With names in lower case."""
+    body: bytes
+    connection: socket.socket
+
+    @property
+    def form(self) -> dict[str, str]:
+        return dict(parse_qsl(self.body.decode()))
+
+
+Script = Callable[[Request], Reply | None]
+"""Gives None where it has used the connection itself, which is then closed."""
+
+
+@dataclass(frozen=True)
+class Stub:
+    url: str
+    requests: list[Request]
+
+
+def encode(reply: Reply) -> bytes:
+    framing = ("content-length", "transfer-encoding", "connection")
+    lines = [f"HTTP/1.1 {reply.status} Stub", f"Content-Length: {len(reply.body)}"]
+    lines += [f"{k}: {v}" for k, v in reply.headers.items() if k.lower() not in framing]
+    return "\r\n".join([*lines, "", ""]).encode() + reply.body
+
+
+def relay_to(endpoint: str) -> Script:
+    """Passes every request on to this server alone, as a proxy or as a front for it."""
+
+    def relay(request: Request) -> Reply | None:
+        if request.method != "CONNECT":
+            url = endpoint + request.target.removeprefix(endpoint)
+            return send(request.method, url, request.body or None, request.headers)
+        near = request.connection
+        with socket.create_connection(("127.0.0.1", int(endpoint.rsplit(":", 1)[1]))) as far:
+            near.sendall(b"HTTP/1.1 200 Connected\r\n\r\n")
+            while data := (source := select.select([near, far], [], [])[0][0]).recv(1 << 16):
+                (far if source is near else near).sendall(data)
+        return None
+
+    return relay
+
+
+@contextmanager
+def run_stub(script: Script) -> Iterator[Stub]:
+    requests: list[Request] = []
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def answer(self) -> None:
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            body = self.rfile.read(int(headers.get("content-length", 0)))
+            request = Request(self.command, self.path, headers, body, self.connection)
+            requests.append(request)
+            reply = script(request)
+            self.close_connection = reply is None
+            if reply:
+                self.connection.sendall(encode(reply))
+
+        do_GET = do_POST = do_CONNECT = answer
+
+        def handle(self) -> None:
+            with suppress(ConnectionError):  # The client may hang up at any time.
+                super().handle()
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 1024
+
+        def shutdown_request(self, request: object) -> None:
+            # A shutdown first would turn a scripted reset into an orderly end.
+            assert isinstance(request, socket.socket)
+            request.close()
+
+    with Server(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield Stub(f"http://127.0.0.1:{server.server_port}", requests)
+        finally:
+            server.shutdown()

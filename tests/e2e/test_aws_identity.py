@@ -1,0 +1,186 @@
+"""Profiles, roles and proxies, against MinIO and its STS."""
+
+import json
+import re
+from xml.etree import ElementTree
+
+import pyarrow as pa
+import pytest
+
+from tests.e2e.support.servers import Reply
+from tests.e2e.support.stub import relay_to, run_stub
+
+ROLE = "arn:aws:iam::123456789012:role/reader"
+ROWS = 5
+
+
+@pytest.fixture
+def table(s3_catalog):
+    rows = pa.table({"id": range(ROWS)})
+    created = s3_catalog.create_table("db.t", rows.schema)
+    created.append(rows)
+    return created.metadata_location
+
+
+@pytest.fixture
+def front(minio):
+    """MinIO, with a record of the requests."""
+    with run_stub(relay_to(minio.endpoint)) as stub:
+        yield stub
+
+
+@pytest.fixture
+def keyless(calve, front):
+    return calve.with_env(
+        AWS_ENDPOINT_URL=front.url, AWS_ACCESS_KEY_ID=None, AWS_SECRET_ACCESS_KEY=None
+    )
+
+
+def key_of(request):
+    return re.search("Credential=([^/]+)", request.headers["authorization"])[1]
+
+
+def assumed(front, minio):
+    """The requests to STS. Asserts that objects were read with other keys than the root's."""
+    reads = [request for request in front.requests if request.method == "GET"]
+    assert reads
+    assert all("x-amz-security-token" in request.headers for request in reads)
+    assert minio.access_key not in map(key_of, reads)
+    return [request for request in front.requests if request.method == "POST"]
+
+
+def write_aws_files(calve, minio, config):
+    folder = calve.folder / ".aws"
+    folder.mkdir()
+    (folder / "config").write_text(config)
+    (folder / "credentials").write_text(
+        f"[root]\naws_access_key_id={minio.access_key}\naws_secret_access_key={minio.secret_key}\n"
+        "[default]\naws_access_key_id=wrong\naws_secret_access_key=wrong\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "fields"),
+    [
+        ({"s3.role-arn": ROLE}, {"RoleSessionName": "calve"}),
+        ({"client.role-arn": ROLE, "client.role-session-name": "me"}, {"RoleSessionName": "me"}),
+        (
+            {
+                "client.assume-role.arn": ROLE,
+                "client.assume-role.external-id": "a b&c",
+                "client.assume-role.timeout-sec": "900",
+                "client.assume-role.tags.team": "data",
+            },
+            {"ExternalId": "a b&c", "DurationSeconds": "900", "Tags.member.1.Key": "team"},
+        ),
+    ],
+)
+def test_a_role_in_properties(calve, minio, front, table, settings, fields):
+    root = calve.with_env(**minio.variables | {"AWS_ENDPOINT_URL": front.url})
+    assert root.count(table, *(f"--set={key}={value}" for key, value in settings.items())) == ROWS
+    [request] = assumed(front, minio)
+    assert request.form.items() >= (fields | {"RoleArn": ROLE}).items()
+
+
+def test_a_refused_role_is_named_and_nothing_is_read(calve, minio, front, table):
+    wrong = {"AWS_ENDPOINT_URL": front.url, "AWS_SECRET_ACCESS_KEY": "notTheRightValue"}
+    message = calve.with_env(**minio.variables | wrong).fails(
+        "count", table, f"--set=s3.role-arn={ROLE}"
+    )
+    assert f"cannot assume the role {ROLE}" in message
+    assert "notTheRightValue" not in message
+    assert {request.method for request in front.requests} == {"POST"}
+
+
+def test_a_profile_gives_keys_region_and_endpoint(calve, keyless, minio, front, table):
+    write_aws_files(calve, minio, f"[profile root]\nregion=eu-west-3\nendpoint_url={front.url}\n")
+    bare = {"AWS_ENDPOINT_URL": None, "AWS_REGION": None}
+    # Were the endpoint ignored, the request would end at this proxy too.
+    bare |= {"https_proxy": front.url}
+    assert keyless.with_env(**bare, AWS_PROFILE="root").count(table) == ROWS
+    # Named in a property, it wins over the keys in the variables.
+    assert calve.with_env(**bare).count(table, "--set=s3.profile-name=root") == ROWS
+    assert all("/eu-west-3/s3/" in request.headers["authorization"] for request in front.requests)
+
+
+def test_a_profile_assumes_a_role_with_anothers_keys(keyless, minio, front, table):
+    write_aws_files(keyless, minio, f"[profile reader]\nrole_arn={ROLE}\nsource_profile=root\n")
+    assert keyless.with_env(AWS_PROFILE="reader").count(table) == ROWS
+    assert list(map(key_of, assumed(front, minio))) == [minio.access_key]
+
+
+def test_a_profile_runs_a_credential_process(keyless, minio, table):
+    keys = {"Version": 1, "AccessKeyId": minio.access_key, "SecretAccessKey": minio.secret_key}
+    path = keyless.folder / "keys.json"
+    path.write_text(json.dumps(keys))
+    write_aws_files(keyless, minio, f"[profile tool]\ncredential_process=/bin/cat {path}\n")
+    assert keyless.count(table, "--set=client.profile-name=tool") == ROWS
+
+
+@pytest.mark.parametrize(
+    ("profile", "cause"),
+    [
+        ("[profile other]", "no such profile"),
+        ("[profile p]\nregion=us-east-1", "gives no credentials"),
+        (f"[profile p]\nrole_arn={ROLE}\nsource_profile=p", "circle"),
+        (f"[profile p]\nrole_arn={ROLE}", "no source_profile"),
+        (f"[profile p]\nrole_arn={ROLE}\nsource_profile=root\nmfa_serial=1", "mfa_serial"),
+        (f"[profile p]\nrole_arn={ROLE}\nweb_identity_token_file=absent", "absent: no such file"),
+    ],
+)
+def test_a_bad_profile_never_falls_back_on_another(keyless, minio, front, profile, cause):
+    write_aws_files(keyless, minio, profile)
+    assert cause in keyless.fails("count", "s3://lake/t", "--set=s3.profile-name=p")
+    assert not front.requests
+
+
+def test_a_web_identity(calve, keyless, minio, front, table):
+    # MinIO has no identity provider here, so a stub hands out what it gave for a plain role.
+    replies = []
+
+    def record(request):
+        replies.append(relay_to(minio.endpoint)(request))
+        return replies[-1]
+
+    with run_stub(record) as sts:
+        root = calve.with_env(**minio.variables)
+        assert root.count(table, f"--set=s3.role-arn={ROLE}", f"--set=sts.endpoint={sts.url}")
+    body = replies[0].body.replace(b"AssumeRole", b"AssumeRoleWithWebIdentity")
+
+    (keyless.folder / "token").write_text("a.b.c\n")
+    with run_stub(lambda _: Reply(200, body)) as sts:
+        pod = keyless.with_env(
+            AWS_ROLE_ARN=ROLE, AWS_WEB_IDENTITY_TOKEN_FILE="token", AWS_ENDPOINT_URL_STS=sts.url
+        )
+        assert pod.count(table) == ROWS
+    [request] = sts.requests
+    assert request.form["WebIdentityToken"] == "a.b.c"
+    assert "authorization" not in request.headers
+    assert not assumed(front, minio)
+
+    names = {"ACCESS_KEY_ID": "AccessKeyId", "SECRET_ACCESS_KEY": "SecretAccessKey"}
+    names |= {"SESSION_TOKEN": "SessionToken"}
+    given = ElementTree.fromstring(body)
+    session = {f"AWS_{name}": given.findtext(f".//{{*}}{tag}") for name, tag in names.items()}
+    assert keyless.with_env(**session).count(table) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("variables", "settings", "used"),
+    [
+        ({"http_proxy": "{proxy}"}, {}, True),
+        ({"ALL_PROXY": "{proxy}"}, {}, True),
+        ({"http_proxy": "{proxy}", "NO_PROXY": "example.invalid,127.0.0.1"}, {}, False),
+        ({"https_proxy": "{proxy}"}, {}, False),
+        ({"no_proxy": "*"}, {"s3.proxy-uri": "{proxy}"}, True),
+        ({}, {"http-client.proxy-endpoint": "{proxy}"}, True),
+        ({"http_proxy": "{proxy}"}, {"s3.proxy-uri": ""}, False),
+    ],
+)
+def test_proxies(calve, minio, front, table, variables, settings, used):
+    proxy = front.url.replace("//", "//user:word@")
+    variables = {name: value.format(proxy=proxy) for name, value in variables.items()}
+    options = [f"--set={key}={value.format(proxy=proxy)}" for key, value in settings.items()]
+    assert calve.with_env(**variables).count(table, *minio.options, *options) == ROWS
+    assert bool(front.requests) == used
+    assert all("proxy-authorization" in request.headers for request in front.requests)
