@@ -100,12 +100,23 @@ def test_submit_poll_and_a_tree_of_pages(
 def test_the_scans_own_filter_always_applies(
     calve: Calve, rest: Server, files: list[Json], residual: object, least: int
 ) -> None:
+    rest.routes[TABLE]["metadata"]["snapshots"][-1]["summary"]["total-equality-deletes"] = "0"
     rest.routes[PLAN] = COMPLETED | page(files, **{"residual-filter": residual})
     rows = calve.scan("db.trips", rest.option, "--filter=id >= 120 and _pos >= 0", "--limit=999")
     assert ids_of(rows) == [i for i in LIVE_IDS if i >= least]
     sent = json.loads(rest.seen(PLAN)[0].body)
     assert sent["filter"] == {"type": "gt-eq", "term": "id", "value": 120}
     assert "min-rows-requested" not in sent
+
+
+def test_no_filter_is_sent_beside_equality_deletes(
+    calve: Calve, rest: Server, files: list[Json]
+) -> None:
+    rest.routes[PLAN] = COMPLETED | page(files)
+    rows, metrics = calve.scan_with_metrics("db.trips", rest.option, "--filter=city = 'Lima'")
+    assert ids_of(rows) == [i for i in LIVE_IDS if i // 100 % 2]
+    assert metrics["files_planned"] == 3
+    assert "filter" not in json.loads(rest.seen(PLAN)[0].body)
 
 
 def test_a_range_is_never_widened(calve: Calve, rest: Server, files: list[Json]) -> None:

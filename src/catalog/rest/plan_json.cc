@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "catalog/config.h"
 #include "expr/expr_json.h"
 #include "expr/partition_filter.h"
 #include "expr/rewrite.h"
@@ -44,8 +45,15 @@ bool MeansTheSameToAnyServer(const expr::Term& term, const plan::PlanRequest& re
          (!written_by || agrees(request.table->FindSchema(*written_by)));
 }
 
+// Java holds a filter against all the columns of an equality delete file, not only its keys, and so
+// can drop one that applies.
+bool MayHaveEqualityDeletes(const plan::PlanRequest& request) {
+  return request.table->format_version > 1 &&
+         Lookup(request.choice.snapshot->summary, {"total-equality-deletes"}) != "0";
+}
+
 ExprPtr FilterToSend(const plan::PlanRequest& request) {
-  if (!request.context->prune) return expr::True();
+  if (!request.context->prune || MayHaveEqualityDeletes(request)) return expr::True();
   const ExprPtr weakened = expr::RewriteLeaves(*request.filter, [&](const expr::Expr& leaf) {
     return MeansTheSameToAnyServer(leaf.term, request) ? nullptr : expr::True();
   });
@@ -67,7 +75,9 @@ class PageParser {
     }
     PlanPage page;
     for (const Json item : tasks) {
-      ARROW_ASSIGN_OR_RAISE(page.tasks.emplace_back(), ParseTask(item));
+      ARROW_ASSIGN_OR_RAISE(task::ScanTask task, ParseTask(item));
+      if (task.residual->op != expr::Op::kFalse || !context_.prune)
+        page.tasks.push_back(std::move(task));
     }
     ARROW_RETURN_NOT_OK(reply.ReadOptional("plan-tasks", page.tokens));
     return page;
