@@ -149,7 +149,8 @@ Result<JsonDocument> RestTable::Call(RestCall call) const {
 }
 
 VendedStore::Renew RestTable::Renewal(const std::string& plan_id) const {
-  return [table = *this, plan_id](const std::stop_token& stop) -> Result<Grants> {
+  return [table = *this, plan_id](const std::string& prefix,
+                                  const std::stop_token& stop) -> Result<Grants> {
     // A plan's credentials have no other source, whether or not the endpoint is listed.
     if (!plan_id.empty() || table.session->Offers("GET", "/credentials")) {
       const std::string query = plan_id.empty() ? "" : "?planId=" + io::UrlEscape(plan_id);
@@ -157,7 +158,7 @@ VendedStore::Renew RestTable::Renewal(const std::string& plan_id) const {
       if (!io::IsNotFound(reply.status())) {
         ARROW_RETURN_NOT_OK(reply.status());
         ARROW_ASSIGN_OR_RAISE(Grants grants, GrantsIn(reply->root()));
-        if (!grants.empty()) return grants;
+        if (GrantFor(grants, prefix) != nullptr) return grants;
       }
     }
     ARROW_ASSIGN_OR_RAISE(const JsonDocument reply,

@@ -109,12 +109,7 @@ Result<io::Credentials> FindRenewed(const Result<Grants>& grants, const std::str
   if (!grants.ok()) {
     return Status::IOError("cannot renew its credentials: ", grants.status().message());
   }
-  const Properties* found = Longest(*grants, prefix);
-  // The credentials endpoint may narrow what a table's config gave for a whole scheme.
-  const auto narrower = grants->lower_bound(prefix);
-  if (!found && narrower != grants->end() && narrower->first.starts_with(prefix)) {
-    found = &narrower->second;
-  }
+  const Properties* found = GrantFor(*grants, prefix);
   if (found && found->contains(key)) return CredentialsOf(*found, key);
   return Status::IOError("the catalog no longer vends ", key, " for ", prefix);
 }
@@ -153,6 +148,10 @@ Result<Grants> GrantsIn(format::Json reply) {
   return grants;
 }
 
+const Properties* GrantFor(const Grants& grants, std::string_view prefix) {
+  return Longest(grants, prefix);
+}
+
 Result<std::shared_ptr<VendedStore>> VendedStore::Make(
     std::shared_ptr<runtime::Resources> resources, Properties properties) {
   std::shared_ptr<VendedStore> store(new VendedStore(std::move(resources), std::move(properties)));
@@ -176,7 +175,7 @@ Status VendedStore::Adopt(const Grants& grants, const Renew& renew) {
             const std::optional<Properties> first = std::exchange(unused, std::nullopt);
             if (first && SecondsLeft(*first) > 0) return CredentialsOf(*first, key);
             const std::lock_guard lock(*renewing);
-            return FindRenewed(renew(stop), prefix, key);
+            return FindRenewed(renew(prefix, stop), prefix, key);
           });
     }
     ARROW_ASSIGN_OR_RAISE(

@@ -21,11 +21,15 @@ using Grants = std::map<std::string, Properties>;
 /// which are for a whole scheme.
 Result<Grants> GrantsIn(format::Json reply);
 
+/// The grant of the longest prefix that covers all of `prefix`, or null.
+const Properties* GrantFor(const Grants& grants, std::string_view prefix);
+
 /// Reads each URI with the vended credentials of its longest prefix, else with the client's own.
 class VendedStore final : public io::Store {
  public:
-  /// Asks the catalog again. It may block, and is never called twice at once.
-  using Renew = std::function<Result<Grants>(const std::stop_token&)>;
+  /// Asks the catalog again for what covers `prefix`. It may block, and is never called twice at
+  /// once.
+  using Renew = std::function<Result<Grants>(const std::string& prefix, const std::stop_token&)>;
 
   static Result<std::shared_ptr<VendedStore>> Make(std::shared_ptr<runtime::Resources> resources,
                                                    Properties properties);
