@@ -36,7 +36,7 @@ class Request:
         return dict(parse_qsl(self.target.partition("?")[2], keep_blank_values=True))
 
     def signer(self, secret_key: str) -> list[str]:
-        """The key, region and service of a SigV4 signature, which must be the one botocore makes."""
+        """The key, region and service of a SigV4 signature, which must equal botocore's."""
         parts = self.headers["authorization"].removeprefix("AWS4-HMAC-SHA256 ").split(",")
         given = dict(part.strip().split("=") for part in parts)
         key, _, region, service, _ = given["Credential"].split("/")
