@@ -94,7 +94,9 @@ class S3Protocol final : public Protocol {
       error.region = response.Header("x-amz-bucket-region");
       if (error.region.empty()) error.region = node.child_value("Region");
     }
-    error.expired = error.code == "ExpiredToken" || error.code == "TokenRefreshRequired";
+    // MinIO forgets a temporary key once it has expired.
+    error.expired = error.code == "ExpiredToken" || error.code == "TokenRefreshRequired" ||
+                    error.code == "InvalidAccessKeyId";
     error.transient = error.code == "RequestTimeout";
     if (error.code == "NoSuchBucket") error.remedy = "check the bucket's name and s3.endpoint";
     if (error.code == "RequestTimeTooSkewed") error.remedy = "set this machine's clock right";
