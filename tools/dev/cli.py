@@ -30,7 +30,7 @@ def _parser() -> argparse.ArgumentParser:
     add("demo", "build the program and scan a sample table")
     add("build", "build the program, build/bin/calve")
     add("test", "run the tests").add_argument(
-        "--quick", action="store_true", help="leave out the tests that need Java or MinIO"
+        "--quick", action="store_true", help="leave out the tests that need Java, MinIO or Azurite"
     )
     for command in add("lint", "check C++ and Python"), add("format", "format C++ and Python"):
         command.add_argument(
