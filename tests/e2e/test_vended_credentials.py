@@ -261,7 +261,7 @@ def test_tokens_for_gcs_and_azure(calve: Calve, tmp_path: Path, root: str) -> No
     with run_server() as rest, run_server() as store:
         store.routes["*"] = serve
         table = loaded(write_trips(tmp_path))
-        hosts = {"gcs.service.host": store.url, "adls.account-host": store.url}
+        hosts = {"gcs.service.host": store.url, "adls.connection-string.account": store.url}
         rest.routes = {"/v1/config": config(defaults=hosts), TABLE: lambda r: table | grant(r)}
         moved = f"--relocate=file://{tmp_path}={root}/trips"
         assert ids_of(calve.scan("db.trips", rest.option, moved, *SLOWLY)) == LIVE_IDS
