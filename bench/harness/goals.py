@@ -28,8 +28,14 @@ def ratio(numerator: float, denominator: float) -> float:
     return numerator / denominator if denominator else numerator * float("inf")
 
 
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """A Markdown table with the first row as its head, aligned to read well as plain text."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
 def report(goals: Sequence[Goal]) -> str:
-    """A Markdown table, aligned to read well as plain text."""
     rows = [["what", "goal", "measured", "result", "from"]] + [
         [
             goal.subject,
@@ -40,6 +46,4 @@ def report(goals: Sequence[Goal]) -> str:
         ]
         for goal in goals
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+    return aligned(rows)

@@ -11,9 +11,10 @@ import tempfile
 from pathlib import Path
 
 from bench.harness.goals import Goal, report
-from bench.harness.measure import Bench
+from bench.harness.measure import Bench, Choice
 from bench.harness.store import run_store
 from bench.tables.cache import tables_root
+from tools.dev.bench_options import add_options
 from tools.dev.paths import PROGRAM
 from tools.dev.process import Failure, say
 
@@ -21,14 +22,15 @@ from tools.dev.process import Failure, say
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="+")
-    parser.add_argument("--quick", action="store_true")
+    add_options(parser)
     arguments = parser.parse_args()
     program = Path(os.environ.get("CALVE", PROGRAM)).absolute()
 
     goals: list[Goal] = []
     failures = []
     with tempfile.TemporaryDirectory() as scratch, run_store(tables_root()) as store:
-        bench = Bench(program, store, Path(scratch), arguments.quick)
+        choice = Choice(arguments.scales, arguments.queries, arguments.jobs)
+        bench = Bench(program, store, Path(scratch), arguments.quick, choice)
         for name in arguments.suites:
             say(f"Suite {name}")
             try:

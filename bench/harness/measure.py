@@ -44,6 +44,15 @@ def _check_rows(table: Table, rows: int) -> None:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """Which part of the tpch suite to run, and how. An empty tuple leaves it to the suite."""
+
+    scales: tuple[int, ...] = ()
+    queries: tuple[int, ...] = ()
+    jobs: int = 1
+
+
+@dataclass(frozen=True)
 class Bench:
     """What a suite measures with."""
 
@@ -51,6 +60,7 @@ class Bench:
     store: Store
     scratch: Path
     quick: bool
+    choice: Choice = field(default_factory=Choice)
 
     def measure(
         self, command: Sequence[str], consume: Callable[[IO[bytes]], object] | None = None

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from bench.harness import answers
 from bench.harness.goals import Goal, ratio, report
 from bench.harness.measure import Bench
 from bench.harness.store import run_store
@@ -57,3 +58,20 @@ def test_peak_rss_is_the_programs_and_not_ours(bench):
 )
 def test_verdicts(measured, relation, met):
     assert ("MISSED" not in report([Goal("speed", measured, relation, 2)])) == met
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "same"),
+    [
+        ("a,1.50\nb,2", "b,2.0\na,1.5", True),
+        ("25.522005853257337", "25.522005853257341", True),
+        ("25.522005853257337", "25.522005863257337", False),
+        ("559090652228.276921", "559090652228.276922", False),
+        ("a,1", "b,1", False),
+        ("1\n1", "1", False),
+        ("1,2", "1", False),
+    ],
+)
+def test_only_the_last_digits_of_a_double_may_differ(left, right, same):
+    rows = (answers.parse(f"header\n{text}\n".encode()) for text in (left, right))
+    assert (answers.difference(*rows) is None) == same

@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from tools.dev import environment
+from tools.dev import bench_options, environment
 from tools.dev.build import build
 from tools.dev.demo import demo
 from tools.dev.lint import lint, reformat
@@ -38,22 +38,22 @@ def _parser() -> argparse.ArgumentParser:
         )
     bench = add("bench", "measure the program against its goals")
     bench.add_argument("name", nargs="?", choices=SUITES, help="one suite (default: all)")
-    bench.add_argument("--quick", action="store_true", help="small tables and one round")
+    bench_options.add_options(bench)
     return parser
 
 
-def _bench(name: str | None, quick: bool) -> bool:
-    environment.require("tables", "bench")
+def _bench(arguments: argparse.Namespace) -> bool:
+    suites = [arguments.name] if arguments.name else SUITES
+    environment.require("tables", "bench", *suites)
     build("calve_cli", "calve_store")
-    options = ([name] if name else SUITES) + (["--quick"] if quick else [])
-    return succeeds(PYTHON, "-m", "bench.harness.main", *options)
+    return succeeds(PYTHON, "-m", "bench.harness.main", *suites, *bench_options.as_words(arguments))
 
 
 def _dispatch(arguments: argparse.Namespace) -> bool:
     if arguments.command == "test":
         return test(arguments.quick)
     if arguments.command == "bench":
-        return _bench(arguments.name, arguments.quick)
+        return _bench(arguments)
     if arguments.command == "demo":
         demo()
     elif arguments.command == "build":

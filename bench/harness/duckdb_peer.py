@@ -1,0 +1,86 @@
+"""DuckDB as a peer: its program, its extensions from PyPI, and its text of the TPC-H queries."""
+
+import json
+import sysconfig
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from bench.harness.store import Store
+
+PACKAGES = Path(sysconfig.get_path("purelib"))
+PROGRAM = PACKAGES / "duckdb_cli/duckdb"
+VERSION: str = duckdb.__version__
+NO_DOWNLOADS = "SET autoinstall_known_extensions = false;"
+
+
+def _load(name: str) -> str:
+    folder = PACKAGES / f"duckdb_extension_{name}/extensions/v{VERSION}"
+    return f"LOAD '{folder}/{name}.duckdb_extension';"
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A table's name in a query."""
+
+    start: int
+    name: str
+    has_alias: bool
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    mentions: list[Mention]
+
+    def reading(self, sources: Mapping[str, str]) -> str:
+        """With a table function in each name's place. Views would have DuckDB open tables twice."""
+        text = self.text
+        for at in sorted(self.mentions, key=lambda mention: -mention.start):
+            if at.name in sources:
+                source = sources[at.name] + ("" if at.has_alias else f" AS {at.name}")
+                text = text[: at.start] + source + text[at.start + len(at.name) :]
+        return text
+
+
+def _mentions(node: Any) -> Iterator[Mention]:
+    if isinstance(node, dict):
+        if node.get("type") == "BASE_TABLE":
+            yield Mention(node["query_location"], node["table_name"], bool(node["alias"]))
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from _mentions(child)
+
+
+def tpch_queries(scale: int) -> dict[int, Query]:
+    with duckdb.connect() as connection:
+        connection.execute(NO_DOWNLOADS + _load("tpch"))
+        # The specification divides the fraction in query 11 by the scale factor.
+        rows = connection.execute(
+            "SELECT query_nr, replace(query, '0.0001000000', ?) AS text, json_serialize_sql(text) "
+            "FROM tpch_queries()",
+            [f"{0.0001 / scale:.10f}"],
+        ).fetchall()
+    return {
+        number: Query(text, list(set(_mentions(json.loads(tree))))) for number, text, tree in rows
+    }
+
+
+def command(sql: str) -> list[str]:
+    """Prints CSV with a header."""
+    return [str(PROGRAM), "-bail", "-csv", "-header", "-c", NO_DOWNLOADS + sql]
+
+
+def iceberg_command(sql: str, store: Store) -> list[str]:
+    """The same, with the Iceberg extension loaded and S3 pointed at the store."""
+    secret = (
+        "CREATE SECRET (TYPE s3, KEY_ID 'unchecked', SECRET 'unchecked', REGION 'us-east-1', "
+        f"ENDPOINT '127.0.0.1:{store.port}', URL_STYLE 'path', USE_SSL false);"
+    )
+    set_up = NO_DOWNLOADS + "".join(map(_load, ("httpfs", "avro", "iceberg"))) + secret
+    program, *rest = command(sql)
+    return [program, "-cmd", ".output /dev/null", "-cmd", set_up, "-cmd", ".output", *rest]

@@ -1,0 +1,191 @@
+"""The queries of TPC-H, each in a new process, beside DuckDB's own readers."""
+
+import json
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+
+from bench.harness import answers, duckdb_peer
+from bench.harness.goals import Goal, aligned, ratio
+from bench.harness.measure import Bench
+from bench.tables import iceberg
+from bench.tables.cache import BUCKET, tables_root
+from bench.tables.tpch import tpch_tables
+from tools.dev.process import Failure
+
+DEPTHS = {"depth 0": "0", "depth 1": "1", "auto": "auto"}
+PEER, LOCAL, LOCAL_PEER = "DuckDB-Iceberg", "local", "read_parquet"
+CASES = (*DEPTHS, PEER, LOCAL, LOCAL_PEER)
+# At scale factor 1 these take many seconds, nearly all of them the store's fixed delays.
+WAITING = ("depth 0", "depth 1", PEER)
+SPEED_UP_OVER_PEER = {1: 5, 10: 1.5}
+MOST_SLOWDOWN = 1.05
+ROUNDS = 3
+# A query whose cases all take longer than this, in seconds, is run once, unless it is a close call.
+SHORT = 1.5
+CLOSE_CALL = 0.97
+WARM = "Q6, warm"
+
+
+class Workload:
+    """Runs the queries of one scale factor, and checks every answer."""
+
+    def __init__(self, bench: Bench, scale: int) -> None:
+        self.bench = bench
+        self.scale = scale
+        self.tables = tpch_tables(scale)
+        self.queries = duckdb_peer.tpch_queries(scale)
+        self.expected: dict[int, answers.Rows] = {}
+        self.runs: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+
+    def seconds(self, row: str, case: str) -> float:
+        return median(self.runs[row][case])
+
+    def time(self, number: int, case: str) -> None:
+        """The first run of a query must be DuckDB's over the local files: that is its answer."""
+        seconds, output = self._run(self._command(self.queries[number], case))
+        if number not in self.expected and case == LOCAL_PEER:
+            self.expected[number] = answers.parse(output)
+        self._check(number, case, output)
+        self._record(f"Q{number}", case, seconds)
+
+    def time_warm(self, case: str) -> None:
+        """The second of two runs in one process, as the program times it."""
+        with tempfile.NamedTemporaryFile(dir=self.bench.scratch) as metrics:
+            twice = duckdb_peer.Query(self.queries[6].text * 2, [])
+            _, output = self._run([*self._command(twice, case), f"--metrics={metrics.name}"])
+            self._check(6, case, output[len(output) // 2 :])
+            self._record(WARM, case, json.loads(Path(metrics.name).read_text())["time_elapsed"])
+
+    def time_start(self, case: str) -> None:
+        self._record(
+            "SELECT 1", case, self._run(self._command(duckdb_peer.Query("SELECT 1", []), case))[0]
+        )
+
+    def _command(self, query: duckdb_peer.Query, case: str) -> list[str]:
+        uris = {name: table.metadata for name, table in self.tables.items()}
+        if case == PEER:
+            scans = {name: f"iceberg_scan('{uri}')" for name, uri in uris.items()}
+            return duckdb_peer.iceberg_command(query.reading(scans), self.bench.store)
+        if case == LOCAL_PEER:
+            folders = {name: iceberg.local_path(uri).parents[1] for name, uri in uris.items()}
+            scans = {name: f"read_parquet('{at}/data/*.parquet')" for name, at in folders.items()}
+            return duckdb_peer.command(query.reading(scans))
+        if case == LOCAL:
+            option = f"--relocate=s3://{BUCKET}={tables_root() / BUCKET}"
+            uris = {name: str(iceberg.local_path(uri)) for name, uri in uris.items()}
+        else:
+            option = f"--open-ahead={DEPTHS[case]}"
+        tables = (f"--table={name}={uri}" for name, uri in uris.items())
+        return [str(self.bench.program), "sql", query.text, *tables, option, "--format=csv"]
+
+    def _run(self, command: list[str]) -> tuple[float, bytes]:
+        output = bytearray()
+        with tempfile.TemporaryDirectory(dir=self.bench.scratch) as scratch:
+            alone = replace(self.bench, scratch=Path(scratch))
+            seconds = alone.measure(command, lambda pipe: output.extend(pipe.read())).seconds
+        return seconds, bytes(output)
+
+    def _check(self, number: int, case: str, output: bytes) -> None:
+        fault = answers.difference(answers.parse(output), self.expected[number])
+        if fault or not self.expected[number]:
+            raise Failure(f"SF{self.scale} Q{number}, {case}: gave {fault or 'no rows'}")
+
+    def _record(self, row: str, case: str, seconds: float) -> None:
+        self.runs[row][case].append(seconds)
+        print(f"    SF{self.scale} {row}, {case}: {seconds:.2f} s", file=sys.stderr, flush=True)
+
+
+def _worth_repeating(load: Workload, row: str) -> list[str]:
+    """The cases that noise could decide. Those that a goal compares are repeated together."""
+    first = {case: runs[0] for case, runs in load.runs[row].items()}
+    cases = {"auto"} if first["auto"] < SHORT else set()
+    if max(first["depth 1"], first["auto"]) > CLOSE_CALL * first["depth 0"]:
+        cases |= DEPTHS.keys()
+    if LOCAL in first and max(first[LOCAL], first[LOCAL_PEER]) < SHORT:
+        cases |= {LOCAL, LOCAL_PEER}
+    return [case for case in CASES if case in cases]
+
+
+def _measure(load: Workload, numbers: Sequence[int]) -> None:
+    jobs = load.bench.choice.jobs if load.scale == 1 else 1
+    together = WAITING if jobs > 1 else ()
+    for case in ("auto", PEER, LOCAL_PEER):
+        load.time_start(case)
+    for number in numbers:
+        for case in reversed(CASES):
+            if case not in together:
+                load.time(number, case)
+    with ThreadPoolExecutor(jobs) as pool:
+        runs = [pool.submit(load.time, number, case) for number in numbers for case in together]
+        for done in runs:
+            done.result()
+    for case in DEPTHS if 6 in numbers else ():
+        load.time_warm(case)
+    for _ in range(0 if load.bench.quick else ROUNDS - 1):
+        for number in numbers:
+            for case in _worth_repeating(load, f"Q{number}"):
+                load.time(number, case)
+        for case in _worth_repeating(load, WARM) if 6 in numbers else ():
+            load.time_warm(case)
+
+
+def _table(load: Workload, rows: list[str], totals: dict[str, float]) -> str:
+    def cells(row: str) -> list[str]:
+        return [f"{load.seconds(row, c):.2f}" if c in load.runs[row] else "" for c in CASES]
+
+    lines = [[f"SF{load.scale}, seconds", *CASES], *([row, *cells(row)] for row in rows)]
+    lines.append(["total", *(f"{totals[case]:.2f}" for case in CASES)])
+    return aligned(lines + [[row, *cells(row)] for row in (WARM, "SELECT 1") if row in load.runs])
+
+
+def _goals(load: Workload, rows: list[str], totals: dict[str, float]) -> Iterator[Goal]:
+    def quotient(top: float, bottom: float) -> tuple[float, str]:
+        return ratio(top, bottom), f"{top:.3f} s / {bottom:.3f} s"
+
+    prefix = f"SF{load.scale}" + (
+        "" if len(rows) == len(load.queries) else f", {len(rows)} queries"
+    )
+    for case in ("depth 1", "auto"):
+        (value, basis), row = max(
+            (quotient(load.seconds(row, case), load.seconds(row, "depth 0")), row)
+            for row in [*rows, WARM]
+            if row in load.runs
+        )
+        subject = f"{prefix}: {case} over depth 0, at worst"
+        yield Goal(subject, value, "at most", MOST_SLOWDOWN, "x", f"{row}: {basis}")
+    if load.scale == 1:
+        pairs = {"total": (totals["depth 1"], totals["depth 0"], 10)}
+        if "Q1" in rows:
+            pairs["Q1"] = (load.seconds("Q1", "depth 1"), load.seconds("Q1", "depth 0"), 29)
+        for row, (after, before, bound) in pairs.items():
+            value, basis = quotient(after, before)
+            subject = f"{prefix}: time that depth 1 saves, {row}"
+            yield Goal(subject, 100 * (1 - value), "at least", bound, "%", basis)
+    if load.scale in SPEED_UP_OVER_PEER:
+        value, basis = quotient(totals[PEER], totals["auto"])
+        subject = f"{prefix}: speed-up of auto over {PEER} {duckdb_peer.VERSION}"
+        yield Goal(subject, value, "at least", SPEED_UP_OVER_PEER[load.scale], "x", basis)
+    value, basis = quotient(totals[LOCAL], totals[LOCAL_PEER])
+    yield Goal(f"{prefix}: local disk over {LOCAL_PEER}", value, "at most", 1.1, "x", basis)
+
+
+def run(bench: Bench) -> Iterator[Goal]:
+    for scale in bench.choice.scales or ((1,) if bench.quick else (1, 10)):
+        load = Workload(bench, scale)
+        numbers = sorted(set(bench.choice.queries or load.queries))
+        if unknown := set(numbers) - load.queries.keys():
+            raise Failure(f"TPC-H has no query {min(unknown)}")
+        _measure(load, numbers)
+        rows = [f"Q{number}" for number in numbers]
+        totals = {case: sum(load.seconds(row, case) for row in rows) for case in CASES}
+        print(_table(load, rows, totals))
+        if scale == 1 and bench.choice.jobs > 1:
+            print(f"{', '.join(WAITING)} ran {bench.choice.jobs} at a time.")
+        print(flush=True)
+        yield from _goals(load, rows, totals)
