@@ -16,10 +16,22 @@
 namespace calve::cli {
 namespace {
 
+// Looking for each of DuckDB's symbols in all of Arrow's libraries first takes a third of a short
+// query's time. A deep binding skips them, but would also skip a malloc that replaces the system's.
+[[maybe_unused]] int BindingFlags() {
+#ifdef RTLD_DEEPBIND
+  void* libc = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
+  const bool is_libcs = libc != nullptr && dlsym(libc, "malloc") == dlsym(RTLD_DEFAULT, "malloc");
+  return RTLD_LAZY | RTLD_LOCAL | (is_libcs ? RTLD_DEEPBIND : 0);
+#else
+  return RTLD_LAZY | RTLD_LOCAL;
+#endif
+}
+
 // Loaded here, so that no other command waits for DuckDB to load.
 arrow::Result<std::unique_ptr<SqlSession>> OpenSession([[maybe_unused]] const SqlOptions& options) {
 #ifdef CALVE_SQL_LIBRARY
-  void* library = dlopen(CALVE_SQL_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+  void* library = dlopen(CALVE_SQL_LIBRARY, BindingFlags());
   void* entry = library == nullptr ? nullptr : dlsym(library, "calve_open_sql_session");
   if (entry == nullptr) return Status::IOError("cannot load the SQL engine: ", dlerror());
   arrow::Result<std::unique_ptr<SqlSession>> session;

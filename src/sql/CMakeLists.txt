@@ -18,7 +18,7 @@ foreach(target calve_sql calve_sql_files)
     PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
   target_include_directories(${target} SYSTEM PRIVATE "${DUCKDB_INCLUDE_DIR}")
   target_link_libraries(${target}
-    PRIVATE Arrow::arrow_shared fmt::fmt Threads::Threads "${DUCKDB_LIBRARY}")
+    PRIVATE "${DUCKDB_LIBRARY}" Arrow::arrow_shared fmt::fmt Threads::Threads)
 endforeach()
 target_link_libraries(calve_sql INTERFACE calve)
 if(BUILD_SHARED_LIBS)
@@ -29,6 +29,9 @@ if(TARGET calve_cli)
   add_dependencies(calve_cli calve_sql)
   target_compile_definitions(calve_cli PRIVATE CALVE_SQL_LIBRARY="$<TARGET_FILE_NAME:calve_sql>")
   target_link_libraries(calve_cli PRIVATE ${CMAKE_DL_LIBS})
+  # The library is bound deeply, so it would not see the program's copy of a system variable.
+  target_compile_options(calve_cli PRIVATE -fPIC)
+  target_link_options(calve_cli PRIVATE "$<$<PLATFORM_ID:Linux>:LINKER:-z,nocopyreloc>")
   set_target_properties(calve_cli PROPERTIES
     ENABLE_EXPORTS ON BUILD_RPATH "$ORIGIN/../lib" LINK_LIBRARY_OVERRIDE_calve WHOLE_ARCHIVE)
 endif()

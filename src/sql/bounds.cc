@@ -13,8 +13,8 @@ using duckdb::idx_t;
 constexpr int kMostDigits = 18;
 
 // Floats are left out as their bounds ignore NaN, and strings as writers cut their bounds short.
-// Deletes make a bound inexact but leave it sound; so does nothing else here, except that ORC
-// rounds the bounds of timestamps.
+// Deletes make a bound inexact yet leave it sound. But an inexact timestamp may be one that ORC
+// rounded.
 std::optional<int64_t> SoundBound(const Estimate<std::shared_ptr<arrow::Scalar>>& bound) {
   if (bound.precision == Precision::kAbsent) return std::nullopt;
   const arrow::Scalar& scalar = *bound.value;

@@ -45,7 +45,7 @@ Travel TravelOf(ClientContext& context, const TableFunctionBindInput& input) {
       travel.ref = value.ToString();
     } else {
       travel.as_of = value.ToString();
-      travel.timezone = context.GetClientProperties().time_zone;
+      travel.timezone = FromDuckZone(context.GetClientProperties().time_zone);
     }
   }
   return travel;

@@ -62,8 +62,13 @@ unique_ptr<duckdb::TableRef> Call(const char* function, const std::vector<std::s
   return call;
 }
 
-unique_ptr<duckdb::TableRef> Resolve(const Name& name, Tables& tables) {
-  if (tables.IsGiven(name.full)) return Call(kScanFunction, {name.full});
+// Asked before DuckDB's readers of files, which would take a metadata file for any JSON.
+unique_ptr<duckdb::TableRef> ResolveFirst(const Name& name, Tables& tables) {
+  const bool is_metadata = ReplacementScan::CanReplace(name.last, {"metadata.json"});
+  return is_metadata || tables.IsGiven(name.full) ? Call(kScanFunction, {name.full}) : nullptr;
+}
+
+unique_ptr<duckdb::TableRef> ResolveLast(const Name& name, Tables& tables) {
   if (name.EndsInMetadataTable()) {
     // In a catalog with nested namespaces, a real table of that name comes first.
     const bool of_catalog_table = name.MayBeInCatalog() && StringUtil::Contains(name.parent, ".");
@@ -81,6 +86,7 @@ struct HostData final : duckdb::ReplacementScanData {
   Host& host;
 };
 
+template <auto Resolve>
 unique_ptr<duckdb::TableRef> Replace(duckdb::ClientContext& /*context*/,
                                      duckdb::ReplacementScanInput& input,
                                      duckdb::optional_ptr<duckdb::ReplacementScanData> data) {
@@ -158,7 +164,9 @@ duckdb::QueryNode* QueryOf(duckdb::SQLStatement* statement) {
 }  // namespace
 
 void RegisterNames(duckdb::DBConfig& config, Host& host) {
-  config.replacement_scans.emplace_back(Replace, duckdb::make_uniq<HostData>(host));
+  auto& scans = config.replacement_scans;
+  scans.emplace(scans.begin(), Replace<ResolveFirst>, duckdb::make_uniq<HostData>(host));
+  scans.emplace_back(Replace<ResolveLast>, duckdb::make_uniq<HostData>(host));
 }
 
 void OpenNamedTables(duckdb::SQLStatement& statement, Tables& tables) {

@@ -17,8 +17,8 @@ void RegisterNames(duckdb::DBConfig& config, Host& host);
 /// A table that this misses, as one behind a view, is opened when DuckDB does ask.
 void OpenNamedTables(duckdb::SQLStatement& statement, Tables& tables);
 
-/// Whether the text has DuckDB's `AT (...)` after a table, which it drops for one that is not its
-/// own.
+/// Whether the text has DuckDB's `AT (...)` after a table, which it can drop in silence for a
+/// table that is not its own.
 bool HasAtClause(const std::string& statement);
 
 }  // namespace calve::sql

@@ -10,6 +10,7 @@
 #include "sql/names.h"
 #include "sql/plan_hints.h"
 #include "sql/statement_result.h"
+#include "sql/types.h"
 
 namespace calve {
 namespace sql {
@@ -67,7 +68,7 @@ class Session final : public SqlSession {
   Session(const SqlOptions& options, int64_t memory_limit)
       : runtime_(MakeRuntime(options.runtime, memory_limit)),
         engine_memory_(memory_limit - runtime_.memory_limit()),
-        timezone_(options.timezone),
+        timezone_(ToDuckZone(options.timezone)),
         host_{{runtime_, options}, ForDuckDb(options.read, runtime_)} {}
 
   Status Execute(const std::string& text, const Consumer& consume) override {

@@ -96,4 +96,12 @@ duckdb::vector<std::string> DuckNames(const arrow::FieldVector& fields) {
   return names;
 }
 
+std::string ToDuckZone(const std::string& zone) {
+  return zone.starts_with('+') || zone.starts_with('-') ? "GMT" + zone : zone;
+}
+
+std::string FromDuckZone(const std::string& zone) {
+  return zone.starts_with("GMT+") || zone.starts_with("GMT-") ? zone.substr(3) : zone;
+}
+
 }  // namespace calve::sql

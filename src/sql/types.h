@@ -16,4 +16,8 @@ duckdb::LogicalType DuckType(const arrow::Field& field);
 /// DuckDB ignores letter case, so a name that repeats but for that gets a suffix, such as `_1`.
 duckdb::vector<std::string> DuckNames(const arrow::FieldVector& fields);
 
+/// calve spells an offset as `+05:30`, and DuckDB as `GMT+05:30`. They agree on names.
+std::string ToDuckZone(const std::string& zone);
+std::string FromDuckZone(const std::string& zone);
+
 }  // namespace calve::sql

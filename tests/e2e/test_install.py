@@ -10,10 +10,11 @@ cmake_minimum_required(VERSION 3.25)
 project(user LANGUAGES CXX)
 find_package(calve 0.1 REQUIRED)
 add_executable(user user.cc)
-target_link_libraries(user PRIVATE calve::calve)
+target_link_libraries(user PRIVATE calve::calve calve::sql)
 """
 MAIN = """
 int main(int, char** argv) {
+  if (!calve::SqlSession::Open({}).ok()) return 0;
   const calve::Table table = calve::Table::Open(calve::Runtime(), argv[1]).ValueOrDie();
   return static_cast<int>(table.NewScan().ValueOrDie().Count().ValueOrDie());
 }
@@ -33,6 +34,8 @@ def test_the_installed_program_runs_and_the_package_links(calve, catalog, tmp_pa
     cmake("--install", build, "--prefix", prefix)
     count = [prefix / "bin/calve", "count", table.metadata_location]
     assert subprocess.check_output(count, env=calve.environment) == b"3\n"
+    query = [prefix / "bin/calve", "sql", f"SELECT sum(x) AS s FROM '{table.metadata_location}'"]
+    assert subprocess.check_output(query, env=calve.environment) == b"s\n6\n"
 
     includes = [f"#include <calve/{file.name}>\n" for file in (prefix / "include/calve").iterdir()]
     (tmp_path / "user.cc").write_text("".join(includes) + MAIN)

@@ -7,11 +7,11 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from tools.dev import pins
 from tools.dev.paths import ENV, PYTHON, ROOT
 from tools.dev.process import Failure, run, say
 
 REQUIREMENT = ROOT / "tools/env/duckdb-source.txt"
+TOOLS = ROOT / "tools/env/duckdb-source-tools.txt"
 HEADERS = ENV / "include/duckdb-source"
 # A copy of the requirement that the headers came from, written last.
 STAMP = HEADERS / "requirement.txt"
@@ -29,18 +29,16 @@ def extract(archive: Path, folder: Path) -> None:
         raise Failure(f"{archive.name} has no folder {FOLDER_IN_ARCHIVE}")
 
 
-def install(tools: pins.Versions) -> None:
-    """pip checks the archive's hash, then reads its name with `tools`. It compiles nothing."""
+def install() -> None:
+    """pip checks the archive's hash, then reads its name with TOOLS. It compiles nothing."""
     if STAMP.exists() and STAMP.read_text() == REQUIREMENT.read_text():
         return
     say("Taking DuckDB's headers from its source package on PyPI")
     with tempfile.TemporaryDirectory() as scratch:
-        constraints = Path(scratch, "constraints.txt")
-        constraints.write_text("\n".join(f"{name}=={version}" for name, version in tools.items()))
         run(
             *(PYTHON, "-m", "pip", "download", "--quiet", "--no-deps", "--no-binary=duckdb"),
             *("--require-hashes", f"--requirement={REQUIREMENT}"),
-            *(f"--build-constraint={constraints}", f"--dest={scratch}"),
+            *(f"--build-constraint={TOOLS}", f"--dest={scratch}"),
         )
         shutil.rmtree(HEADERS, ignore_errors=True)
         (archive,) = Path(scratch).glob("*.tar.gz")

@@ -107,7 +107,7 @@ def require(*groups: str) -> None:
         if versions := pins.to_install(conda_pins("java.txt"), wanted, pins.conda_versions(JAVA)):
             _install_conda_packages(JAVA, versions)
         _copy_startup_file()
-        duckdb_headers.install(pip_pins()["duckdb_source"])
+        duckdb_headers.install()
         if versions := pins.to_install(pip_pins(), wanted, pins.pip_versions(ENV)):
             _install_pip_packages(versions)
         if versions := pins.to_install(npm_pins(), wanted, pins.npm_versions(ENV)):
