@@ -12,6 +12,8 @@ namespace {
 using duckdb::LogicalType;
 
 LogicalType StructType(const arrow::FieldVector& fields) {
+  // DuckDB has no struct without fields, as the `_partition` of an unpartitioned table is.
+  if (fields.empty()) return LogicalType::JSON();
   const auto names = DuckNames(fields);
   duckdb::child_list_t<LogicalType> children;
   for (size_t i = 0; i < fields.size(); ++i) children.emplace_back(names[i], DuckType(*fields[i]));

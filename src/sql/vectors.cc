@@ -6,6 +6,8 @@
 #include <arrow/util/bitmap_ops.h>
 #include <arrow/util/utf8.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cstring>
@@ -245,6 +247,10 @@ void ColumnConverter::Fill(const Rows& rows, Vector& out) {
 }
 
 void ColumnConverter::FillStruct(const Rows& rows, Vector& out) {
+  if (child_places_.empty()) {
+    std::fill_n(FlatVector::GetData<string_t>(out), rows.count, string_t("{}"));
+    return;
+  }
   const auto& vectors = duckdb::StructVector::GetEntries(out);
   auto converter = children_.begin();
   for (size_t i = 0; i < child_places_.size(); ++i) {

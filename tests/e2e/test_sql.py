@@ -158,7 +158,7 @@ def test_metadata_columns_come_only_when_named(sql):
         [2, 1, 0],
         [5, 1, 0],
     ]
-    assert sql("SELECT count(DISTINCT _file) FROM t") == [[2]]
+    assert sql("SELECT count(DISTINCT _file), min(_partition) FROM t") == [[2, "{}"]]
 
 
 @pytest.mark.parametrize(
