@@ -114,7 +114,7 @@ class SqlCommand final : public Command {
                                        execution_.read, common_.timezone, selection_.scan.prune}));
     ARROW_RETURN_NOT_OK(session->Execute(query_.value_or(""), [&](const auto& result) {
       supervisor.progress().Allow();
-      const Status status = Deliver(result, delivery);
+      Status status = Deliver(result, delivery);
       supervisor.progress().Hide();
       return status;
     }));

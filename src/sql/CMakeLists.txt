@@ -20,7 +20,7 @@ foreach(target calve_sql calve_sql_files)
   target_link_libraries(${target}
     PRIVATE "${DUCKDB_LIBRARY}" Arrow::arrow_shared fmt::fmt Threads::Threads)
 endforeach()
-target_link_libraries(calve_sql INTERFACE calve)
+target_link_libraries(calve_sql INTERFACE calve "${DUCKDB_LIBRARY}")
 if(BUILD_SHARED_LIBS)
   target_link_libraries(calve_sql PRIVATE calve)
 endif()
