@@ -17,8 +17,8 @@ Status Print(Supervisor& supervisor, const std::string& text) {
   return supervisor.Complete(*file, text);
 }
 
-Status RunCommand(Supervisor& supervisor, Command& command, const Description& description,
-                  const std::vector<std::string>& words) {
+Status Execute(Supervisor& supervisor, Command& command, const Description& description,
+               const std::vector<std::string>& words) {
   const auto request = ParseArguments(description, words);
   if (request.ok() && *request == Request::kHelp)
     return Print(supervisor, CommandHelp(description));
@@ -47,8 +47,7 @@ Status Run(Supervisor& supervisor, std::vector<std::string> words) {
   std::vector<std::string> names;
   for (size_t i = 0; i < commands.size(); ++i) {
     if (descriptions[i].name == words[0]) {
-      return RunCommand(supervisor, *commands[i], descriptions[i],
-                        {words.begin() + 1, words.end()});
+      return Execute(supervisor, *commands[i], descriptions[i], {words.begin() + 1, words.end()});
     }
     names.push_back(descriptions[i].name);
   }

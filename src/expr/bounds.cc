@@ -13,7 +13,7 @@ namespace {
 
 using format::Literal;
 using format::TypeId;
-using Kind = format::Transform::Kind;
+using TransformKind = format::Transform::Kind;
 
 // Copying more than this for every file, row group and page would cost more than it saves.
 constexpr size_t kMaxNarrowedSet = 256;
@@ -44,7 +44,8 @@ void AllowForSignedUuids(Bounds& bounds) {
 
 // Every transform but bucket keeps the order.
 void TransformLimits(const Term& term, Bounds& bounds) {
-  if (term.transform.kind == Kind::kBucket && !IsOneValue(bounds)) return ForgetLimits(bounds);
+  if (term.transform.kind == TransformKind::kBucket && !IsOneValue(bounds))
+    return ForgetLimits(bounds);
   bounds.lower = term.transform.Apply(*term.type, bounds.lower);
   bounds.upper = term.transform.Apply(*term.type, bounds.upper);
 }

@@ -9,7 +9,7 @@
 namespace calve::expr {
 namespace {
 
-using Kind = Token::Kind;
+using TokenKind = Token::Kind;
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
@@ -47,23 +47,23 @@ void SkipBlanksAndComments(std::string_view& rest) {
 Status TakeToken(std::string_view& rest, Token& token) {
   const char first = rest.front();
   if (first == '\'' || first == '"' || first == '`') {
-    token.kind = first == '\'' ? Kind::kString : Kind::kQuotedName;
+    token.kind = first == '\'' ? TokenKind::kString : TokenKind::kQuotedName;
     if (!TakeQuoted(rest, token.text)) return Status::Invalid("this quote is never closed");
     return Status::OK();
   }
   size_t length = 1;
   if (IsDigit(first) || (first == '.' && rest.size() > 1 && IsDigit(rest[1]))) {
-    token.kind = Kind::kNumber;
+    token.kind = TokenKind::kNumber;
     length = NumberLength(rest);
     if (length < rest.size() && IsWordPart(rest[length])) {
       return Status::Invalid("this is not a number; text goes in single quotes, and a name that ",
                              "starts with a digit in double quotes");
     }
   } else if (IsWordPart(first)) {
-    token.kind = Kind::kWord;
+    token.kind = TokenKind::kWord;
     length = SkipWhile(rest, 0, IsWordPart);
   } else {
-    token.kind = Kind::kSymbol;
+    token.kind = TokenKind::kSymbol;
     for (const std::string_view pair : {"<=", ">=", "<>", "!=", "=="}) {
       if (rest.starts_with(pair)) length = 2;
     }
@@ -76,8 +76,8 @@ Status TakeToken(std::string_view& rest, Token& token) {
 }  // namespace
 
 bool Token::Is(std::string_view spelling) const {
-  return (kind == Kind::kWord || kind == Kind::kSymbol) && text.size() == spelling.size() &&
-         format::AsciiLower(text) == spelling;
+  return (kind == TokenKind::kWord || kind == TokenKind::kSymbol) &&
+         text.size() == spelling.size() && format::AsciiLower(text) == spelling;
 }
 
 Result<std::vector<Token>> Tokenize(std::string_view text) {

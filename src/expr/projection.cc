@@ -10,7 +10,7 @@ namespace {
 
 using format::Literal;
 using format::TypeId;
-using Kind = format::Transform::Kind;
+using TransformKind = format::Transform::Kind;
 
 // Projects the leaves that test one column onto one partition field, inclusively.
 class Projector {
@@ -40,14 +40,15 @@ class Projector {
 
  private:
   bool is_day_of_date() const {
-    return transform_.kind == Kind::kDay && source_.id == TypeId::kDate;
+    return transform_.kind == TransformKind::kDay && source_.id == TypeId::kDate;
   }
-  bool truncates() const { return transform_.kind == Kind::kTruncate; }
+  bool truncates() const { return transform_.kind == TransformKind::kTruncate; }
   Literal Apply(const Literal& value) const { return transform_.Apply(source_, value); }
 
   // Java 0.10 and older put times before 1970 one partition too high.
   bool may_be_one_too_high() const {
-    return transform_.kind >= Kind::kYear && transform_.kind <= Kind::kHour && !is_day_of_date();
+    return transform_.kind >= TransformKind::kYear && transform_.kind <= TransformKind::kHour &&
+           !is_day_of_date();
   }
 
   // A predicate on what the transform gives, widened to what writers have stored for that.
@@ -120,7 +121,7 @@ class Projector {
   }
 
   ExprPtr Range(Op op, const Literal& value) const {
-    if (transform_.kind == Kind::kBucket) return Predicate(Op::kNotNull, target_);
+    if (transform_.kind == TransformKind::kBucket) return Predicate(Op::kNotNull, target_);
     const bool wants_low = op == Op::kLt || op == Op::kLtEq;
     const bool open = op == Op::kLt || op == Op::kGt;
     const Literal end = open ? Neighbour(value, wants_low ? -1 : 1) : value;
@@ -144,11 +145,11 @@ class Projector {
 
 bool CanProject(const Term& term, const format::PartitionField& field) {
   if (field.source_id != term.field_id || !field.type || field.type->id == TypeId::kUnknown ||
-      field.transform.kind == Kind::kVoid || !field.transform.AppliesTo(*term.type)) {
+      field.transform.kind == TransformKind::kVoid || !field.transform.AppliesTo(*term.type)) {
     return false;
   }
   // An old snapshot's schema may say date where the spec, typed later, says timestamp.
-  return field.transform.kind != Kind::kIdentity ||
+  return field.transform.kind != TransformKind::kIdentity ||
          (field.type->is_timestamp() == term.type->is_timestamp() &&
           field.type->is_nanosecond() == term.type->is_nanosecond());
 }
@@ -156,7 +157,7 @@ bool CanProject(const Term& term, const format::PartitionField& field) {
 ExprPtr ProjectInclusive(const ExprPtr& expr, const format::PartitionField& field,
                          int32_t target_id) {
   ExprPtr projected = RewriteLeaves(*expr, [&](const Expr& leaf) {
-    if (field.transform.kind == Kind::kIdentity) {
+    if (field.transform.kind == TransformKind::kIdentity) {
       return Predicate(leaf.op, {target_id, leaf.term.type, leaf.term.transform}, leaf.values);
     }
     return Projector(*leaf.term.type, field, target_id).Project(leaf);

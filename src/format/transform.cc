@@ -18,7 +18,7 @@ namespace {
 using Kind = Transform::Kind;
 
 // In the order of Kind.
-constexpr std::array<std::string_view, static_cast<size_t>(Kind::kUnknown)> kNames = {
+constexpr std::array<std::string_view, static_cast<size_t>(Kind::kUnknown)> kTransformNames = {
     "identity", "bucket", "truncate", "year", "month", "day", "hour", "void"};
 
 bool HasParameter(Kind kind) { return kind == Kind::kBucket || kind == Kind::kTruncate; }
@@ -83,11 +83,11 @@ int32_t BucketHash(const Type& type, const Literal& value) {
 
 Transform Transform::Parse(std::string_view text) {
   const std::string lower = AsciiLower(TrimBlanks(text));
-  for (size_t i = 0; i < kNames.size(); ++i) {
+  for (size_t i = 0; i < kTransformNames.size(); ++i) {
     const auto kind = static_cast<Kind>(i);
     if (!HasParameter(kind)) {
-      if (lower == kNames[i]) return {kind, 0, {}};
-    } else if (const auto argument = Arguments(lower, kNames[i], "[]")) {
+      if (lower == kTransformNames[i]) return {kind, 0, {}};
+    } else if (const auto argument = Arguments(lower, kTransformNames[i], "[]")) {
       const int32_t parameter = ParseNumber<int32_t>(*argument).value_or(0);
       if (parameter > 0) return {kind, parameter, {}};
     }
@@ -97,7 +97,7 @@ Transform Transform::Parse(std::string_view text) {
 
 std::string Transform::ToString() const {
   if (kind == Kind::kUnknown) return spelling;
-  const std::string_view name = kNames[static_cast<size_t>(kind)];
+  const std::string_view name = kTransformNames[static_cast<size_t>(kind)];
   return HasParameter(kind) ? fmt::format("{}[{}]", name, parameter) : std::string(name);
 }
 

@@ -11,7 +11,7 @@ namespace calve::format {
 namespace {
 
 // In the order of TypeId.
-constexpr std::array<std::string_view, static_cast<size_t>(TypeId::kMap) + 1> kNames = {
+constexpr std::array<std::string_view, static_cast<size_t>(TypeId::kMap) + 1> kTypeNames = {
     "unknown",        "boolean",   "int",    "long",      "float",       "double",
     "decimal",        "date",      "time",   "timestamp", "timestamptz", "timestamp_ns",
     "timestamptz_ns", "string",    "uuid",   "fixed",     "binary",      "variant",
@@ -47,7 +47,7 @@ bool Field::operator==(const Field& other) const {
 }
 
 std::string Type::ToString() const {
-  const std::string_view name = kNames[static_cast<size_t>(id)];
+  const std::string_view name = kTypeNames[static_cast<size_t>(id)];
   if (id == TypeId::kDecimal) return fmt::format("decimal({}, {})", precision, scale);
   if (id == TypeId::kFixed) return fmt::format("fixed[{}]", length);
   if (!algorithm.empty()) return fmt::format("{}({}, {})", name, crs, algorithm);
@@ -64,7 +64,7 @@ std::string Type::ToString() const {
 
 TypePtr Primitive(TypeId id) {
   static const auto kTypes = [] {
-    std::array<TypePtr, kNames.size()> types;
+    std::array<TypePtr, kTypeNames.size()> types;
     for (size_t i = 0; i < types.size(); ++i) types[i] = NewType(static_cast<TypeId>(i));
     return types;
   }();
@@ -73,8 +73,9 @@ TypePtr Primitive(TypeId id) {
 
 TypePtr PrimitiveFromName(std::string_view name) {
   name = TrimBlanks(name);
-  if (const auto* found = std::ranges::find(kNames, AsciiLower(name)); found != kNames.end()) {
-    const auto id = static_cast<TypeId>(found - kNames.begin());
+  if (const auto* found = std::ranges::find(kTypeNames, AsciiLower(name));
+      found != kTypeNames.end()) {
+    const auto id = static_cast<TypeId>(found - kTypeNames.begin());
     const bool needs_more = id == TypeId::kDecimal || id == TypeId::kFixed || id >= TypeId::kStruct;
     return needs_more ? nullptr : Primitive(id);
   }

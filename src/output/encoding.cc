@@ -12,18 +12,17 @@ namespace calve::output {
 namespace {
 
 using arrow::Compression;
-using enum OutputFormat;
 
 constexpr auto kEndings = std::to_array<std::pair<std::string_view, OutputFormat>>({
-    {".csv", kCsv},
-    {".jsonl", kJsonLines},
-    {".ndjson", kJsonLines},
-    {".json", kJsonLines},
-    {".arrow", kArrow},
-    {".arrows", kArrow},
-    {".feather", kArrow},
-    {".ipc", kArrow},
-    {".parquet", kParquet},
+    {".csv", OutputFormat::kCsv},
+    {".jsonl", OutputFormat::kJsonLines},
+    {".ndjson", OutputFormat::kJsonLines},
+    {".json", OutputFormat::kJsonLines},
+    {".arrow", OutputFormat::kArrow},
+    {".arrows", OutputFormat::kArrow},
+    {".feather", OutputFormat::kArrow},
+    {".ipc", OutputFormat::kArrow},
+    {".parquet", OutputFormat::kParquet},
 });
 
 struct Codec {
@@ -34,9 +33,9 @@ struct Codec {
   std::optional<Compression::type> for_parquet;
 
   std::optional<Compression::type> For(OutputFormat format) const {
-    if (format == kNull) return Compression::UNCOMPRESSED;
-    if (format == kArrow) return for_arrow;
-    return format == kParquet ? for_parquet : for_text;
+    if (format == OutputFormat::kNull) return Compression::UNCOMPRESSED;
+    if (format == OutputFormat::kArrow) return for_arrow;
+    return format == OutputFormat::kParquet ? for_parquet : for_text;
   }
 };
 
@@ -80,7 +79,7 @@ Result<Encoding> ChooseEncoding(const OutputOptions& options, std::string_view p
   const std::string_view stem =
       path.substr(0, path.size() - (is_wrapped ? wrapper->ending.size() : 0));
 
-  Encoding encoding{.format = is_terminal ? kTable : kCsv};
+  Encoding encoding{.format = is_terminal ? OutputFormat::kTable : OutputFormat::kCsv};
   for (const auto& [ending, format] : kEndings) {
     if (HasEnding(stem, ending)) encoding.format = format;
   }
@@ -89,7 +88,7 @@ Result<Encoding> ChooseEncoding(const OutputOptions& options, std::string_view p
     return Status::Invalid("Arrow and Parquet files are compressed inside; leave ", wrapper->ending,
                            " off ", path, " and name a compression");
   }
-  std::string_view codec = encoding.format == kParquet ? "zstd" : "none";
+  std::string_view codec = encoding.format == OutputFormat::kParquet ? "zstd" : "none";
   if (is_wrapped) codec = wrapper->name;
   if (options.compression) codec = *options.compression;
   ARROW_ASSIGN_OR_RAISE(encoding.codec, FindCodec(codec, encoding.format));

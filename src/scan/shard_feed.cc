@@ -86,7 +86,7 @@ class FileFeed final : public ShardFeed {
     if (poll(watched.data(), watched.size(), -1) < 0)
       return errno == EINTR ? Status::OK() : LastError();
     if (watched[0].revents != 0) return runtime::CancelledStatus();
-    const ssize_t count = read(file_.get(), buffer_.data(), buffer_.size());
+    const ssize_t count = ::read(file_.get(), buffer_.data(), buffer_.size());
     if (count < 0) return errno == EINTR || errno == EAGAIN ? Status::OK() : LastError();
     if (count > 0) return splitter_.Feed({buffer_.data(), static_cast<size_t>(count)}, objects_);
     file_.Reset();

@@ -27,7 +27,7 @@ OPTIONS = (
 
 @dataclass(frozen=True)
 class Unit:
-    """A source file as the build compiles it, in the checkout at `root`."""
+    """A translation unit of the checkout at `root`: one source, or a generated list of them."""
 
     root: Path
     source: Path

@@ -9,7 +9,6 @@ namespace calve::read::parquet_format {
 namespace {
 
 using format::TypeId;
-using Node = ColumnLayout::Node;
 
 bool IsShredded(const FileSchema& schema, const ColumnPlan& variant) {
   const FileColumn* value = variant.children[1].source;
@@ -17,10 +16,10 @@ bool IsShredded(const FileSchema& schema, const ColumnPlan& variant) {
          schema.levels(*value).definition != schema.levels(*value).parent_definition;
 }
 
-Result<Node> MakeNode(const FileSchema& schema, const ColumnPlan& plan,
-                      std::vector<ColumnLayout::Leaf>& leaves) {
-  Node node{Node::Kind::kConstant, plan.type, StorageType(*plan.type), plan.required,
-            plan.constant};
+Result<ColumnLayout::Node> MakeNode(const FileSchema& schema, const ColumnPlan& plan,
+                                    std::vector<ColumnLayout::Leaf>& leaves) {
+  ColumnLayout::Node node{ColumnLayout::Node::Kind::kConstant, plan.type, StorageType(*plan.type),
+                          plan.required, plan.constant};
   if (!plan.source) return node;
   node.levels = schema.levels(*plan.source);
   node.leaf = leaves.size();
@@ -32,7 +31,7 @@ Result<Node> MakeNode(const FileSchema& schema, const ColumnPlan& plan,
     if (leaf.logical_type()->is_null()) return node;
     std::optional<Conversion> conversion = FindConversion(leaf, *plan.type);
     if (!conversion) return plan.Mismatch(DescribeType(leaf));
-    node.kind = Node::Kind::kLeaf;
+    node.kind = ColumnLayout::Node::Kind::kLeaf;
     if (const auto narrow = FindNarrowDecimal(leaf, *plan.type); narrow && plan.may_be_compact) {
       conversion = narrow;
       node.storage = (narrow->output_width == 4 ? arrow::decimal32 : arrow::decimal64)(
@@ -45,17 +44,17 @@ Result<Node> MakeNode(const FileSchema& schema, const ColumnPlan& plan,
 
   if (plan.type->id == TypeId::kVariant && IsShredded(schema, plan)) {
     ARROW_ASSIGN_OR_RAISE(const ShreddedPlan shredded, PlanShreddedVariant(schema, plan));
-    ARROW_ASSIGN_OR_RAISE(Node group, MakeNode(schema, shredded.group, leaves));
-    node.kind = Node::Kind::kShreddedVariant;
+    ARROW_ASSIGN_OR_RAISE(ColumnLayout::Node group, MakeNode(schema, shredded.group, leaves));
+    node.kind = ColumnLayout::Node::Kind::kShreddedVariant;
     node.children.push_back(std::move(group));
     node.shredding = shredded.shredding;
     return node;
   }
 
   const bool is_struct = plan.source->shape == FileColumn::Shape::kStruct;
-  node.kind = is_struct ? Node::Kind::kStruct : Node::Kind::kRepeated;
+  node.kind = is_struct ? ColumnLayout::Node::Kind::kStruct : ColumnLayout::Node::Kind::kRepeated;
   for (const ColumnPlan& child : plan.children) {
-    ARROW_ASSIGN_OR_RAISE(Node child_node, MakeNode(schema, child, leaves));
+    ARROW_ASSIGN_OR_RAISE(ColumnLayout::Node child_node, MakeNode(schema, child, leaves));
     node.children.push_back(std::move(child_node));
   }
   // None of the wanted fields is in the file, but the parent's own nulls and lengths still are.
