@@ -34,12 +34,12 @@ OpenDeleteFile DeleteFileOpener(stream::Execution execution, int64_t batch_bytes
   auto settings = std::make_shared<const ReadSettings>(
       ReadSettings{std::move(execution), {kDeleteBatchRows, batch_bytes}, nullptr});
   return [settings](task::ScanTask task, std::vector<format::Field> columns,
-                    std::vector<int32_t> required_ids) {
+                    std::vector<int32_t> required_ids, bool compact) {
     const auto storage = StorageType(*format::StructType(columns));
-    return MakeFileUnit(
-        settings, std::move(task),
-        std::make_shared<OutputColumns>(OutputColumns{
-            std::move(columns), arrow::schema(storage->fields()), std::move(required_ids)}));
+    return MakeFileUnit(settings, std::move(task),
+                        std::make_shared<OutputColumns>(
+                            OutputColumns{std::move(columns), arrow::schema(storage->fields()),
+                                          std::move(required_ids), compact}));
   };
 }
 

@@ -103,7 +103,7 @@ std::shared_ptr<stream::SharedWork> DeleteSet::LoadPositions(const format::Conte
   return WorkFor(*file, [&] {
     const task::ScanContextPtr context = PositionDeleteContext();
     return std::make_unique<stream::InlineUnit>(
-        open(WholeFile(file, context), context->schema->fields(), {}),
+        open(WholeFile(file, context), context->schema->fields(), {}, /*compact=*/true),
         [this](const stream::Item& batch) { return AddPositions(batch); },
         [this] { return FinishPositions(); });
   });
@@ -117,10 +117,17 @@ Status DeleteSet::AddPositions(const stream::Item& batch) {
       std::ranges::any_of(positions, [](uint64_t position) { return position > INT64_MAX; })) {
     return Status::Invalid("a position delete is null or negative");
   }
-  const ByteValues paths(path_column, *format::Primitive(TypeId::kString));
+  const bool is_dictionary = path_column.dictionary != nullptr;
+  const int32_t* indices = is_dictionary ? path_column.GetValues<int32_t>(1) : nullptr;
+  const ByteValues paths(is_dictionary ? *path_column.dictionary : path_column,
+                         *format::Primitive(TypeId::kString));
   for (size_t first = 0, end = 0; first < positions.size(); first = end) {
-    while (end < positions.size() && paths[end] == paths[first]) ++end;
-    positions_[std::string(paths[first])].Add(positions.subspan(first, end - first));
+    const std::string_view path = paths[is_dictionary ? indices[first] : first];
+    while (end < positions.size() &&
+           (is_dictionary ? indices[end] == indices[first] : paths[end] == path)) {
+      ++end;
+    }
+    positions_[std::string(path)].Add(positions.subspan(first, end - first));
   }
   return Status::OK();
 }
@@ -162,7 +169,8 @@ std::shared_ptr<stream::SharedWork> DeleteSet::LoadKeys(const format::ContentFil
       return Resize(keys_.bytes());
     };
     return std::make_unique<stream::InlineUnit>(
-        open(WholeFile(file, std::move(own_context)), std::move(columns), file->equality_ids),
+        open(WholeFile(file, std::move(own_context)), std::move(columns), file->equality_ids,
+             /*compact=*/false),
         std::move(add), [this] {
           execution_.recorder->Add(&Metrics::delete_files_loaded);
           return Status::OK();

@@ -17,9 +17,10 @@
 namespace calve::read {
 
 /// Makes a unit whose items are `arrow::RecordBatch`es of these columns, in their storage types.
-/// The fields in `required_ids` must be in the file.
-using OpenDeleteFile = std::function<stream::UnitPtr(
-    task::ScanTask task, std::vector<format::Field> columns, std::vector<int32_t> required_ids)>;
+/// The fields in `required_ids` must be in the file. With `compact`, strings may be dictionaries.
+using OpenDeleteFile =
+    std::function<stream::UnitPtr(task::ScanTask task, std::vector<format::Field> columns,
+                                  std::vector<int32_t> required_ids, bool compact)>;
 
 /// What is set aside for an equality delete file until it is loaded; never more than `limit`.
 int64_t ExpectedKeyBytes(int64_t keys, int64_t limit);

@@ -4,12 +4,9 @@
 #include <arrow/type.h>
 #include <arrow/util/bit_util.h>
 
-#include <bit>
 #include <cmath>
 #include <cstring>
-#include <memory_resource>
 #include <mutex>
-#include <shared_mutex>
 #include <string>
 
 namespace calve::read {
@@ -17,6 +14,8 @@ namespace {
 
 using Keys = EqualityTable::Keys;
 
+// How many keys ahead memory is asked for.
+constexpr size_t kPrefetchDistance = 16;
 constexpr uint64_t kNullHash = 0x5851F42D4C957F2D;
 
 uint64_t Mix(uint64_t hash, uint64_t value) {
@@ -83,18 +82,6 @@ class KeyPart {
   const int64_t width_;
 };
 
-struct Key {
-  uint64_t hash;
-  std::string_view bytes;
-
-  bool operator==(const Key& other) const = default;
-};
-
-struct KeyHash {
-  using is_avalanching = void;
-  uint64_t operator()(const Key& key) const noexcept { return key.hash; }
-};
-
 // Hashes a column at a time. A row's key is spelled out only when it is asked for.
 class KeyRows {
  public:
@@ -105,7 +92,7 @@ class KeyRows {
   const std::vector<uint64_t>& hashes() const { return hashes_; }
 
   // Valid until the next call.
-  Key At(int64_t row) {
+  std::string_view At(int64_t row) {
     size_t size = 0;
     for (const KeyPart& part : parts_) {
       const bool is_null = part.IsNull(row);
@@ -117,7 +104,7 @@ class KeyRows {
       value.copy(bytes_.data() + size + sizeof(length), value.size());
       size = end;
     }
-    return {hashes_[row], {bytes_.data(), size}};
+    return {bytes_.data(), size};
   }
 
  private:
@@ -126,77 +113,38 @@ class KeyRows {
   std::string bytes_;
 };
 
-// A small Bloom filter with three bits a key, all in one word. Most rows are not deleted, and it
-// turns them away from the cache without touching the table.
-class Sieve {
- public:
-  static constexpr size_t kKeysPerWord = 4;
-
-  explicit Sieve(size_t keys = 0) : words_(std::bit_ceil(keys / kKeysPerWord + 1)) {}
-
-  size_t capacity() const { return words_.size() * kKeysPerWord; }
-  size_t bytes() const { return words_.size() * sizeof(uint64_t); }
-  void Add(uint64_t hash) { words_[Word(hash)] |= Bits(hash); }
-  bool MayHave(uint64_t hash) const { return (Bits(hash) & ~words_[Word(hash)]) == 0; }
-
- private:
-  size_t Word(uint64_t hash) const { return hash >> 18 & (words_.size() - 1); }
-  static uint64_t Bits(uint64_t hash) {
-    return uint64_t{1} << (hash & 63) | uint64_t{1} << (hash >> 6 & 63) |
-           uint64_t{1} << (hash >> 12 & 63);
-  }
-
-  std::vector<uint64_t> words_;
-};
-
 }  // namespace
-
-struct EqualityTable::State {
-  mutable std::shared_mutex mutex;
-  ankerl::unordered_dense::map<Key, int64_t, KeyHash> sequence_numbers;
-  std::pmr::monotonic_buffer_resource key_memory;
-  size_t key_bytes = 0;
-  Sieve sieve;
-};
-
-EqualityTable::EqualityTable() : state_(std::make_unique<State>()) {}
-EqualityTable::~EqualityTable() = default;
 
 void EqualityTable::Add(Keys keys, int64_t sequence_number) {
   KeyRows rows(keys);
-  const std::unique_lock lock(state_->mutex);
-  auto& table = state_->sequence_numbers;
-  if (const size_t most = table.size() + rows.hashes().size(); most > state_->sieve.capacity()) {
-    state_->sieve = Sieve(most);
-    for (const auto& entry : table) state_->sieve.Add(entry.first.hash);
-  }
-  for (int64_t row = 0; row < std::ssize(rows.hashes()); ++row) {
-    const Key key = rows.At(row);
-    const auto [entry, is_new] = table.try_emplace(key, sequence_number);
-    entry->second = std::max(entry->second, sequence_number);
-    if (!is_new) continue;
-    // The entry still points at the row's scratch bytes; an equal copy takes their place.
-    auto* kept = static_cast<char*>(state_->key_memory.allocate(key.bytes.size(), 1));
-    entry->first.bytes = {kept, key.bytes.copy(kept, key.bytes.size())};
-    state_->key_bytes += key.bytes.size();
-    state_->sieve.Add(key.hash);
+  const std::vector<uint64_t>& hashes = rows.hashes();
+  const std::unique_lock lock(mutex_);
+  table_.Reserve(hashes.size());
+  for (size_t row = 0; row < hashes.size(); ++row) {
+    if (row + kPrefetchDistance < hashes.size())
+      table_.PrefetchSlot(hashes[row + kPrefetchDistance]);
+    table_.Raise(hashes[row], rows.At(static_cast<int64_t>(row)), sequence_number);
   }
 }
 
 int64_t EqualityTable::Apply(Keys keys, int64_t data_sequence_number,
                              std::span<uint8_t> keep) const {
   KeyRows rows(keys);
-  const std::shared_lock lock(state_->mutex);
-  std::vector<uint32_t> suspects(keep.size());
+  const uint64_t* const hashes = rows.hashes().data();
+  const auto suspects = std::make_unique_for_overwrite<uint32_t[]>(keep.size());
+  const std::shared_lock lock(mutex_);
   size_t count = 0;
   for (uint32_t row = 0; row < keep.size(); ++row) {
     suspects[count] = row;
-    count += keep[row] & static_cast<uint8_t>(state_->sieve.MayHave(rows.hashes()[row]));
+    count += keep[row] & static_cast<uint8_t>(table_.MayHave(hashes[row]));
   }
   int64_t removed = 0;
-  for (const uint32_t row : std::span(suspects.data(), count)) {
-    const auto entry = state_->sequence_numbers.find(rows.At(row));
-    if (entry == state_->sequence_numbers.end() || entry->second <= data_sequence_number) continue;
+  for (size_t i = 0; i < count; ++i) {
+    if (i + 2 * kPrefetchDistance < count)
+      table_.PrefetchSlot(hashes[suspects[i + 2 * kPrefetchDistance]]);
+    if (i + kPrefetchDistance < count) table_.PrefetchKey(hashes[suspects[i + kPrefetchDistance]]);
+    const uint32_t row = suspects[i];
+    if (table_.Find(hashes[row], rows.At(row)) <= data_sequence_number) continue;
     keep[row] = 0;
     ++removed;
   }
@@ -204,11 +152,8 @@ int64_t EqualityTable::Apply(Keys keys, int64_t data_sequence_number,
 }
 
 int64_t EqualityTable::bytes() const {
-  const std::shared_lock lock(state_->mutex);
-  const auto& table = state_->sequence_numbers;
-  return static_cast<int64_t>(table.values().capacity() * sizeof(table.values().front()) +
-                              table.bucket_count() * sizeof(uint64_t) + state_->key_bytes +
-                              state_->sieve.bytes());
+  const std::shared_lock lock(mutex_);
+  return static_cast<int64_t>(table_.bytes());
 }
 
 }  // namespace calve::read

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <shared_mutex>
 #include <span>
 
 #include "read/columns/arrays.h"
+#include "read/deletes/key_table.h"
 
 namespace calve::read {
 
@@ -16,9 +17,6 @@ class EqualityTable {
   /// whether it is null.
   using Keys = std::span<const ArrayPtr>;
 
-  EqualityTable();
-  ~EqualityTable();
-
   void Add(Keys keys, int64_t sequence_number);
   /// `keep` has a 0 or a 1 for each row. Clears those whose key was deleted after
   /// `data_sequence_number`, and gives how many of them were still set.
@@ -27,8 +25,8 @@ class EqualityTable {
   int64_t bytes() const;
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  mutable std::shared_mutex mutex_;
+  KeyTable table_;
 };
 
 }  // namespace calve::read
