@@ -62,9 +62,11 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
     while (!stopped_) {
       if (schedule_->finished()) {
         Stop(lock, Status::OK());
-      } else if ((item = schedule_->TakeItem())) {
         break;
-      } else if (Slot* ready = schedule_->TakeToDecode()) {
+      }
+      item = schedule_->TakeItem();
+      if (item) break;
+      if (Slot* ready = schedule_->TakeToDecode()) {
         RunStep(lock, *ready, true);
       } else if (Slot* runnable = schedule_->TakeToPrepare()) {
         RunStep(lock, *runnable, false);
@@ -199,14 +201,13 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
     Lock lock = Enter();
     --jobs_queued_;
     while (!stopped_) {
-      Slot* slot = nullptr;
-      if (preparing_ < options_.threads && (slot = schedule_->TakeToPrepare())) {
+      if (Slot* runnable = preparing_ < options_.threads ? schedule_->TakeToPrepare() : nullptr) {
         ++preparing_;
-        RunStep(lock, *slot, false);
+        RunStep(lock, *runnable, false);
         --preparing_;
-      } else if (helping_ < options_.helpers && (slot = schedule_->TakeToDecode())) {
+      } else if (Slot* ready = helping_ < options_.helpers ? schedule_->TakeToDecode() : nullptr) {
         ++helping_;
-        RunStep(lock, *slot, true);
+        RunStep(lock, *ready, true);
         --helping_;
       } else if (!Dispatch(lock)) {
         break;

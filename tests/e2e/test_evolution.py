@@ -231,6 +231,18 @@ def test_an_element_without_an_id(calve: Calve, tmp_path: Path) -> None:
     assert calve.scan(table)["l"].to_pylist() == [[1, None]]
 
 
+def test_metrics_of_a_field_that_the_mapping_lacks_prune_nothing(
+    calve: Calve, tmp_path: Path
+) -> None:
+    a, b = field(1, "a", "long"), field(2, "b", "long")
+    table = PlainTable(tmp_path, [a, b])
+    table.map_names(name_mapping([a]))
+    recorded = {"value_counts": {2: 2}, "null_value_counts": {2: 0}}
+    table.commit([table.parquet(pa.table({"a": [1, 2], "b": [3, 4]})) | recorded])
+    assert calve.count(table, "--filter", "b is null") == 2
+    assert calve.count(table, "--filter", "b is not null") == 0
+
+
 def test_no_ids_and_no_mapping(calve: Calve, tmp_path: Path) -> None:
     a, b, c = (field(i + 1, name, "long") for i, name in enumerate("abc"))
     table = PlainTable(tmp_path, [a, b, c])

@@ -51,6 +51,48 @@ TEST_F(ScanApi, AStalledReaderStarvesNoOther) {
   EXPECT_EQ(values, every_row);
 }
 
+TEST_F(ScanApi, AnEnginesThreadsShareOneReader) {
+  const auto reader = Ok(NewScan().Read({.threads = 3, .batch_size = 1, .callers_decode = true}));
+  std::vector<std::vector<int64_t>> shares(3);
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(shares.size());
+    for (auto& share : shares) threads.emplace_back([&] { TakeAll(reader, share); });
+  }
+  std::vector<int64_t> values;
+  for (const auto& share : shares) values.insert(values.end(), share.begin(), share.end());
+  EXPECT_THAT(values, UnorderedElementsAreArray(every_row));
+  EXPECT_EQ(runtime.memory_in_use(), 0);
+}
+
+TEST_F(ScanApi, NarrowingPassesOverRowGroupsThatCannotMatch) {
+  const auto reader = Ok(NewScan().Read({.threads = 1, .ordered = true}));
+  const std::string column = reader->schema()->field(0)->name();
+  std::vector<int64_t> values;
+  ASSERT_TRUE(TakeBatch(*reader, values));
+  EXPECT_THAT(Failure(reader->Narrow("no_such_column = 1")), HasSubstr("no_such_column"));
+  Ok(reader->Narrow(column + " = 5 or " + column + " = 58"));
+  TakeAll(reader, values);
+  EXPECT_THAT(values, testing::ElementsAre(0, 1, 4, 5, 58, 59));
+}
+
+TEST_F(ScanApi, TheCacheSparesTheNextScanItsRequestsWithinItsBound) {
+  for (const int64_t limit : {64 << 20, 32 << 10}) {
+    runtime = Runtime({.memory_limit = limit, .threads = 2, .cache = true});
+    std::vector<int64_t> requests;
+    for (int round = 0; round < 2; ++round) {
+      const auto reader = Ok(NewScan().Read({.ordered = true}));
+      std::vector<int64_t> values;
+      TakeAll(reader, values);
+      EXPECT_EQ(values, every_row);
+      requests.push_back(reader->metrics().requests);
+    }
+    EXPECT_GT(requests[0], 2 * kFiles);
+    EXPECT_EQ(requests[1] == 0, limit > 1 << 20);
+    EXPECT_LE(runtime.memory_in_use(), limit / 4);
+  }
+}
+
 TEST_F(ScanApi, WorkStartsWithTheFirstBatch) {
   const auto reader = Ok(NewScan().Read());
   EXPECT_EQ(reader->metrics().requests, 0);
