@@ -7,19 +7,12 @@ add_library(calve::sql ALIAS calve_sql)
 set_target_properties(calve_sql PROPERTIES
   EXPORT_NAME sql LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" VISIBILITY_INLINES_HIDDEN ON)
 
-# DuckDB's headers take longer to compile than our code does, so the files are compiled together.
-# The second target is never built: it gives clang-tidy and editors a command for each file.
-set_target_properties(calve_sql PROPERTIES
-  UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
-add_library(calve_sql_files OBJECT EXCLUDE_FROM_ALL ${sources})
-
-foreach(target calve_sql calve_sql_files)
-  target_include_directories(${target}
-    PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
-  target_include_directories(${target} SYSTEM PRIVATE "${DUCKDB_INCLUDE_DIR}")
-  target_link_libraries(${target}
-    PRIVATE "${DUCKDB_LIBRARY}" Arrow::arrow_shared fmt::fmt Threads::Threads)
-endforeach()
+calve_compile_by_folder(calve_sql)
+target_include_directories(calve_sql
+  PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
+target_include_directories(calve_sql SYSTEM PRIVATE "${DUCKDB_INCLUDE_DIR}")
+target_link_libraries(calve_sql
+  PRIVATE Arrow::arrow_shared fmt::fmt Threads::Threads "${DUCKDB_LIBRARY}")
 target_link_libraries(calve_sql INTERFACE calve "${DUCKDB_LIBRARY}")
 if(BUILD_SHARED_LIBS)
   target_link_libraries(calve_sql PRIVATE calve)
