@@ -1,5 +1,4 @@
 include(CMakePackageConfigHelpers)
-include(GNUInstallDirs)
 
 # The installed program finds a shared libcalve beside it, and Arrow where the build found it.
 set(calve_programs)
@@ -13,11 +12,11 @@ if(TARGET calve_sql)
   list(APPEND calve_programs calve_sql)
   get_filename_component(duckdb_folder "${DUCKDB_LIBRARY}" DIRECTORY)
   set_property(TARGET calve_sql APPEND PROPERTY INSTALL_RPATH "$ORIGIN" "${duckdb_folder}")
-  # Else CMake pads the path in the build with empty entries, which mean the working directory.
-  set_target_properties(calve_sql PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS calve_sql EXPORT calve)
 endif()
-set_target_properties(calve ${calve_programs} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# Without the second, CMake pads the build's path with empty entries: the working directory.
+set_target_properties(calve ${calve_programs} PROPERTIES
+  INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 set_target_properties(calve PROPERTIES
   VERSION "${PROJECT_VERSION}" SOVERSION "${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}")
 

@@ -4,15 +4,15 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 # copy of a static libcalve: it uses the one in whatever program links or loads it.
 add_library(calve_sql SHARED ${sources})
 add_library(calve::sql ALIAS calve_sql)
-set_target_properties(calve_sql PROPERTIES
-  EXPORT_NAME sql LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib" VISIBILITY_INLINES_HIDDEN ON)
+set_target_properties(calve_sql PROPERTIES EXPORT_NAME sql VISIBILITY_INLINES_HIDDEN ON)
 
 calve_compile_by_folder(calve_sql)
 target_include_directories(calve_sql
   PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
 target_include_directories(calve_sql SYSTEM PRIVATE "${DUCKDB_INCLUDE_DIR}")
+# DuckDB comes first, since most symbols are looked up in it when the library is loaded.
 target_link_libraries(calve_sql
-  PRIVATE Arrow::arrow_shared fmt::fmt Threads::Threads "${DUCKDB_LIBRARY}")
+  PRIVATE "${DUCKDB_LIBRARY}" Arrow::arrow_shared fmt::fmt Threads::Threads)
 target_link_libraries(calve_sql INTERFACE calve "${DUCKDB_LIBRARY}")
 if(BUILD_SHARED_LIBS)
   target_link_libraries(calve_sql PRIVATE calve)
@@ -26,5 +26,5 @@ if(TARGET calve_cli)
   target_compile_options(calve_cli PRIVATE -fPIC)
   target_link_options(calve_cli PRIVATE "$<$<PLATFORM_ID:Linux>:LINKER:-z,nocopyreloc>")
   set_target_properties(calve_cli PROPERTIES
-    ENABLE_EXPORTS ON BUILD_RPATH "$ORIGIN/../lib" LINK_LIBRARY_OVERRIDE_calve WHOLE_ARCHIVE)
+    ENABLE_EXPORTS ON LINK_LIBRARY_OVERRIDE_calve WHOLE_ARCHIVE)
 endif()
