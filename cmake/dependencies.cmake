@@ -7,6 +7,7 @@ endif()
 
 find_package(BZip2 REQUIRED)
 find_package(CURL 8.14 REQUIRED)
+find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 find_package(libdeflate REQUIRED)
 find_package(LibLZMA REQUIRED)

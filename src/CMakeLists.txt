@@ -18,7 +18,7 @@ target_link_libraries(calve
   PRIVATE Parquet::parquet_shared CURL::libcurl fmt::fmt libdeflate::libdeflate_shared
           pugixml::pugixml roaring::roaring simdjson::simdjson unordered_dense::unordered_dense
           BZip2::BZip2 LibLZMA::LibLZMA Snappy::snappy zstd::libzstd_shared
-          SQLite3::SQLite3 yaml-cpp::yaml-cpp
+          absl::time SQLite3::SQLite3 yaml-cpp::yaml-cpp
           OpenSSL::Crypto Threads::Threads "${AWS_CORE_LIBRARY}" "${AZURE_CORE_LIBRARY}"
           "${AZURE_IDENTITY_LIBRARY}")
 if(CALVE_WITH_ORC)

@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 import pytest
+import tzdata
 
 from tests.e2e.support import footer as thrift
 from tests.e2e.support.footer import edit_footer
@@ -271,3 +272,14 @@ def test_metadata_columns_give_way_to_the_tables_own(calve: Calve, tmp_path: Pat
     own = {"pos": 11, "file_path": 21, "_time": 31, "_pos": 41}
     assert actual.to_pylist() == [own | {"_row_id": None, "_partition": {}}]
     assert actual.field("_pos") == arrow_field(fields[3])
+
+
+def test_daylight_saving_from_a_zone_file_that_has_only_the_rule(
+    calve: Calve, tmp_path: Path
+) -> None:
+    slim = Path(tzdata.__file__).with_name("zoneinfo")
+    table = PlainTable(tmp_path, [field(1, "at", "timestamptz")])
+    table.commit([table.data([datetime(2024, month, 1, 10, tzinfo=UTC) for month in (1, 7)])])
+    local = "at in ('2024-01-01 11:00', '2024-07-01 12:00')"
+    in_paris = calve.with_env(TZDIR=str(slim))
+    assert in_paris.count(table, "--timezone=Europe/Paris", "--filter", local) == 2
