@@ -243,6 +243,15 @@ def test_metrics_of_a_field_that_the_mapping_lacks_prune_nothing(
     assert calve.count(table, "--filter", "b is not null") == 0
 
 
+def test_no_ids_inside_a_struct_and_no_mapping(calve: Calve, tmp_path: Path) -> None:
+    table = PlainTable(tmp_path, [field(1, "s", struct(field(2, "x", "long")))])
+    schema = pa.schema([stored(1, "s", pa.struct([("x", pa.int64())]))])
+    table.commit([table.parquet(pa.table({"s": [{"x": 7}]}, schema=schema))])
+    assert 'the struct "s" has no field ids' in calve.fails("scan", table)
+    by_name = calve.scan(table, "--set", "read.missing-field-ids=name")
+    assert by_name.to_pylist() == [{"s": {"x": 7}}]
+
+
 def test_no_ids_and_no_mapping(calve: Calve, tmp_path: Path) -> None:
     a, b, c = (field(i + 1, name, "long") for i, name in enumerate("abc"))
     table = PlainTable(tmp_path, [a, b, c])

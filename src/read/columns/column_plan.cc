@@ -128,7 +128,7 @@ ColumnResolver::Matches ColumnResolver::MatchChildren(const FileColumn& parent,
   if (matches.size() == parent.children.size()) return matches;
 
   format::NameMapping fallback;
-  if (!context_.name_mapping && !file_has_ids_) {
+  if (!context_.name_mapping && !HasIds(parent)) {
     fallback =
         context_.missing_field_ids == task::MissingFieldIds::kByName
             ? MappingByName(all_fields)
@@ -150,13 +150,20 @@ ColumnResolver::Matches ColumnResolver::MatchChildren(const FileColumn& parent,
   return matches;
 }
 
+Status ColumnResolver::CheckMatchable(bool has_ids, std::string_view what) const {
+  if (has_ids || context_.name_mapping ||
+      context_.missing_field_ids != task::MissingFieldIds::kRefuse) {
+    return Status::OK();
+  }
+  return Status::Invalid(what,
+                         " has no field ids, and the scan has no name mapping "
+                         "(schema.name-mapping.default); to match its columns anyway, set "
+                         "read.missing-field-ids to name or position");
+}
+
 Result<ColumnPlan> ColumnResolver::Resolve(const Field& field) {
-  if (!file_has_ids_ && !context_.name_mapping && !format::IsMetadataColumn(field.id) &&
-      context_.missing_field_ids == task::MissingFieldIds::kRefuse) {
-    return Status::Invalid(
-        "the file has no field ids, and the scan has no name mapping "
-        "(schema.name-mapping.default); to match its columns anyway, set read.missing-field-ids to "
-        "name or position");
+  if (!format::IsMetadataColumn(field.id)) {
+    ARROW_RETURN_NOT_OK(CheckMatchable(file_has_ids_, "the file"));
   }
   return ResolveIn(top_level_, field);
 }
@@ -184,6 +191,8 @@ Result<ColumnPlan> ColumnResolver::FromSource(const Match& match, const Field& f
   }
   Matches matches;
   if (type.id == TypeId::kStruct) {
+    ARROW_RETURN_NOT_OK(CheckMatchable(source.children.empty() || HasIds(source),
+                                       "the struct \"" + field.name + "\""));
     const Field* whole = context_.schema->Find(field.id);
     matches = MatchChildren(source, match.mapping, whole ? whole->type->fields : type.fields);
   } else {

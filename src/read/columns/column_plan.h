@@ -53,6 +53,7 @@ class ColumnResolver {
 
   Matches MatchChildren(const FileColumn& parent, const format::NameMapping* mapping,
                         const std::vector<format::Field>& all_fields) const;
+  Status CheckMatchable(bool has_ids, std::string_view what) const;
   Result<ColumnPlan> ResolveIn(const Matches& matches, const format::Field& field) const;
   Result<ColumnPlan> FromSource(const Match& match, const format::Field& field) const;
   Result<format::Literal> ConstantFor(const format::Field& field,
