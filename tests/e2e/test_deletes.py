@@ -286,6 +286,21 @@ def test_fifty_thousand_keys_and_a_thousand_files(calve: Calve, tmp_path: Path) 
     assert metrics["peak_memory"] <= 16 << 20
 
 
+def test_keys_that_fit_for_each_file_but_not_together(calve: Calve, tmp_path: Path) -> None:
+    table = PlainTable(tmp_path, [N])
+    firsts = range(0, 400_000, 10_000)
+
+    def bounded(values: Any) -> dict[str, Any]:
+        low, high = (value.to_bytes(8, "little") for value in (values[0], values[-1]))
+        metrics = {"lower_bounds": {1: low}, "upper_bounds": {1: high}, "null_value_counts": {1: 0}}
+        return table.parquet(table_of([N], values)) | metrics
+
+    table.commit([bounded([first, first + 9_999]) for first in firsts])
+    table.commit([as_keys(bounded(range(first, first + 9_999)), 1) for first in firsts])
+    rows = calve.scan(table, "--ordered", "--threads", 2, "--memory-limit", "8MiB")
+    assert rows["n"].to_pylist() == [first + 9_999 for first in firsts]
+
+
 def test_deletes_under_a_memory_limit(calve: Calve, tmp_path: Path) -> None:
     table = PlainTable(tmp_path, [N, field(2, "p", "int")], ["p"])
     parts = range(8)

@@ -49,6 +49,20 @@ std::shared_ptr<DeleteSet> DeleteLoader::SetNamed(const std::string& name) {
   });
 }
 
+// A table only grows. Where tasks need different files of it, one that is full is left to the tasks
+// that hold it.
+std::shared_ptr<DeleteSet> DeleteLoader::SetForKeys(
+    const std::string& name, const std::vector<format::ContentFilePtr>& files) {
+  const auto current = [&](bool restart) {
+    const std::lock_guard lock(mutex_);
+    if (restart) ++restarts_[name];
+    const auto found = restarts_.find(name);
+    return fmt::format("{} {}", found == restarts_.end() ? 0 : found->second, name);
+  };
+  std::shared_ptr<DeleteSet> set = SetNamed(current(false));
+  return set->IsOutgrownBy(files, execution_.memory->limit() / 2) ? SetNamed(current(true)) : set;
+}
+
 Result<PendingDeletes> DeleteLoader::Request(const task::ScanTask& task) {
   PendingDeletes pending;
   std::map<std::string, std::vector<format::ContentFilePtr>> equality_files;
@@ -105,7 +119,7 @@ Status DeleteLoader::RequestKeys(const task::ScanTask& task,
     for (const format::ContentFilePtr& file : files) name += "\n\n" + file->path;
   }
 
-  const std::shared_ptr<DeleteSet> set = SetNamed(name);
+  const std::shared_ptr<DeleteSet> set = SetForKeys(name, files);
   for (const format::ContentFilePtr& file : files) {
     const int64_t sequence_number = is_sequenced ? file->sequence_number.value_or(0) : 1;
     pending.works.push_back(set->LoadKeys(file, sequence_number, key, context, open_));

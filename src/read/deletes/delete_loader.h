@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "read/deletes/delete_set.h"
@@ -31,6 +32,8 @@ class DeleteLoader {
 
  private:
   std::shared_ptr<DeleteSet> SetNamed(const std::string& name);
+  std::shared_ptr<DeleteSet> SetForKeys(const std::string& name,
+                                        const std::vector<format::ContentFilePtr>& files);
   Status RequestVector(const task::ScanTask& task, const format::ContentFilePtr& file,
                        PendingDeletes& pending);
   Status RequestKeys(const task::ScanTask& task, const std::vector<format::ContentFilePtr>& files,
@@ -40,6 +43,8 @@ class DeleteLoader {
   const OpenDeleteFile open_;
   std::mutex mutex_;
   runtime::ByteCache<DeleteSet> sets_;
+  /// How often the key table of each name has been begun anew, for those that have.
+  std::unordered_map<std::string, int64_t> restarts_;
 };
 
 }  // namespace calve::read

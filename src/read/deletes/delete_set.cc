@@ -90,8 +90,26 @@ std::shared_ptr<stream::SharedWork> DeleteSet::WorkFor(const format::ContentFile
                                                        const MakeUnit& make) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<stream::SharedWork>& work = works_[file.path];
-  if (!work) work = std::make_shared<stream::SharedWork>(make());
+  if (!work) {
+    work = std::make_shared<stream::SharedWork>(make());
+    expected_bytes_ += ExpectedKeyBytes(file.record_count, execution_.memory->limit());
+  }
   return work;
+}
+
+bool DeleteSet::IsOutgrownBy(const std::vector<format::ContentFilePtr>& files, int64_t capacity) {
+  const std::lock_guard lock(mutex_);
+  int64_t lacking = 0;
+  size_t shared = 0;
+  for (const format::ContentFilePtr& file : files) {
+    if (works_.contains(file->path)) {
+      ++shared;
+    } else {
+      lacking += ExpectedKeyBytes(file->record_count, capacity);
+    }
+  }
+  return lacking > 0 && shared < works_.size() &&
+         std::max(bytes(), expected_bytes_) + lacking > capacity;
 }
 
 std::shared_ptr<stream::SharedWork> DeleteSet::LoadVector(const format::ContentFilePtr& file) {

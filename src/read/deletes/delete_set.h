@@ -47,6 +47,10 @@ class DeleteSet {
                                                const task::ScanContext& context,
                                                const OpenDeleteFile& open);
 
+  /// Whether a task that needs these equality delete files is better served by a new set: with them
+  /// this one would pass `capacity` bytes, and it holds others too. Thread-safe.
+  bool IsOutgrownBy(const std::vector<format::ContentFilePtr>& files, int64_t capacity);
+
   /// Null where no position of that data file is deleted. `data_path` is as the manifest has it.
   const PositionSet* PositionsOf(const std::string& data_path) const;
   const EqualityTable& keys() const { return keys_; }
@@ -71,6 +75,8 @@ class DeleteSet {
   std::atomic<int64_t> bytes_ = 0;
   std::mutex mutex_;
   runtime::Reservation memory_;
+  /// What the files in `works_` are expected to take, once loaded.
+  int64_t expected_bytes_ = 0;
   std::unordered_map<std::string, std::shared_ptr<stream::SharedWork>> works_;
 };
 
