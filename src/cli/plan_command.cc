@@ -24,15 +24,9 @@ Status WriteLines(OutputFile& file, const std::vector<Task>& tasks) {
 Status WriteStream(Supervisor& supervisor, OutputFile& file, TaskStream stream) {
   supervisor.Keep(std::make_shared<TaskStream>(stream));
   while (true) {
-    const arrow::Result<std::vector<Task>> tasks = stream.Next();
-    if (!tasks.ok()) {
-      // Whoever reads the pipe may never see our exit status, and must not take part for all.
-      const bool is_partial = file.bytes_written() > 0 && !file.is_staged();
-      return tasks.status() &
-             (is_partial ? file.Write("{\"task-type\":\"planning-failed\"}\n") : Status::OK());
-    }
-    if (tasks->empty()) return supervisor.Complete(file);
-    ARROW_RETURN_NOT_OK(WriteLines(file, *tasks));
+    ARROW_ASSIGN_OR_RAISE(const std::vector<Task> tasks, stream.Next());
+    if (tasks.empty()) return supervisor.Complete(file);
+    ARROW_RETURN_NOT_OK(WriteLines(file, tasks));
   }
 }
 
@@ -106,6 +100,14 @@ class PlanCommand final : public Command {
       return WriteShards(supervisor, output_, shards);
     }
     ARROW_ASSIGN_OR_RAISE(OutputFile* const file, supervisor.Open(output_));
+    Status status = WriteTasks(supervisor, file);
+    if (status.ok() || file->is_staged() || file->is_terminal()) return status;
+    // Whoever reads the pipe may never see our exit status, and must not take part for all.
+    return status & file->Write("{\"task-type\":\"planning-failed\"}\n");
+  }
+
+ private:
+  Status WriteTasks(Supervisor& supervisor, OutputFile* file) {
     if (tasks_path_) return WriteStream(supervisor, *file, TaskStream::FromFiles({*tasks_path_}));
     ARROW_ASSIGN_OR_RAISE(const Scan scan, OpenScan(supervisor));
     if (planning_ == Planning::kEager) {
@@ -119,7 +121,6 @@ class PlanCommand final : public Command {
     return WriteStream(supervisor, *file, std::move(stream));
   }
 
- private:
   // The same options, each of which also leaves its name in `given`.
   static OptionGroup Noting(OptionGroup group, std::string& given) {
     for (Option& option : group.options) {

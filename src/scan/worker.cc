@@ -129,7 +129,10 @@ class ShardTasks final : public task::TaskSource {
 // The worker's own may name a place as the table records it, or as the planner found it.
 std::vector<Relocation> Combine(std::vector<Relocation> planned,
                                 const std::vector<Relocation>& own) {
-  for (Relocation& relocation : planned) relocation.to = io::Relocated(own, relocation.to);
+  for (Relocation& relocation : planned) {
+    const bool by_record = io::FindRelocation(own, relocation.from) != nullptr;
+    relocation.to = io::Relocated(own, by_record ? relocation.from : relocation.to);
+  }
   planned.insert(planned.end(), own.begin(), own.end());
   return planned;
 }

@@ -76,6 +76,10 @@ def test_a_worker_needs_no_metadata_and_follows_relocations(
     assert str(copy) in calve.fails("run", stdin=lines(tasks))
     for old in (copy, f"file://{trips}"):
         assert ids_of(run(calve, tasks, "--relocate", f"{old}={moved}")) == LIVE_IDS
+    (tmp_path / "mount").mkdir()
+    moved.rename(tmp_path / "mount" / trips.name)
+    shorter = f"file://{trips.parent}={tmp_path / 'mount'}"
+    assert ids_of(run(calve, tasks, "--relocate", shorter)) == LIVE_IDS
 
 
 def test_no_tasks_give_no_rows(calve: Calve, trips: Path) -> None:
@@ -183,6 +187,11 @@ def test_a_refusal_names_the_file_the_line_and_the_path(
     assert f"{path}: line 3: $.length: " in calve.fails("run", path)
     assert "cut short" in calve.fails("run", stdin=lines(tasks[:2])[:-9])
     assert "No such file" in calve.fails("run", tmp_path / "absent")
+
+
+def test_a_plan_that_fails_at_once_fails_its_reader(calve: Calve, tmp_path: Path) -> None:
+    nothing = calve.run("plan", tmp_path / "absent", status=1).stdout
+    assert "planning-failed" in calve.fails("run", "--format", "null", stdin=nothing)
 
 
 def test_a_plan_that_fails_midway_fails_its_reader(calve: Calve, trips: Path) -> None:
