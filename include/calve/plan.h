@@ -111,7 +111,7 @@ struct ScanSize {
   std::optional<int64_t> rows;
 };
 
-/// Reads only the manifest list.
+/// Reads only the manifest list. Fails where a catalog plans the scan.
 arrow::Result<ScanSize> EstimateSize(const Scan& scan);
 
 /// The tasks of a scan, with manifests read only a bounded distance ahead of the caller.

@@ -80,6 +80,9 @@ Result<std::shared_ptr<Reader>> Plan::Read(const ReadOptions& options) const {
 }
 
 Result<ScanSize> EstimateSize(const Scan& scan) {
+  if (scan.state().request.elsewhere) {
+    return Status::NotImplemented("the catalog plans this table's scans, so its size is not known");
+  }
   ARROW_ASSIGN_OR_RAISE(
       const auto manifests,
       plan::ChooseManifests(scan.state().request, scan.state().table->NewExecution()));

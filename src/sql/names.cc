@@ -32,11 +32,16 @@ using duckdb::unique_ptr;
 constexpr std::array<std::string_view, 6> kDuckDbSchemas = {
     "main", "memory", "temp", "system", "information_schema", "pg_catalog"};
 
+// As a catalog's names are written: in quotes where it would else be taken apart.
+std::string Level(const std::string& part) {
+  return part.find_first_of("./\"") == std::string::npos ? part : QuoteName(part);
+}
+
 // A table's name in a query: all of it, the part before its last dot, and the part after.
 struct Name {
   Name(const std::string& catalog, const std::string& schema, const std::string& table)
-      : full(ReplacementScan::GetFullPath(catalog, schema, table)),
-        parent(schema.empty() ? catalog : ReplacementScan::GetFullPath(catalog, "", schema)),
+      : parent(Level(catalog) + (catalog.empty() || schema.empty() ? "" : ".") + Level(schema)),
+        full(parent.empty() ? table : parent + "." + Level(table)),
         last(table) {}
 
   bool MayBeInCatalog() const {
@@ -47,8 +52,8 @@ struct Name {
     return std::ranges::count(MetadataTableNames(), StringUtil::Lower(last)) > 0;
   }
 
-  std::string full;
   std::string parent;
+  std::string full;
   std::string last;
 };
 

@@ -21,6 +21,7 @@ from tests.e2e.support.rest import (
     loaded,
     run_server,
 )
+from tests.e2e.support.servers import Certificate
 from tests.e2e.support.trips import LIVE_IDS, ids_of, write_trips
 
 CONFIG = "/v1/config"
@@ -245,3 +246,31 @@ def test_a_worker_whose_catalog_has_another_table(calve: Calve, rest: Server) ->
     assert "different tables" in calve.fails("run", rest.option, stdin=mixed)
     rest.routes[TABLE]["metadata"]["table-uuid"] = "00000000-0000-4000-8000-000000000000"
     assert "not the table that was planned" in calve.fails("run", rest.option, stdin=tasks)
+
+
+def test_tls_is_verified_and_never_given_up(
+    calve: Calve, trips: Path, certificate: Certificate
+) -> None:
+    with run_server(certificate) as rest:
+        rest.routes = {CONFIG: config(), TABLE: loaded(trips)}
+        assert "certificate" in calve.fails("count", "db.trips", rest.option)
+        trusting = (rest.option, f"--set=ssl.cabundle={certificate.public}")
+        assert calve.count("db.trips", *trusting) == ROWS
+        rest.routes[CONFIG] = config(overrides={"uri": rest.url.replace("https", "http")})
+        assert "https" in calve.fails("count", "db.trips", *trusting)
+        assert len(rest.seen(TABLE)) == 1
+
+
+def test_sql_loads_a_table_again_for_each_statement(
+    calve: Calve, rest: Server, trips: Path
+) -> None:
+    metadata = loaded(trips)["metadata"]
+    emptied = metadata | {"current-snapshot-id": -1, "refs": {}}
+    rest.routes[TABLE] = in_turn({"metadata": metadata}, {"metadata": emptied})
+    script = "SELECT count(*) AS n FROM db.trips;" * 2
+    assert calve.text("sql", script, rest.option) == f"n\n{ROWS}\nn\n0\n"
+
+
+def test_sql_keeps_a_quoted_dot_inside_its_name(calve: Calve, rest: Server, trips: Path) -> None:
+    rest.routes["/v1/namespaces/db/tables/v1.2"] = loaded(trips)
+    assert calve.text("sql", 'SELECT count(*) AS n FROM db."v1.2"', rest.option) == f"n\n{ROWS}\n"

@@ -195,3 +195,10 @@ def test_advertising_alone_switches_nothing_on(calve: Calve, rest: Server) -> No
     rest.routes[TABLE]["config"] = {"scan-planning-mode": "client"}
     assert calve.count("db.trips", rest.option, "--set=scan-planning-mode=server") == len(LIVE_IDS)
     assert rest.seen(PLAN) == []
+
+
+def test_sql_asks_for_one_plan_and_no_manifest(calve: Calve, rest: Server, trips: Path) -> None:
+    tasks = [json.loads(line) for line in calve.text("plan", trips).splitlines()]
+    rest.routes[PLAN] = COMPLETED | page(tasks)
+    assert ids_of(calve.arrow("sql", "FROM db.trips WHERE id >= 0", rest.option)) == LIVE_IDS
+    assert len(rest.seen(PLAN)) == 1

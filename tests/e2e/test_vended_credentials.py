@@ -214,6 +214,14 @@ def test_a_plans_own_credentials(
     assert ids_of(calve.scan("db.trips", rest.option, *SLOWLY)) == IDS
     assert [request.query for request in rest.seen(CREDENTIALS)] == [{"planId": "p1"}] * 2
 
+    # Two plans share the table's store, and only the first can still be renewed.
+    plan_ids = itertools.count(1)
+    rest.routes[f"{TABLE}/plan"] = lambda _: plan | {"plan-id": f"p{next(plan_ids)}"} | gate.grant()
+    rest.routes[CREDENTIALS] = lambda r: gate.grant() if r.query["planId"] == "p1" else error(404)
+    union = "FROM db.trips UNION ALL FROM db.trips"
+    assert ids_of(calve.arrow("sql", union, rest.option, *SLOWLY)) == sorted(IDS * 2)
+    assert {"planId": "p2"} in [request.query for request in rest.seen(CREDENTIALS)]
+
 
 def test_a_failed_renewal_fails_the_scan(calve: Calve, rest: Server, gate: Gate) -> None:
     rest.routes[CREDENTIALS] = error(403, "revoked")

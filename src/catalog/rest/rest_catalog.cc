@@ -26,7 +26,8 @@ class RestCatalog final : public Catalog {
     if (!reply.ok()) return Explain(name, status, reply.status());
     const Json root = reply->root();
 
-    CatalogEntry entry{name.ToString()};
+    // Not the name itself, which would pass for a metadata file that never changes.
+    CatalogEntry entry{"the metadata of " + name.ToString()};
     ARROW_RETURN_NOT_OK(root.ReadOptional("metadata-location", entry.metadata_location));
     ARROW_ASSIGN_OR_RAISE(const Json metadata, root.Get("metadata"));
     ARROW_ASSIGN_OR_RAISE(entry.metadata, format::TableMetadataFromJson(metadata));

@@ -163,19 +163,57 @@ Result<std::shared_ptr<VendedStore>> VendedStore::Make(
   return store;
 }
 
+// The ways to renew, of which only one runs at a time. Plans that run at once share a prefix's
+// credentials, and the plan that brought them may end first; then another's way must serve.
+class VendedStore::Renewals {
+ public:
+  void Add(const Renew& renew) {
+    const std::lock_guard lock(mutex_);
+    if (ways_.size() == kMostWays) ways_.erase(ways_.begin());
+    ways_.push_back(renew);
+  }
+
+  Result<io::Credentials> Run(const Renew& own, const std::string& prefix, const std::string& key,
+                              const std::stop_token& stop) {
+    const std::lock_guard running(running_);
+    Result<io::Credentials> renewed = FindRenewed(own(prefix, stop), prefix, key);
+    if (renewed.ok()) return renewed;
+    std::unique_lock lock(mutex_);
+    const std::vector<Renew> others = ways_.size() > 1 ? ways_ : std::vector<Renew>();
+    lock.unlock();
+    for (const Renew& other : std::views::reverse(others)) {
+      Result<io::Credentials> instead = FindRenewed(other(prefix, stop), prefix, key);
+      if (instead.ok()) return instead;
+    }
+    return renewed;
+  }
+
+ private:
+  static constexpr size_t kMostWays = 16;
+
+  std::mutex running_;
+  std::mutex mutex_;
+  std::vector<Renew> ways_;
+};
+
+VendedStore::VendedStore(std::shared_ptr<runtime::Resources> resources, Properties properties)
+    : resources_(std::move(resources)),
+      properties_(std::move(properties)),
+      renewals_(std::make_shared<Renewals>()) {}
+
 Status VendedStore::Adopt(const Grants& grants, const Renew& renew) {
+  if (!grants.empty()) renewals_->Add(renew);
   for (const auto& [prefix, grant] : grants) {
     GrantProvider::ByKey by_key;
     for (const auto& [key, value] : grant) {
       if (SchemesOf(key).empty() || value.empty()) continue;
       by_key[key] = io::RenewedCredentials(
           *resources_,
-          [prefix = prefix, key = key, renew, unused = std::optional(grant), renewing = renewing_,
+          [prefix = prefix, key = key, renew, unused = std::optional(grant), renewals = renewals_,
            stop = stop_.get_token()]() mutable -> Result<io::Credentials> {
             const std::optional<Properties> first = std::exchange(unused, std::nullopt);
             if (first && SecondsLeft(*first) > 0) return CredentialsOf(*first, key);
-            const std::lock_guard lock(*renewing);
-            return FindRenewed(renew(prefix, stop), prefix, key);
+            return renewals->Run(renew, prefix, key, stop);
           });
     }
     ARROW_ASSIGN_OR_RAISE(

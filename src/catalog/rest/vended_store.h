@@ -45,14 +45,15 @@ class VendedStore final : public io::Store {
   io::AccessHints Hints(std::string_view uri) const override { return Find(uri)->Hints(uri); }
 
  private:
-  VendedStore(std::shared_ptr<runtime::Resources> resources, Properties properties)
-      : resources_(std::move(resources)), properties_(std::move(properties)) {}
+  class Renewals;
+
+  VendedStore(std::shared_ptr<runtime::Resources> resources, Properties properties);
 
   std::shared_ptr<io::Store> Find(std::string_view uri) const;
 
   const std::shared_ptr<runtime::Resources> resources_;
   const Properties properties_;
-  const std::shared_ptr<std::mutex> renewing_ = std::make_shared<std::mutex>();
+  const std::shared_ptr<Renewals> renewals_;
   std::stop_source stop_;
   mutable std::mutex mutex_;
   /// The empty prefix is always there.

@@ -1,6 +1,7 @@
 """An HTTP server on loopback that a test scripts, and a REST catalog made of one."""
 
 import json
+import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ from urllib.parse import parse_qsl
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
+
+from tests.e2e.support.servers import Certificate
 
 TABLE = "/v1/namespaces/db/tables/trips"
 TABLE_ENDPOINT = "/v1/{prefix}/namespaces/{namespace}/tables/{table}"
@@ -95,7 +98,7 @@ class Server:
 
 
 @contextmanager
-def run_server() -> Iterator[Server]:
+def run_server(certificate: Certificate | None = None) -> Iterator[Server]:
     server = Server()
 
     class Handler(BaseHTTPRequestHandler):
@@ -120,7 +123,11 @@ def run_server() -> Iterator[Server]:
         request_queue_size = 256
 
     with Listener(("127.0.0.1", 0), Handler) as listener:
-        server.url = f"http://127.0.0.1:{listener.server_port}"
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(certificate.public, certificate.private)
+            listener.socket = tls.wrap_socket(listener.socket, server_side=True)
+        server.url = f"{'https' if certificate else 'http'}://127.0.0.1:{listener.server_port}"
         thread = threading.Thread(target=listener.serve_forever, args=(0.01,))
         thread.start()
         try:
