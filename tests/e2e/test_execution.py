@@ -52,7 +52,7 @@ def test_ordered_batches_are_the_same_however_they_are_made(
     assert 0 < min(sizes) <= max(sizes) <= 1000
 
 
-@pytest.mark.parametrize("order", [[], ["--ordered"]])
+@pytest.mark.parametrize("order", [[], ["--ordered"], ["--planning", "eager"]])
 def test_memory_stays_within_the_limit(calve: Calve, table: PlainTable, order: list[str]) -> None:
     rows, metrics = calve.scan_with_metrics(table, "--memory-limit", "4MiB", "--threads", 4, *order)
     assert sorted(rows["n"].to_pylist()) == LIVE
@@ -60,6 +60,8 @@ def test_memory_stays_within_the_limit(calve: Calve, table: PlainTable, order: l
     assert metrics["files"] == metrics["files_finished"] == FILES
     removed = sum(value for name, value in metrics.items() if name.startswith("rows_removed"))
     assert metrics["rows_scanned"] - removed == metrics["rows"] == len(LIVE)
+    assert 0 < metrics["time_to_first_batch"] <= metrics["time_elapsed"]
+    assert 0 < metrics["delete_apply_time"] <= metrics["time_elapsed_decoding"]
 
 
 def test_a_limit_counts_surviving_rows_and_ends_the_scan(calve: Calve, table: PlainTable) -> None:

@@ -355,6 +355,18 @@ def test_the_memory_limit_is_shared(calve, sql, tmp_path):
     assert not [*spill.iterdir(), *calve.folder.iterdir()]
 
 
+def test_a_scan_keeps_to_its_share_of_the_memory_limit(calve, catalog, tmp_path):
+    table = catalog.create_table("db.wide", pa.schema([("text", pa.string())]))
+    chance = random.Random(2)
+    for _ in range(24):
+        table.append(pa.table({"text": [chance.randbytes(1000).hex() for _ in range(1000)]}))
+    metrics = tmp_path / "metrics.json"
+    query = "SELECT sum(strlen(text)) AS n FROM t"
+    options = (f"--table=t={table.metadata_location}", f"--metrics={metrics}", "--threads=2")
+    assert calve.text("sql", query, *options, "--memory-limit=48MiB") == "n\n48000000\n"
+    assert 0 < json.loads(metrics.read_text())["peak_memory"] <= 12 << 20
+
+
 def test_no_extension_is_downloaded_unasked(sql):
     assert sql("SELECT current_setting('autoinstall_known_extensions')") == [[False]]
 

@@ -2,10 +2,13 @@
 
 #include <arrow/array/array_primitive.h>
 
+#include <atomic>
 #include <filesystem>
 #include <thread>
 
 #include "scan/counting_table.h"
+#include "scan/state.h"
+#include "scan/task_reader.h"
 #include "support/results.h"
 
 namespace calve {
@@ -91,6 +94,37 @@ TEST_F(ScanApi, TheCacheSparesTheNextScanItsRequestsWithinItsBound) {
     EXPECT_EQ(requests[1] == 0, limit > 1 << 20);
     EXPECT_LE(runtime.memory_in_use(), limit / 4);
   }
+}
+
+// Gives some tasks, and then blocks until it is cancelled.
+class HeldSource final : public task::TaskSource {
+ public:
+  explicit HeldSource(std::vector<task::ScanTask> first) : first_(std::move(first)) {}
+
+  Result<std::vector<task::ScanTask>> Next() override {
+    if (first_.empty()) released_.wait(false);
+    return std::exchange(first_, {});
+  }
+  void Cancel() override {
+    released_ = true;
+    released_.notify_all();
+  }
+
+ private:
+  std::vector<task::ScanTask> first_;
+  std::atomic<bool> released_ = false;
+};
+
+TEST_F(ScanApi, LazilyTheFirstRowsComeBeforePlanningEnds) {
+  const Scan scan = NewScan();
+  const scan::ScanState& state = scan.state();
+  const auto planner = plan::PlanTasks(state.request, state.table->NewExecution());
+  auto held = std::make_unique<HeldSource>(Ok(planner->Next()));
+  const auto reader = Ok(scan::ReadTasks(state.table->NewExecution(), state.request.context,
+                                         std::move(held), {.ordered = true}));
+  std::vector<int64_t> values;
+  ASSERT_TRUE(TakeBatch(*reader, values));
+  EXPECT_THAT(values, testing::ElementsAre(0, 1));
 }
 
 TEST_F(ScanApi, WorkStartsWithTheFirstBatch) {
