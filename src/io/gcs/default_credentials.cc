@@ -150,7 +150,7 @@ Result<Credentials> OfFile(const std::string& path, const Transport& transport) 
 
 // `expected` says that the machine gave a token before.
 Result<Credentials> OfMachine(const Settings& settings, Transport transport, bool expected) {
-  const Credentials none{.source = "Google's default credentials"};
+  Credentials none{.source = "Google's default credentials"};
   ARROW_ASSIGN_OR_RAISE(const auto skip, settings.Flag({"NO_GCE_CHECK"}));
   if (skip.value_or(false)) return none;
   std::string host = settings.Text({"GCE_METADATA_HOST"});

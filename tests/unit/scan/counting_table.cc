@@ -37,6 +37,7 @@ void TakeAll(const Result<std::shared_ptr<Reader>>& reader, std::vector<int64_t>
 
 CountingTable::CountingTable() {
   std::vector<std::string> manifests;
+  manifests.reserve(kFiles);
   for (int64_t i = 0; i < kFiles; ++i) manifests.push_back(WriteManifest(i));
   const std::string list = folder.Write("list", AvroFile(R"({"type":"record","name":"m","fields":[
         {"name":"manifest_path","type":"string"},{"name":"partition_spec_id","type":"int"}]})",

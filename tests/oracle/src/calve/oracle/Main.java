@@ -19,9 +19,8 @@ public final class Main {
     if (args.length == 4 && args[0].equals("generate")) {
       Path folder = Path.of(args[1]).toAbsolutePath();
       long seed = Long.parseLong(args[2]);
-      IntStream.range(0, Integer.parseInt(args[3]))
-          .parallel()
-          .forEach(index -> generate(folder, seed, index));
+      // One at a time: Java's Avro writer has one buffer for the variants of all threads.
+      IntStream.range(0, Integer.parseInt(args[3])).forEach(index -> generate(folder, seed, index));
     } else if (args.length > 1 && args[0].equals("answer")) {
       Arrays.stream(args).skip(1).parallel().map(Path::of).forEach(TaskAnswers::write);
     } else {
