@@ -30,8 +30,8 @@ Place SplitUri(std::string_view uri) {
   if (mark == std::string_view::npos) return {};
   uri.remove_prefix(mark + 3);
   const size_t slash = uri.find('/');
-  return {.bucket{uri.substr(0, slash)},
-          .key{slash == std::string_view::npos ? "" : uri.substr(slash + 1)}};
+  return {.bucket = std::string(uri.substr(0, slash)),
+          .key = std::string(slash == std::string_view::npos ? "" : uri.substr(slash + 1))};
 }
 
 RemoteCall::RemoteCall(std::shared_ptr<RemoteService> service, std::string uri, CallContext context)

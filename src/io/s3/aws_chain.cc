@@ -45,9 +45,9 @@ Result<Credentials> AskAwsSdk(AwsSdkSource source, const std::string& profile) {
   if (started_here && std::atexit(FinalizeSdk) != 0) return Status::OutOfMemory("out of memory");
 
   const auto left = found.GetExpiration().Millis() - Aws::Utils::DateTime::CurrentTimeMillis();
-  return Credentials{.access_key_id{std::string_view(found.GetAWSAccessKeyId())},
-                     .secret_access_key{std::string_view(found.GetAWSSecretKey())},
-                     .token{std::string_view(found.GetSessionToken())},
+  return Credentials{.access_key_id = std::string(std::string_view(found.GetAWSAccessKeyId())),
+                     .secret_access_key = std::string(std::string_view(found.GetAWSSecretKey())),
+                     .token = std::string(std::string_view(found.GetSessionToken())),
                      .source = "the AWS credential chain",
                      .lifetime = static_cast<double>(left) / 1000};
 }
