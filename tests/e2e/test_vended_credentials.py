@@ -218,8 +218,8 @@ def test_a_plans_own_credentials(
     plan_ids = itertools.count(1)
     rest.routes[f"{TABLE}/plan"] = lambda _: plan | {"plan-id": f"p{next(plan_ids)}"} | gate.grant()
     rest.routes[CREDENTIALS] = lambda r: gate.grant() if r.query["planId"] == "p1" else error(404)
-    union = "FROM db.trips UNION ALL FROM db.trips WHERE id < 100"
-    assert ids_of(calve.arrow("sql", union, rest.option, *SLOWLY)) == sorted(IDS * 2)
+    union = "FROM db.trips WHERE id < 6 UNION ALL FROM db.trips WHERE id >= 6"
+    assert ids_of(calve.arrow("sql", union, rest.option, *SLOWLY)) == IDS
     assert {"planId": "p2"} in [request.query for request in rest.seen(CREDENTIALS)]
 
 
