@@ -10,28 +10,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from tests.e2e.support.schemas import PRIMITIVES
 from tests.oracle.support import variant
 from tests.oracle.support.tables import Json
 
-_ARROW_TYPES = {
-    "boolean": pa.bool_(),
-    "int": pa.int32(),
-    "long": pa.int64(),
-    "float": pa.float32(),
-    "double": pa.float64(),
-    "date": pa.date32(),
-    "time": pa.time64("us"),
-    "timestamp": pa.timestamp("us"),
-    "timestamptz": pa.timestamp("us", "UTC"),
-    "timestamp_ns": pa.timestamp("ns"),
-    "timestamptz_ns": pa.timestamp("ns", "UTC"),
-    "string": pa.string(),
-    "uuid": pa.uuid(),
-    "binary": pa.binary(),
-    "geometry": pa.binary(),
-    "geography": pa.binary(),
-    "unknown": pa.null(),
-}
+_ARROW_TYPES = PRIMITIVES | {"geometry": pa.binary(), "geography": pa.binary()}
 _SIZED_TYPES = {"decimal": pa.decimal128, "fixed": pa.binary}
 _VARIANT_PARTS = {
     "type": "struct",
