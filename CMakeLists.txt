@@ -4,8 +4,11 @@ project(calve VERSION 0.1.0 LANGUAGES CXX)
 option(CALVE_BUILD_CLI "Build the calve program" ON)
 option(CALVE_BUILD_SQL "Build calve::sql and `calve sql`, on DuckDB" OFF)
 option(CALVE_BUILD_TESTS "Build the unit tests" OFF)
+option(CALVE_WITH_AWS_SDK "Get SSO, process, container and instance credentials from the AWS SDK" ON)
+option(CALVE_WITH_AZURE_SDK "Get credentials from the Azure SDK's default chain" ON)
 option(CALVE_WITH_ORC "Read ORC data and delete files, through liborc" ON)
 option(CALVE_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+set(CALVE_PYARROW_DIR "" CACHE PATH "A pyarrow package whose Arrow to use, in place of a CMake package")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -17,6 +20,13 @@ include(GNUInstallDirs)
 # Laid out as when installed, so that one search path serves both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}")
+file(RELATIVE_PATH CALVE_TO_LIBRARIES "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+# Our own libraries are found relative to their user, and others where the build found them.
+list(PREPEND CMAKE_INSTALL_RPATH "$ORIGIN" "$ORIGIN/${CALVE_TO_LIBRARIES}")
+list(APPEND CMAKE_INSTALL_RPATH ${CALVE_PYARROW_DIR})
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# Else CMake pads the build's search path with empty entries: the working directory.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 include(cmake/by_folder.cmake)
 include(cmake/dependencies.cmake)

@@ -1,13 +1,14 @@
 set(layers runtime format expr task io stream avro plan read catalog scan inspect output)
 list(TRANSFORM layers APPEND "/*.cc" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-if(NOT CALVE_WITH_ORC)
-  list(FILTER sources EXCLUDE REGEX "/read/orc/")
-endif()
+list(FILTER sources EXCLUDE REGEX "/src/(read/orc|io/sdk)/[^/]*$")
 
-add_library(calve ${sources})
+# Always shared: the modules and front ends link it, and a process must hold one copy.
+add_library(calve SHARED ${sources})
 add_library(calve::calve ALIAS calve)
 calve_compile_by_folder(calve)
+set_target_properties(calve PROPERTIES
+  VERSION "${PROJECT_VERSION}" SOVERSION "${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}")
 target_compile_features(calve PUBLIC cxx_std_20)
 target_compile_definitions(calve PRIVATE CALVE_VERSION="${PROJECT_VERSION}")
 target_include_directories(calve
@@ -15,24 +16,48 @@ target_include_directories(calve
   PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(calve
   PUBLIC Arrow::arrow_shared
-  PRIVATE Parquet::parquet_shared CURL::libcurl fmt::fmt libdeflate::libdeflate_shared
+  PRIVATE CURL::libcurl fmt::fmt libdeflate::libdeflate_shared
           pugixml::pugixml roaring::roaring simdjson::simdjson unordered_dense::unordered_dense
           BZip2::BZip2 LibLZMA::LibLZMA Snappy::snappy zstd::libzstd_shared
           absl::time SQLite3::SQLite3 yaml-cpp::yaml-cpp
-          OpenSSL::Crypto Threads::Threads "${AWS_CORE_LIBRARY}" "${AZURE_CORE_LIBRARY}"
-          "${AZURE_IDENTITY_LIBRARY}")
+          OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS}
+          # Last: pyarrow's libparquet exports its own copies of simdjson and OpenSSL.
+          Parquet::parquet_shared)
+# Calls within the library need no look-up when it is loaded.
+target_link_options(calve PRIVATE LINKER:-Bsymbolic-functions)
+
+# See runtime/module.h.
+add_custom_target(calve_modules)
+function(calve_add_module name pattern)
+  file(GLOB sources CONFIGURE_DEPENDS "${pattern}")
+  add_library(calve_${name} MODULE ${sources})
+  calve_compile_by_folder(calve_${name})
+  target_include_directories(calve_${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(calve_${name} PRIVATE calve fmt::fmt ${ARGN})
+  add_dependencies(calve_modules calve_${name})
+  install(TARGETS calve_${name} DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endfunction()
+if(CALVE_WITH_AWS_SDK)
+  calve_add_module(aws io/sdk/aws.cc "${AWS_CORE_LIBRARY}" "${AWS_CRT_LIBRARY}")
+endif()
+if(CALVE_WITH_AZURE_SDK)
+  calve_add_module(azure io/sdk/azure.cc "${AZURE_CORE_LIBRARY}" "${AZURE_IDENTITY_LIBRARY}")
+endif()
 if(CALVE_WITH_ORC)
-  target_compile_definitions(calve PRIVATE CALVE_WITH_ORC)
-  target_link_libraries(calve PRIVATE "${ORC_LIBRARY}")
+  calve_add_module(orc read/orc/*.cc "${ORC_LIBRARY}")
 endif()
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
-if(CALVE_BUILD_CLI AND cli_sources)
+if(CALVE_BUILD_CLI)
+  file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
   add_executable(calve_cli ${cli_sources})
   calve_compile_by_folder(calve_cli)
   set_target_properties(calve_cli PROPERTIES OUTPUT_NAME calve)
+  target_compile_definitions(calve_cli
+    PRIVATE CALVE_VERSION="${PROJECT_VERSION}" CALVE_TO_LIBRARIES="${CALVE_TO_LIBRARIES}")
   target_include_directories(calve_cli PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-  target_link_libraries(calve_cli PRIVATE calve CLI11::CLI11 fmt::fmt Threads::Threads)
+  target_link_libraries(calve_cli
+    PRIVATE calve CLI11::CLI11 fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+  add_dependencies(calve_cli calve_modules)
 endif()
 
 if(CALVE_BUILD_SQL)

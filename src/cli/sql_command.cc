@@ -1,13 +1,13 @@
 #include <arrow/array/array_binary.h>
 #include <arrow/util/io_util.h>
 #include <arrow/util/string.h>
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <array>
 
 #include "calve/sql.h"
 #include "cli/delivery.h"
+#include "cli/front_end.h"
 #include "cli/messages.h"
 #include "cli/option_groups.h"
 #include "cli/supervisor.h"
@@ -16,30 +16,11 @@
 namespace calve::cli {
 namespace {
 
-// Looking for each of DuckDB's symbols in all of Arrow's libraries first takes a third of a short
-// query's time. A deep binding skips them, but would also skip a malloc that replaces the system's.
-[[maybe_unused]] int BindingFlags() {
-#ifdef RTLD_DEEPBIND
-  void* libc = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
-  const bool is_libcs = libc != nullptr && dlsym(libc, "malloc") == dlsym(RTLD_DEFAULT, "malloc");
-  return RTLD_LAZY | RTLD_LOCAL | (is_libcs ? RTLD_DEEPBIND : 0);
-#else
-  return RTLD_LAZY | RTLD_LOCAL;
-#endif
-}
-
-// Loaded here, so that no other command waits for DuckDB to load.
-arrow::Result<std::unique_ptr<SqlSession>> OpenSession([[maybe_unused]] const SqlOptions& options) {
-#ifdef CALVE_SQL_LIBRARY
-  void* library = dlopen(CALVE_SQL_LIBRARY, BindingFlags());
-  void* entry = library == nullptr ? nullptr : dlsym(library, "calve_open_sql_session");
-  if (entry == nullptr) return Status::IOError("cannot load the SQL engine: ", dlerror());
+arrow::Result<std::unique_ptr<SqlSession>> OpenSession(const SqlOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(void* const entry, LoadFrontEnd("sql", "calve_open_sql_session"));
   arrow::Result<std::unique_ptr<SqlSession>> session;
   reinterpret_cast<decltype(&calve_open_sql_session)>(entry)(&options, &session);
   return session;
-#else
-  return Status::NotImplemented("this calve was built without SQL: see CALVE_BUILD_SQL");
-#endif
 }
 
 arrow::Result<std::string> ReadText(const std::string& path) {

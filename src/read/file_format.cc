@@ -3,6 +3,7 @@
 #include "read/avro/avro_file.h"
 #include "read/orc/orc_file.h"
 #include "read/parquet/parquet_file.h"
+#include "runtime/module.h"
 
 namespace calve::read {
 
@@ -11,12 +12,11 @@ Result<std::unique_ptr<FileReader>> MakeFileReader(format::FileFormat format,
   switch (format) {
     case format::FileFormat::kParquet:
       return MakeParquetReader(execution);
-    case format::FileFormat::kOrc:
-#ifdef CALVE_WITH_ORC
-      return MakeOrcReader(execution);
-#else
-      return Status::NotImplemented("this build of calve was made without ORC (CALVE_WITH_ORC)");
-#endif
+    case format::FileFormat::kOrc: {
+      static const auto make = CALVE_MODULE_FUNCTION("orc", calve_make_orc_reader);
+      ARROW_RETURN_NOT_OK(make.status());
+      return std::unique_ptr<FileReader>((*make)(execution));
+    }
     case format::FileFormat::kAvro:
       return MakeAvroReader();
     case format::FileFormat::kPuffin:

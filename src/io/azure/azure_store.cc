@@ -48,9 +48,9 @@ Result<HttpRequest> Get(const Place& place, const std::string& path, const Form&
     for (const auto& [name, value] : query) {
       if (!value.empty()) text += fmt::format("\n{}:{}", name, value);
     }
-    ARROW_ASSIGN_OR_RAISE(
-        const std::string signature,
-        HmacSha256(arrow::util::base64_decode(credentials.secret_access_key), text));
+    const Result<std::string> key = arrow::util::base64_decode(credentials.secret_access_key);
+    if (!key.ok()) return Status::Invalid("the key from ", credentials.source, " is not Base64");
+    ARROW_ASSIGN_OR_RAISE(const std::string signature, HmacSha256(*key, text));
     request.headers.emplace_back("x-ms-date", date);
     request.headers.emplace_back(
         "Authorization",

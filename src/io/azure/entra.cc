@@ -1,9 +1,8 @@
 #include "io/azure/entra.h"
 
-#include <azure/identity/default_azure_credential.hpp>
-#include <chrono>
-
 #include "io/remote/tokens.h"
+#include "io/sdk/sdk.h"
+#include "runtime/module.h"
 
 namespace calve::io {
 namespace {
@@ -28,21 +27,10 @@ Result<Credentials> OfPrincipal(const Settings& settings, const Transport& trans
                          {secret.value});
 }
 
-Credentials OfChain() {
-  Credentials credentials{.source = "Azure's default chain", .bearer = true};
-  Azure::Core::Credentials::TokenRequestContext wanted;
-  wanted.Scopes = {kScope};
-  try {
-    const auto given = Azure::Identity::DefaultAzureCredential().GetToken(wanted, {});
-    credentials.token = given.Token;
-    const std::chrono::duration<double> left =
-        given.ExpiresOn - Azure::DateTime(std::chrono::system_clock::now());
-    // Where it seems expired already, our clock may be wrong: the store is left to judge.
-    if (left.count() > 0) credentials.lifetime = left.count();
-  } catch (const Azure::Core::Credentials::AuthenticationException&) {
-    // That is how the chain says that it has nothing. The container may be public.
-    credentials.bearer = false;
-  }
+Result<Credentials> OfChain() {
+  ARROW_ASSIGN_OR_RAISE(const auto ask, CALVE_MODULE_FUNCTION("azure", calve_ask_azure_sdk));
+  Credentials credentials;
+  ask(kScope, &credentials);
   return credentials;
 }
 
@@ -56,7 +44,7 @@ std::shared_ptr<CredentialProvider> EntraCredentials(const runtime::Resources& r
         if (const auto secret = settings.Find({"adls.client-secret", "AZURE_CLIENT_SECRET"})) {
           return OfPrincipal(settings, transport, *secret);
         }
-        Credentials credentials = OfChain();
+        ARROW_ASSIGN_OR_RAISE(Credentials credentials, OfChain());
         if (had_token && credentials.token.empty()) {
           return Status::IOError(credentials.source, " no longer gives a token; log in again");
         }

@@ -4,11 +4,19 @@
 #include <pugixml.hpp>
 #include <utility>
 
-#include "io/s3/aws_chain.h"
 #include "io/s3/profile.h"
+#include "io/sdk/sdk.h"
+#include "runtime/module.h"
 
 namespace calve::io {
 namespace {
+
+Result<Credentials> AskAwsSdk(AwsSdkSource source, const std::string& profile) {
+  ARROW_ASSIGN_OR_RAISE(const auto ask, CALVE_MODULE_FUNCTION("aws", calve_ask_aws_sdk));
+  Credentials credentials;
+  ask(source, profile, &credentials);
+  return credentials;
+}
 
 // Seconds. Keys in a file name no expiry, yet other programs rewrite that file.
 constexpr double kLongestLifetime = 3600;

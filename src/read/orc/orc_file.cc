@@ -153,9 +153,8 @@ class OrcFile final : public FileReader {
 
 }  // namespace
 }  // namespace orc_format
-
-std::unique_ptr<FileReader> MakeOrcReader(const stream::Execution& execution) {
-  return std::make_unique<orc_format::OrcFile>(execution);
-}
-
 }  // namespace calve::read
+
+calve::read::FileReader* calve_make_orc_reader(const calve::stream::Execution& execution) {
+  return new calve::read::orc_format::OrcFile(execution);
+}

@@ -1,5 +1,6 @@
 #include "read/parquet/parquet_file.h"
 
+#include <arrow/util/config.h>
 #include <parquet/metadata.h>
 
 #include <cstring>
@@ -93,8 +94,12 @@ class ParquetFile final : public FileReader {
   }
 
   Status Parse(const arrow::Buffer& stored) {
+#if ARROW_VERSION_MAJOR >= 26
+    layout_.footer = parquet::FileMetaData::Make(stored.data(), stored.size());
+#else
     auto length = static_cast<uint32_t>(stored.size());
     layout_.footer = parquet::FileMetaData::Make(stored.data(), &length);
+#endif
     if (layout_.footer->is_encryption_algorithm_set()) {
       return Status::NotImplemented("encrypted Parquet files are not supported");
     }

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+#include "runtime/status.h"
+
+// A module is a part of calve that brings dozens of libraries with it and that most runs never use.
+// It lies beside libcalve, and stays loaded once it was asked for.
+namespace calve::runtime {
+
+/// The address of `symbol` in the module `name`. Thread-safe.
+Result<void*> FindInModule(std::string_view name, const char* symbol);
+
+}  // namespace calve::runtime
+
+/// The C function `function` of the module `name`, as a Result of its own type.
+#define CALVE_MODULE_FUNCTION(name, function)                             \
+  ::calve::runtime::FindInModule(name, #function).Map([](void* address) { \
+    return reinterpret_cast<decltype(&(function))>(address);              \
+  })
