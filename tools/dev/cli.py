@@ -44,8 +44,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _bench(arguments: argparse.Namespace) -> bool:
     suites = [arguments.name] if arguments.name else SUITES
-    environment.require("tables", "bench", *suites)
-    build("calve_cli", "calve_store")
+    environment.require("tables", "frames", "bench", *suites)
+    build("calve_cli", "calve_python", "calve_store")
     return succeeds(PYTHON, "-m", "bench.harness.main", *suites, *bench_options.as_words(arguments))
 
 

@@ -11,7 +11,8 @@ from tools.dev.layers import LayerCheck
 from tools.dev.paths import ENV, PYTHON, ROOT
 from tools.dev.process import Failure, run, say, succeeds
 
-SOURCES = ("bench", "dev", "include", "src", "tests", "tools")
+SOURCES = ("bench", "dev", "include", "python", "src", "tests", "tools")
+PYTHON_SUFFIXES = (".py", ".pyi")
 CLANG_FORMAT = ENV / "bin/clang-format"
 RUFF = ENV / "bin/ruff"
 
@@ -27,7 +28,9 @@ class Files:
         ours = (path for top in SOURCES for path in [ROOT / top, *(ROOT / top).rglob("*")])
         chosen = sorted(path for path in ours if any(path.is_relative_to(top) for top in tops))
         self.cpp = [path for path in chosen if path.suffix in CPP_SUFFIXES]
-        self.python = [path for path in chosen if path.suffix == ".py" or path == ROOT / "dev"]
+        self.python = [
+            path for path in chosen if path.suffix in PYTHON_SUFFIXES or path == ROOT / "dev"
+        ]
         self.typed = [path for path in self.python if not path.is_relative_to(ROOT / "tests")]
         if not self.cpp and not self.python:
             raise Failure(f"no C++ or Python source in {' '.join(map(str, names))}")
@@ -48,7 +51,7 @@ def _tool(*command: str | Path) -> Callable[[Sequence[Path]], bool]:
 def lint(names: Sequence[Path]) -> None:
     """Runs every check, the quick ones first, and fails at the end if any did."""
     files = Files(names)
-    environment.require("lint", "tables")
+    environment.require("lint", "tables", "frames")
     checks = [
         ("clang-format", files.cpp, _tool(CLANG_FORMAT, "--dry-run", "--Werror")),
         ("layers", files.cpp, _check_layers),

@@ -55,8 +55,10 @@ def _java_variables() -> dict[str, str]:
 
 
 def test(quick: bool) -> bool:
-    environment.require("tables", "test", *([] if quick else ["minio", "azurite", "java"]))
-    build("calve_cli", "calve_tests", "calve_store")
+    environment.require(
+        "tables", "frames", "test", *([] if quick else ["minio", "azurite", "java"])
+    )
+    build("calve_cli", "calve_python", "calve_tests", "calve_store")
     tally = Tally()
     with tempfile.TemporaryDirectory() as folder:
         say("Unit tests")

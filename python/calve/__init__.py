@@ -1,0 +1,52 @@
+"""Reads Apache Iceberg tables into Arrow."""
+
+# The native module uses pyarrow's own libarrow, which this loads.
+import pyarrow as _pyarrow  # noqa: F401
+
+from calve import _calve
+from calve._open import open, tables
+from calve._reader import Readable, Reader, ReadOptions
+from calve._runtime import Runtime
+from calve._scan import Scan
+from calve._statistics import ColumnStatistics, Estimate, Statistics
+from calve._table import Table
+from calve._tasks import Shard, Task, run
+from calve.errors import (
+    AccessDeniedError,
+    CalveError,
+    CalveWarning,
+    CancelledError,
+    CapacityError,
+    InvalidError,
+    NotFoundError,
+    StorageError,
+    UnsupportedError,
+)
+
+__version__: str = _calve.VERSION
+
+__all__ = [
+    "AccessDeniedError",
+    "CalveError",
+    "CalveWarning",
+    "CancelledError",
+    "CapacityError",
+    "ColumnStatistics",
+    "Estimate",
+    "InvalidError",
+    "NotFoundError",
+    "ReadOptions",
+    "Readable",
+    "Reader",
+    "Runtime",
+    "Scan",
+    "Shard",
+    "Statistics",
+    "StorageError",
+    "Table",
+    "Task",
+    "UnsupportedError",
+    "open",
+    "run",
+    "tables",
+]

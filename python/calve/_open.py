@@ -1,0 +1,82 @@
+"""Opening and listing tables."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import sys
+import warnings
+from typing import TYPE_CHECKING
+
+from calve import _calve
+from calve._reader import ReadOptions
+from calve._runtime import Runtime, native_runtime
+from calve._storage import Path, Properties, Relocations, Storage, from_keywords
+from calve._table import Table
+from calve.errors import CalveWarning
+
+if TYPE_CHECKING:
+    import pyiceberg.table
+
+
+def open(
+    table: Path | pyiceberg.table.Table,
+    /,
+    *,
+    catalog: str | None = None,
+    relocate: Relocations | None = None,
+    runtime: Runtime | None = None,
+    properties: Properties | None = None,
+    **keywords: object,
+) -> Table:
+    """Opens a table's folder or metadata file, a name in a catalog, or a PyIceberg table.
+
+    `properties` are settings of the catalog and the store, such as `s3.endpoint`. Other keywords
+    are properties too, with `__` for a dot and `_` for a dash; after `s3`, `gcs`, `adls`, `glue`,
+    `sts` and `client`, one `_` is enough for the dot: `s3_access_key_id`.
+
+    `relocate` maps prefixes that the table records to where the files are now.
+    """
+    _refuse_misplaced(keywords)
+    location, inherited = _locate(table)
+    storage = Storage.of(catalog, relocate, inherited, properties, from_keywords(keywords))
+    native, notices = _calve.open_table(native_runtime(runtime), location, storage.native())
+    for notice in notices:
+        warnings.warn(notice, CalveWarning, stacklevel=2)
+    return Table(native, location, storage, runtime)
+
+
+def tables(
+    namespace: str = "",
+    /,
+    *,
+    catalog: str | None = None,
+    runtime: Runtime | None = None,
+    properties: Properties | None = None,
+    **keywords: object,
+) -> list[str]:
+    """The sorted names, as `open` takes them, of a catalog's tables in and below a namespace."""
+    storage = Storage.of(catalog, None, properties, from_keywords(keywords))
+    return _calve.list_tables(native_runtime(runtime), namespace, storage.native())
+
+
+def _locate(table: Path | pyiceberg.table.Table) -> tuple[str, Properties]:
+    if isinstance(table, str | os.PathLike):
+        return os.fsdecode(table), {}
+    theirs = sys.modules.get("pyiceberg.table")
+    if theirs is None or not isinstance(table, theirs.Table):
+        raise TypeError(
+            f"a table is a path, a name or a PyIceberg table, not a {type(table).__name__}"
+        )
+    return table.metadata_location, table.io.properties
+
+
+def _refuse_misplaced(keywords: Properties) -> None:
+    """An unknown property is ignored, so `snapshot_id=` would quietly give other rows."""
+    for owner, names in (
+        ("scan()", inspect.signature(Table.scan).parameters),
+        ("calve.Runtime()", inspect.signature(Runtime).parameters),
+        ("to_batches() and its like", ReadOptions.__annotations__),
+    ):
+        for name in keywords.keys() & names:
+            raise TypeError(f"{name} is an argument of {owner}, and not of open()")

@@ -1,0 +1,74 @@
+"""The threads and memory that scans share, and what becomes of them in a forked child."""
+
+import os
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from calve import _calve
+from calve._arguments import Size, size_in_bytes
+from calve.errors import InvalidError
+
+Native = TypeVar("Native")
+
+
+class PerProcess(Generic[Native]):
+    """A native object that needs threads. A forked child has none, and so makes its own."""
+
+    def __init__(self, make: Callable[[], Native], made: Native | None = None) -> None:
+        self._make = make
+        self._by_process = {} if made is None else {os.getpid(): made}
+
+    def get(self) -> Native:
+        process = os.getpid()
+        if process not in self._by_process:
+            self._by_process.setdefault(process, self._make())
+        return self._by_process[process]
+
+
+class Runtime:
+    """A memory budget and threads, shared by every scan that is given it. Thread-safe.
+
+    `threads` defaults to one for each core, and `memory_limit` to 1 GiB, or a quarter of the
+    memory available if that is less. With `cache`, manifests, footers and delete files are kept
+    from one scan to the next. Another process, forked or given a pickle, gets a new runtime with
+    the same settings.
+    """
+
+    def __init__(
+        self, threads: int | None = None, memory_limit: Size | None = None, cache: bool = False
+    ) -> None:
+        if threads is not None and not 0 <= threads < 2**16:
+            raise InvalidError(f"threads is {threads}, but must be from 1 to {2**16 - 1}")
+        limit = None if memory_limit is None else size_in_bytes("memory_limit", memory_limit)
+        self._settings = (threads, limit, cache)
+        self._native = PerProcess(lambda: _calve.Runtime.make(threads or 0, limit or 0, cache))
+
+    @property
+    def threads(self) -> int:
+        return self._native.get().threads
+
+    @property
+    def memory_limit(self) -> int:
+        return self._native.get().memory_limit
+
+    @property
+    def memory_in_use(self) -> int:
+        """Bytes of the budget that reads and the cache hold now."""
+        return self._native.get().memory_in_use
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Runtime, self._settings
+
+    def __repr__(self) -> str:
+        return (
+            f"calve.Runtime(threads={self.threads}, memory_limit={self.memory_limit}, "
+            f"cache={self._settings[2]})"
+        )
+
+
+_DEFAULT = Runtime()
+
+
+def native_runtime(runtime: Runtime | None) -> _calve.Runtime:
+    """That of `runtime`, or else this process's default one."""
+    return (_DEFAULT if runtime is None else runtime)._native.get()

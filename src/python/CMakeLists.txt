@@ -1,0 +1,25 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module
+             OPTIONAL_COMPONENTS Development.SABIModule)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+# The stable ABI is used from Python 3.12 on.
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+nanobind_add_module(calve_python STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
+calve_compile_by_folder(calve_python)
+target_include_directories(calve_python PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(calve_python PRIVATE calve Threads::Threads)
+add_dependencies(calve_python calve_modules)
+
+# An importable package: the module, among links to the Python sources.
+set(package "${PROJECT_BINARY_DIR}/python/calve")
+set_target_properties(calve_python PROPERTIES
+  OUTPUT_NAME _calve LIBRARY_OUTPUT_DIRECTORY "${package}")
+set_property(TARGET calve_python APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../../${CMAKE_INSTALL_LIBDIR}")
+file(MAKE_DIRECTORY "${package}")
+file(GLOB python_files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/python/calve/*.*")
+foreach(file IN LISTS python_files)
+  cmake_path(GET file FILENAME name)
+  file(CREATE_LINK "${file}" "${package}/${name}" SYMBOLIC)
+endforeach()

@@ -1,0 +1,138 @@
+#include "python/background.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <list>
+#include <thread>
+
+namespace calve::python {
+namespace {
+
+constexpr std::chrono::milliseconds kPatienceAtExit{500};
+
+struct Jobs {
+  std::mutex mutex;
+  std::condition_variable ended;
+  std::list<std::stop_source> running;
+};
+
+// Never destroyed: a job may end after the static destructors, and a fork may find it locked.
+Jobs* jobs = nullptr;
+std::atomic<int> forks = 0;
+
+void StopJobsAtExit() {
+  std::unique_lock lock(jobs->mutex);
+  for (const std::stop_source& stop : jobs->running) stop.request_stop();
+  if (jobs->ended.wait_for(lock, kPatienceAtExit, [] { return jobs->running.empty(); })) return;
+  // The static destructors would take Arrow and OpenSSL from under the jobs that cannot be stopped.
+  on_exit(
+      [](int status, void* /*unused*/) {
+        static_cast<void>(std::fflush(nullptr));
+        _exit(status);
+      },
+      nullptr);
+}
+
+int RaiseAgain(void* stored) {
+  auto* exception = static_cast<PyObject*>(stored);
+  PyErr_Restore(PyObject_Type(exception), exception, nullptr);
+  return -1;
+}
+
+bool SignalHandlerRaised() {
+  if (gettid() != getpid() || Py_IsInitialized() == 0) return false;
+  const PyGILState_STATE gil = PyGILState_Ensure();
+  const bool raised = PyErr_CheckSignals() != 0;
+  if (raised) Py_AddPendingCall(RaiseAgain, nanobind::python_error().value().inc_ref().ptr());
+  PyGILState_Release(gil);
+  return raised;
+}
+
+}  // namespace
+
+void WatchForkAndExit() {
+  jobs = new Jobs;
+  pthread_atfork(nullptr, nullptr, [] {
+    jobs = new Jobs;
+    ++forks;
+  });
+  Py_AtExit(StopJobsAtExit);
+}
+
+int ForkCount() { return forks; }
+
+void Spawn(std::stop_source stop, std::function<void()> job) {
+  const std::lock_guard lock(jobs->mutex);
+  std::list<std::stop_source> entry{std::move(stop)};
+  std::thread([place = entry.begin(), job = std::move(job)]() mutable {
+    std::exchange(job, nullptr)();
+    const std::lock_guard ending(jobs->mutex);
+    jobs->running.erase(place);
+    jobs->ended.notify_all();
+  }).detach();
+  jobs->running.splice(jobs->running.end(), entry);
+}
+
+WithoutGil::~WithoutGil() {
+  try {
+    PyEval_RestoreThread(state_);
+  } catch (...) {
+    // An exiting interpreter ends a daemon thread by unwinding it, which would abort the process
+    // here. The thread sleeps instead, as it does from Python 3.14 on.
+    while (true) pause();
+  }
+}
+
+bool SignalWatch::Wait(std::condition_variable& changed, std::unique_lock<std::mutex>& lock,
+                       const std::function<bool()>& done) {
+  while (true) {
+    if (const Clock::time_point now = Clock::now(); now >= due_) {
+      due_ = now + kInterval;
+      lock.unlock();
+      const bool raised = SignalHandlerRaised();
+      lock.lock();
+      if (raised) return false;
+    }
+    if (changed.wait_until(lock, Clock::time_point(due_), done)) return true;
+  }
+}
+
+void ThrowIfInterrupted() {
+  if (Py_MakePendingCalls() != 0) throw nanobind::python_error();
+}
+
+void Await(std::function<arrow::Status(std::stop_token)> work) {
+  struct Call {
+    std::mutex mutex;
+    std::condition_variable ended;
+    std::optional<arrow::Status> outcome;
+  };
+  const auto call = std::make_shared<Call>();
+  arrow::Status outcome = arrow::Status::Cancelled("the call was interrupted");
+  {
+    const WithoutGil released;
+    const std::stop_source stop;
+    Spawn(stop, [call, work = std::move(work), token = stop.get_token()]() mutable {
+      arrow::Status status = Caught([&] { return std::exchange(work, nullptr)(token); });
+      const std::lock_guard lock(call->mutex);
+      call->outcome = std::move(status);
+      call->ended.notify_all();
+    });
+    std::unique_lock lock(call->mutex);
+    if (SignalWatch().Wait(call->ended, lock, [&] { return call->outcome.has_value(); })) {
+      outcome = call->outcome.value_or(outcome);
+    } else {
+      lock.unlock();
+      stop.request_stop();
+    }
+  }
+  if (outcome.ok()) return;
+  ThrowIfInterrupted();
+  throw Failure(std::move(outcome));
+}
+
+}  // namespace calve::python

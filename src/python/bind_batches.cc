@@ -1,0 +1,100 @@
+#include <arrow/c/abi.h>
+#include <arrow/c/bridge.h>
+#include <arrow/c/helpers.h>
+
+#include <atomic>
+
+#include "python/bindings.h"
+#include "python/feed.h"
+
+namespace calve::python {
+namespace {
+
+nb::capsule ToCapsule(std::shared_ptr<arrow::RecordBatchReader> reader) {
+  auto stream = std::make_unique<ArrowArrayStream>();
+  ThrowUnlessOk(arrow::ExportRecordBatchReader(std::move(reader), stream.get()));
+  return {stream.release(), "arrow_array_stream", [](void* pointer) noexcept {
+            const std::unique_ptr<ArrowArrayStream> owned(static_cast<ArrowArrayStream*>(pointer));
+            ArrowArrayStreamRelease(owned.get());
+          }};
+}
+
+// The way out of a feed for one consumer. Two that shared `taken` and both read would each get a
+// part of the rows and believe it the whole, so the second fails.
+class Outlet final : public arrow::RecordBatchReader {
+ public:
+  Outlet(std::shared_ptr<Feed> feed, std::shared_ptr<std::atomic<bool>> taken)
+      : feed_(std::move(feed)), taken_(std::move(taken)) {}
+
+  std::shared_ptr<arrow::Schema> schema() const override { return feed_->schema(); }
+
+  arrow::Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
+    if (!is_first_) is_first_ = !taken_->exchange(true);
+    if (!is_first_) {
+      return arrow::Status::Invalid(
+          "a calve.Reader can be read only once; pass the scan itself, which can be read again");
+    }
+    return feed_->Next().Value(batch);
+  }
+
+ private:
+  const std::shared_ptr<Feed> feed_;
+  const std::shared_ptr<std::atomic<bool>> taken_;
+  std::atomic<bool> is_first_ = false;
+};
+
+// Python's hold on a feed, which C++ alone owns: a stream may be released on any thread.
+struct Tap {
+  std::shared_ptr<Feed> feed;
+  std::shared_ptr<std::atomic<bool>> taken = std::make_shared<std::atomic<bool>>();
+};
+
+arrow::Result<int64_t> CountRows(Reader& reader, const std::stop_token& stop) {
+  const std::stop_callback cancel(stop, [&] { reader.Cancel(); });
+  int64_t rows = 0;
+  while (true) {
+    ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<arrow::RecordBatch> batch, reader.Next());
+    if (!batch) return rows;
+    rows += batch->num_rows();
+  }
+}
+
+}  // namespace
+
+void BindBatches(nb::module_& module) {
+  nb::class_<Rows>(module, "Rows").def("stream", [](const Rows& rows) {
+    return ToCapsule(ValueOrThrow(arrow::RecordBatchReader::Make(rows.batches, rows.schema)));
+  });
+
+  nb::class_<Tap>(module, "Feed")
+      .def("stream",
+           [](const Tap& tap, bool exclusive) {
+             return ToCapsule(std::make_shared<Outlet>(
+                 tap.feed, exclusive ? tap.taken : std::make_shared<std::atomic<bool>>()));
+           })
+      .def("raise_failure",
+           [](const Tap& tap) {
+             ThrowIfInterrupted();
+             ThrowUnlessOk(tap.feed->failure());
+           })
+      .def("close", [](const Tap& tap) {
+        const WithoutGil released;
+        tap.feed->Close();
+      });
+
+  nb::class_<Execution>(module, "Execution")
+      .def("feed",
+           [](const Execution& execution) { return Tap{std::make_shared<Feed>(execution.reader)}; })
+      .def("count",
+           [](const Execution& execution) {
+             return Interruptibly([reader = execution.reader](const std::stop_token& stop) {
+               return CountRows(*reader, stop);
+             });
+           })
+      .def("metrics", [](const Execution& execution) {
+        const WithoutGil released;
+        return execution.reader->metrics().ToJson();
+      });
+}
+
+}  // namespace calve::python

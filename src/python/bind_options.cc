@@ -1,0 +1,74 @@
+#include "calve/inspect.h"
+#include "calve/options.h"
+#include "calve/plan_options.h"
+#include "calve/runtime.h"
+#include "python/bindings.h"
+
+namespace calve::python {
+
+void BindOptions(nb::module_& module) {
+  nb::class_<Runtime>(module, "Runtime")
+      .def_static("make",
+                  [](int threads, int64_t memory_limit, bool cache) {
+                    return Hold(Runtime(
+                        {.memory_limit = memory_limit, .threads = threads, .cache = cache}));
+                  })
+      .def_prop_ro("threads", &Runtime::threads)
+      .def_prop_ro("memory_limit", &Runtime::memory_limit)
+      .def_prop_ro("memory_in_use", &Runtime::memory_in_use);
+
+  nb::class_<StorageOptions>(module, "StorageOptions")
+      .def(nb::init<>())
+      .def_rw("properties", &StorageOptions::properties)
+      .def_rw("catalog", &StorageOptions::catalog)
+      .def("relocate", [](StorageOptions& options, std::string from, std::string to) {
+        options.relocations.push_back({std::move(from), std::move(to)});
+      });
+
+  nb::class_<ScanOptions>(module, "ScanOptions")
+      .def(nb::init<>())
+      .def_rw("columns", &ScanOptions::columns)
+      .def_rw("filter", &ScanOptions::filter)
+      .def_rw("limit", &ScanOptions::limit)
+      .def_rw("snapshot_id", &ScanOptions::snapshot_id)
+      .def_rw("ref", &ScanOptions::ref)
+      .def_rw("as_of", &ScanOptions::as_of)
+      .def_rw("since_snapshot_id", &ScanOptions::since_snapshot_id)
+      .def_rw("skip_overwrites", &ScanOptions::skip_overwrites)
+      .def_rw("timezone", &ScanOptions::timezone)
+      .def_rw("prune", &ScanOptions::prune);
+
+  nb::class_<InspectOptions>(module, "InspectOptions")
+      .def(nb::init<>())
+      .def_rw("snapshot_id", &InspectOptions::snapshot_id)
+      .def_rw("ref", &InspectOptions::ref)
+      .def_rw("as_of", &InspectOptions::as_of)
+      .def_rw("timezone", &InspectOptions::timezone);
+
+  nb::enum_<Planning>(module, "Planning")
+      .value("lazy", Planning::kLazy)
+      .value("eager", Planning::kEager);
+
+  nb::class_<ReadOptions>(module, "ReadOptions")
+      .def(nb::init<>())
+      .def_rw("threads", &ReadOptions::threads)
+      .def_rw("open_ahead", &ReadOptions::open_ahead)
+      .def_rw("planning", &ReadOptions::planning)
+      .def_rw("ordered", &ReadOptions::ordered)
+      .def_rw("batch_size", &ReadOptions::batch_size);
+
+  nb::enum_<Assignment>(module, "Assignment")
+      .value("greedy", Assignment::kGreedy)
+      .value("round_robin", Assignment::kRoundRobin)
+      .value("rendezvous", Assignment::kRendezvous);
+
+  nb::class_<ShardOptions>(module, "ShardOptions")
+      .def(nb::init<>())
+      .def_rw("shards", &ShardOptions::shards)
+      .def_rw("partitions", &ShardOptions::partitions)
+      .def_rw("assignment", &ShardOptions::assignment)
+      .def_rw("split", &ShardOptions::split)
+      .def_rw("names", &ShardOptions::names);
+}
+
+}  // namespace calve::python

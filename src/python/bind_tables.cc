@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <iterator>
+
+#include "calve/inspect.h"
+#include "calve/plan.h"
+#include "calve/table.h"
+#include "python/bindings.h"
+
+namespace calve::python {
+namespace {
+
+using Noted = std::pair<Table, std::vector<std::string>>;
+
+arrow::Result<Noted> OpenNoting(const Runtime& runtime, const std::string& location,
+                                StorageOptions options) {
+  const auto notices = std::make_shared<std::vector<std::string>>();
+  options.on_notice = [notices](const std::string& notice) { notices->push_back(notice); };
+  ARROW_ASSIGN_OR_RAISE(Table table, Table::Open(runtime, location, options));
+  return Noted(std::move(table), *notices);
+}
+
+arrow::Result<Rows> ReadMetadataTable(const Table& table, const std::string& name,
+                                      const InspectOptions& options, const std::stop_token& stop) {
+  ARROW_ASSIGN_OR_RAISE(const auto reader, Inspect(table, name, options));
+  Rows rows{reader->schema()};
+  while (!stop.stop_requested()) {
+    ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::RecordBatch> batch, reader->Next());
+    if (!batch) return rows;
+    rows.batches.push_back(std::move(batch));
+  }
+  return arrow::Status::Cancelled("the call was interrupted");
+}
+
+arrow::Result<std::vector<Task>> ListTasks(const Scan& scan, std::optional<int64_t> split_size,
+                                           const std::stop_token& stop) {
+  ARROW_ASSIGN_OR_RAISE(TaskStream stream, StreamTasks(scan, {.split_size = split_size}));
+  const std::stop_callback cancel(stop, [&] { stream.Cancel(); });
+  std::vector<Task> all;
+  while (true) {
+    ARROW_ASSIGN_OR_RAISE(std::vector<Task> tasks, stream.Next());
+    if (tasks.empty()) return all;
+    std::ranges::move(tasks, std::back_inserter(all));
+  }
+}
+
+arrow::Result<std::vector<Shard>> MakeShards(const Scan& scan, Planning planning,
+                                             const ShardOptions& options) {
+  if (planning == Planning::kLazy) return MakeLazyShards(scan, options);
+  ARROW_ASSIGN_OR_RAISE(const Plan plan, Plan::Make(scan));
+  return plan.Assign(options);
+}
+
+void BindScan(nb::module_& module) {
+  nb::class_<Scan>(module, "Scan")
+      .def_prop_ro("snapshot_id", &Scan::snapshot_id)
+      .def("schema", [](const Scan& scan) { return Rows{scan.schema()}; })
+      .def("read",
+           [](const Scan& scan, const ReadOptions& options) {
+             return StartExecution([=] { return scan.Read(options); });
+           })
+      .def("explain",
+           [](const Scan& scan, bool analyze, const ReadOptions& options) {
+             const Explanation explanation = Interruptibly(
+                 [=](const std::stop_token&) { return Explain(scan, analyze, options); });
+             return nb::make_tuple(ToText(explanation.text), explanation.metrics.ToJson());
+           })
+      .def(
+          "tasks",
+          [](const Scan& scan, std::optional<int64_t> split_size) {
+            return Interruptibly(
+                [=](const std::stop_token& stop) { return ListTasks(scan, split_size, stop); });
+          },
+          nb::arg("split_size").none())
+      .def("shards", [](const Scan& scan, Planning planning, const ShardOptions& options) {
+        return Interruptibly(
+            [=](const std::stop_token&) { return MakeShards(scan, planning, options); });
+      });
+}
+
+}  // namespace
+
+void BindTables(nb::module_& module) {
+  BindScan(module);
+
+  nb::class_<Table>(module, "Table")
+      .def_prop_ro("metadata_location", &Table::metadata_location)
+      .def(
+          "scan",
+          [](const Table& table, const ScanOptions& options) {
+            return Hold(ValueOrThrow(table.NewScan(options)));
+          },
+          nb::call_guard<WithoutGil>())
+      .def("inspect",
+           [](const Table& table, const std::string& name, const InspectOptions& options) {
+             return Interruptibly([=](const std::stop_token& stop) {
+               return ReadMetadataTable(table, name, options, stop);
+             });
+           });
+
+  module.def("open_table", [](const Runtime& runtime, const std::string& location,
+                              const StorageOptions& options) {
+    auto [table, notices] = Interruptibly(
+        [=](const std::stop_token&) { return OpenNoting(runtime, location, options); });
+    nb::list texts;
+    for (const std::string& notice : notices) texts.append(ToText(notice));
+    return nb::make_tuple(Hold(std::move(table)), texts);
+  });
+
+  module.def("list_tables",
+             [](const Runtime& runtime, const std::string& within, const StorageOptions& options) {
+               return Interruptibly(
+                   [=](const std::stop_token&) { return ListTables(runtime, within, options); });
+             });
+}
+
+}  // namespace calve::python
