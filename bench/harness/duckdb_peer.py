@@ -75,12 +75,17 @@ def command(sql: str) -> list[str]:
     return [str(PROGRAM), "-bail", "-csv", "-header", "-c", NO_DOWNLOADS + sql]
 
 
-def iceberg_command(sql: str, store: Store) -> list[str]:
-    """The same, with the Iceberg extension loaded and S3 pointed at the store."""
+def iceberg_set_up(store: Store) -> str:
+    """Loads the Iceberg extension, and points S3 at the store."""
     secret = (
         "CREATE SECRET (TYPE s3, KEY_ID 'unchecked', SECRET 'unchecked', REGION 'us-east-1', "
         f"ENDPOINT '127.0.0.1:{store.port}', URL_STYLE 'path', USE_SSL false);"
     )
-    set_up = NO_DOWNLOADS + "".join(map(_load, ("httpfs", "avro", "iceberg"))) + secret
+    return NO_DOWNLOADS + "".join(map(_load, ("httpfs", "avro", "iceberg"))) + secret
+
+
+def iceberg_command(sql: str, store: Store) -> list[str]:
+    """`command`, after `iceberg_set_up`."""
+    set_up = iceberg_set_up(store)
     program, *rest = command(sql)
     return [program, "-cmd", ".output /dev/null", "-cmd", set_up, "-cmd", ".output", *rest]

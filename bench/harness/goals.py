@@ -1,7 +1,7 @@
 """Goals, and the table that reports them."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,6 +26,13 @@ class Goal:
 def ratio(numerator: float, denominator: float) -> float:
     """Zero over zero is NaN, which meets no goal."""
     return numerator / denominator if denominator else numerator * float("inf")
+
+
+def speed_up(subject: str, seconds: float, rivals: Mapping[str, float], bound: float) -> Goal:
+    """Over the fastest of the rivals."""
+    best = min(rivals, key=rivals.__getitem__)
+    basis = f"{best} {rivals[best]:.3f} s / {seconds:.3f} s"
+    return Goal(subject, ratio(rivals[best], seconds), "at least", bound, "x", basis)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

@@ -29,7 +29,9 @@ def main() -> int:
     goals: list[Goal] = []
     failures = []
     with tempfile.TemporaryDirectory() as scratch, run_store(tables_root()) as store:
-        choice = Choice(arguments.scales, arguments.queries, arguments.jobs)
+        choice = Choice(
+            arguments.scales, arguments.queries, arguments.jobs, arguments.works, arguments.peers
+        )
         bench = Bench(program, store, Path(scratch), arguments.quick, choice)
         for name in arguments.suites:
             say(f"Suite {name}")

@@ -6,6 +6,7 @@ import shlex
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -22,6 +23,7 @@ from tools.dev.process import Failure
 LAUNCHER = Path(__file__).with_name("launcher.py")
 # A scan that has asked the store for nothing in this long has filled all that it may.
 QUIET_SECONDS = 2
+ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,13 @@ def _check_rows(table: Table, rows: int) -> None:
 
 @dataclass(frozen=True)
 class Choice:
-    """Which part of the tpch suite to run, and how. An empty tuple leaves it to the suite."""
+    """Which part of a suite to run, and how. An empty tuple leaves it to the suite."""
 
     scales: tuple[int, ...] = ()
     queries: tuple[int, ...] = ()
     jobs: int = 1
+    works: tuple[str, ...] = ()
+    peers: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,22 @@ class Bench:
         if process.returncode != 0:
             raise Failure(f"this command failed: {shlex.join(command)}")
         return Run(**json.loads(report.read_text()), requests=self.store.counts())
+
+    def capture(self, command: Sequence[str]) -> tuple[Run, bytes]:
+        """Gives the program's output too. Threads that do this at once share the counts."""
+        output = bytearray()
+        with tempfile.TemporaryDirectory(dir=self.scratch) as scratch:
+            alone = replace(self, scratch=Path(scratch))
+            run = alone.measure(command, lambda pipe: output.extend(pipe.read()))
+        return run, bytes(output)
+
+    def chosen_works[T](self, works: Mapping[str, T]) -> list[T]:
+        return [work for name, work in works.items() if name in (self.choice.works or works)]
+
+    def chosen_peers(self, peers: Sequence[str]) -> list[str]:
+        return [
+            name for name in peers if not self.choice.peers or name.lower() in self.choice.peers
+        ]
 
     def scan(self, table: Table, *options: str) -> Run:
         """Decodes the table and discards the rows."""

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from tools.dev.paths import BUILD
 
+DELAY_MS = 30
+
 
 @dataclass(frozen=True)
 class Store:
@@ -27,18 +29,35 @@ class Store:
             "AWS_SECRET_ACCESS_KEY": "unchecked",
         }
 
+    @property
+    def properties(self) -> dict[str, str]:
+        """The same, as Iceberg's libraries name it."""
+        return {
+            "s3.endpoint": self.variables["AWS_ENDPOINT_URL"],
+            "s3.region": self.variables["AWS_REGION"],
+            "s3.access-key-id": self.variables["AWS_ACCESS_KEY_ID"],
+            "s3.secret-access-key": self.variables["AWS_SECRET_ACCESS_KEY"],
+        }
+
     def connect(self) -> http.client.HTTPConnection:
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=300)
 
     def counts(self, reset: bool = False) -> Counter[str]:
         """Requests since the last reset, by names such as "GET data"."""
+        return self._report("DELETE" if reset else "GET", "/_counts")
+
+    def trips(self) -> Counter[str]:
+        """Since the last reset, the "round trips" one after another and the "data files" read."""
+        return self._report("GET", "/_trips")
+
+    def _report(self, method: str, path: str) -> Counter[str]:
         with closing(self.connect()) as connection:
-            connection.request("DELETE" if reset else "GET", "/_counts")
+            connection.request(method, path)
             return Counter(json.load(connection.getresponse()))
 
 
 @contextmanager
-def run_store(folder: Path, delay_ms: int = 30, mb_per_second: int = 90) -> Iterator[Store]:
+def run_store(folder: Path, delay_ms: int = DELAY_MS, mb_per_second: int = 90) -> Iterator[Store]:
     """Serves each folder in `folder` as a bucket until the block ends."""
     command = [str(BUILD / "bin/calve_store"), str(folder), str(delay_ms), str(mb_per_second)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <thread>
 
 namespace calve::store {
@@ -36,15 +37,14 @@ std::optional<Request> Connection::Receive() {
   return request;
 }
 
-bool Connection::Send(const Response& response, bool with_body, const Pace& pace) {
-  std::this_thread::sleep_for(pace.delay);
+bool Connection::Send(const Response& response, bool with_body, uint64_t bytes_per_second) {
   const std::string start =
       fmt::format("HTTP/1.1 {} \r\nContent-Length: {}\r\n{}\r\n{}", response.status,
                   response.text.size() + response.range.length, response.headers,
                   with_body ? response.text : "");
   const bool with_file = with_body && response.range.length > 0;
   return SendText(start, with_file) &&
-         (!with_file || SendFile(response.file.get(), response.range, pace.bytes_per_second));
+         (!with_file || SendFile(response.file.get(), response.range, bytes_per_second));
 }
 
 bool Connection::SendText(std::string_view text, bool more_follows) {

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <chrono>
 #include <optional>
 #include <string>
 #include <utility>
@@ -38,12 +37,6 @@ struct Response {
   ByteRange range;
 };
 
-// How slow the store is. Zero turns either limit off.
-struct Pace {
-  std::chrono::milliseconds delay{0};
-  uint64_t bytes_per_second = 0;
-};
-
 // One client's blocking socket, used by one thread.
 class Connection {
  public:
@@ -52,8 +45,8 @@ class Connection {
   // Nothing once the client has left or has sent something other than a request.
   std::optional<Request> Receive();
 
-  // Waits out the delay, then sends no faster than the rate. False if the client has left.
-  bool Send(const Response& response, bool with_body, const Pace& pace);
+  // Sends no faster than the rate, unless that is zero. False if the client has left.
+  bool Send(const Response& response, bool with_body, uint64_t bytes_per_second = 0);
 
  private:
   bool SendText(std::string_view text, bool more_follows);

@@ -4,7 +4,9 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <thread>
 
 #include "store/listing.h"
 
@@ -22,6 +24,10 @@ std::string_view KindOf(std::string_view key) {
 Response Xml(int status, std::string text) {
   return {
       .status = status, .headers = "Content-Type: application/xml\r\n", .text = std::move(text)};
+}
+
+Response JsonObject(const std::string& members) {
+  return {.headers = "Content-Type: application/json\r\n", .text = '{' + members + '}'};
 }
 
 Response Error(int status, std::string_view code) {
@@ -60,13 +66,27 @@ Response GetObject(const std::string& path, std::string_view range_header) {
 void Store::Serve(Connection connection) {
   while (const auto request = connection.Receive()) {
     const bool with_body = request->method != "HEAD";
-    if (request->path == "/_counts") {
-      if (!connection.Send(ReportCounts(request->method == "DELETE"), with_body, Pace{})) return;
+    if (request->path == "/_counts" || request->path == "/_trips") {
+      const Response report =
+          request->path == "/_trips" ? ReportTrips() : ReportCounts(request->method == "DELETE");
+      if (!connection.Send(report, with_body)) return;
       continue;
     }
+    const Response response = Answer(*request);
+    WaitOutDelay();
     // A write may have a body, which is not read, so no further request can be found after it.
-    if (!connection.Send(Answer(*request), with_body, pace_) || !IsRead(*request)) return;
+    if (!connection.Send(response, with_body, pace_.bytes_per_second) || !IsRead(*request)) return;
   }
+}
+
+void Store::WaitOutDelay() {
+  std::unique_lock lock(mutex_);
+  const uint64_t trip = round_trips_ + 1;
+  const uint64_t resets = resets_;
+  lock.unlock();
+  std::this_thread::sleep_for(pace_.delay);
+  lock.lock();
+  if (resets == resets_) round_trips_ = std::max(round_trips_, trip);
 }
 
 Response Store::Answer(const Request& request) {
@@ -77,6 +97,7 @@ Response Store::Answer(const Request& request) {
   {
     const std::lock_guard lock(mutex_);
     ++counts_[fmt::format("{} {}", request.method, KindOf(key))];
+    if (KindOf(key) == "data") data_keys_.insert(path);
   }
   if ((path + '/').find("/../") != std::string::npos) return Error(400, "InvalidURI");
   if (!key.empty()) return GetObject(root_ + path, ValueOf(request.headers, "range"));
@@ -94,8 +115,19 @@ Response Store::ReportCounts(bool reset) {
   for (const auto& [name, count] : counts_) {
     members += fmt::format("{}\"{}\": {}", members.empty() ? "" : ", ", name, count);
   }
-  if (reset) counts_.clear();
-  return {.headers = "Content-Type: application/json\r\n", .text = '{' + members + '}'};
+  if (reset) {
+    counts_.clear();
+    data_keys_.clear();
+    round_trips_ = 0;
+    ++resets_;
+  }
+  return JsonObject(members);
+}
+
+Response Store::ReportTrips() {
+  const std::lock_guard lock(mutex_);
+  return JsonObject(
+      fmt::format(R"("round trips": {}, "data files": {})", round_trips_, data_keys_.size()));
 }
 
 }  // namespace calve::store

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -10,12 +12,22 @@
 
 namespace calve::store {
 
+// How slow the store is. Zero turns either limit off.
+struct Pace {
+  std::chrono::milliseconds delay{0};
+  uint64_t bytes_per_second = 0;
+};
+
 // A read-only S3 with path-style addresses, whose buckets are the folders in `root`. It checks no
 // signature. Thread-safe.
 //
 // GET /_counts answers at once with the requests so far, such as {"GET data": 929}: by method, then
 // `data` (a key under a data/ folder), `manifest` (other Avro), `metadata` (any other key) or
 // `bucket`. DELETE /_counts gives the same and starts again from zero.
+//
+// GET /_trips gives, for the same requests, {"round trips": 4, "data files": 1}: the longest chain
+// in which each request arrived after the answer to the one before had begun, and the distinct
+// keys.
 class Store {
  public:
   Store(std::string root, Pace pace) : root_(std::move(root)), pace_(pace) {}
@@ -26,11 +38,17 @@ class Store {
  private:
   Response Answer(const Request& request);
   Response ReportCounts(bool reset);
+  Response ReportTrips();
+  void WaitOutDelay();
 
   const std::string root_;
   const Pace pace_;
   std::mutex mutex_;
   std::map<std::string, uint64_t> counts_;
+  std::set<std::string> data_keys_;
+  uint64_t round_trips_ = 0;
+  // A request that was under way at a reset belongs to no later chain.
+  uint64_t resets_ = 0;
 };
 
 }  // namespace calve::store

@@ -6,7 +6,6 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -85,11 +84,8 @@ class Workload:
         return [str(self.bench.program), "sql", query.text, *tables, option, "--format=csv"]
 
     def _run(self, command: list[str]) -> tuple[float, bytes]:
-        output = bytearray()
-        with tempfile.TemporaryDirectory(dir=self.bench.scratch) as scratch:
-            alone = replace(self.bench, scratch=Path(scratch))
-            seconds = alone.measure(command, lambda pipe: output.extend(pipe.read())).seconds
-        return seconds, bytes(output)
+        run, output = self.bench.capture(command)
+        return run.seconds, output
 
     def _check(self, number: int, case: str, output: bytes) -> None:
         fault = answers.difference(answers.parse(output), self.expected[number])

@@ -34,6 +34,11 @@ class Lineitem:
     small_files: int
     equality_keys: int
 
+    @property
+    def parts(self) -> int:
+        """`l_partkey` is spread evenly from 1 to this."""
+        return round(200_000 * float(self.scale))
+
     def in_store(self) -> Table:
         """In many small files under s3://."""
         return self._cached(
@@ -46,6 +51,10 @@ class Lineitem:
 
     def local(self) -> Table:
         return self._cached("local", lambda folder: self._write(f"file://{folder}", LOCAL_FILES))
+
+    def large_in_store(self) -> Table:
+        """The very files of `local`, under s3://."""
+        return self._cached("store-large", lambda folder: _repeat(self.local(), folder, 1))
 
     def with_deletion_vectors(self) -> Table:
         return self._with_deletes(
@@ -83,7 +92,14 @@ class Lineitem:
         with tempfile.TemporaryDirectory() as scratch:
             options = [f"--scale-factor={self.scale}", f"--output-dir={scratch}", "--quiet"]
             run(Path(sys.prefix, "bin/tpchgen-cli"), "parquet", "--tables=lineitem", *options)
-            rows = pq.read_table(Path(scratch, "lineitem.parquet"))
+            path = Path(scratch, "lineitem.parquet")
+            # Left as views, the strings would be noted so in each footer, and PyIceberg could not
+            # filter them.
+            plain = pa.schema(
+                field.with_type(pa.string()) if field.type == pa.string_view() else field
+                for field in pq.read_schema(path)
+            )
+            rows = pq.read_table(path).cast(plain)
         with iceberg.new_table(location, rows.schema) as table:
             iceberg.append_rows(table, rows, files)
         return Table(table.metadata_location, self.rows, files)
@@ -132,6 +148,9 @@ def _repeat(original: Table, folder: Path, times: int) -> Table:
                 file[1] = iceberg.store_uri(link)  # file_path has no setter.
             iceberg.append_files(table, links)
     return Table(table.metadata_location, original.rows * times, original.data_files * times)
+
+
+TINY = Lineitem(scale="0.001", rows=6005, small_files=1, equality_keys=0)
 
 
 def lineitem(quick: bool) -> Lineitem:

@@ -102,6 +102,21 @@ def test_requests_are_counted_by_method_and_kind(store, ask):
     assert store.counts() == {}
 
 
+def test_only_requests_that_follow_an_answer_add_a_round_trip(tmp_path):
+    (tmp_path / "b/t/data").mkdir(parents=True)
+    # The delay is long enough that a busy machine still sends all of a round within it.
+    with run_store(tmp_path, delay_ms=1000) as store, ExitStack() as stack:
+        for keys in (["t/metadata/m.avro"], ["t/data/x", "t/data/x", "t/data/y"]):
+            connections = [stack.enter_context(closing(store.connect())) for _ in keys]
+            for connection, key in zip(connections, keys, strict=True):
+                connection.request("GET", f"/b/{key}")
+            for connection in connections:
+                connection.getresponse().read()
+        assert store.trips() == {"round trips": 2, "data files": 2}
+        store.counts(reset=True)
+        assert store.trips() == {"round trips": 0, "data files": 0}
+
+
 def test_an_s3_client_lists_and_reads(store, monkeypatch):
     for name, value in store.variables.items():
         monkeypatch.setenv(name, value)

@@ -44,7 +44,7 @@ class Tally:
         self.failures += failures
 
 
-def _java_variables() -> dict[str, str]:
+def java_variables() -> dict[str, str]:
     path = os.pathsep.join([str(JAVA / "bin"), tool_variables()["PATH"]])
     variables = {"JAVA_HOME": str(JAVA / "lib/jvm"), "PATH": path}
     # conda's JDK has its own list of authorities, without those that a site adds for its mirror.
@@ -71,7 +71,7 @@ def test(quick: bool) -> bool:
         pytest = [str(PYTHON), "-m", "pytest", "--quiet", f"--junit-xml={report}"]
         if quick:
             pytest += ["--ignore=tests/oracle", "-m", "not minio and not azurite"]
-        tally.add("pytest", succeeds(*pytest, variables=_java_variables()), report)
+        tally.add("pytest", succeeds(*pytest, variables=java_variables()), report)
 
     for failure in tally.failures:
         print(f"FAILED {failure}")

@@ -1,5 +1,6 @@
 """Writes manifests and manifest lists from plain dictionaries keyed by the spec's field names."""
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 import fastavro
 from pyiceberg.manifest import (
     MANIFEST_LIST_FILE_SCHEMAS,
+    ManifestContent,
     data_file_with_partition,
     manifest_entry_schema_with_data_file,
 )
+from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.typedef import TableVersion
 from pyiceberg.types import StructType
@@ -38,6 +41,43 @@ def entry_schema(version: TableVersion, partition_type: StructType) -> Any:
 
 def manifest_list_schema(version: TableVersion) -> Any:
     return _avro_schema(MANIFEST_LIST_FILE_SCHEMAS[version], "manifest_file")
+
+
+def manifest_header(schema: Schema, spec: PartitionSpec, version: int, content: str) -> Record:
+    return {
+        "schema": schema.model_dump_json(),
+        "schema-id": schema.schema_id,
+        "partition-spec": json.dumps(json.loads(spec.model_dump_json())["fields"]),
+        "partition-spec-id": spec.spec_id,
+        "format-version": version,
+        "content": content,
+    }
+
+
+def added_manifest(
+    path: Path,
+    spec: PartitionSpec,
+    snapshot: int,
+    files: int,
+    rows: int,
+    content: ManifestContent = ManifestContent.DATA,
+) -> Record:
+    """The list's record of a manifest of new files. `snapshot` is also their sequence number."""
+    return {
+        "manifest_path": f"file://{path}",
+        "manifest_length": path.stat().st_size,
+        "partition_spec_id": spec.spec_id,
+        "content": content,
+        "sequence_number": snapshot,
+        "min_sequence_number": snapshot,
+        "added_snapshot_id": snapshot,
+        "added_files_count": files,
+        "existing_files_count": 0,
+        "deleted_files_count": 0,
+        "added_rows_count": rows,
+        "existing_rows_count": 0,
+        "deleted_rows_count": 0,
+    }
 
 
 def with_maps_as_arrays(content_file: Record) -> Record:

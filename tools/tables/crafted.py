@@ -192,32 +192,11 @@ class CraftedTable:
             {"status": ManifestEntryStatus.ADDED, "data_file": avro.with_maps_as_arrays(file)}
             for file in files
         ]
-        header = {
-            "schema": self.schema.model_dump_json(),
-            "schema-id": self.schema.schema_id,
-            "partition-spec": json.dumps(json.loads(self.spec.model_dump_json())["fields"]),
-            "partition-spec-id": self.spec.spec_id,
-            "format-version": self.version,
-            "content": content.name.lower(),
-        }
+        header = avro.manifest_header(self.schema, self.spec, self.version, content.name.lower())
         schema = avro.entry_schema(self.version, self.spec.partition_type(self.schema))
         avro.write(path, schema, entries, header, self.avro_codec)
         rows = sum(file["record_count"] for file in files)
-        manifest = {
-            "manifest_path": _uri(path),
-            "manifest_length": path.stat().st_size,
-            "partition_spec_id": self.spec.spec_id,
-            "content": content,
-            "sequence_number": number,
-            "min_sequence_number": number,
-            "added_snapshot_id": number,
-            "added_files_count": len(files),
-            "existing_files_count": 0,
-            "deleted_files_count": 0,
-            "added_rows_count": rows,
-            "existing_rows_count": 0,
-            "deleted_rows_count": 0,
-        }
+        manifest = avro.added_manifest(path, self.spec, number, len(files), rows, content)
         if content == ManifestContent.DATA:
             manifest["first_row_id"] = self._next_row_id
             self._next_row_id += rows

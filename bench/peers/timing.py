@@ -1,0 +1,32 @@
+"""Times the peers that Python drives, and checks what they answer."""
+
+import json
+from dataclasses import replace
+from importlib.metadata import version
+
+from bench.harness.measure import Bench, Run
+from bench.peers.process import Job
+from tools.dev.process import Failure
+
+PEERS = ("DuckDB", "Polars", "PyIceberg")
+
+
+def versions() -> list[str]:
+    return [
+        f"DuckDB {version('duckdb')}",
+        f"Polars {version('polars')} with polars-iceberg {version('polars-iceberg')}",
+        f"PyIceberg {version('pyiceberg')} with pyarrow {version('pyarrow')}",
+    ]
+
+
+def check(subject: str, answer: object, expected: object) -> None:
+    if answer != expected:
+        raise Failure(f"{subject} gave {answer}, not {expected}")
+
+
+def time_peer(bench: Bench, job: Job, expected: object) -> Run:
+    """The seconds are those that the peer's process measures around the work itself."""
+    run, output = bench.capture(job.command)
+    report = json.loads(output)
+    check(f"{job.peer}'s {job.action} of {job.selection.metadata}", report["answer"], expected)
+    return replace(run, seconds=report["seconds"])

@@ -1,0 +1,42 @@
+"""Java Iceberg's planner, from the libraries of the oracle, on a JVM at its defaults."""
+
+import os
+from dataclasses import replace
+
+from bench.harness.measure import Bench, Run
+from bench.peers.engine import Between, Planned
+from bench.peers.timing import check
+from tests.oracle.support.java import Java
+from tools.dev.paths import JAVA, ROOT
+from tools.dev.process import run
+from tools.dev.testing import java_variables
+
+PLANS_TO_WARM_UP = 5
+
+
+class JavaPlanner:
+    def __init__(self, bench: Bench) -> None:
+        os.environ.update(java_variables())
+        self.bench = bench
+        self.classpath = os.pathsep.join([str(bench.scratch), *Java.build().classpath])
+        source = ROOT / "bench/peers/Plan.java"
+        run(JAVA / "bin/javac", "-proc:none", "-cp", self.classpath, "-d", bench.scratch, source)
+        self.version = ""
+        self._warm: list[Run] = []
+
+    def cold(self, metadata: str, between: Between, expected: Planned) -> Run:
+        """The first plan in a new JVM, whose start is not counted. It goes on to plan warm."""
+        arguments = map(str, (metadata, *between, PLANS_TO_WARM_UP + 1))
+        command = [str(JAVA / "bin/java"), "-cp", self.classpath, "Plan", *arguments]
+        whole, output = self.bench.capture(command)
+        self.version, *lines = output.decode().splitlines()
+        runs = []
+        for seconds, files, rows in map(str.split, lines):
+            check(f"Java's plan of {metadata}", Planned(int(files), int(rows)), expected)
+            runs.append(replace(whole, seconds=float(seconds)))
+        self._warm.append(runs[-1])
+        return runs[0]
+
+    def warm(self) -> Run:
+        """The last plan in the JVM of the latest `cold`."""
+        return self._warm.pop()
