@@ -3,6 +3,12 @@ list(TRANSFORM layers APPEND "/*.cc" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 list(FILTER sources EXCLUDE REGEX "/src/(read/orc|io/sdk)/[^/]*$")
 
+# pyarrow's libparquet exports its own copies of simdjson and OpenSSL, so ours must load before it.
+add_library(calve_parquet INTERFACE)
+target_link_libraries(calve_parquet INTERFACE Parquet::parquet_shared)
+set(first "$<TARGET_FILE:simdjson::simdjson>,$<TARGET_FILE:OpenSSL::Crypto>")
+target_link_options(calve_parquet INTERFACE "LINKER:--push-state,--no-as-needed,${first},--pop-state")
+
 # Always shared: the modules and front ends link it, and a process must hold one copy.
 add_library(calve SHARED ${sources})
 add_library(calve::calve ALIAS calve)
@@ -20,9 +26,7 @@ target_link_libraries(calve
           pugixml::pugixml roaring::roaring simdjson::simdjson unordered_dense::unordered_dense
           BZip2::BZip2 LibLZMA::LibLZMA Snappy::snappy zstd::libzstd_shared
           absl::time SQLite3::SQLite3 yaml-cpp::yaml-cpp
-          OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS}
-          # Last: pyarrow's libparquet exports its own copies of simdjson and OpenSSL.
-          Parquet::parquet_shared)
+          OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS} calve_parquet)
 # Calls within the library need no look-up when it is loaded.
 target_link_options(calve PRIVATE LINKER:-Bsymbolic-functions)
 

@@ -4,9 +4,10 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-# The stable ABI is used from Python 3.12 on.
+# With nanobind's runtime in a package of its own, one module serves every Python from 3.11 on.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-nanobind_add_module(calve_python STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(calve_python
+  BACKEND_MODULE nanobind_backend STABLE_ABI_VERSION 3.11 NB_SUPPRESS_WARNINGS ${sources})
 calve_compile_by_folder(calve_python)
 target_include_directories(calve_python PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(calve_python PRIVATE calve Threads::Threads)

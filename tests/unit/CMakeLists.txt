@@ -6,11 +6,8 @@ target_include_directories(calve_tests
   PRIVATE "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_SOURCE_DIR}")
 # Optimising test bodies would double their compile time and gain nothing.
 target_compile_options(calve_tests PRIVATE -O0)
-# The first two must be loaded before libparquet, as in src/CMakeLists.txt.
-target_link_options(calve_tests PRIVATE LINKER:--no-as-needed)
 target_link_libraries(calve_tests
-  PRIVATE simdjson::simdjson OpenSSL::Crypto
-          calve Parquet::parquet_shared fmt::fmt GTest::gmock GTest::gtest_main)
+  PRIVATE calve calve_parquet fmt::fmt GTest::gmock GTest::gtest_main)
 add_dependencies(calve_tests calve_modules)
 add_test(NAME unit COMMAND calve_tests)
 set_source_files_properties(task/json_test.cc PROPERTIES

@@ -10,6 +10,7 @@ from tools.dev import bench_options, environment
 from tools.dev.build import build
 from tools.dev.demo import demo
 from tools.dev.lint import lint, reformat
+from tools.dev.package import package
 from tools.dev.paths import PYTHON, ROOT
 from tools.dev.process import Failure, succeeds
 from tools.dev.testing import test
@@ -31,6 +32,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add("demo", "build the program and scan a sample table")
     add("build", "build the program, build/bin/calve")
+    add("package", "leave a wheel and a relocatable archive in dist")
     add("test", "run the tests").add_argument(
         "--quick", action="store_true", help="leave out the tests that need Java, MinIO or Azurite"
     )
@@ -62,6 +64,8 @@ def _dispatch(arguments: argparse.Namespace) -> bool:
     elif arguments.command == "build":
         environment.require()
         build("calve_cli")
+    elif arguments.command == "package":
+        package()
     elif arguments.command == "lint":
         lint(arguments.files)
     else:

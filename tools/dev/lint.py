@@ -11,7 +11,7 @@ from tools.dev.layers import LayerCheck
 from tools.dev.paths import ENV, PYTHON, ROOT
 from tools.dev.process import Failure, run, say, succeeds
 
-SOURCES = ("bench", "dev", "include", "python", "src", "tests", "tools")
+SOURCES = ("bench", "dev", "examples", "include", "python", "src", "tests", "tools")
 PYTHON_SUFFIXES = (".py", ".pyi")
 CLANG_FORMAT = ENV / "bin/clang-format"
 RUFF = ENV / "bin/ruff"
@@ -51,7 +51,7 @@ def _tool(*command: str | Path) -> Callable[[Sequence[Path]], bool]:
 def lint(names: Sequence[Path]) -> None:
     """Runs every check, the quick ones first, and fails at the end if any did."""
     files = Files(names)
-    environment.require("lint", "tables", "frames")
+    environment.require("lint", "tables", "frames", "package")
     checks = [
         ("clang-format", files.cpp, _tool(CLANG_FORMAT, "--dry-run", "--Werror")),
         ("layers", files.cpp, _check_layers),

@@ -8,6 +8,7 @@ ENV = ROOT / ".env"
 PYTHON = ENV / "bin/python"
 JAVA = ENV / "java"
 BUILD = ROOT / "build"
+DIST = ROOT / "dist"
 PROGRAM = BUILD / "bin/calve"
 
 

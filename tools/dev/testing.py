@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 from tools.dev import environment
 from tools.dev.build import build
+from tools.dev.package import package
 from tools.dev.paths import BUILD, JAVA, PYTHON
 from tools.dev.process import say, succeeds, tool_variables
 
@@ -59,6 +60,8 @@ def test(quick: bool) -> bool:
         "tables", "frames", "test", *([] if quick else ["minio", "azurite", "java"])
     )
     build("calve_cli", "calve_python", "calve_tests", "calve_store")
+    if not quick:
+        package()
     tally = Tally()
     with tempfile.TemporaryDirectory() as folder:
         say("Unit tests")
@@ -70,7 +73,8 @@ def test(quick: bool) -> bool:
         report = Path(folder, "pytest.xml")
         pytest = [str(PYTHON), "-m", "pytest", "--quiet", f"--junit-xml={report}"]
         if quick:
-            pytest += ["--ignore=tests/oracle", "-m", "not minio and not azurite"]
+            pytest += ["--ignore=tests/oracle", "--ignore=tests/packages"]
+            pytest += ["-m", "not minio and not azurite"]
         tally.add("pytest", succeeds(*pytest, variables=java_variables()), report)
 
     for failure in tally.failures:

@@ -27,10 +27,10 @@ Result<Credentials> OfPrincipal(const Settings& settings, const Transport& trans
                          {secret.value});
 }
 
-Result<Credentials> OfChain() {
+Result<Credentials> OfChain(const Transport& transport) {
   ARROW_ASSIGN_OR_RAISE(const auto ask, CALVE_MODULE_FUNCTION("azure", calve_ask_azure_sdk));
   Credentials credentials;
-  ask(kScope, &credentials);
+  ask(kScope, CaBundle(transport.http), &credentials);
   return credentials;
 }
 
@@ -44,7 +44,7 @@ std::shared_ptr<CredentialProvider> EntraCredentials(const runtime::Resources& r
         if (const auto secret = settings.Find({"adls.client-secret", "AZURE_CLIENT_SECRET"})) {
           return OfPrincipal(settings, transport, *secret);
         }
-        ARROW_ASSIGN_OR_RAISE(Credentials credentials, OfChain());
+        ARROW_ASSIGN_OR_RAISE(Credentials credentials, OfChain(transport));
         if (had_token && credentials.token.empty()) {
           return Status::IOError(credentials.source, " no longer gives a token; log in again");
         }

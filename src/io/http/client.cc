@@ -44,7 +44,7 @@ HttpOptions FittedToThisSystem(HttpOptions options) {
     options.max_connections =
         static_cast<int>(std::clamp<rlim_t>(files.rlim_cur / 2, 1, options.max_connections));
   }
-  if (options.ca_bundle.empty()) options.ca_bundle = SystemCaBundle();
+  options.ca_bundle = CaBundle(options);
   return options;
 }
 

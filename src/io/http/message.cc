@@ -1,5 +1,9 @@
 #include "io/http/message.h"
 
+#include <unistd.h>
+
+#include <cstdlib>
+
 #include <algorithm>
 #include <charconv>
 
@@ -10,6 +14,19 @@ std::string_view HttpResponse::Header(std::string_view lower_case_name) const {
     if (name == lower_case_name) return value;
   }
   return {};
+}
+
+std::string CaBundle(const HttpOptions& options) {
+  if (!options.ca_bundle.empty()) return options.ca_bundle;
+  for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
+    if (const char* path = std::getenv(variable); path && *path) return path;
+  }
+  // libcurl's own default lies in the prefix where it was built, and lacks a company's own roots.
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(path, R_OK) == 0) return path;
+  }
+  return "";
 }
 
 std::string DescribeFailure(const HttpResponse& response, const std::string& code,

@@ -95,6 +95,9 @@ struct HttpOptions {
   std::optional<std::string> proxy;
 };
 
+/// The bundle that `options` names, or else the system's, or "" to leave the choice to libcurl.
+std::string CaBundle(const HttpOptions& options);
+
 /// Why a request failed, in one short line. `code` and `message` are the server's words. As some
 /// servers echo the request, `secrets` are blanked out.
 std::string DescribeFailure(const HttpResponse& response, const std::string& code,

@@ -1,7 +1,6 @@
 #include "io/http/transfer.h"
 
 #include <arrow/util/string.h>
-#include <unistd.h>
 
 #include <cmath>
 #include <cstdlib>
@@ -57,18 +56,6 @@ Outcome OutcomeOf(CURLcode code) {
 }
 
 }  // namespace
-
-std::string SystemCaBundle() {
-  for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
-    if (const char* path = std::getenv(variable); path && *path) return path;
-  }
-  // libcurl's own default lies in the prefix where it was built, and lacks a company's own roots.
-  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
-    if (access(path, R_OK) == 0) return path;
-  }
-  return "";
-}
 
 template <bool (Transfer::*Take)(std::string_view)>
 size_t Transfer::Receive(char* data, size_t size, size_t count, void* self) noexcept {

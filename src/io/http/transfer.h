@@ -18,9 +18,6 @@ struct CurlDeleter {
 template <typename T>
 using CurlPtr = std::unique_ptr<T, CurlDeleter>;
 
-/// The first bundle of certificates that this system has, or "" to leave the choice to libcurl.
-std::string SystemCaBundle();
-
 /// One request and its reply, in libcurl's terms. For one thread.
 class Transfer {
  public:

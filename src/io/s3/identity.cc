@@ -11,13 +11,6 @@
 namespace calve::io {
 namespace {
 
-Result<Credentials> AskAwsSdk(AwsSdkSource source, const std::string& profile) {
-  ARROW_ASSIGN_OR_RAISE(const auto ask, CALVE_MODULE_FUNCTION("aws", calve_ask_aws_sdk));
-  Credentials credentials;
-  ask(source, profile, &credentials);
-  return credentials;
-}
-
 // Seconds. Keys in a file name no expiry, yet other programs rewrite that file.
 constexpr double kLongestLifetime = 3600;
 constexpr int kMostChainedProfiles = 8;
@@ -34,6 +27,13 @@ class Lookup {
   }
 
  private:
+  Result<Credentials> AskAwsSdk(AwsSdkSource source, const std::string& profile) const {
+    ARROW_ASSIGN_OR_RAISE(const auto ask, CALVE_MODULE_FUNCTION("aws", calve_ask_aws_sdk));
+    Credentials credentials;
+    ask(source, profile, CaBundle(config_.http), &credentials);
+    return credentials;
+  }
+
   Result<Credentials> Base() const {
     if (config_.credentials) return *config_.credentials;
     const std::optional<Setting>& named = config_.identity.profile;

@@ -29,12 +29,20 @@ void StopSdk() {
   Aws::ShutdownAPI(SdkOptions());
 }
 
-Aws::Auth::AWSCredentials Ask(AwsSdkSource source, const Aws::String& profile) {
+Aws::Auth::AWSCredentials AskSso(const Aws::String& profile, const std::string& ca_bundle) {
+  const auto config = std::make_shared<Aws::Client::ClientConfiguration>(
+      Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
+  config->caFile = Aws::String(ca_bundle);
+  return Aws::Auth::SSOCredentialsProvider(profile, config).GetAWSCredentials();
+}
+
+Aws::Auth::AWSCredentials Ask(AwsSdkSource source, const Aws::String& profile,
+                              const std::string& ca_bundle) {
   switch (source) {
     case AwsSdkSource::kProcess:
       return Aws::Auth::ProcessCredentialsProvider(profile).GetAWSCredentials();
     case AwsSdkSource::kSso:
-      return Aws::Auth::SSOCredentialsProvider(profile).GetAWSCredentials();
+      return AskSso(profile, ca_bundle);
     case AwsSdkSource::kInstance:
       return Aws::Auth::InstanceProfileCredentialsProvider().GetAWSCredentials();
     case AwsSdkSource::kDefaultChain:
@@ -47,13 +55,13 @@ Aws::Auth::AWSCredentials Ask(AwsSdkSource source, const Aws::String& profile) {
 }  // namespace calve::io
 
 void calve_ask_aws_sdk(calve::io::AwsSdkSource source, const std::string& profile,
-                       calve::io::Credentials* found) {
+                       const std::string& ca_bundle, calve::io::Credentials* found) {
   using namespace calve::io;
   const std::lock_guard lock(sdk_mutex);
   const bool is_first = !std::exchange(sdk_started, true);
   if (is_first) Aws::InitAPI(SdkOptions());
   // No object of the SDK's is kept, so none can outlive it.
-  const Aws::Auth::AWSCredentials given = Ask(source, Aws::String(profile));
+  const Aws::Auth::AWSCredentials given = Ask(source, Aws::String(profile), ca_bundle);
   // The SDK cannot start twice, so it runs until the process ends. Registered after its first use,
   // this runs before the statics that it needs are destroyed.
   if (is_first && std::atexit(StopSdk) != 0) throw std::bad_alloc();

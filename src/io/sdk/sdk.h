@@ -13,8 +13,10 @@ enum class AwsSdkSource { kDefaultChain, kProcess, kSso, kInstance };
 }  // namespace calve::io
 
 // Both block, are thread-safe, and leave the keys and the token empty where the source has none.
+// `ca_bundle` is a file of certificates, or empty for libcurl's own, which a package does not hold.
 extern "C" {
 void calve_ask_aws_sdk(calve::io::AwsSdkSource source, const std::string& profile,
-                       calve::io::Credentials* found);
-void calve_ask_azure_sdk(const char* scope, calve::io::Credentials* found);
+                       const std::string& ca_bundle, calve::io::Credentials* found);
+void calve_ask_azure_sdk(const char* scope, const std::string& ca_bundle,
+                         calve::io::Credentials* found);
 }

@@ -1,0 +1,70 @@
+"""The wheel: the Python package, and the program without SQL, on the user's pyarrow."""
+
+import importlib.metadata
+import shutil
+import tempfile
+import tomllib
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.version import Version
+from pyproject_metadata import StandardMetadata
+
+from tools.dev.paths import BUILD, PYTHON, ROOT
+from tools.dev.process import Failure, capture
+from tools.package.bundle import PLATFORM, bundle
+from tools.package.staging import install, licences_of, version
+
+# One module serves every Python from 3.11 on, as src/python/CMakeLists.txt says.
+TAG = f"cp311-abi3-{PLATFORM}"
+
+
+def _metadata() -> StandardMetadata:
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    metadata = StandardMetadata.from_pyproject(project, ROOT, metadata_version="2.4")
+    metadata.version = Version(version())
+    # Arrow's C++ interface holds within a major version.
+    arrow = Version(importlib.metadata.version("pyarrow"))
+    metadata.dependencies = [
+        Requirement(f"pyarrow>={arrow},<{arrow.major + 1}"),
+        Requirement(f"nanobind-backend>={importlib.metadata.version('nanobind-backend')}"),
+    ]
+    return metadata
+
+
+def _write_metadata(folder: Path) -> None:
+    metadata = _metadata()
+    (folder / "METADATA").write_bytes(bytes(metadata.as_rfc822()))
+    wheel = ["Wheel-Version: 1.0", "Generator: calve", "Root-Is-Purelib: false", f"Tag: {TAG}"]
+    (folder / "WHEEL").write_text("".join(f"{line}\n" for line in wheel))
+    scripts = "".join(f"{name} = {target}\n" for name, target in metadata.scripts.items())
+    (folder / "entry_points.txt").write_text(f"[console_scripts]\n{scripts}")
+    shutil.copy(ROOT / "LICENSE", folder / "licenses")
+    shutil.copytree(licences_of("nanobind"), folder / "licenses/nanobind")
+
+
+def _copy_binaries(installed: Path, package: Path) -> None:
+    shutil.copytree(installed / "bin", package / "bin")
+    (package / "lib").mkdir()
+    # A wheel holds no links, so libcalve goes in under the one name that it is loaded by.
+    soname = "libcalve.so." + version().rpartition(".")[0]
+    for library in [installed / "lib" / soname, *installed.glob("lib/libcalve_*.so")]:
+        # DuckDB would double the wheel, and Python users have their own.
+        if library.name != "libcalve_sql.so":
+            shutil.copy(library, package / "lib")
+    shutil.copy(BUILD / "python/calve/_calve.abi3.so", package)
+
+
+def make_wheel(folder: Path) -> Path:
+    with tempfile.TemporaryDirectory() as scratch:
+        installed, tree = Path(scratch, "installed"), Path(scratch, "tree")
+        install(installed)
+        shutil.copytree(ROOT / "python", tree, ignore=shutil.ignore_patterns("__pycache__"))
+        _copy_binaries(installed, tree / "calve")
+        information = tree / f"calve-{version()}.dist-info"
+        bundle(tree / "calve", tree / "pyarrow", information / "licenses")
+        _write_metadata(information)
+        done = capture(PYTHON, "-m", "wheel", "pack", tree, "--dest-dir", folder)
+        if done.returncode != 0:
+            raise Failure(f"the wheel could not be packed:\n{done.stderr}")
+    return folder / f"calve-{version()}-{TAG}.whl"
