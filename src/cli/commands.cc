@@ -8,6 +8,7 @@ std::unique_ptr<Command> MakePlanCommand();
 std::unique_ptr<Command> MakeRunCommand();
 std::unique_ptr<Command> MakeInspectCommand();
 std::unique_ptr<Command> MakeExplainCommand();
+std::unique_ptr<Command> MakeChangesCommand();
 std::unique_ptr<Command> MakeTablesCommand();
 std::unique_ptr<Command> MakeSqlCommand();
 
@@ -19,6 +20,7 @@ std::vector<std::unique_ptr<Command>> AllCommands() {
   commands.push_back(MakeRunCommand());
   commands.push_back(MakeInspectCommand());
   commands.push_back(MakeExplainCommand());
+  commands.push_back(MakeChangesCommand());
   commands.push_back(MakeTablesCommand());
   commands.push_back(MakeSqlCommand());
   return commands;

@@ -2,6 +2,7 @@
 #include <iterator>
 
 #include "format/metadata_columns.h"
+#include "plan/manifest_stream.h"
 #include "plan/plan_state.h"
 #include "plan/whole_file_unit.h"
 
@@ -9,11 +10,6 @@ namespace calve::plan {
 namespace {
 
 using format::ContentFile;
-
-struct DeleteFiles {
-  std::vector<format::ContentFilePtr> files;
-  runtime::Reservation memory;
-};
 
 class DeleteManifestUnit final : public WholeFileUnit {
  public:
@@ -67,6 +63,20 @@ class DeleteManifestUnit final : public WholeFileUnit {
   const std::shared_ptr<DeleteFiles> result_;
 };
 
+// Each unit fills one of `parts`.
+std::vector<stream::UnitPtr> DeleteManifestUnits(PlanState& plan,
+                                                 std::vector<std::shared_ptr<DeleteFiles>>& parts) {
+  std::vector<stream::UnitPtr> units;
+  const std::optional<int32_t> data_spec = OnlyDataSpec(plan.request.manifests);
+  for (const format::ManifestFile& manifest : plan.request.manifests) {
+    if (!manifest.holds_deletes) continue;
+    parts.push_back(std::make_shared<DeleteFiles>());
+    units.push_back(std::make_unique<DeleteManifestUnit>(
+        plan, manifest, data_spec && data_spec == manifest.spec_id, parts.back()));
+  }
+  return units;
+}
+
 // Stands between the data manifests and the delete manifests, so that each waits for one thing.
 class IndexUnit final : public stream::Unit {
  public:
@@ -91,13 +101,8 @@ class IndexUnit final : public stream::Unit {
  private:
   stream::Wait ReadManifests() {
     stream::Wait wait;
-    const std::optional<int32_t> data_spec = OnlyDataSpec(plan_.request.manifests);
-    for (const format::ManifestFile& manifest : plan_.request.manifests) {
-      if (!manifest.holds_deletes) continue;
-      parts_.push_back(std::make_shared<DeleteFiles>());
-      wait.shared.push_back(
-          std::make_shared<stream::SharedWork>(std::make_unique<DeleteManifestUnit>(
-              plan_, manifest, data_spec && data_spec == manifest.spec_id, parts_.back())));
+    for (stream::UnitPtr& unit : DeleteManifestUnits(plan_, parts_)) {
+      wait.shared.push_back(std::make_shared<stream::SharedWork>(std::move(unit)));
     }
     return wait;
   }
@@ -114,6 +119,15 @@ std::shared_ptr<stream::SharedWork> IndexDeletes(PlanState& plan) {
     return nullptr;
   }
   return std::make_shared<stream::SharedWork>(std::make_unique<IndexUnit>(plan));
+}
+
+Result<std::vector<std::shared_ptr<DeleteFiles>>> ListDeleteFiles(PlanState& plan,
+                                                                  const std::stop_token& stop) {
+  std::vector<std::shared_ptr<DeleteFiles>> parts;
+  ManifestStream<void> stream(DeleteManifestUnits(plan, parts), plan.execution,
+                              {.threads = std::max(plan.request.threads, 1), .stop = stop});
+  ARROW_RETURN_NOT_OK(stream.Next());
+  return parts;
 }
 
 }  // namespace calve::plan

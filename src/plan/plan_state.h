@@ -32,6 +32,17 @@ struct PlanState {
 /// Reads the request's delete manifests, all at once, into `plan.deletes`. Null if there are none.
 std::shared_ptr<stream::SharedWork> IndexDeletes(PlanState& plan);
 
+/// The entries of one delete manifest that may matter to a plan's filter.
+struct DeleteFiles {
+  std::vector<format::ContentFilePtr> files;
+  runtime::Reservation memory;
+};
+
+/// Reads the request's delete manifests, all at once, and indexes nothing. Gives one result for
+/// each, in their order. Blocks.
+Result<std::vector<std::shared_ptr<DeleteFiles>>> ListDeleteFiles(PlanState& plan,
+                                                                  const std::stop_token& stop);
+
 /// Turns one of the request's data manifests into items that each hold a vector of tasks.
 stream::UnitPtr MakeDataManifestUnit(PlanState& plan, const format::ManifestFile& manifest,
                                      std::shared_ptr<stream::SharedWork> index_deletes);

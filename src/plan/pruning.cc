@@ -19,6 +19,8 @@ bool IsConstant(const expr::Expr& filter) {
   return filter.op == Op::kTrue || filter.op == Op::kFalse;
 }
 
+}  // namespace
+
 Bounds SummaryBounds(const format::PartitionSummary& summary, const format::PartitionField& field) {
   const format::Type& type = *field.type;
   if (field.transform.kind == format::Transform::Kind::kUnknown) return {};
@@ -37,8 +39,6 @@ Bounds SummaryBounds(const format::PartitionSummary& summary, const format::Part
   bounds.upper = limit(summary.upper_bound);
   return bounds;
 }
-
-}  // namespace
 
 Pruner::Pruner(ExprPtr filter, task::ScanContextPtr context)
     : filter_(std::move(filter)), context_(std::move(context)) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "expr/bounds.h"
 #include "expr/partition_filter.h"
 #include "format/manifest_file.h"
 #include "plan/manifest_reader.h"
@@ -34,6 +35,10 @@ class Pruner {
   /// Only the specs that can prune.
   std::map<int32_t, expr::PartitionFilter> by_spec_;
 };
+
+/// What a manifest's summary says of one of its partition fields.
+expr::Bounds SummaryBounds(const format::PartitionSummary& summary,
+                           const format::PartitionField& field);
 
 /// Holds the filter against the entry that one reader stands on. Both must outlive it. Not
 /// thread-safe.

@@ -1,6 +1,8 @@
 #include "read/file_unit.h"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 
 #include "read/row_group_unit.h"
 
@@ -22,14 +24,43 @@ bool CountIfAllDeleted(const FileDeletes& deletes, const RowGroupReader& group,
   return false;
 }
 
+// Whether positions alone show that no row of the group differs, so that it need not be fetched.
+bool IsUnchanged(const OpenFile& file, const RowGroupReader& group) {
+  constexpr int64_t kRowsAtOnce = 1 << 16;
+  const std::optional<RowSpan> rows = group.rows();
+  if (!rows || file.other->keys_differ) return false;
+  const auto live = [](const FileDeletes& deletes, RowSpan some) {
+    std::vector<uint8_t> keep(some.count, 1);
+    for (const auto& set : deletes.by_position) set.positions->Apply(some.first, keep);
+    return keep;
+  };
+  for (int64_t first = rows->first; first < rows->end(); first += kRowsAtOnce) {
+    const RowSpan some{first, std::min(kRowsAtOnce, rows->end() - first)};
+    const std::vector<uint8_t> here = live(file.deletes, some);
+    const std::vector<uint8_t> there = live(file.other->deletes, some);
+    if (file.other->both_ways ? here != there
+                              : !std::ranges::equal(here, there, std::less_equal())) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void AddKeyFields(const FileDeletes& deletes, std::vector<FieldPath>& fields) {
+  for (const FileDeletes::ByKey& by_key : deletes.by_key) {
+    fields.insert(fields.end(), by_key.fields.begin(), by_key.fields.end());
+  }
+}
+
 class FileUnit final : public stream::Unit {
  public:
   FileUnit(std::shared_ptr<const ReadSettings> settings, task::ScanTask task,
-           std::shared_ptr<const OutputColumns> output)
+           std::shared_ptr<const OutputColumns> output, std::optional<Contrast> contrast)
       : settings_(std::move(settings)),
         path_(task.file->path),
         task_(std::move(task)),
-        output_(std::move(output)) {}
+        output_(std::move(output)),
+        contrast_(std::move(contrast)) {}
 
   Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
     if (task_.residual->op == expr::Op::kFalse || IsNarrowedAway()) return stream::Done{};
@@ -40,6 +71,8 @@ class FileUnit final : public stream::Unit {
     if (!wait) return YieldRowGroups(opening);
     // The first wait is for the footer or header, and the deletes load beside it.
     wait->shared = std::exchange(opening.deletes.works, {});
+    std::ranges::copy(std::exchange(opening.other_deletes.works, {}),
+                      std::back_inserter(wait->shared));
     wait->cacheable = true;
     return std::move(*wait);
   }
@@ -52,6 +85,7 @@ class FileUnit final : public stream::Unit {
     stream::FileBytes bytes;
     std::unique_ptr<FileReader> reader;
     PendingDeletes deletes;
+    PendingDeletes other_deletes;
   };
 
   // By whichever metrics the plan has kept.
@@ -75,6 +109,9 @@ class FileUnit final : public stream::Unit {
     if (!task_.deletes.empty()) {
       ARROW_ASSIGN_OR_RAISE(opening_->deletes, settings_->deletes->Request(task_));
     }
+    if (contrast_) {
+      ARROW_ASSIGN_OR_RAISE(opening_->other_deletes, settings_->deletes->Request(contrast_->other));
+    }
     execution.recorder->Add(&Metrics::files);
     return Status::OK();
   }
@@ -90,16 +127,15 @@ class FileUnit final : public stream::Unit {
         OpenFile{settings_->execution, settings_->limits, settings_->narrowing, task_, output_,
                  std::move(opening.reader), nullptr, opening.deletes.Finish(path_)});
     std::vector<FieldPath> key_fields;
-    for (const FileDeletes::ByKey& by_key : file->deletes.by_key) {
-      key_fields.insert(key_fields.end(), by_key.fields.begin(), by_key.fields.end());
-    }
+    AddKeyFields(file->deletes, key_fields);
+    if (contrast_) AddContrast(opening.other_deletes.Finish(path_), *file, key_fields);
     ARROW_ASSIGN_OR_RAISE(file->plan,
                           FilePlan::Make(file->reader->schema(), task_, *output_, key_fields));
     // A format cuts its batches by what it stores, and knows nothing of the constants.
     BatchLimits& limits = file->limits;
     limits.rows =
         std::clamp<int64_t>(limits.bytes / (file->plan->constant_bytes + 1), 1, limits.rows);
-    ARROW_ASSIGN_OR_RAISE(auto groups, file->reader->RowGroups(task_, file->plan->projection));
+    ARROW_ASSIGN_OR_RAISE(auto groups, file->reader->RowGroups(file->task, file->plan->projection));
 
     runtime::Recorder& recorder = *settings_->execution.recorder;
     recorder.Add(&Metrics::row_groups_total, std::ssize(groups));
@@ -108,7 +144,8 @@ class FileUnit final : public stream::Unit {
       expr::ExprPtr filter = file->LeftFor(*group, file->plan->filter);
       if (filter->op == expr::Op::kFalse) {
         recorder.Add(&Metrics::row_groups_pruned_by_statistics);
-      } else if (!CountIfAllDeleted(file->deletes, *group, recorder)) {
+      } else if (contrast_ ? !IsUnchanged(*file, *group)
+                           : !CountIfAllDeleted(file->deletes, *group, recorder)) {
         children.units.push_back(
             MakeRowGroupUnit(file, opening.bytes, std::move(group), std::move(filter)));
       }
@@ -116,18 +153,30 @@ class FileUnit final : public stream::Unit {
     return children;
   }
 
+  void AddContrast(FileDeletes deletes, OpenFile& file, std::vector<FieldPath>& key_fields) const {
+    AddKeyFields(deletes, key_fields);
+    const bool keys_differ = !contrast_->shares_keys;
+    if (!keys_differ && contrast_->both_ways) deletes.by_key = file.deletes.by_key;
+    file.other = {std::move(deletes), contrast_->both_ways, keys_differ};
+    // A format learns from the task's deletes whether its rows need true positions.
+    std::ranges::copy(contrast_->other.deletes, std::back_inserter(file.task.deletes));
+  }
+
   const std::shared_ptr<const ReadSettings> settings_;
   const std::string path_;
   const task::ScanTask task_;
   const std::shared_ptr<const OutputColumns> output_;
+  const std::optional<Contrast> contrast_;
   std::unique_ptr<Opening> opening_;
 };
 
 }  // namespace
 
 stream::UnitPtr MakeFileUnit(std::shared_ptr<const ReadSettings> settings, task::ScanTask task,
-                             std::shared_ptr<const OutputColumns> output) {
-  return std::make_unique<FileUnit>(std::move(settings), std::move(task), std::move(output));
+                             std::shared_ptr<const OutputColumns> output,
+                             std::optional<Contrast> contrast) {
+  return std::make_unique<FileUnit>(std::move(settings), std::move(task), std::move(output),
+                                    std::move(contrast));
 }
 
 }  // namespace calve::read

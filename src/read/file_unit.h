@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
+#include "read/contrast.h"
 #include "read/deletes/delete_loader.h"
 #include "read/file_plan.h"
 #include "read/narrowing.h"
@@ -19,6 +21,7 @@ struct ReadSettings {
 
 /// The unit that opens a task's file, loads its deletes meanwhile, and yields its row groups.
 stream::UnitPtr MakeFileUnit(std::shared_ptr<const ReadSettings> settings, task::ScanTask task,
-                             std::shared_ptr<const OutputColumns> output);
+                             std::shared_ptr<const OutputColumns> output,
+                             std::optional<Contrast> contrast = std::nullopt);
 
 }  // namespace calve::read

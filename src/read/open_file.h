@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "read/deletes/file_deletes.h"
 #include "read/file_plan.h"
@@ -22,6 +23,14 @@ struct OpenFile {
   std::unique_ptr<FileReader> reader;
   std::unique_ptr<FilePlan> plan;
   FileDeletes deletes;
+
+  /// Set where only the rows that differ from another snapshot are wanted.
+  struct Other {
+    FileDeletes deletes;
+    bool both_ways = false;
+    bool keys_differ = false;
+  };
+  std::optional<Other> other;
 };
 
 }  // namespace calve::read

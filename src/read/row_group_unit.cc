@@ -55,6 +55,7 @@ struct Removals {
   int64_t by_positions = 0;
   int64_t by_vectors = 0;
   int64_t by_keys = 0;
+  int64_t unchanged = 0;
   double seconds = 0;
 };
 
@@ -67,7 +68,8 @@ class RowGroupUnit final : public stream::Unit {
         reader_(std::move(reader)),
         filter_(std::move(filter)),
         may_prune_(file_->task.context->prune && filter_->op != Op::kTrue),
-        may_defer_(may_prune_ && LooksForValues(*filter_)),
+        may_defer_((may_prune_ && LooksForValues(*filter_)) ||
+                   (file_->other && file_->other->keys_differ)),
         columns_(*file_->plan, *reader_) {}
 
   Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
@@ -102,7 +104,8 @@ class RowGroupUnit final : public stream::Unit {
 
   Result<stream::Step> DecodeWindow(RowSpan rows) {
     Removals removed;
-    ARROW_ASSIGN_OR_RAISE(const Selection kept, ChooseRows(rows, removed));
+    ARROW_ASSIGN_OR_RAISE(const Selection kept, file_->other ? ChooseChangedRows(rows, removed)
+                                                             : ChooseRows(rows, removed));
     if (kept.count > 0 && reader_->has_deferred()) {
       may_defer_ = false;
       return stream::Ready{};
@@ -119,6 +122,11 @@ class RowGroupUnit final : public stream::Unit {
       bytes += BytesHeld(*array);
     }
     if (file_->output->compact) schema = WithTypesOf(*schema, arrays);
+    if (file_->other && file_->other->both_ways) {
+      ARROW_ASSIGN_OR_RAISE(arrays.emplace_back(), LiveInOther(kept));
+      ARROW_ASSIGN_OR_RAISE(
+          schema, schema->AddField(schema->num_fields(), arrow::field("", arrow::boolean())));
+    }
     return stream::Item{arrow::RecordBatch::Make(schema, kept.count, std::move(arrays)), kept.count,
                         bytes};
   }
@@ -131,25 +139,62 @@ class RowGroupUnit final : public stream::Unit {
                              [&](const auto& set) { return set.positions->Overlaps(rows); })) {
       return Selection::All(rows.count);
     }
-    keep_.assign(rows.count, 1);
+    ApplyPositions(deletes, rows, keep_, removed);
+    ARROW_RETURN_NOT_OK(ApplyFilter());
+    ARROW_RETURN_NOT_OK(ApplyKeys(deletes, keep_, removed));
+    return Selection::Of(rows.count, KeptRows(keep_, kept_rows_));
+  }
+
+  // Those that are live in one snapshot only.
+  Result<Selection> ChooseChangedRows(RowSpan rows, Removals& removed) {
+    const OpenFile::Other& other = *file_->other;
+    Removals of_either;
+    ApplyPositions(file_->deletes, rows, keep_, of_either);
+    ARROW_RETURN_NOT_OK(ApplyKeys(file_->deletes, keep_, of_either));
+    ApplyPositions(other.deletes, rows, live_in_other_, of_either);
+    ARROW_RETURN_NOT_OK(ApplyKeys(other.deletes, live_in_other_, of_either));
+    removed.seconds = of_either.seconds;
+    const uint8_t both_ways = other.both_ways ? 1 : 0;
+    std::ranges::transform(keep_, live_in_other_, keep_.begin(),
+                           [both_ways](uint8_t here, uint8_t there) {
+                             return static_cast<uint8_t>((here ^ there) & (here | both_ways));
+                           });
+    removed.unchanged = std::ranges::count(keep_, 0);
+    if (removed.unchanged == rows.count) return Selection::None(rows.count);
+    ARROW_RETURN_NOT_OK(ApplyFilter());
+    return Selection::Of(rows.count, KeptRows(keep_, kept_rows_));
+  }
+
+  Result<ArrayPtr> LiveInOther(const Selection& kept) const {
+    std::vector<uint8_t> live(kept.count);
+    for (int64_t i = 0; i < kept.count; ++i) live[i] = live_in_other_[kept[i]];
+    ARROW_ASSIGN_OR_RAISE(auto bits, PackBits(live));
+    return MakeLeaf(arrow::boolean(), {kept.count}, {std::move(bits)});
+  }
+
+  // Starts `keep` anew.
+  void ApplyPositions(const FileDeletes& deletes, RowSpan rows, std::vector<uint8_t>& keep,
+                      Removals& removed) const {
+    keep.assign(rows.count, 1);
     for (const auto& [positions, is_vector] : deletes.by_position) {
       const double start = Now();
-      (is_vector ? removed.by_vectors : removed.by_positions) +=
-          positions->Apply(rows.first, keep_);
+      (is_vector ? removed.by_vectors : removed.by_positions) += positions->Apply(rows.first, keep);
       removed.seconds += Now() - start;
     }
-    ARROW_RETURN_NOT_OK(ApplyFilter());
+  }
+
+  Status ApplyKeys(const FileDeletes& deletes, std::vector<uint8_t>& keep, Removals& removed) {
     for (const FileDeletes::ByKey& by_key : deletes.by_key) {
-      if (!AnyKept(keep_)) break;
+      if (!AnyKept(keep)) break;
       std::vector<ArrayPtr> key(by_key.fields.size());
       for (size_t i = 0; i < key.size(); ++i) {
         ARROW_ASSIGN_OR_RAISE(key[i], columns_.Field(by_key.fields[i].field().id));
       }
       const double start = Now();
-      removed.by_keys += by_key.table->Apply(key, by_key.data_sequence_number, keep_);
+      removed.by_keys += by_key.table->Apply(key, by_key.data_sequence_number, keep);
       removed.seconds += Now() - start;
     }
-    return Selection::Of(rows.count, KeptRows(keep_, kept_rows_));
+    return Status::OK();
   }
 
   // The evaluator asks for columns as it goes, and has no way to hear of a failure but this.
@@ -177,8 +222,8 @@ class RowGroupUnit final : public stream::Unit {
       metrics.rows_removed_by_position_deletes += removed.by_positions;
       metrics.rows_removed_by_deletion_vectors += removed.by_vectors;
       metrics.rows_removed_by_equality_deletes += removed.by_keys;
-      metrics.rows_removed_by_filter +=
-          rows.count - kept.count - removed.by_positions - removed.by_vectors - removed.by_keys;
+      metrics.rows_removed_by_filter += rows.count - kept.count - removed.by_positions -
+                                        removed.by_vectors - removed.by_keys - removed.unchanged;
       metrics.delete_apply_time += removed.seconds;
     });
   }
@@ -196,6 +241,7 @@ class RowGroupUnit final : public stream::Unit {
   bool has_decoded_ = false;
   WindowColumns columns_;
   std::vector<uint8_t> keep_;
+  std::vector<uint8_t> live_in_other_;
   std::vector<uint32_t> kept_rows_;
 };
 

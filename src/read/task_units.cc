@@ -76,10 +76,13 @@ Result<std::shared_ptr<arrow::Schema>> OutputSchema(const task::ScanContext& con
   return output->schema;
 }
 
+int64_t BatchBytes(int64_t memory_limit) {
+  return std::clamp(memory_limit / kBatchesPerBudget, kMinBatchBytes, kMaxBatchBytes);
+}
+
 Result<TaskUnits> TaskUnits::Make(const stream::Execution& execution,
                                   const task::ScanContextPtr& context, const ReadOptions& options) {
-  const int64_t batch_bytes =
-      std::clamp(execution.memory->limit() / kBatchesPerBudget, kMinBatchBytes, kMaxBatchBytes);
+  const int64_t batch_bytes = BatchBytes(execution.memory->limit());
   TaskUnits units;
   units.context_ = context;
   ARROW_ASSIGN_OR_RAISE(auto output, OutputOf(*context));
@@ -109,7 +112,7 @@ int64_t TaskUnits::NewKeyBytes(const task::ScanTask& task) {
   return bytes;
 }
 
-Result<stream::UnitPtr> TaskUnits::UnitFor(task::ScanTask task) {
+Status TaskUnits::UseContextOf(const task::ScanTask& task) {
   if (task.context != context_) {
     ARROW_ASSIGN_OR_RAISE(const auto other, OutputOf(*task.context));
     if (!other->schema->Equals(*schema())) {
@@ -121,6 +124,17 @@ Result<stream::UnitPtr> TaskUnits::UnitFor(task::ScanTask task) {
     output_ = std::make_shared<OutputColumns>(
         OutputColumns{other->fields, schema(), {}, output_->compact});
   }
+  return Status::OK();
+}
+
+Result<stream::UnitPtr> TaskUnits::FileUnitFor(task::ScanTask task,
+                                               std::optional<Contrast> contrast) {
+  ARROW_RETURN_NOT_OK(UseContextOf(task));
+  return MakeFileUnit(settings_, std::move(task), output_, std::move(contrast));
+}
+
+Result<stream::UnitPtr> TaskUnits::UnitFor(task::ScanTask task) {
+  ARROW_RETURN_NOT_OK(UseContextOf(task));
   if (output_->fields.empty() && ManifestGivesCount(task)) {
     return std::make_unique<CountUnit>(std::move(task.file), schema());
   }

@@ -4,8 +4,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "read/contrast.h"
 #include "stream/execution.h"
 #include "stream/unit.h"
 #include "task/scan_task.h"
@@ -17,6 +19,9 @@ struct ReadSettings;
 
 /// The schema of the batches that a context's tasks give.
 Result<std::shared_ptr<arrow::Schema>> OutputSchema(const task::ScanContext& context);
+
+/// About how large a batch may be, under a memory limit.
+int64_t BatchBytes(int64_t memory_limit);
 
 /// Turns the tasks of one execution into units for one stream, whose items are then
 /// `arrow::RecordBatch`es. The units share their delete files, and may outlive this. Not
@@ -33,11 +38,15 @@ class TaskUnits {
 
   /// Fails where the task's context has other columns than the first one.
   Result<stream::UnitPtr> UnitFor(task::ScanTask task);
+  /// The same, but the file is always opened, and with a contrast gives only the rows that differ.
+  Result<stream::UnitPtr> FileUnitFor(task::ScanTask task, std::optional<Contrast> contrast);
   /// What the task's unit will set aside for equality deletes, less those of the task that was
   /// asked about before it, which are loaded by then.
   int64_t NewKeyBytes(const task::ScanTask& task);
 
  private:
+  Status UseContextOf(const task::ScanTask& task);
+
   std::shared_ptr<const ReadSettings> settings_;
   task::ScanContextPtr context_;
   std::shared_ptr<const OutputColumns> output_;

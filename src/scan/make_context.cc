@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <chrono>
 #include <ranges>
 #include <unordered_set>
 
@@ -96,6 +97,14 @@ Result<task::ScanContextPtr> MakeContext(const TableState& table,
   context->origin = table.origin;
   if (choice.snapshot) context->snapshot_id = choice.snapshot->id;
   return context;
+}
+
+Result<expr::ExprPtr> BindFilter(const ScanOptions& options, const format::Schema& schema) {
+  if (options.filter.empty()) return expr::True();
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return expr::ParseFilter(
+      options.filter, schema,
+      {options.timezone, std::chrono::duration_cast<std::chrono::microseconds>(now).count()});
 }
 
 }  // namespace calve::scan

@@ -1,26 +1,12 @@
 #include "calve/table.h"
 
-#include <chrono>
-
 #include "catalog/open.h"
-#include "expr/parse.h"
 #include "io/open_store.h"
 #include "read/task_units.h"
 #include "scan/make_context.h"
 #include "scan/state.h"
 
 namespace calve {
-namespace {
-
-Result<expr::ExprPtr> BindFilter(const ScanOptions& options, const format::Schema& schema) {
-  if (options.filter.empty()) return expr::True();
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return expr::ParseFilter(
-      options.filter, schema,
-      {options.timezone, std::chrono::duration_cast<std::chrono::microseconds>(now).count()});
-}
-
-}  // namespace
 
 Result<Table> Table::Open(const Runtime& runtime, const std::string& location,
                           const StorageOptions& options) {
@@ -50,7 +36,8 @@ Result<Scan> Table::NewScan(const ScanOptions& options) const {
     request.threads = state_->resources->threads;
     ARROW_ASSIGN_OR_RAISE(request.choice, plan::ChooseSnapshot(*request.table, options));
     ARROW_ASSIGN_OR_RAISE(request.context, scan::MakeContext(*state_, request.choice, options));
-    ARROW_ASSIGN_OR_RAISE(request.filter, BindFilter(options, *request.context->readable_schema));
+    ARROW_ASSIGN_OR_RAISE(request.filter,
+                          scan::BindFilter(options, *request.context->readable_schema));
     ARROW_ASSIGN_OR_RAISE(state->schema, read::OutputSchema(*request.context));
     return Scan(std::move(state));
   });

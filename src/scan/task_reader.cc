@@ -12,13 +12,6 @@
 namespace calve::scan {
 namespace {
 
-Status CheckOptions(const ReadOptions& options) {
-  if (options.threads < 0) return Status::Invalid("the number of threads cannot be negative");
-  if (options.open_ahead.value_or(0) < 0) return Status::Invalid("open-ahead cannot be negative");
-  if (options.batch_size < 1) return Status::Invalid("the batch size must be at least 1");
-  return Status::OK();
-}
-
 // All that an execution holds while it runs. A thread of its own feeds the stream, since a task
 // source may block.
 class Pipeline {
@@ -189,10 +182,17 @@ class TaskReader final : public Reader {
 
 }  // namespace
 
+Status CheckReadOptions(const ReadOptions& options) {
+  if (options.threads < 0) return Status::Invalid("the number of threads cannot be negative");
+  if (options.open_ahead.value_or(0) < 0) return Status::Invalid("open-ahead cannot be negative");
+  if (options.batch_size < 1) return Status::Invalid("the batch size must be at least 1");
+  return Status::OK();
+}
+
 Result<std::shared_ptr<Reader>> ReadTasks(stream::Execution execution, task::ScanContextPtr context,
                                           std::unique_ptr<task::TaskSource> source,
                                           const ReadOptions& options) {
-  ARROW_RETURN_NOT_OK(CheckOptions(options));
+  ARROW_RETURN_NOT_OK(CheckReadOptions(options));
   ARROW_ASSIGN_OR_RAISE(read::TaskUnits units, read::TaskUnits::Make(execution, context, options));
   execution.recorder->Update([&](Metrics& metrics) { metrics.snapshot_id = context->snapshot_id; });
   const int threads = options.threads > 0 ? options.threads : execution.resources->threads;

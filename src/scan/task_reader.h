@@ -9,6 +9,8 @@
 
 namespace calve::scan {
 
+Status CheckReadOptions(const ReadOptions& options);
+
 /// Runs tasks: the one path that every kind of scan ends in.
 ///
 /// `context` gives the output's schema and the limit. A task may bring another context, and the

@@ -24,7 +24,7 @@ ROWS = (
     ("read",),
     ("catalog",),
     ("scan",),
-    ("inspect", "output"),
+    ("inspect", "changes", "output"),
 )
 FRONT_ENDS = ("cli", "sql", "flight", "python")
 
@@ -40,6 +40,7 @@ PUBLIC_HEADERS: Mapping[str, str] = {
     "table.h": "scan",
     "task.h": "scan",
     "inspect.h": "inspect",
+    "changes.h": "changes",
     "output.h": "output",
     "sql.h": "sql",
 }

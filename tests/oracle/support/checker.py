@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 import pytest
 
+from tests.e2e.support.changes import marked
 from tests.e2e.support.program import Calve
-from tests.oracle.support.rows import difference, plain_rows
+from tests.oracle.support.rows import difference, plain_rows, with_mark
 from tests.oracle.support.tables import SEED, Json
 
 SHOWN_FAULTS = 8
@@ -33,6 +34,11 @@ class Checker:
             actual = plain_rows(self.calve.arrow(*command), expected["schema"])
             if fault := difference(actual, expected["rows"]):
                 raise AssertionError(fault)
+
+    def changes(self, case: Json, *arguments: object) -> None:
+        """`calve changes` must give the rows that the case has as `deleted` and `inserted`."""
+        rows = marked(case["deleted"], case["inserted"])
+        self.rows({"schema": with_mark(case["schema"]), "rows": rows}, "changes", *arguments)
 
     def finish(self) -> None:
         if self.faults:

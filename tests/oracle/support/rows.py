@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from tests.e2e.support.changes import MARK
 from tests.e2e.support.schemas import PRIMITIVES
 from tests.oracle.support import variant
 from tests.oracle.support.tables import Json
@@ -90,6 +91,10 @@ def plain_rows(table: pa.Table, schema: Json) -> list[Json]:
     assert table.column_names == names, f"the columns are {table.column_names}, not {names}"
     batches = table.combine_chunks().to_batches()
     return [row for batch in batches for row in _plain(batch.to_struct_array(), schema)]
+
+
+def with_mark(schema: Json) -> Json:
+    return schema | {"fields": [*schema["fields"], {"name": MARK, "type": "string"}]}
 
 
 def multiset(values: Iterable[Any]) -> Counter[str]:

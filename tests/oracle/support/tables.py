@@ -35,6 +35,11 @@ class Table:
         """Each has a `file` of Java's task lines, and the `schema` and `rows` that they hold."""
         return {tasks["name"]: tasks for tasks in self.description["task_sets"]}
 
+    @property
+    def changes(self) -> list[Json]:
+        """Each has `arguments` for two snapshots, a `schema`, and rows `inserted` and `deleted`."""
+        return self.description["changes"]
+
     def dice(self, purpose: str) -> random.Random:
         """Choices that do not depend on which other tests run."""
         return random.Random(f"{SEED} {self.folder.name} {purpose}")

@@ -78,17 +78,19 @@ final class Cases {
     return !tasks.isEmpty() && tasks.stream().allMatch(task -> task.file().firstRowId() != null);
   }
 
-  /** No columns stands for all of them. */
+  /** The schema of these columns, or with none the view's. Adds the argument that asks for it. */
+  static Schema select(View view, List<Column> columns, List<String> arguments) {
+    if (columns.isEmpty()) {
+      return view.schema();
+    }
+    arguments.add(
+        "--columns=" + columns.stream().map(Column::name).collect(Collectors.joining(",")));
+    return new Schema(columns.stream().map(Column::pruned).toList());
+  }
+
   private ObjectNode describe(View view, List<Column> columns, boolean filtered) {
     List<String> arguments = new ArrayList<>(view.arguments());
-    Schema schema =
-        columns.isEmpty()
-            ? view.schema()
-            : new Schema(columns.stream().map(Column::pruned).toList());
-    if (!columns.isEmpty()) {
-      arguments.add(
-          "--columns=" + columns.stream().map(Column::name).collect(Collectors.joining(",")));
-    }
+    Schema schema = select(view, columns, arguments);
     Set<String> features = new TreeSet<>();
     view.tasks().forEach(task -> noteFeatures(task, view.schema(), schema, features));
     List<Row> rows = view.rows();
@@ -107,7 +109,8 @@ final class Cases {
     return description.setAll(Json.result(schema, rows));
   }
 
-  private List<Column> randomColumns(View view) {
+  /** None stands for all of them. */
+  List<Column> randomColumns(View view) {
     if (dice.chance(0.25)) {
       return List.of();
     }

@@ -38,8 +38,10 @@ public final class Main {
       Views views = new Views(history.table(), history.model());
       ObjectNode description = Json.object();
       description.set("features", Json.tree(history.features()));
-      description.set("cases", new Cases(views, history.values(), dice).generate());
+      Cases cases = new Cases(views, history.values(), dice);
+      description.set("cases", cases.generate());
       description.set("task_sets", new TaskSets(views, history.values(), dice).write(folder));
+      description.set("changes", new ChangeCases(views, cases, history.values(), dice).generate());
       Json.write(folder.resolve("cases.json"), description);
     } catch (RuntimeException e) {
       throw new IllegalStateException("cannot generate " + folder + " from seed " + seed, e);

@@ -96,6 +96,16 @@ final class Views {
     return checked(arguments, table.schema(), tasks, files);
   }
 
+  /** A snapshot in any schema that is no older than its own, from the model alone. */
+  View modelled(Snapshot snapshot, Schema schema) {
+    List<FileScanTask> tasks = plan(table.newScan().useSnapshot(snapshot.snapshotId()));
+    List<NestedField> fields = new ArrayList<>(schema.columns());
+    fields.addAll(Cases.FILE_COLUMNS);
+    fields.addAll(Cases.LINEAGE_COLUMNS);
+    return new View(
+        List.of(), schema, tasks, rowsByPath(tasks, model.files(snapshot), fields), Set.of(), 0);
+  }
+
   NestedField partitionColumn() {
     return NestedField.optional(
         MetadataColumns.PARTITION_COLUMN_ID,
@@ -123,18 +133,13 @@ final class Views {
     }
     Schema readByJava = new Schema(fields);
     fields.add(partitionColumn());
-    var everything = StructType.of(fields);
 
-    Map<String, List<Row>> rowsByPath = new HashMap<>();
+    Map<String, List<Row>> rowsByPath = rowsByPath(tasks, files, fields);
     Set<String> misplanned = new HashSet<>();
     int confirmed = 0;
     for (FileScanTask task : tasks) {
       String path = task.file().location();
-      List<Row> rows =
-          Model.withMetadata(files.get(path), task.file()).stream()
-              .map(r -> r.as(everything))
-              .toList();
-      rowsByPath.put(path, rows);
+      List<Row> rows = rowsByPath.get(path);
       if (lacksDelete(task, files.get(path))) {
         misplanned.add(path);
       } else if (JavaReader.shortfall(task, schema).isEmpty()) {
@@ -143,6 +148,18 @@ final class Views {
       }
     }
     return new View(arguments, schema, tasks, rowsByPath, misplanned, confirmed);
+  }
+
+  private static Map<String, List<Row>> rowsByPath(
+      List<FileScanTask> tasks, Map<String, ModelFile> files, List<NestedField> fields) {
+    var type = StructType.of(fields);
+    Map<String, List<Row>> rowsByPath = new HashMap<>();
+    for (FileScanTask task : tasks) {
+      String path = task.file().location();
+      List<Row> rows = Model.withMetadata(files.get(path), task.file());
+      rowsByPath.put(path, rows.stream().map(row -> row.as(type)).toList());
+    }
+    return rowsByPath;
   }
 
   /**

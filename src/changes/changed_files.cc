@@ -1,0 +1,109 @@
+#include "changes/changed_files.h"
+
+#include <algorithm>
+#include <iterator>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+
+#include "format/metadata_columns.h"
+#include "plan/manifest_reader.h"
+
+namespace calve::changes {
+namespace {
+
+using DeleteList = std::vector<format::ContentFilePtr>;
+
+// Sequence numbers play no part: they have already decided which deletes a task lists.
+DeleteList Without(DeleteList all, DeleteList some) {
+  const auto name = [](const format::ContentFilePtr& file) {
+    return std::tie(file->path, file->content_offset);
+  };
+  std::ranges::sort(all, {}, name);
+  std::ranges::sort(some, {}, name);
+  DeleteList rest;
+  std::ranges::set_difference(all, some, std::back_inserter(rest), {}, name, name);
+  return rest;
+}
+
+bool IsByKey(const format::ContentFilePtr& deletes) {
+  return deletes->content == format::Content::kEqualityDeletes;
+}
+
+// Whether two tasks of one path give the same rows, deletes aside. A catalog that plans may cut the
+// file in two ways; its parts are then compared row by row.
+bool HaveSameRows(const task::ScanTask& a, const task::ScanTask& b, bool uses_lineage) {
+  const auto origin = [](const task::ScanTask& task) {
+    return std::tie(task.file->spec_id, task.file->partition, task.start);
+  };
+  const auto lineage = [](const task::ScanTask& task) {
+    return std::tie(task.file->first_row_id, task.file->sequence_number);
+  };
+  return origin(a) == origin(b) && (a.length == b.length || (a.reaches_end() && b.reaches_end())) &&
+         (!uses_lineage || lineage(a) == lineage(b));
+}
+
+}  // namespace
+
+int64_t ChangedFile::ExpectedRows() const {
+  const int64_t rows = std::max<int64_t>(task.file->record_count, 0);
+  if (!contrast) return rows;
+  int64_t deleted = 0;
+  for (const auto& file : contrast->other.deletes) plan::AddRecorded(deleted, file->record_count);
+  if (contrast->both_ways) {
+    for (const auto& file : task.deletes) plan::AddRecorded(deleted, file->record_count);
+  }
+  return std::min(rows, deleted);
+}
+
+void ChangedFiles::AddShared(task::ScanTask from, task::ScanTask to) {
+  if (from.deletes == to.deletes) return;
+  DeleteList dropped = Without(from.deletes, to.deletes);
+  DeleteList added = Without(to.deletes, from.deletes);
+  if (dropped.empty() && added.empty()) return;
+  const bool shares_keys =
+      std::ranges::none_of(dropped, IsByKey) && std::ranges::none_of(added, IsByKey);
+  if (dropped.empty()) {
+    to.deletes = std::move(added);
+    deleted.push_back({std::move(from), read::Contrast{std::move(to), false, shares_keys}});
+  } else if (added.empty()) {
+    from.deletes = std::move(dropped);
+    inserted.push_back({std::move(to), read::Contrast{std::move(from), false, shares_keys}});
+  } else {
+    if (shares_keys) std::erase_if(from.deletes, IsByKey);
+    mixed.push_back({std::move(to), read::Contrast{std::move(from), true, shares_keys}});
+  }
+}
+
+void ChangedFiles::AddAll(std::vector<task::ScanTask> from, std::vector<task::ScanTask> to,
+                          bool uses_lineage) {
+  // A snapshot may list a file twice, and then has its rows twice.
+  std::unordered_multimap<std::string_view, task::ScanTask*> unmatched;
+  for (task::ScanTask& task : from) unmatched.emplace(task.file->path, &task);
+  for (task::ScanTask& task : to) {
+    const auto [first, last] = unmatched.equal_range(task.file->path);
+    const auto match = std::find_if(first, last, [&](const auto& entry) {
+      return HaveSameRows(*entry.second, task, uses_lineage);
+    });
+    if (match == last) {
+      inserted.push_back({std::move(task)});
+      continue;
+    }
+    task::ScanTask earlier = std::exchange(*match->second, {});
+    unmatched.erase(match);
+    AddShared(std::move(earlier), std::move(task));
+  }
+  for (task::ScanTask& task : from) {
+    if (task.file) deleted.push_back({std::move(task)});
+  }
+}
+
+bool UsesLineage(const plan::PlanRequest& request) {
+  const auto is_lineage = [](int32_t id) {
+    return id == format::kRowIdColumnId || id == format::kLastUpdatedColumnId;
+  };
+  return std::ranges::any_of(request.context->projection, is_lineage) ||
+         std::ranges::any_of(expr::FieldIds(*request.filter), is_lineage);
+}
+
+}  // namespace calve::changes

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "plan/planner.h"
+#include "read/contrast.h"
+
+namespace calve::changes {
+
+/// A data file that one snapshot lacks, or that has other deletes there.
+struct ChangedFile {
+  /// About how many rows it will give.
+  int64_t ExpectedRows() const;
+
+  task::ScanTask task;
+  std::optional<read::Contrast> contrast;
+};
+
+/// All that has to be read. A plain value.
+struct ChangedFiles {
+  /// Sorts one file, which both snapshots have, by how its deletes differ, if they do.
+  void AddShared(task::ScanTask from, task::ScanTask to);
+  /// Matches the tasks of two snapshots. `uses_lineage` as `UsesLineage` gives it.
+  void AddAll(std::vector<task::ScanTask> from, std::vector<task::ScanTask> to, bool uses_lineage);
+
+  /// Whose rows only `from` has, and only `to`.
+  std::vector<ChangedFile> deleted;
+  std::vector<ChangedFile> inserted;
+  /// Tasks of `to`, contrasted both ways.
+  std::vector<ChangedFile> mixed;
+};
+
+/// Whether the rows of a request depend on what a file inherits from its manifest.
+bool UsesLineage(const plan::PlanRequest& request);
+
+}  // namespace calve::changes

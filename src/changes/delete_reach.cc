@@ -1,0 +1,90 @@
+#include "changes/delete_reach.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <unordered_set>
+
+#include "plan/pruning.h"
+
+namespace calve::changes {
+namespace {
+
+std::string KeyOf(const format::PartitionValues& partition) {
+  std::string key;
+  for (const format::Literal& value : partition) value.AppendKey(key);
+  return key;
+}
+
+// All that decides which rows a delete file takes.
+std::string IdentityOf(const format::ContentFile& file) {
+  return fmt::format("{} {} {} {} {}", file.sequence_number.value_or(0),
+                     file.content_offset.value_or(0), file.spec_id, file.path,
+                     KeyOf(file.partition));
+}
+
+bool MayHold(const expr::Bounds& bounds, const format::Type& type, const format::Literal& value) {
+  if (value.is_null()) return bounds.may_have_null;
+  if (value.is_nan()) return bounds.may_have_nan;
+  if (!bounds.may_have_value) return false;
+  const auto is_usable = [](const format::Literal& limit) {
+    return !limit.is_null() && !limit.is_nan();
+  };
+  // Writers disagree on the order of uuids.
+  if (!is_usable(bounds.lower) || !is_usable(bounds.upper) || type.id == format::TypeId::kUuid ||
+      bounds.lower.Compare(bounds.upper) > 0) {
+    return true;
+  }
+  return bounds.lower.Compare(value) <= 0 && value.Compare(bounds.upper) <= 0;
+}
+
+}  // namespace
+
+DeleteReach::DeleteReach(const std::vector<format::ContentFilePtr>& from,
+                         const std::vector<format::ContentFilePtr>& to,
+                         task::ScanContextPtr context)
+    : context_(std::move(context)) {
+  for (const auto& [some, others] : {std::pair(&from, &to), std::pair(&to, &from)}) {
+    std::unordered_set<std::string> known;
+    for (const format::ContentFilePtr& file : *others) known.insert(IdentityOf(*file));
+    for (const format::ContentFilePtr& file : *some) {
+      if (!known.contains(IdentityOf(*file))) Add(*file);
+    }
+  }
+}
+
+void DeleteReach::Add(const format::ContentFile& deletes) {
+  if (!context_->prune || context_->specs.at(deletes.spec_id)->is_unpartitioned())
+    is_global_ = true;
+  if (deletes.content == format::Content::kPositionDeletes) {
+    specs_of_position_deletes_.insert(deletes.spec_id);
+  }
+  partitions_[deletes.spec_id].try_emplace(KeyOf(deletes.partition), deletes.partition);
+}
+
+bool DeleteReach::MayTouch(const format::ManifestFile& manifest) const {
+  if (partitions_.empty()) return false;
+  if (is_global_ || !manifest.spec_id) return true;
+  // Some writers file a delete under a newer spec than its data file's, which must not go unseen.
+  if (specs_of_position_deletes_.size() > specs_of_position_deletes_.count(*manifest.spec_id)) {
+    return true;
+  }
+  const auto touched = partitions_.find(*manifest.spec_id);
+  if (touched == partitions_.end()) return false;
+  const std::vector<format::PartitionField>& fields = context_->specs.at(touched->first)->fields;
+  if (manifest.partitions.size() != fields.size()) return true;
+  std::vector<expr::Bounds> bounds;
+  bounds.reserve(fields.size());
+  for (size_t i = 0; i < fields.size(); ++i) {
+    bounds.push_back(plan::SummaryBounds(manifest.partitions[i], fields[i]));
+  }
+  return std::ranges::any_of(std::views::values(touched->second), [&](const auto& partition) {
+    for (size_t i = 0; i < std::min(fields.size(), partition.size()); ++i) {
+      if (!MayHold(bounds[i], *fields[i].type, partition[i])) return false;
+    }
+    return true;
+  });
+}
+
+}  // namespace calve::changes
