@@ -63,12 +63,16 @@ class RowGroupReader {
   virtual bool has_deferred() const { return false; }
 
   /// Moves on to the next rows, and gives their positions in the file; none at the end. They depend
-  /// on nothing but the file, the request and the limits.
+  /// on nothing but the file, the request, the limits and the rows read so far.
   virtual Result<RowSpan> NextWindow(const BatchLimits& limits) = 0;
 
   /// The wanted rows of the current window, as the column's `StorageType`. Each column is read at
   /// most once a window, and perhaps not at all.
   virtual Result<ArrayPtr> Read(size_t column, const Selection& selection) = 0;
+
+  /// For when `Read` has failed with a capacity error. If true, then after a `Load` the next window
+  /// starts where the current one did, and is shorter.
+  virtual bool Shrink() { return false; }
 };
 
 /// One data or delete file. Its row groups may outlive it, but not the `schema()` that plans point

@@ -86,6 +86,7 @@ class RowGroupUnit final : public stream::Unit {
     columns_.Start(rows);
     Result<stream::Step> step = DecodeWindow(rows);
     columns_.Clear();
+    if (step.status().IsCapacityError() && reader_->Shrink()) return stream::Ready{};
     return step;
   }
 
@@ -110,9 +111,13 @@ class RowGroupUnit final : public stream::Unit {
       may_defer_ = false;
       return stream::Ready{};
     }
+    ARROW_ASSIGN_OR_RAISE(stream::Step step, MakeBatch(kept));
     Record(rows, kept, removed);
-    if (kept.count == 0) return stream::Ready{};
+    return step;
+  }
 
+  Result<stream::Step> MakeBatch(const Selection& kept) {
+    if (kept.count == 0) return stream::Ready{};
     std::shared_ptr<arrow::Schema> schema = file_->output->schema;
     std::vector<ArrayPtr> arrays(schema->num_fields());
     int64_t bytes = 0;

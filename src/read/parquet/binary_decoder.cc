@@ -118,8 +118,8 @@ class BinaryDecoder final : public ValueDecoder {
 
   // Where it must grow, it grows by what the rest of the batch is likely to need.
   Status ReserveData(int64_t bytes, int64_t mean_value) {
-    if (data_.size() + bytes > INT32_MAX - kBlock) {
-      return Status::CapacityError("a batch holds over 2 GiB of one column; lower the batch size");
+    if (data_.size() + bytes > std::min(most_bytes_, INT32_MAX - kBlock)) {
+      return Status::CapacityError("one row holds more than the limit of 2 GiB in one column");
     }
     if (bytes + kBlock <= data_.room()) return Status::OK();
     const int64_t likely = std::min(std::max<int64_t>(expected_slots_ - count_, 0) * mean_value,
@@ -214,7 +214,9 @@ class BinaryDecoder final : public ValueDecoder {
       std::iota(every.begin(), every.end(), 0);
       expected_slots_ = dictionary_size_;
       ARROW_RETURN_NOT_OK(BeginValues());
+      const int64_t most_in_batch = std::exchange(most_bytes_, INT64_MAX);
       ARROW_RETURN_NOT_OK(AppendEntries(every));
+      most_bytes_ = most_in_batch;
       ARROW_ASSIGN_OR_RAISE(dictionary_array_, Finish(type, {dictionary_size_}, {}));
     }
     ARROW_ASSIGN_OR_RAISE(auto buffer, kept_indices_.Finish());

@@ -21,6 +21,7 @@ class ColumnReader {
 
   /// The most bytes that one dictionary index of a leaf can turn into.
   Result<int64_t> WidestEntry(size_t leaf);
+  LeafReader& leaf_reader(size_t leaf) { return leaves_[leaf]; }
 
   /// The wanted rows from `first_row` of the row group on, which only ever rises.
   Result<ArrayPtr> Read(int64_t first_row, const Selection& rows);

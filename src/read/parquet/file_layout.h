@@ -7,6 +7,7 @@
 
 #include "read/parquet/column_layout.h"
 #include "read/parquet/file_schema.h"
+#include "runtime/memory.h"
 #include "runtime/recorder.h"
 
 namespace parquet {
@@ -31,6 +32,7 @@ struct FileLayout {
   /// By field id.
   std::unordered_map<int32_t, TestedLeaf> tested;
   std::shared_ptr<runtime::Recorder> recorder;
+  std::shared_ptr<runtime::MemoryAccount> memory;
 };
 
 }  // namespace calve::read::parquet_format

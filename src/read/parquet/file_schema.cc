@@ -9,9 +9,6 @@ using parquet::schema::GroupNode;
 using parquet::schema::Node;
 using Shape = FileColumn::Shape;
 
-// Levels are kept in a byte, and each step down adds at most two.
-constexpr int kMaxDefinition = 250;
-
 const GroupNode& AsGroup(const Node& node) { return static_cast<const GroupNode&>(node); }
 
 // The one repeated child that a LIST or MAP group must have.
@@ -46,8 +43,9 @@ class FileSchema::Builder {
 
   // `as_element` says that the list above has already accounted for this node's repetition.
   Result<FileColumn> Convert(const Node& node, NodeLevels levels, bool as_element, int depth) {
-    if (levels.definition > kMaxDefinition || depth > kMaxDefinition) {
-      return Status::Invalid("the file's schema is nested too deeply");
+    if (levels.definition > FileSchema::kMaxDepth || depth > FileSchema::kMaxDepth) {
+      return Status::Invalid("the file's schema is nested more than ", FileSchema::kMaxDepth,
+                             " deep");
     }
     levels.parent_definition = levels.definition;
     if (node.is_optional()) ++levels.definition;

@@ -31,6 +31,9 @@ struct NodeLevels {
 /// Immutable and thread-safe. The descriptor must outlive it.
 class FileSchema {
  public:
+  /// Levels are kept in a byte, and each step down adds at most two.
+  static constexpr int kMaxDepth = 250;
+
   static Result<FileSchema> Make(const parquet::SchemaDescriptor& descriptor);
 
   const FileColumn& root() const { return root_; }

@@ -7,14 +7,13 @@
 #include <bit>
 #include <cstring>
 
-#include "read/parquet/to_plain.h"
-
 namespace calve::read::parquet_format {
 namespace {
 
 using Encoding = parquet::Encoding;
 
 constexpr int64_t kLevelsAtOnce = 4096;
+constexpr int64_t kPlainBytesAtOnce = 128 << 10;
 
 Status DamagedLevels() { return Status::Invalid("a page's levels are damaged"); }
 
@@ -83,11 +82,17 @@ Status LeafReader::Start() {
   }
   const int32_t count = header->value_count;
   ARROW_ASSIGN_OR_RAISE(auto body, pages_.Take());
-  if (leaf_.physical_type() == parquet::Type::BOOLEAN) {
-    ARROW_ASSIGN_OR_RAISE(body.rest,
-                          ToPlain(leaf_, Encoding::PLAIN, body.rest, count, plain_page_));
+  if (leaf_.physical_type() == parquet::Type::BOOLEAN && count > 0) {
+    ARROW_RETURN_NOT_OK(rewriter_.Start(leaf_, Encoding::PLAIN, body.rest, count));
+    ARROW_ASSIGN_OR_RAISE(const auto all, rewriter_.Next(count));
+    body.rest = all.plain;
   }
   return values_->SetDictionary(body.rest, count);
+}
+
+void LeafReader::LimitBatch(int64_t bytes, int64_t bytes_per_entry) {
+  most_entries_ = std::min<int64_t>(bytes / std::max<int64_t>(bytes_per_entry, 1), INT32_MAX);
+  if (values_) values_->LimitBytes(bytes);
 }
 
 Status LeafReader::Read(int64_t first_row, Selection rows) {
@@ -138,6 +143,7 @@ Status LeafReader::StartPage() {
 }
 
 Status LeafReader::StartValues(const PageHeader& header, Bytes bytes) {
+  left_in_piece_.reset();
   if (header.encoding == Encoding::RLE_DICTIONARY ||
       header.encoding == Encoding::PLAIN_DICTIONARY) {
     return values_->StartIndexPage(bytes);
@@ -145,14 +151,28 @@ Status LeafReader::StartValues(const PageHeader& header, Bytes bytes) {
   if (header.encoding != Encoding::PLAIN || leaf_.physical_type() == parquet::Type::BOOLEAN) {
     ARROW_ASSIGN_OR_RAISE(const int32_t count,
                           CountValues(definitions_, header.value_count, max_definition_));
-    ARROW_ASSIGN_OR_RAISE(bytes, ToPlain(leaf_, header.encoding, bytes, count, plain_page_));
+    left_in_piece_ = 0;
+    return rewriter_.Start(leaf_, header.encoding, bytes, count);
   }
   values_->StartPlainPage(bytes, header.value_count);
   return Status::OK();
 }
 
 Status LeafReader::AppendValues(const Selection& values) {
-  return values_ && values.total > 0 ? values_->Append(values) : Status::OK();
+  if (!values_ || values.total == 0) return Status::OK();
+  if (!left_in_piece_) return values_->Append(values);
+  int64_t& left = *left_in_piece_;
+  for (Selection rest = values; rest.total > 0;) {
+    if (left == 0) {
+      ARROW_ASSIGN_OR_RAISE(const auto piece, rewriter_.Next(kPlainBytesAtOnce));
+      values_->StartPlainPage(piece.plain, piece.count);
+      left = piece.count;
+    }
+    const Selection part = rest.TakeFront(std::min(rest.total, left));
+    left -= part.total;
+    ARROW_RETURN_NOT_OK(values_->Append(part));
+  }
+  return Status::OK();
 }
 
 Status LeafReader::ReadFlat(Selection rows) {
@@ -255,8 +275,8 @@ Status LeafReader::ReadRecords(int64_t count, bool keep) {
     ARROW_RETURN_NOT_OK(AppendValues(keep ? Selection::All(values) : Selection::None(values)));
     if (keep) {
       levels_.count += taken;
-      if (levels_.count > INT32_MAX) {
-        return Status::CapacityError("a batch holds over 2^31 elements; lower the batch size");
+      if (levels_.count > most_entries_) {
+        return Status::CapacityError("one row holds more than the limit of 2^31 elements");
       }
       levels_.definition.insert(levels_.definition.end(), definition, definition + taken);
       levels_.repetition.insert(levels_.repetition.end(), repetition, repetition + taken);

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "read/parquet/page_source.h"
+#include "read/parquet/to_plain.h"
 #include "read/parquet/value_decoder.h"
 
 namespace calve::read::parquet_format {
@@ -31,6 +33,9 @@ class LeafReader {
   /// Reads the wanted rows from `first_row` of the row group on, into `levels()` and `values()`. A
   /// leaf inside a list or map takes only a selection of all rows.
   Status Read(int64_t first_row, Selection rows);
+
+  /// A `Read` that would give more than about this many bytes fails with a capacity error.
+  void LimitBatch(int64_t bytes, int64_t bytes_per_entry);
 
   const Levels& levels() const { return levels_; }
   ValueDecoder* values() { return values_.get(); }
@@ -62,7 +67,11 @@ class LeafReader {
   int64_t left_in_page_ = 0;
   RleDecoder definitions_;
   RleDecoder repetitions_;
-  GrowingBuffer plain_page_;
+  PlainRewriter rewriter_;
+  /// Values of the rewriter's last piece that are not yet consumed. Nothing where it has no part in
+  /// the page.
+  std::optional<int64_t> left_in_piece_;
+  int64_t most_entries_ = INT32_MAX;
 
   /// Levels decoded but not yet consumed: a record's end shows only at the next one's start.
   Levels lookahead_;

@@ -77,6 +77,9 @@ Result<PageSource::Body> PageSource::Take() {
 
   const int32_t size = header.uncompressed_size - levels_size;
   if (size == 0) return Body{body.levels, {}};
+  if (size > std::max(counted_, LargePages::kLeastSize) && chunk_.large_pages) {
+    ARROW_RETURN_NOT_OK(chunk_.large_pages->Add(size - std::exchange(counted_, size)));
+  }
   ARROW_RETURN_NOT_OK(inflated_.Reserve(size));
   const std::span<uint8_t> output(inflated_.data(), size);
   const Result<int64_t> inflated = Inflate(chunk_.codec, body.rest, output);

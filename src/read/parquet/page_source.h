@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "read/columns/growing_buffer.h"
+#include "read/parquet/large_pages.h"
 #include "read/parquet/page_header.h"
 
 namespace calve::read::parquet_format {
@@ -24,6 +25,8 @@ struct ChunkBytes {
   arrow::Compression::type codec = arrow::Compression::UNCOMPRESSED;
   bool by_page_index = false;
   std::vector<Run> runs;
+  /// The row group's, where they are counted. It outlives the chunk.
+  LargePages* large_pages = nullptr;
 };
 
 /// Walks a chunk's dictionary and data pages. Not thread-safe.
@@ -59,6 +62,7 @@ class PageSource {
   int64_t offset_ = 0;
   std::optional<PageHeader> header_;
   GrowingBuffer inflated_;
+  int64_t counted_ = 0;
 };
 
 }  // namespace calve::read::parquet_format

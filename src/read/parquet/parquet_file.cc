@@ -31,10 +31,18 @@ int64_t Midpoint(const parquet::RowGroupMetaData& group) {
   return bounded(ChunkRange(*group.ColumnChunk(0)).offset) + size / 2;
 }
 
+// Where libparquet has a limit of its own, it is lower than a table's schema may need.
+void AllowDeepSchemas(auto& properties) {
+  if constexpr (requires { properties.set_schema_depth_limit(0); }) {
+    properties.set_schema_depth_limit(2 * FileSchema::kMaxDepth);
+  }
+}
+
 class ParquetFile final : public FileReader {
  public:
   explicit ParquetFile(const stream::Execution& execution) : footer_memory_(execution.memory, 0) {
     layout_.recorder = execution.recorder;
+    layout_.memory = execution.memory;
   }
 
   Result<std::optional<stream::Wait>> Open(stream::FileBytes& bytes) override {
@@ -94,11 +102,13 @@ class ParquetFile final : public FileReader {
   }
 
   Status Parse(const arrow::Buffer& stored) {
+    parquet::ReaderProperties properties;
+    AllowDeepSchemas(properties);
 #if ARROW_VERSION_MAJOR >= 26
-    layout_.footer = parquet::FileMetaData::Make(stored.data(), stored.size());
+    layout_.footer = parquet::FileMetaData::Make(stored.data(), stored.size(), properties);
 #else
     auto length = static_cast<uint32_t>(stored.size());
-    layout_.footer = parquet::FileMetaData::Make(stored.data(), &length);
+    layout_.footer = parquet::FileMetaData::Make(stored.data(), &length, properties);
 #endif
     if (layout_.footer->is_encryption_algorithm_set()) {
       return Status::NotImplemented("encrypted Parquet files are not supported");

@@ -17,6 +17,11 @@ constexpr int64_t kMinDeferredBytes = 1 << 20;
 constexpr int64_t kMinDeferredRatio = 2;
 // A dictionary's longest entry is the worst case and not the usual one, so it gets more room.
 constexpr double kWorstCaseAllowance = 4;
+// The footer gives only means. A leaf that passes its estimate this many times over has the window
+// tried again with as many times fewer rows.
+constexpr int64_t kOverrun = 8;
+// Each retry seeks from the start of the chunk, so after this many the window stays small.
+constexpr int kRetriesWhileRegrowing = 16;
 
 // The pages of one leaf that are to be read.
 struct ChunkPlan {
@@ -25,6 +30,9 @@ struct ChunkPlan {
   std::vector<IndexedPage> runs;
   double values_per_row = 0;
   double stored_bytes_per_row = 0;
+  // As decoded. A value of variable length counts its offset.
+  int64_t bytes_per_value = 0;
+  double bytes_per_row = 0;
 };
 
 // Values that share prefixes can be any number of times larger than their pages.
@@ -43,6 +51,7 @@ class RowGroup final : public RowGroupReader {
         index_(file, *group_),
         rows_{first_row, group_->num_rows()},
         wanted_{{0, rows_.count}},
+        large_pages_(file.memory),
         readers_(file.columns.size()) {}
 
   std::optional<RowSpan> rows() const override { return rows_; }
@@ -90,13 +99,29 @@ class RowGroup final : public RowGroupReader {
     if (rows_at_once_ == 0) {
       ARROW_ASSIGN_OR_RAISE(rows_at_once_, RowsWithin(limits));
     }
+    if (window_.count == most_rows_ && window_bytes_ < limits.bytes / kOverrun &&
+        retries_ < kRetriesWhileRegrowing) {
+      most_rows_ *= 2;
+    }
     const int64_t first = std::max(from, span->first);
-    window_ = {first, std::min(rows_at_once_, span->end() - first)};
+    window_ = {first, std::min({rows_at_once_, most_rows_, span->end() - first})};
+    window_bytes_ = 0;
+    LimitLeaves(limits);
     return RowSpan{rows_.first + window_.first, window_.count};
   }
 
   Result<ArrayPtr> Read(size_t column, const Selection& selection) override {
-    return readers_[column]->Read(window_.first, selection);
+    Result<ArrayPtr> array = readers_[column]->Read(window_.first, selection);
+    if (array.ok() && retries_ > 0) window_bytes_ += BytesHeld(**array);
+    return array;
+  }
+
+  bool Shrink() override {
+    if (window_.count <= 1) return false;
+    most_rows_ = std::max<int64_t>(window_.count / kOverrun, 1);
+    ++retries_;
+    stage_ = Stage::kLoading;
+    return true;
   }
 
  private:
@@ -176,10 +201,12 @@ class RowGroup final : public RowGroupReader {
   }
 
   Status MakeReaders(std::span<const size_t> columns, const stream::FileBytes& bytes) {
+    large_pages_.Clear();
     for (const size_t column : columns) {
       std::vector<ChunkBytes> chunks;
       for (const ChunkPlan& plan : chunks_[column]) {
         ChunkBytes& chunk = chunks.emplace_back(ChunkBytes{plan.codec, plan.by_page_index});
+        chunk.large_pages = &large_pages_;
         for (const IndexedPage& run : plan.runs) {
           ARROW_ASSIGN_OR_RAISE(auto run_bytes, bytes.Get(run.bytes));
           chunk.runs.push_back({run.rows.first, std::move(run_bytes)});
@@ -196,22 +223,38 @@ class RowGroup final : public RowGroupReader {
     double row_bytes = 0;
     for (size_t column = 0; column < readers_.size(); ++column) {
       for (size_t leaf = 0; readers_[column] && leaf < chunks_[column].size(); ++leaf) {
-        const ChunkPlan& chunk = chunks_[column][leaf];
+        ChunkPlan& chunk = chunks_[column][leaf];
         const Conversion conversion =
             file_.columns[column].leaves[leaf].conversion.value_or(Conversion{1, 1});
-        if (conversion.output_width != Conversion::kVariable) {
-          row_bytes += chunk.values_per_row * conversion.output_width;
-          continue;
+        const bool is_variable = conversion.output_width == Conversion::kVariable;
+        chunk.bytes_per_value = is_variable ? int64_t{sizeof(int32_t)} : conversion.output_width;
+        chunk.bytes_per_row = chunk.values_per_row * static_cast<double>(chunk.bytes_per_value);
+        if (is_variable) {
+          ARROW_ASSIGN_OR_RAISE(const int64_t widest, readers_[column]->WidestEntry(leaf));
+          chunk.bytes_per_row +=
+              std::max(chunk.stored_bytes_per_row,
+                       chunk.values_per_row * static_cast<double>(widest) / kWorstCaseAllowance);
         }
-        ARROW_ASSIGN_OR_RAISE(const int64_t widest, readers_[column]->WidestEntry(leaf));
-        row_bytes +=
-            chunk.values_per_row * sizeof(int32_t) +
-            std::max(chunk.stored_bytes_per_row,
-                     chunk.values_per_row * static_cast<double>(widest) / kWorstCaseAllowance);
+        row_bytes += chunk.bytes_per_row;
       }
     }
     const double fitting = static_cast<double>(limits.bytes) / std::max(row_bytes, 1.0);
     return std::clamp<int64_t>(static_cast<int64_t>(fitting), 1, limits.rows);
+  }
+
+  // A single row cannot be cut, so it may be as large as Arrow allows.
+  void LimitLeaves(const BatchLimits& limits) {
+    for (size_t column = 0; column < readers_.size(); ++column) {
+      for (size_t leaf = 0; readers_[column] && leaf < chunks_[column].size(); ++leaf) {
+        const ChunkPlan& chunk = chunks_[column][leaf];
+        int64_t most = INT64_MAX;
+        if (window_.count > 1) {
+          const double expected = chunk.bytes_per_row * static_cast<double>(window_.count);
+          most = std::max(limits.bytes, kOverrun * static_cast<int64_t>(expected));
+        }
+        readers_[column]->leaf_reader(leaf).LimitBatch(most, chunk.bytes_per_value);
+      }
+    }
   }
 
   const FileLayout& file_;
@@ -226,6 +269,11 @@ class RowGroup final : public RowGroupReader {
   RowSet wanted_;
   RowSpan window_;
   int64_t rows_at_once_ = 0;
+  // Set once a window has turned out too large.
+  int64_t most_rows_ = INT64_MAX;
+  int64_t window_bytes_ = 0;
+  int retries_ = 0;
+  LargePages large_pages_;
   // By column, then leaf.
   std::vector<std::vector<ChunkPlan>> chunks_;
   std::vector<std::unique_ptr<ColumnReader>> readers_;

@@ -33,6 +33,8 @@ class ValueDecoder {
 
   /// The most bytes that one index can turn into.
   virtual int64_t widest_entry() const = 0;
+  /// Values of variable length that pass this in one array give a capacity error.
+  void LimitBytes(int64_t bytes) { most_bytes_ = bytes; }
 
  protected:
   static Status TooFewValues();
@@ -47,6 +49,7 @@ class ValueDecoder {
   Bytes plain_;
   int64_t plain_bytes_per_value_ = 0;
   uint32_t dictionary_size_ = 0;
+  int64_t most_bytes_ = INT64_MAX;
 
  private:
   bool ReadIndices(const Selection& values, uint32_t* out);

@@ -23,7 +23,9 @@ PHYSICAL_TYPE, TYPE_LENGTH, REPETITION, NAME, CHILD_COUNT, CONVERTED_TYPE = 1, 2
 SCALE, PRECISION, LOGICAL_TYPE = 7, 8, 10
 CHUNKS, GROUP_OFFSET = 1, 5
 CHUNK_OFFSET, CHUNK_METADATA = 2, 3
-BLOOM_OFFSET, BLOOM_LENGTH = 14, 15
+STORED_SIZE, DATA_OFFSET, BLOOM_OFFSET, BLOOM_LENGTH, SIZE_STATISTICS = 7, 9, 14, 15, 16
+# Of a page header.
+PAGE_SIZE = 2
 REPEATED = (I32, 2)
 
 
@@ -32,10 +34,8 @@ def _read_varint(source: io.BytesIO) -> int:
     return byte if byte < 0x80 else byte & 0x7F | _read_varint(source) << 7
 
 
-def _varint(number: int) -> bytes:
-    return (
-        bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _varint(number >> 7)
-    )
+def varint(number: int) -> bytes:
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
 
 
 def _read(source: io.BytesIO, kind: int) -> Any:
@@ -61,13 +61,13 @@ def _read(source: io.BytesIO, kind: int) -> Any:
 
 def _write(kind: int, value: Any) -> bytes:
     if kind in (I16, I32, I64):
-        return _varint(value << 1 ^ value >> 63)
+        return varint(value << 1 ^ value >> 63)
     if kind == BINARY:
-        return _varint(len(value)) + bytes(value)
+        return varint(len(value)) + bytes(value)
     if kind == LIST:
         element, items = value
         body = b"".join(_write(element, item) for item in items)
-        return bytes([0xF0 | element]) + _varint(len(items)) + body
+        return bytes([0xF0 | element]) + varint(len(items)) + body
     if kind != STRUCT:
         return bytes(value or b"")
     parts = (bytes([pair[0]]) + _write(I16, key) + _write(*pair) for key, pair in value.items())
@@ -89,6 +89,14 @@ class Footer:
     def chunk(self, group: int, leaf: int) -> Struct:
         found: Struct = self.row_groups[group][CHUNKS][1][1][leaf]
         return found
+
+    def declare_page_size(self, group: int, leaf: int, size: int) -> None:
+        """Of a chunk's only page, once decompressed. The chunk moves to the end of the body."""
+        metadata = self.chunk(group, leaf)[CHUNK_METADATA][1]
+        source = io.BytesIO(self.body[metadata[DATA_OFFSET][1] :][: metadata[STORED_SIZE][1]])
+        page = _write(STRUCT, _read(source, STRUCT) | {PAGE_SIZE: (I32, size)}) + source.read()
+        metadata |= {DATA_OFFSET: (I64, len(self.body)), STORED_SIZE: (I64, len(page))}
+        self.body += page
 
     def add_bloom_filter(
         self, group: int, leaf: int, values: Iterable[bytes], with_length: bool = True
