@@ -45,7 +45,8 @@ class Entries::Unit final : public plan::WholeFileUnit {
 
 Result<std::vector<format::ManifestFile>> ManifestsOf(const Subject& subject) {
   if (subject.choice.snapshot == nullptr) return std::vector<format::ManifestFile>();
-  return plan::ListManifests({subject.choice.snapshot}, false, subject.execution);
+  // These tables are how a summary that contradicts its list is looked into.
+  return plan::ListManifests({subject.choice.snapshot}, {.trust_totals = false}, subject.execution);
 }
 
 Result<std::shared_ptr<Entries>> Entries::Open(const Subject& subject, bool with_metrics) {

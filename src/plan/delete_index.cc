@@ -103,6 +103,15 @@ int64_t FootprintOf(const ContentFile& file) {
 
 bool NamesItsDataFile(const ContentFile& deletes) { return Target(deletes).has_value(); }
 
+Status CheckIsMatchable(const ContentFile& deletes) {
+  if (deletes.content == Content::kEqualityDeletes) {
+    if (!deletes.equality_ids.empty()) return Status::OK();
+    return Status::Invalid(deletes.path, ": the equality delete file has no equality_ids");
+  }
+  if (!deletes.is_deletion_vector() || deletes.referenced_data_file) return Status::OK();
+  return Status::Invalid(deletes.path, ": the deletion vector has no referenced_data_file");
+}
+
 Result<DeleteIndex> DeleteIndex::Make(std::vector<ContentFilePtr> deletes,
                                       task::ScanContextPtr context) {
   DeleteIndex index;
@@ -133,12 +142,10 @@ Bounds DeleteIndex::BoundsOfKey(const ContentFile& file, size_t key) const {
 }
 
 Status DeleteIndex::Add(const ContentFilePtr& file) {
+  ARROW_RETURN_NOT_OK(CheckIsMatchable(*file));
   Entry entry{file, file->sequence_number.value_or(0)};
   Entries* entries = &global_;
   if (file->content == Content::kEqualityDeletes) {
-    if (file->equality_ids.empty()) {
-      return Status::Invalid(file->path, ": the equality delete file has no equality_ids");
-    }
     for (const int32_t id : file->equality_ids) {
       const auto found = std::ranges::lower_bound(key_ids_, id);
       if (found == key_ids_.end() || *found != id) continue;
@@ -148,8 +155,6 @@ Status DeleteIndex::Add(const ContentFilePtr& file) {
     if (!context_->specs.at(file->spec_id)->is_unpartitioned()) {
       entries = &by_partition_[PartitionKey(*file)].equalities;
     }
-  } else if (file->is_deletion_vector() && !file->referenced_data_file) {
-    return Status::Invalid(file->path, ": the deletion vector has no referenced_data_file");
   } else if (const std::optional<std::string_view> target = Target(*file)) {
     if (!file->referenced_data_file) bound_lengths_.insert(target->size());
     entries = &by_path_[*target];

@@ -20,6 +20,9 @@ int64_t FootprintOf(const format::ContentFile& file);
 /// Whether a delete file is for one data file, by its own word or by the bounds of its paths.
 bool NamesItsDataFile(const format::ContentFile& deletes);
 
+/// Fails where a delete file does not say which keys, or a vector which file, it is for.
+Status CheckIsMatchable(const format::ContentFile& deletes);
+
 /// Finds the deletes of a data file by hashing, so that those of other files and partitions cost
 /// nothing. Immutable once made, and then thread-safe.
 class DeleteIndex {

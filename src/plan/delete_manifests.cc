@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <iterator>
 
-#include "format/metadata_columns.h"
 #include "plan/manifest_stream.h"
 #include "plan/plan_state.h"
 #include "plan/whole_file_unit.h"
@@ -45,15 +44,10 @@ class DeleteManifestUnit final : public WholeFileUnit {
     ARROW_ASSIGN_OR_RAISE(const bool in_reach, pruner.PartitionMightMatch());
     if (!in_reach && shares_data_spec_) return false;
     ARROW_RETURN_NOT_OK(reader.LoadRest());
-    const ContentFile& file = reader.file();
-    if (file.content == format::Content::kPositionDeletes) {
-      reader.LoadMetrics({&format::kDeletePathColumnId, 1});
-      return in_reach || NamesItsDataFile(file);
+    LoadMetricsForMatching(reader);
+    if (reader.file().content == format::Content::kPositionDeletes) {
+      return in_reach || NamesItsDataFile(reader.file());
     }
-    std::vector<int32_t> keys = file.equality_ids;
-    std::ranges::sort(keys);
-    keys.erase(std::ranges::unique(keys).begin(), keys.end());
-    reader.LoadMetrics(keys);
     return in_reach && pruner.KeysMightMatch();
   }
 

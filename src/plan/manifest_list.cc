@@ -5,6 +5,8 @@
 
 #include "avro/container.h"
 #include "avro/projection.h"
+#include "format/text.h"
+#include "plan/manifest_reader.h"
 #include "plan/manifest_stream.h"
 #include "plan/whole_file_unit.h"
 
@@ -107,22 +109,60 @@ Result<ManifestFile> ToManifestFile(std::span<const Slot> slots) {
   return manifest;
 }
 
+// What a list records of its data manifests, or of its delete manifests.
+struct Listed {
+  int64_t files = 0;
+  int64_t rows = 0;
+};
+
+std::optional<Listed> SumCounts(const Manifests& manifests, bool of_deletes) {
+  Listed sum;
+  for (const ManifestFile& manifest : manifests) {
+    if (manifest.holds_deletes != of_deletes) continue;
+    // Some writers leave every count at zero.
+    if (manifest.added_files == 0 && manifest.existing_files == 0 && manifest.deleted_files <= 0) {
+      return std::nullopt;
+    }
+    for (const auto& [count, total] : {std::pair{manifest.added_files, &sum.files},
+                                       {manifest.existing_files, &sum.files},
+                                       {manifest.added_rows, &sum.rows},
+                                       {manifest.existing_rows, &sum.rows}}) {
+      if (!count) return std::nullopt;
+      AddRecorded(*total, *count);
+    }
+  }
+  return sum;
+}
+
+// Writers keep the totals by adding to the last snapshot's, and now and then get one wrong. So both
+// files and rows must be lacking.
+Status CheckTotals(const format::Snapshot& snapshot, const Manifests& manifests, bool of_deletes) {
+  const auto total = [&](std::string_view key) { return SummaryTotal(snapshot, key).value_or(0); };
+  Listed summed{total(of_deletes ? "total-delete-files" : "total-data-files"),
+                total(of_deletes ? "total-position-deletes" : "total-records")};
+  if (of_deletes) AddRecorded(summed.rows, total("total-equality-deletes"));
+  const std::optional<Listed> listed = SumCounts(manifests, of_deletes);
+  if (!listed || listed->files >= summed.files || listed->rows >= summed.rows) return Status::OK();
+  return Status::Invalid("the manifest list is truncated: it has ", listed->files,
+                         of_deletes ? " delete" : " data", " files of ", listed->rows,
+                         " rows, but the summary of snapshot ", snapshot.id, " records ",
+                         summed.files, " of ", summed.rows,
+                         "; if the summary is wrong, set read.record-counts=footer");
+}
+
 class ListUnit final : public WholeFileUnit {
  public:
-  ListUnit(const format::Snapshot& snapshot, bool only_added, const stream::Execution& execution)
+  ListUnit(const format::Snapshot& snapshot, ListOptions options,
+           const stream::Execution& execution)
       : WholeFileUnit(snapshot.manifest_list, std::nullopt, execution),
         snapshot_(snapshot),
-        only_added_(only_added) {}
+        options_(options) {}
 
  private:
   Result<stream::Step> Open(std::string_view file) override {
     ARROW_ASSIGN_OR_RAISE(manifests_, DecodeManifestList(file));
-    const auto added = snapshot_.summary.find("added-data-files");
-    if (manifests_->empty() && added != snapshot_.summary.end() && added->second != "0") {
-      return Status::Invalid("the manifest list is truncated: it is empty, though snapshot ",
-                             snapshot_.id, " added ", added->second, " data files");
-    }
-    if (only_added_) {
+    ARROW_RETURN_NOT_OK(CheckListIsWhole(snapshot_, *manifests_, options_.trust_totals));
+    if (options_.only_added) {
       std::erase_if(*manifests_, [&](const ManifestFile& manifest) {
         return manifest.added_snapshot_id.value_or(snapshot_.id) != snapshot_.id;
       });
@@ -136,7 +176,7 @@ class ListUnit final : public WholeFileUnit {
   }
 
   const format::Snapshot& snapshot_;
-  const bool only_added_;
+  const ListOptions options_;
   std::optional<Manifests> manifests_;
 };
 
@@ -169,8 +209,26 @@ Result<Manifests> DecodeManifestList(std::string_view file) {
   }
 }
 
+std::optional<int64_t> SummaryTotal(const format::Snapshot& snapshot, std::string_view key) {
+  const auto found = snapshot.summary.find(key);
+  if (found == snapshot.summary.end()) return std::nullopt;
+  return format::ParseNumber<int64_t>(found->second);
+}
+
+Status CheckListIsWhole(const format::Snapshot& snapshot, const Manifests& manifests,
+                        bool trust_totals) {
+  const int64_t added = SummaryTotal(snapshot, "added-data-files").value_or(0);
+  if (manifests.empty() && added > 0) {
+    return Status::Invalid("the manifest list is truncated: it is empty, though snapshot ",
+                           snapshot.id, " added ", added, " data files");
+  }
+  if (!trust_totals) return Status::OK();
+  return CheckTotals(snapshot, manifests, /*of_deletes=*/false) &
+         CheckTotals(snapshot, manifests, /*of_deletes=*/true);
+}
+
 Result<Manifests> ListManifests(const std::vector<const format::Snapshot*>& snapshots,
-                                bool only_added, const stream::Execution& execution,
+                                ListOptions options, const stream::Execution& execution,
                                 const std::stop_token& stop) {
   std::vector<stream::UnitPtr> units;
   for (const format::Snapshot* snapshot : snapshots) {
@@ -179,7 +237,7 @@ Result<Manifests> ListManifests(const std::vector<const format::Snapshot*>& snap
                                     ": the manifest list is encrypted, which is not supported");
     }
     if (snapshot->manifest_list.empty()) continue;
-    units.push_back(std::make_unique<ListUnit>(*snapshot, only_added, execution));
+    units.push_back(std::make_unique<ListUnit>(*snapshot, options, execution));
   }
   ManifestStream<Manifests> lists(std::move(units), execution, {.stop = stop});
 
@@ -194,7 +252,8 @@ Result<Manifests> ListManifests(const std::vector<const format::Snapshot*>& snap
       listed = std::move(*list);
     }
     for (ManifestFile& manifest : listed) {
-      if (!only_added || seen.insert(manifest.path).second) all.push_back(std::move(manifest));
+      if (options.only_added && !seen.insert(manifest.path).second) continue;
+      all.push_back(std::move(manifest));
     }
   }
   return all;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "format/metadata_columns.h"
 #include "plan/trusted_metrics.h"
 
 namespace calve::plan {
@@ -25,6 +26,16 @@ std::optional<int32_t> OnlyDataSpec(const std::vector<format::ManifestFile>& man
     only = manifest.spec_id;
   }
   return only;
+}
+
+void LoadMetricsForMatching(ManifestReader& reader) {
+  if (reader.file().content == format::Content::kPositionDeletes) {
+    return reader.LoadMetrics({&format::kDeletePathColumnId, 1});
+  }
+  std::vector<int32_t> keys = reader.file().equality_ids;
+  std::ranges::sort(keys);
+  keys.erase(std::ranges::unique(keys).begin(), keys.end());
+  reader.LoadMetrics(keys);
 }
 
 Status CheckNotEncrypted(const format::ContentFile& file) {

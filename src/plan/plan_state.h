@@ -53,6 +53,9 @@ stream::UnitPtr MakeDataManifestUnit(PlanState& plan, const format::ManifestFile
 /// newer spec than its data file's, and pruning it would hide that and bring deleted rows back.
 std::optional<int32_t> OnlyDataSpec(const std::vector<format::ManifestFile>& manifests);
 
+/// Loads the metrics that a `DeleteIndex` uses of a delete file, after `LoadRest`.
+void LoadMetricsForMatching(ManifestReader& reader);
+
 /// Refuses an encrypted file by name.
 Status CheckNotEncrypted(const format::ContentFile& file);
 

@@ -103,9 +103,11 @@ Result<std::vector<ManifestFile>> ChooseManifests(const PlanRequest& request,
   const SnapshotChoice& choice = request.choice;
   if (choice.snapshot == nullptr) return std::vector<ManifestFile>();
   // Each append's own list is read, since a later compaction may have dropped its manifests.
-  ARROW_ASSIGN_OR_RAISE(std::vector<ManifestFile> listed,
-                        ListManifests(choice.appends.value_or(std::vector{choice.snapshot}),
-                                      choice.appends.has_value(), execution, stop));
+  ARROW_ASSIGN_OR_RAISE(
+      std::vector<ManifestFile> listed,
+      ListManifests(choice.appends.value_or(std::vector{choice.snapshot}),
+                    {choice.appends.has_value(), request.context->trust_record_counts}, execution,
+                    stop));
   execution.recorder->Add(&Metrics::manifests_total, std::ssize(listed));
   const auto timer = execution.Time(&Metrics::time_elapsed_planning);
   return Prune(std::move(listed), request);

@@ -97,4 +97,7 @@ class FileReader {
 Result<std::unique_ptr<FileReader>> MakeFileReader(format::FileFormat format,
                                                    const stream::Execution& execution);
 
+/// Fails where a file turns out to hold another number of rows than its manifest records.
+Status CheckRowCount(int64_t rows, const format::ContentFile& file);
+
 }  // namespace calve::read

@@ -1,13 +1,21 @@
 #include "read/file_unit.h"
 
+#include <arrow/type.h>
+
 #include <algorithm>
 #include <functional>
 #include <iterator>
 
+#include "read/columns/arrow_types.h"
 #include "read/row_group_unit.h"
+#include "read/task_units.h"
 
 namespace calve::read {
 namespace {
+
+// Rows of a window are numbered in 32 bits.
+constexpr int64_t kMaxBatchRows = 1 << 24;
+constexpr int64_t kDeleteBatchRows = 8192;
 
 // Whether one delete set takes every row, so that the group need not be fetched.
 bool CountIfAllDeleted(const FileDeletes& deletes, const RowGroupReader& group,
@@ -118,10 +126,8 @@ class FileUnit final : public stream::Unit {
 
   Result<stream::Step> YieldRowGroups(Opening& opening) const {
     const std::optional<int64_t> rows = opening.reader->row_count();
-    if (rows && *rows != task_.file->record_count && task_.context->trust_record_counts) {
-      return Status::Invalid("the file has ", *rows, " rows, but its manifest records ",
-                             task_.file->record_count,
-                             "; if the manifest is wrong, set read.record-counts=footer");
+    if (rows && task_.context->trust_record_counts) {
+      ARROW_RETURN_NOT_OK(CheckRowCount(*rows, *task_.file));
     }
     auto file = std::make_shared<OpenFile>(
         OpenFile{settings_->execution, settings_->limits, settings_->narrowing, task_, output_,
@@ -177,6 +183,31 @@ stream::UnitPtr MakeFileUnit(std::shared_ptr<const ReadSettings> settings, task:
                              std::optional<Contrast> contrast) {
   return std::make_unique<FileUnit>(std::move(settings), std::move(task), std::move(output),
                                     std::move(contrast));
+}
+
+BatchLimits LimitsFor(const stream::Execution& execution, int64_t batch_rows) {
+  return {std::min(batch_rows, kMaxBatchRows), BatchBytes(execution.memory->limit())};
+}
+
+std::shared_ptr<OutputColumns> StorageColumns(std::vector<format::Field> columns) {
+  const auto storage = StorageType(*format::StructType(columns));
+  return std::make_shared<OutputColumns>(
+      OutputColumns{std::move(columns), arrow::schema(storage->fields())});
+}
+
+// Delete files get a recorder of their own, so that they do not count as data files.
+OpenDeleteFile DeleteFileOpener(stream::Execution execution) {
+  const BatchLimits limits = LimitsFor(execution, kDeleteBatchRows);
+  execution.recorder = std::make_shared<runtime::Recorder>();
+  auto settings =
+      std::make_shared<const ReadSettings>(ReadSettings{std::move(execution), limits, nullptr});
+  return [settings](task::ScanTask task, std::vector<format::Field> columns,
+                    std::vector<int32_t> required_ids, bool compact) {
+    auto output = StorageColumns(std::move(columns));
+    output->required_ids = std::move(required_ids);
+    output->compact = compact;
+    return MakeFileUnit(settings, std::move(task), std::move(output));
+  };
 }
 
 }  // namespace calve::read

@@ -24,4 +24,12 @@ stream::UnitPtr MakeFileUnit(std::shared_ptr<const ReadSettings> settings, task:
                              std::shared_ptr<const OutputColumns> output,
                              std::optional<Contrast> contrast = std::nullopt);
 
+/// Batches of at most this many rows, and small enough for the execution's memory limit.
+BatchLimits LimitsFor(const stream::Execution& execution, int64_t batch_rows);
+
+/// These columns, in their storage types.
+std::shared_ptr<OutputColumns> StorageColumns(std::vector<format::Field> columns);
+
+OpenDeleteFile DeleteFileOpener(stream::Execution execution);
+
 }  // namespace calve::read

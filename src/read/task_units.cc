@@ -17,30 +17,12 @@ constexpr int64_t kMaxBatchBytes = 8 << 20;
 constexpr int64_t kMinBatchBytes = 64 << 10;
 // So that the batches which are waiting or being decoded fit the budget together.
 constexpr int64_t kBatchesPerBudget = 32;
-// Rows of a window are numbered in 32 bits.
-constexpr int64_t kMaxBatchRows = 1 << 24;
-constexpr int64_t kDeleteBatchRows = 8192;
 
 Result<std::shared_ptr<OutputColumns>> OutputOf(const task::ScanContext& context) {
   auto output = std::make_shared<OutputColumns>();
   ARROW_ASSIGN_OR_RAISE(output->fields, context.readable_schema->Select(context.projection));
   output->schema = ToArrowSchema(output->fields);
   return output;
-}
-
-// Delete files get a recorder of their own, so that they do not count as data files.
-OpenDeleteFile DeleteFileOpener(stream::Execution execution, int64_t batch_bytes) {
-  execution.recorder = std::make_shared<runtime::Recorder>();
-  auto settings = std::make_shared<const ReadSettings>(
-      ReadSettings{std::move(execution), {kDeleteBatchRows, batch_bytes}, nullptr});
-  return [settings](task::ScanTask task, std::vector<format::Field> columns,
-                    std::vector<int32_t> required_ids, bool compact) {
-    const auto storage = StorageType(*format::StructType(columns));
-    return MakeFileUnit(settings, std::move(task),
-                        std::make_shared<OutputColumns>(
-                            OutputColumns{std::move(columns), arrow::schema(storage->fields()),
-                                          std::move(required_ids), compact}));
-  };
 }
 
 bool ManifestGivesCount(const task::ScanTask& task) {
@@ -82,17 +64,15 @@ int64_t BatchBytes(int64_t memory_limit) {
 
 Result<TaskUnits> TaskUnits::Make(const stream::Execution& execution,
                                   const task::ScanContextPtr& context, const ReadOptions& options) {
-  const int64_t batch_bytes = BatchBytes(execution.memory->limit());
   TaskUnits units;
   units.context_ = context;
   ARROW_ASSIGN_OR_RAISE(auto output, OutputOf(*context));
   output->compact = options.compact_arrays;
   units.schema_ = output->schema;
   units.output_ = std::move(output);
-  units.settings_ = std::make_shared<const ReadSettings>(ReadSettings{
-      execution,
-      {std::min(options.batch_size, kMaxBatchRows), batch_bytes},
-      std::make_unique<DeleteLoader>(execution, DeleteFileOpener(execution, batch_bytes))});
+  units.settings_ = std::make_shared<const ReadSettings>(
+      ReadSettings{execution, LimitsFor(execution, options.batch_size),
+                   std::make_unique<DeleteLoader>(execution, DeleteFileOpener(execution))});
   return units;
 }
 

@@ -1,7 +1,6 @@
 #include "read/deletes/delete_loader.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -9,18 +8,6 @@
 #include "read/deletes/equality_key.h"
 
 namespace calve::read {
-namespace {
-
-// Equality delete files share a table where they have the same key and partition.
-std::string ScopeOf(const format::ContentFile& file) {
-  std::vector<int32_t> ids = file.equality_ids;
-  std::ranges::sort(ids);
-  std::string scope = fmt::format("{} {} ", ids, file.spec_id);
-  for (const format::Literal& value : file.partition) value.AppendKey(scope);
-  return scope;
-}
-
-}  // namespace
 
 FileDeletes PendingDeletes::Finish(const std::string& data_path) const {
   FileDeletes deletes{.by_key = by_key};
@@ -68,12 +55,12 @@ Result<PendingDeletes> DeleteLoader::Request(const task::ScanTask& task) {
   std::map<std::string, std::vector<format::ContentFilePtr>> equality_files;
   for (const format::ContentFilePtr& file : task.deletes) {
     if (file->content == format::Content::kEqualityDeletes) {
-      equality_files[ScopeOf(*file)].push_back(file);
+      equality_files[KeyScope(*file)].push_back(file);
     } else if (file->is_deletion_vector()) {
       ARROW_RETURN_NOT_OK(Within(file->path, RequestVector(task, file, pending)));
     } else {
       const auto& set = pending.position_files.emplace_back(SetNamed("positions " + file->path));
-      pending.works.push_back(set->LoadPositions(file, open_));
+      pending.works.push_back(set->LoadPositions(file, *task.context, open_));
     }
   }
   for (const auto& [scope, files] : equality_files) {
@@ -84,17 +71,15 @@ Result<PendingDeletes> DeleteLoader::Request(const task::ScanTask& task) {
 
 Status DeleteLoader::RequestVector(const task::ScanTask& task, const format::ContentFilePtr& file,
                                    PendingDeletes& pending) {
-  if (!file->content_offset || !file->content_size || *file->content_size > INT32_MAX) {
-    return Status::Invalid("a deletion vector needs a content offset, and a size under 2 GiB");
-  }
+  ARROW_RETURN_NOT_OK(CheckVectorIsPlaced(*file));
   if (file->referenced_data_file != task.file->path) {
     return Status::Invalid("the deletion vector is for ",
                            file->referenced_data_file.value_or("no data file"), ", not for ",
                            task.file->path);
   }
-  const auto& set = pending.vectors.emplace_back(
-      SetNamed(fmt::format("vector {} {} {}", *file->content_offset, file->path, task.file->path)));
-  pending.works.push_back(set->LoadVector(file));
+  const auto& set = pending.vectors.emplace_back(SetNamed(fmt::format(
+      "vector {} {} {}", file->content_offset.value_or(0), file->path, task.file->path)));
+  pending.works.push_back(set->LoadPositions(file, *task.context, open_));
   return Status::OK();
 }
 

@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "read/deletes/delete_files.h"
 #include "read/deletes/file_deletes.h"
 #include "stream/execution.h"
 #include "stream/unit.h"
@@ -16,14 +17,11 @@
 
 namespace calve::read {
 
-/// Makes a unit whose items are `arrow::RecordBatch`es of these columns, in their storage types.
-/// The fields in `required_ids` must be in the file. With `compact`, strings may be dictionaries.
-using OpenDeleteFile =
-    std::function<stream::UnitPtr(task::ScanTask task, std::vector<format::Field> columns,
-                                  std::vector<int32_t> required_ids, bool compact)>;
-
 /// What is set aside for an equality delete file until it is loaded; never more than `limit`.
 int64_t ExpectedKeyBytes(int64_t keys, int64_t limit);
+
+/// Fails where deletes that are needed together pass the whole memory limit.
+Status CheckDeletesFit(int64_t bytes, int64_t limit);
 
 /// What is loaded from one position delete file, one deletion vector, or the equality delete files
 /// of one key and partition. It counts against the memory budget while it lives.
@@ -37,10 +35,9 @@ class DeleteSet {
 
   /// Each gives the work that loads `file` into this set: the same work, when asked again.
   /// Thread-safe.
-  std::shared_ptr<stream::SharedWork> LoadVector(const format::ContentFilePtr& file);
   std::shared_ptr<stream::SharedWork> LoadPositions(const format::ContentFilePtr& file,
+                                                    const task::ScanContext& context,
                                                     const OpenDeleteFile& open);
-  /// `context` gives the name mapping.
   std::shared_ptr<stream::SharedWork> LoadKeys(const format::ContentFilePtr& file,
                                                int64_t sequence_number,
                                                const std::vector<FieldPath>& key,
@@ -58,18 +55,15 @@ class DeleteSet {
   int64_t bytes() const { return bytes_; }
 
  private:
-  class VectorUnit;
-
   template <typename MakeUnit>
   std::shared_ptr<stream::SharedWork> WorkFor(const format::ContentFile& file,
                                               const MakeUnit& make);
-  Status AddPositions(const stream::Item& batch);
+  OnDeletesRead CheckCount(format::ContentFilePtr file, const task::ScanContext& context);
   Status Resize(int64_t bytes);
-  Status FinishPositions();
 
   const stream::Execution execution_;
   const std::function<void()> on_resized_;
-  std::unordered_map<std::string, PositionSet> positions_;
+  PositionsByPath positions_;
   EqualityTable keys_;
 
   std::atomic<int64_t> bytes_ = 0;

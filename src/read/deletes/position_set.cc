@@ -55,6 +55,15 @@ void PositionSet::Add(std::span<const uint64_t> positions) {
   roaring64_bitmap_add_many(bitmap_.get(), positions.size(), positions.data());
 }
 
+void PositionSet::Add(const PositionSet& other) {
+  roaring64_bitmap_or_inplace(bitmap_.get(), other.bitmap_.get());
+}
+
+int64_t PositionSet::CountIn(RowSpan rows) const {
+  return static_cast<int64_t>(
+      roaring64_bitmap_range_cardinality(bitmap_.get(), rows.first, rows.end()));
+}
+
 int64_t PositionSet::size() const {
   return static_cast<int64_t>(roaring64_bitmap_get_cardinality(bitmap_.get()));
 }

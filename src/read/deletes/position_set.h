@@ -22,8 +22,10 @@ class PositionSet {
   static Result<PositionSet> FromDeletionVector(std::string_view blob);
 
   void Add(std::span<const uint64_t> positions);
+  void Add(const PositionSet& other);
 
   int64_t size() const;
+  int64_t CountIn(RowSpan rows) const;
   int64_t bytes() const;
   bool Overlaps(RowSpan rows) const;
   bool Covers(RowSpan rows) const;

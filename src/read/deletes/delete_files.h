@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "read/columns/arrays.h"
+#include "read/columns/field_path.h"
+#include "read/deletes/position_set.h"
+#include "stream/unit.h"
+#include "task/scan_task.h"
+
+// Units that each read one delete file. They only wait and are done, so they can be shared work.
+namespace calve::read {
+
+/// Makes a unit whose items are `arrow::RecordBatch`es of these columns, in their storage types.
+/// The fields in `required_ids` must be in the file. With `compact`, strings may be dictionaries.
+using OpenDeleteFile =
+    std::function<stream::UnitPtr(task::ScanTask task, std::vector<format::Field> columns,
+                                  std::vector<int32_t> required_ids, bool compact)>;
+
+/// By the path of the data file, as the delete spells it.
+using PositionsByPath = std::unordered_map<std::string, PositionSet>;
+
+int64_t BytesOf(const PositionsByPath& by_path);
+
+/// Called once a whole file is read, with how many deletes it held.
+using OnDeletesRead = std::function<Status(int64_t count)>;
+
+/// Fails where the manifest does not say where in its file a deletion vector lies.
+Status CheckVectorIsPlaced(const format::ContentFile& vector);
+
+/// Reads a position delete file or a deletion vector. `into` must outlive the unit's steps.
+stream::UnitPtr ReadPositions(const format::ContentFilePtr& file, const OpenDeleteFile& open,
+                              PositionsByPath& into, OnDeletesRead on_end);
+
+/// Reads an equality delete file. `on_keys` gets one flattened array for each part of the key.
+/// `context` gives the name mapping.
+stream::UnitPtr ReadKeys(const format::ContentFilePtr& file, const std::vector<FieldPath>& key,
+                         const task::ScanContext& context, const OpenDeleteFile& open,
+                         std::function<Status(std::vector<ArrayPtr>)> on_keys,
+                         OnDeletesRead on_end);
+
+}  // namespace calve::read
