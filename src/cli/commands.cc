@@ -7,6 +7,7 @@ std::unique_ptr<Command> MakeCountCommand();
 std::unique_ptr<Command> MakePlanCommand();
 std::unique_ptr<Command> MakeRunCommand();
 std::unique_ptr<Command> MakeInspectCommand();
+std::unique_ptr<Command> MakeCheckCommand();
 std::unique_ptr<Command> MakeExplainCommand();
 std::unique_ptr<Command> MakeChangesCommand();
 std::unique_ptr<Command> MakeTablesCommand();
@@ -19,6 +20,7 @@ std::vector<std::unique_ptr<Command>> AllCommands() {
   commands.push_back(MakePlanCommand());
   commands.push_back(MakeRunCommand());
   commands.push_back(MakeInspectCommand());
+  commands.push_back(MakeCheckCommand());
   commands.push_back(MakeExplainCommand());
   commands.push_back(MakeChangesCommand());
   commands.push_back(MakeTablesCommand());

@@ -23,6 +23,8 @@ class Delivery {
   static arrow::Result<Delivery> Open(Supervisor& supervisor, const OutputArguments& output,
                                       const ExecutionArguments& execution);
 
+  const OutputFile& file() const { return *file_; }
+
   /// Shows the reader's progress, and writes its metrics when the result is complete.
   void Follow(const std::shared_ptr<Reader>& reader);
   /// For a result that no reader gives.

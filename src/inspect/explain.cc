@@ -2,10 +2,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <unordered_set>
 
 #include "calve/inspect.h"
+#include "format/amount_text.h"
 #include "format/literal_text.h"
 #include "inspect/rows.h"
 #include "scan/state.h"
@@ -13,19 +13,8 @@
 namespace calve {
 namespace {
 
-std::string Grouped(int64_t number) {
-  std::string text = std::to_string(number);
-  for (auto at = std::ssize(text) - 3; at > (number < 0 ? 1 : 0); at -= 3) text.insert(at, ",");
-  return text;
-}
-
-std::string Size(int64_t bytes) {
-  constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  auto size = static_cast<double>(bytes);
-  size_t unit = 0;
-  for (; size >= 1024; size /= 1024) ++unit;
-  return fmt::format("{:.{}f} {}", size, unit == 0 ? 0 : 1, kUnits[unit]);
-}
+using format::Grouped;
+using format::SizeText;
 
 std::string Seconds(double seconds) { return fmt::format("{:.3f} s", seconds); }
 
@@ -99,7 +88,7 @@ void ReportFunnel(const Metrics& metrics, const TaskTotals* planned, Report& rep
   };
   auto files = stages(Grouped, metrics.files_considered, metrics.files_planned);
   auto rows = stages(Grouped, metrics.rows_considered, metrics.rows_planned);
-  auto bytes = stages(Size, metrics.bytes_considered, metrics.bytes_planned);
+  auto bytes = stages(SizeText, metrics.bytes_considered, metrics.bytes_planned);
   std::vector<std::string> row_groups;
   if (planned != nullptr) {
     row_groups = {planned->row_groups ? Grouped(*planned->row_groups) + " planned"
@@ -110,7 +99,7 @@ void ReportFunnel(const Metrics& metrics, const TaskTotals* planned, Report& rep
                   Grouped(metrics.row_groups) + " decoded"};
     rows.push_back(Grouped(metrics.rows_scanned) + " scanned");
     rows.push_back(Grouped(metrics.rows) + " returned");
-    bytes.push_back(Size(metrics.bytes) + " fetched, metadata included");
+    bytes.push_back(SizeText(metrics.bytes) + " fetched, metadata included");
   }
   report.Section(metrics.planning_finished ? "Funnel" : "Funnel, until the limit ended planning");
   report.Funnel("manifests", {Grouped(metrics.manifests_total) + " listed",
@@ -164,7 +153,7 @@ void ReportRun(const Metrics& metrics, Report& report) {
   report.Line("to the first batch", Seconds(metrics.time_to_first_batch));
   report.Line("requests",
               Grouped(metrics.requests) + " (" + Grouped(metrics.retries) + " retries)");
-  report.Line("peak memory", Size(metrics.peak_memory));
+  report.Line("peak memory", SizeText(metrics.peak_memory));
 }
 
 Result<Metrics> Analyze(const Scan& scan, const ReadOptions& options, Report& report) {

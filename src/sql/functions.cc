@@ -5,13 +5,14 @@
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 
+#include "calve/check.h"
 #include "calve/inspect.h"
 #include "sql/bound_scan.h"
 #include "sql/bounds.h"
 #include "sql/errors.h"
+#include "sql/reader_rows.h"
 #include "sql/scan_execution.h"
 #include "sql/types.h"
-#include "sql/vectors.h"
 
 namespace calve::sql {
 namespace {
@@ -113,76 +114,78 @@ duckdb::TableFunction ScanFunction(bool ordered) {
 }
 
 struct BoundInspection final : duckdb::TableFunctionData {
-  BoundInspection(Table opened, std::string which, const Travel& travel)
-      : table(std::move(opened)),
+  BoundInspection(const Host& lent, Table opened, std::string which, const Travel& travel)
+      : host(lent),
+        table(std::move(opened)),
         name(std::move(which)),
         options{travel.snapshot_id, travel.ref, travel.as_of, travel.timezone} {}
 
   bool SupportStatementCache() const override { return false; }
   auto Read() const { return ValueOrThrow(Inspect(table, name, options)); }
 
+  const Host& host;
   Table table;
   std::string name;
   InspectOptions options;
 };
 
-class Inspection final : public duckdb::GlobalTableFunctionState {
- public:
-  explicit Inspection(const BoundInspection& bound) : reader_(bound.Read()) {
-    const auto schema = reader_->schema();
-    for (const auto& field : schema->fields()) converters_.emplace_back(*field, *field);
-  }
-
-  void Pull(duckdb::DataChunk& out) {
-    while (batch_ == nullptr || start_ == batch_->num_rows()) {
-      batch_ = ValueOrThrow(reader_->Next());
-      start_ = 0;
-      if (batch_ == nullptr) return;
-    }
-    const int64_t count = std::min<int64_t>(STANDARD_VECTOR_SIZE, batch_->num_rows() - start_);
-    for (size_t i = 0; i < converters_.size(); ++i) {
-      converters_[i].Convert(batch_->column_data()[i], start_, count, out.data[i]);
-    }
-    out.SetCardinality(count);
-    start_ += count;
-  }
-
- private:
-  const std::shared_ptr<arrow::RecordBatchReader> reader_;
-  std::vector<ColumnConverter> converters_;
-  std::shared_ptr<arrow::RecordBatch> batch_;
-  int64_t start_ = 0;
-};
-
 unique_ptr<FunctionData> BindInspection(ClientContext& context, TableFunctionBindInput& input,
                                         Types& types, Names& names) {
   const Travel travel = TravelOf(context, input);
-  Tables& tables = input.info->Cast<HostInfo>().host.tables;
+  Host& host = input.info->Cast<HostInfo>().host;
   auto bound = duckdb::make_uniq<BoundInspection>(
-      ValueOrThrow(tables.Open(input.inputs[0].ToString()).get()),
+      host, ValueOrThrow(host.tables.Open(input.inputs[0].ToString()).get()),
       duckdb::StringUtil::Lower(input.inputs[1].ToString()), travel);
   Describe(bound->Read()->schema()->fields(), types, names);
   return bound;
 }
 
 duckdb::TableFunction InspectFunction() {
-  const auto pull = [](ClientContext&, duckdb::TableFunctionInput& input, duckdb::DataChunk& out) {
-    input.global_state->Cast<Inspection>().Pull(out);
-  };
-  const auto start =
-      [](ClientContext&,
-         duckdb::TableFunctionInitInput& input) -> unique_ptr<duckdb::GlobalTableFunctionState> {
-    return duckdb::make_uniq<Inspection>(input.bind_data->Cast<BoundInspection>());
-  };
-  return {
-      kInspectFunction, {LogicalType::VARCHAR, LogicalType::VARCHAR}, pull, BindInspection, start};
+  return {kInspectFunction,
+          {LogicalType::VARCHAR, LogicalType::VARCHAR},
+          ReaderRows::Pull,
+          BindInspection,
+          ReaderRows::Start<BoundInspection>};
+}
+
+struct BoundCheck final : duckdb::TableFunctionData {
+  BoundCheck(const Host& lent, Table opened, const Travel& travel)
+      : host(lent),
+        table(std::move(opened)),
+        options{travel.snapshot_id, travel.ref, travel.as_of, travel.timezone} {}
+
+  bool SupportStatementCache() const override { return false; }
+  auto Read() const { return ValueOrThrow(Check(table, options, host.read)); }
+
+  const Host& host;
+  Table table;
+  CheckOptions options;
+};
+
+unique_ptr<FunctionData> BindCheck(ClientContext& context, TableFunctionBindInput& input,
+                                   Types& types, Names& names) {
+  const Travel travel = TravelOf(context, input);
+  Host& host = input.info->Cast<HostInfo>().host;
+  auto bound = duckdb::make_uniq<BoundCheck>(
+      host, ValueOrThrow(host.tables.Open(input.inputs[0].ToString()).get()), travel);
+  Describe(bound->Read()->schema()->fields(), types, names);
+  return bound;
+}
+
+duckdb::TableFunction CheckFunction() {
+  return {"calve_check",
+          {LogicalType::VARCHAR},
+          ReaderRows::Pull,
+          BindCheck,
+          ReaderRows::Start<BoundCheck>};
 }
 
 }  // namespace
 
 void RegisterFunctions(duckdb::DatabaseInstance& database, Host& host) {
   duckdb::ExtensionLoader loader(database, "calve");
-  for (duckdb::TableFunction function : {ScanFunction(host.read.ordered), InspectFunction()}) {
+  for (duckdb::TableFunction function :
+       {ScanFunction(host.read.ordered), InspectFunction(), CheckFunction()}) {
     function.named_parameters = {{"snapshot", LogicalType::BIGINT},
                                  {"ref", LogicalType::VARCHAR},
                                  {"as_of", LogicalType::ANY}};

@@ -8,7 +8,7 @@ class DatabaseInstance;
 
 namespace calve::sql {
 
-/// Adds `calve_scan` and `calve_inspect`. `host` must outlive the database.
+/// Adds `calve_scan` and the other table functions. `host` must outlive the database.
 void RegisterFunctions(duckdb::DatabaseInstance& database, Host& host);
 
 }  // namespace calve::sql

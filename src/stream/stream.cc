@@ -7,6 +7,7 @@
 #include "runtime/cancellation.h"
 #include "stream/fetch.h"
 #include "stream/schedule.h"
+#include "stream/tolerant_unit.h"
 
 namespace calve::stream {
 namespace {
@@ -188,6 +189,10 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
 
   void OnFetched(Slot& slot, Result<std::vector<io::ReadResult>> fetched) {
     Lock lock = Enter();
+    if (auto* tolerant = fetched.ok() ? nullptr : dynamic_cast<TolerantUnit*>(slot.unit.get())) {
+      tolerant->OnFetchFailed(fetched.status());
+      fetched = std::vector<io::ReadResult>();
+    }
     if (fetched.ok()) {
       schedule_->OnFetched(slot, std::move(fetched).ValueUnsafe());
       Dispatch(lock);

@@ -24,7 +24,7 @@ from tools.tables.catalog import new_catalog
 from tools.tables.crafted import CraftedTable
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs/cli.md"
-COMMANDS = ["scan", "count", "inspect", "explain"]
+COMMANDS = ["scan", "count", "inspect", "check", "explain"]
 
 
 @pytest.fixture(scope="module")

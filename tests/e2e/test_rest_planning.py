@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from tests.e2e.support.findings import check, faults_in, only
 from tests.e2e.support.program import Calve
 from tests.e2e.support.rest import TABLE, Reply, Server, config, error, in_turn, loaded, run_server
 from tests.e2e.support.trips import LIVE_IDS, ids_of, write_trips
@@ -202,3 +203,16 @@ def test_sql_asks_for_one_plan_and_no_manifest(calve: Calve, rest: Server, trips
     rest.routes[PLAN] = COMPLETED | page(tasks)
     assert ids_of(calve.arrow("sql", "FROM db.trips WHERE id >= 0", rest.option)) == LIVE_IDS
     assert len(rest.seen(PLAN)) == 1
+
+
+def test_check_takes_its_files_from_the_plan(calve: Calve, rest: Server, files: list[Json]) -> None:
+    rest.routes[PLAN] = COMPLETED | page(files[:3], "a")
+    serve_pages(rest, {"a": page(files[3:])})
+    findings = check(calve, "db.trips", rest.option)
+    assert only(findings, "live_rows")["actual"] == len(LIVE_IDS)
+    assert "3 delete files of snapshot 4, but no manifest" in findings[-1]["message"]
+    lost = [files[5]["data-file"]["file-path"], files[4]["delete-files"][0]["file-path"]]
+    for uri in lost:
+        Path(uri.removeprefix("file://")).unlink()
+    findings = check(calve, "db.trips", rest.option, status=1)
+    assert sorted(faults_in(findings)) == [("missing", uri) for uri in lost]

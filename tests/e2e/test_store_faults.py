@@ -4,8 +4,6 @@ import itertools
 import socket
 import struct
 from collections import Counter
-from pathlib import Path
-from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,7 +12,7 @@ from pyiceberg.schema import Schema
 from pyiceberg.types import LongType, NestedField
 
 from tests.e2e.support.servers import Reply
-from tests.e2e.support.stub import encode, run_stub
+from tests.e2e.support.stub import encode, run_stub, serve_file
 from tools.tables.crafted import CraftedTable
 
 FILES = 929
@@ -43,18 +41,6 @@ def metadata_file(tmp_path_factory):
             }
         )
     return [table.commit(group) for group in itertools.batched(files, FILES_PER_MANIFEST)][-1]
-
-
-def serve_file(request, folder: Path):
-    content = (folder / unquote(request.target).removeprefix("/lake/")).read_bytes()
-    if "range" not in request.headers:
-        return Reply(200, content, {"ETag": '"1"'})
-    first, last = request.headers["range"].removeprefix("bytes=").split("-")
-    if not first:
-        first, last = max(len(content) - int(last), 0), None
-    part = content[int(first) : int(last) + 1 if last else None]
-    where = f"bytes {first}-{int(first) + len(part) - 1}/{len(content)}"
-    return Reply(206, part, {"ETag": '"1"', "Content-Range": where})
 
 
 def breaking(end, share):

@@ -24,7 +24,7 @@ ROWS = (
     ("read",),
     ("catalog",),
     ("scan",),
-    ("inspect", "changes", "output"),
+    ("inspect", "changes", "check", "output"),
 )
 FRONT_ENDS = ("cli", "sql", "flight", "python")
 
@@ -39,6 +39,7 @@ PUBLIC_HEADERS: Mapping[str, str] = {
     "scan.h": "scan",
     "table.h": "scan",
     "task.h": "scan",
+    "check.h": "check",
     "inspect.h": "inspect",
     "changes.h": "changes",
     "output.h": "output",

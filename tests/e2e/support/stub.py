@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl
+from pathlib import Path
+from urllib.parse import parse_qsl, unquote
 
 from tests.e2e.support.servers import Reply, send
 
@@ -41,6 +42,19 @@ def encode(reply: Reply) -> bytes:
     lines = [f"HTTP/1.1 {reply.status} Stub", f"Content-Length: {len(reply.body)}"]
     lines += [f"{k}: {v}" for k, v in reply.headers.items() if k.lower() not in framing]
     return "\r\n".join([*lines, "", ""]).encode() + reply.body
+
+
+def serve_file(request: Request, folder: Path) -> Reply:
+    """Answers as the bucket `lake` would if it held this folder."""
+    content = (folder / unquote(request.target).removeprefix("/lake/")).read_bytes()
+    if "range" not in request.headers:
+        return Reply(200, content, {"ETag": '"1"'})
+    first, last = request.headers["range"].removeprefix("bytes=").split("-")
+    if not first:
+        first, last = max(len(content) - int(last), 0), None
+    part = content[int(first) : int(last) + 1 if last else None]
+    where = f"bytes {first}-{int(first) + len(part) - 1}/{len(content)}"
+    return Reply(206, part, {"ETag": '"1"', "Content-Range": where})
 
 
 def relay_to(endpoint: str) -> Script:

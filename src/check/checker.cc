@@ -1,0 +1,137 @@
+#include "check/checker.h"
+
+#include <algorithm>
+
+#include "plan/manifest_reader.h"
+#include "runtime/cancellation.h"
+
+namespace calve::check {
+namespace {
+
+constexpr int64_t kMostFindingsInBatch = 1024;
+// Enough files to keep the deepest open-ahead fed.
+constexpr int64_t kMostUnderWay = 2048;
+// A long list of deletes takes as much memory as several files do.
+constexpr int64_t kDeletesPerWeight = 256;
+
+int64_t WeightOf(const ListedFile& listed) {
+  return 1 + std::ssize(listed.deletes) / kDeletesPerWeight;
+}
+
+stream::StreamOptions StreamOptionsOf(const Subject& subject) {
+  const int threads = subject.request.threads;
+  return {.threads = threads,
+          .helpers = threads - 1,
+          .depth = subject.options.open_ahead,
+          .ordered = true};
+}
+
+}  // namespace
+
+Checker::Checker(const Subject& subject)
+    : subject_(subject),
+      report_(subject),
+      deletes_(subject.execution.memory),
+      health_(subject, report_),
+      listing_(Listing::Make(subject, deletes_, report_)),
+      loader_(std::make_unique<LoadedDeletes>(subject)),
+      stream_(std::make_unique<stream::Stream>(subject.execution, StreamOptionsOf(subject))) {
+  on_stop_.emplace(subject.stop, [this] { stream_->Fail(runtime::CancelledStatus()); });
+  // This starts the stream, so that files are opened while manifests are still being read.
+  if (subject.options.planning == Planning::kLazy) static_cast<void>(stream_->Poll());
+}
+
+Result<std::shared_ptr<arrow::RecordBatch>> Checker::Next() {
+  Findings& findings = report_.findings();
+  while (stream_ && findings.waiting() < kMostFindingsInBatch) ARROW_RETURN_NOT_OK(Step());
+  if (stream_) RecordTimes();
+  if (findings.waiting() == 0) return nullptr;
+  return findings.Take(std::min(subject_.options.batch_size, kMostFindingsInBatch));
+}
+
+Status Checker::Step() {
+  ARROW_RETURN_NOT_OK(Feed());
+  if (under_way_ == 0) return Finish();
+  ARROW_ASSIGN_OR_RAISE(const std::optional<stream::Item> item, stream_->Next());
+  if (!item) return Status::UnknownError("internal error: a file was given no verdict");
+  return Take(*static_cast<const Examined*>(item->value.get()));
+}
+
+Status Checker::Feed() {
+  const bool is_eager = subject_.options.planning == Planning::kEager;
+  while (!listed_all_ && (is_eager || under_way_ < kMostUnderWay)) {
+    ARROW_ASSIGN_OR_RAISE(std::optional<ListedFile> listed, listing_->Next());
+    listed_all_ = !listed;
+    subject_.execution.recorder->Update([&](Metrics& metrics) {
+      metrics.planning_finished = listed_all_;
+      if (!listed) return;
+      metrics.files_considered = ++metrics.files_planned;
+      plan::AddRecorded(metrics.rows_planned, listed->file->record_count);
+      plan::AddRecorded(metrics.bytes_planned, listed->file->file_size);
+      metrics.rows_considered = metrics.rows_planned;
+      metrics.bytes_considered = metrics.bytes_planned;
+    });
+    if (listed) Start(*std::move(listed));
+  }
+  // What no data file has had read by then is read by itself.
+  ended_data_ = ended_data_ || under_way_ == 0;
+  while (ended_data_ && next_unread_ < deletes_.all().size() && under_way_ < kMostUnderWay) {
+    DeleteFile& one = deletes_.all()[next_unread_++];
+    if (!one.reported_ok) Start({nullptr, {&one}});
+  }
+  return Status::OK();
+}
+
+void Checker::Start(ListedFile listed) {
+  const int64_t limit = subject_.execution.memory->limit();
+  int64_t new_key_bytes = 0;
+  for (DeleteFile* one : listed.deletes) {
+    if (!one->applies && one->file->content == format::Content::kEqualityDeletes) {
+      new_key_bytes += std::min(loader_->ExpectedBytes(*one), limit - new_key_bytes);
+    }
+    one->applies = one->applies || listed.file;
+  }
+  under_way_ += WeightOf(listed);
+  stream_->Add(Examine(subject_, *loader_, std::move(listed)), new_key_bytes);
+}
+
+Status Checker::Take(const Examined& examined) {
+  under_way_ -= WeightOf(examined.listed);
+  if (examined.listed.file) {
+    subject_.execution.recorder->Add(&Metrics::files_finished);
+    ARROW_RETURN_NOT_OK(report_.AddFile(*examined.listed.file, examined.outcome));
+    health_.Add(examined);
+  }
+  for (DeleteFile* one : examined.listed.deletes) ARROW_RETURN_NOT_OK(ReportOn(*one));
+  return Status::OK();
+}
+
+// Once, and again if the file fails when it is loaded anew.
+Status Checker::ReportOn(DeleteFile& deletes) {
+  const std::optional<Outcome> outcome = deletes.outcome();
+  if (!outcome || deletes.reported_ok == outcome->failure.ok()) return Status::OK();
+  deletes.reported_ok = outcome->failure.ok();
+  return report_.AddFile(*deletes.file, *outcome);
+}
+
+Status Checker::Finish() {
+  ARROW_RETURN_NOT_OK(report_.EndFiles());
+  RecordTimes();
+  on_stop_.reset();
+  stream_.reset();
+  loader_.reset();
+  health_.Finish(*listing_, deletes_);
+  return Status::OK();
+}
+
+void Checker::RecordTimes() const {
+  subject_.execution.recorder->Update([times = stream_->times()](Metrics& metrics) {
+    metrics.time_elapsed_opening = times.idle_opening;
+    metrics.time_elapsed_fetching = times.idle_fetching;
+    metrics.time_elapsed_decoding = times.decoding;
+    metrics.metadata_load_time = times.opening;
+    metrics.delete_load_time = times.shared;
+  });
+}
+
+}  // namespace calve::check

@@ -1,0 +1,231 @@
+#include "check/listing.h"
+
+#include <ankerl/unordered_dense.h>
+
+#include <functional>
+
+#include "check/manifest_entries.h"
+#include "check/totals.h"
+#include "plan/delete_index.h"
+#include "plan/plan_state.h"
+#include "read/deletes/delete_files.h"
+
+namespace calve::check {
+namespace {
+
+using format::ContentFile;
+
+// Remembers 128 bits of each path, since the paths themselves would outweigh all else.
+class SeenPaths {
+ public:
+  explicit SeenPaths(const Subject& subject) : memory_(subject.execution.memory, 0) {}
+
+  // False for a path that came before.
+  bool Add(std::string_view path) {
+    const bool is_new = hashes_
+                            .emplace(ankerl::unordered_dense::hash<std::string_view>()(path),
+                                     std::hash<std::string_view>()(path))
+                            .second;
+    memory_.Resize(std::ssize(hashes_) * kBytesPerPath);
+    return is_new;
+  }
+
+ private:
+  static constexpr int64_t kBytesPerPath = 32;
+
+  ankerl::unordered_dense::set<std::pair<uint64_t, uint64_t>> hashes_;
+  runtime::Reservation memory_;
+};
+
+Status CheckDescription(const ContentFile& file) {
+  if (file.key_metadata && !file.key_metadata->empty()) return plan::CheckNotEncrypted(file);
+  if (file.content == format::Content::kData) return Status::OK();
+  ARROW_RETURN_NOT_OK(plan::CheckIsMatchable(file));
+  return file.is_deletion_vector() ? read::CheckVectorIsPlaced(file) : Status::OK();
+}
+
+// What listings from manifests and from a catalog share.
+class BasicListing : public Listing {
+ protected:
+  BasicListing(const Subject& subject, DeleteFiles& deletes, Report& report)
+      : subject_(subject), deletes_(deletes), report_(report), seen_(subject) {}
+
+  // Whether a data file is to be read. If not, the report has been told why.
+  Result<bool> Admit(const Entry& entry) {
+    if (!seen_.Add(entry.file->path)) {
+      report_.AddListedTwice(report_.About(*entry.file));
+      coverage_.has_repeats = true;
+      return false;
+    }
+    const Status fault = entry.fault & CheckDescription(*entry.file);
+    if (fault.ok()) return true;
+    coverage_.has_all_data = false;
+    ARROW_RETURN_NOT_OK(report_.AddFile(*entry.file, {fault}));
+    return false;
+  }
+
+  ListedFile WithDeletes(format::ContentFilePtr file,
+                         const std::vector<format::ContentFilePtr>& deletes) {
+    ListedFile listed{std::move(file)};
+    for (const format::ContentFilePtr& described : deletes) {
+      const auto [one, is_new] = deletes_.Add(described);
+      if (const Status fault = is_new ? CheckDescription(*described) : Status::OK(); !fault.ok()) {
+        one->SetOutcome({fault});
+      }
+      listed.deletes.push_back(one);
+    }
+    return listed;
+  }
+
+  const Subject& subject_;
+  DeleteFiles& deletes_;
+  Report& report_;
+
+ private:
+  SeenPaths seen_;
+};
+
+class ManifestListing final : public BasicListing {
+ public:
+  ManifestListing(const Subject& subject, DeleteFiles& deletes, Report& report)
+      : BasicListing(subject, deletes, report) {}
+
+  Result<std::optional<ListedFile>> Next() override {
+    if (subject_.request.choice.snapshot == nullptr) return std::nullopt;
+    if (!std::exchange(started_, true)) ARROW_RETURN_NOT_OK(Start());
+    while (data_) {
+      ARROW_ASSIGN_OR_RAISE(const std::optional<Entry> entry, data_->Next());
+      if (!entry) {
+        End();
+        break;
+      }
+      totals_.Add(*entry->file);
+      ARROW_ASSIGN_OR_RAISE(const bool admitted, Admit(*entry));
+      if (admitted) return Match(entry->file);
+    }
+    return std::nullopt;
+  }
+
+ private:
+  Status Start() {
+    ARROW_ASSIGN_OR_RAISE(can_total_, ReadManifestList(subject_, report_, manifests_));
+    coverage_.has_all_data = coverage_.has_all_deletes = can_total_;
+    subject_.execution.recorder->Add(&Metrics::manifests_total, std::ssize(manifests_));
+    SeenPaths seen(subject_);
+    std::vector<format::ManifestFile> listed = std::exchange(manifests_, {});
+    for (format::ManifestFile& manifest : listed) {
+      if (seen.Add(manifest.path)) {
+        manifests_.push_back(std::move(manifest));
+      } else {
+        report_.AddListedTwice(Report::About(manifest));
+        coverage_.has_repeats = true;
+        can_total_ = false;
+      }
+    }
+    ARROW_RETURN_NOT_OK(IndexDeletes());
+    data_.emplace(subject_, report_, manifests_, /*of_deletes=*/false, index_.key_ids());
+    return Status::OK();
+  }
+
+  Status IndexDeletes() {
+    ManifestEntries entries(subject_, report_, manifests_, /*of_deletes=*/true);
+    std::vector<format::ContentFilePtr> usable;
+    while (true) {
+      ARROW_ASSIGN_OR_RAISE(const std::optional<Entry> entry, entries.Next());
+      if (!entry) break;
+      totals_.Add(*entry->file);
+      const auto [one, is_new] = deletes_.Add(entry->file);
+      const Status fault = entry->fault & CheckDescription(*entry->file);
+      if (!is_new) {
+        report_.AddListedTwice(report_.About(*entry->file));
+        coverage_.has_repeats = true;
+      } else if (fault.ok()) {
+        usable.push_back(entry->file);
+      } else {
+        one->SetOutcome({fault});
+        coverage_.has_all_deletes = false;
+      }
+    }
+    if (!entries.is_whole()) coverage_.has_all_deletes = can_total_ = false;
+    ARROW_ASSIGN_OR_RAISE(index_,
+                          plan::DeleteIndex::Make(std::move(usable), subject_.request.context));
+    index_memory_ = runtime::Reservation(subject_.execution.memory, index_.bytes());
+    return Status::OK();
+  }
+
+  ListedFile Match(const format::ContentFilePtr& file) {
+    const auto matches = index_.Match(*file);
+    if (matches.ok()) return WithDeletes(file, *matches);
+    Finding finding = report_.About(*file);
+    finding.kind = "conflicting_deletes";
+    finding.message = matches.status().message();
+    finding.remedy = "Roll back the commit that added the deletes, and delete the rows again.";
+    report_.findings().Add(std::move(finding));
+    coverage_.has_all_data = false;
+    return {file};
+  }
+
+  void End() {
+    if (!data_->is_whole()) coverage_.has_all_data = can_total_ = false;
+    data_.reset();
+    index_ = {};
+    index_memory_ = {};
+    if (can_total_ && !totals_.Compare(subject_, report_.findings())) {
+      coverage_.has_all_data = coverage_.has_all_deletes = false;
+    }
+  }
+
+  bool started_ = false;
+  // Whether each manifest was read once, to its end.
+  bool can_total_ = true;
+  Totals totals_;
+  plan::DeleteIndex index_;
+  runtime::Reservation index_memory_;
+  std::optional<ManifestEntries> data_;
+};
+
+// Where the catalog plans, no manifest may be read.
+class CatalogListing final : public BasicListing {
+ public:
+  CatalogListing(const Subject& subject, DeleteFiles& deletes, Report& report)
+      : BasicListing(subject, deletes, report),
+        source_(plan::PlanTasks(subject.request, WithOwnRecorder(subject.execution))),
+        on_stop_(subject.stop, [this] { source_->Cancel(); }) {}
+
+  Result<std::optional<ListedFile>> Next() override {
+    while (true) {
+      if (next_ == tasks_.size()) {
+        ARROW_ASSIGN_OR_RAISE(tasks_, source_->Next());
+        next_ = 0;
+        if (tasks_.empty()) return std::nullopt;
+      }
+      const task::ScanTask& task = tasks_[next_++];
+      // Any later range of a file is no news.
+      if (task.start > 0) continue;
+      ARROW_ASSIGN_OR_RAISE(const bool admitted, Admit({task.file}));
+      if (admitted) return WithDeletes(task.file, task.deletes);
+    }
+  }
+
+ private:
+  // The check counts the files itself.
+  static stream::Execution WithOwnRecorder(stream::Execution execution) {
+    execution.recorder = std::make_shared<runtime::Recorder>();
+    return execution;
+  }
+
+  const std::unique_ptr<task::TaskSource> source_;
+  const std::stop_callback<std::function<void()>> on_stop_;
+  std::vector<task::ScanTask> tasks_;
+  size_t next_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Listing> Listing::Make(const Subject& subject, DeleteFiles& deletes,
+                                       Report& report) {
+  if (subject.request.elsewhere) return std::make_unique<CatalogListing>(subject, deletes, report);
+  return std::make_unique<ManifestListing>(subject, deletes, report);
+}
+
+}  // namespace calve::check

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <stop_token>
+
+#include "calve/options.h"
+#include "plan/planner.h"
+#include "stream/execution.h"
+
+namespace calve::check {
+
+/// What one check is of, and what it runs with. Immutable and thread-safe.
+struct Subject {
+  const task::ScanContext& context() const { return *request.context; }
+
+  /// For every row of the snapshot. Its `threads` is positive.
+  plan::PlanRequest request;
+  /// The request's context, but not trusting row counts: the check compares them itself.
+  task::ScanContextPtr untrusting;
+  stream::Execution execution;
+  ReadOptions options;
+  std::stop_token stop;
+};
+
+}  // namespace calve::check
