@@ -132,7 +132,9 @@ class Bench:
             for name, case in cases.items():
                 run = case()
                 runs[name].append(run)
-                cost = f"{run.seconds:.2f} s, {run.peak_rss >> 20} MiB"
+                cost = f"{run.seconds:.2f} s" + (
+                    f", {run.peak_rss >> 20} MiB" if run.peak_rss else ""
+                )
                 print(f"    {name}: {cost}", file=sys.stderr, flush=True)
         return runs
 

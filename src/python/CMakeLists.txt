@@ -20,6 +20,7 @@ set_target_properties(calve_python PROPERTIES
 set_property(TARGET calve_python APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../../${CMAKE_INSTALL_LIBDIR}")
 file(MAKE_DIRECTORY "${package}")
 file(GLOB python_files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/python/calve/*.*")
+list(APPEND python_files "${PROJECT_SOURCE_DIR}/python/calve/ray")
 foreach(file IN LISTS python_files)
   cmake_path(GET file FILENAME name)
   file(CREATE_LINK "${file}" "${package}/${name}" SYMBOLIC)

@@ -50,6 +50,18 @@ arrow::Result<std::vector<Shard>> MakeShards(const Scan& scan, Planning planning
   return plan.Assign(options);
 }
 
+void BindPlan(nb::module_& module) {
+  nb::class_<Plan>(module, "Plan")
+      .def_static(
+          "make",
+          [](const Scan& scan) {
+            return Hold(Interruptibly([=](const std::stop_token&) { return Plan::Make(scan); }));
+          })
+      .def("assign", [](const Plan& plan, const ShardOptions& options) {
+        return Interruptibly([=](const std::stop_token&) { return plan.Assign(options); });
+      });
+}
+
 void BindScan(nb::module_& module) {
   nb::class_<Scan>(module, "Scan")
       .def_prop_ro("snapshot_id", &Scan::snapshot_id)
@@ -81,6 +93,7 @@ void BindScan(nb::module_& module) {
 
 void BindTables(nb::module_& module) {
   BindScan(module);
+  BindPlan(module);
 
   nb::class_<Table>(module, "Table")
       .def_prop_ro("metadata_location", &Table::metadata_location)

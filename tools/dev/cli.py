@@ -34,7 +34,7 @@ def _parser() -> argparse.ArgumentParser:
     add("build", "build the program, build/bin/calve")
     add("package", "leave a wheel and a relocatable archive in dist")
     add("test", "run the tests").add_argument(
-        "--quick", action="store_true", help="leave out the tests that need Java, MinIO or Azurite"
+        "--quick", action="store_true", help="leave out the tests that need Java or a server"
     )
     for command in add("lint", "check C++ and Python"), add("format", "format C++ and Python"):
         command.add_argument(

@@ -51,7 +51,7 @@ def _tool(*command: str | Path) -> Callable[[Sequence[Path]], bool]:
 def lint(names: Sequence[Path]) -> None:
     """Runs every check, the quick ones first, and fails at the end if any did."""
     files = Files(names)
-    environment.require("lint", "tables", "frames", "package")
+    environment.require("lint", "tables", "frames", "package", "ray")
     checks = [
         ("clang-format", files.cpp, _tool(CLANG_FORMAT, "--dry-run", "--Werror")),
         ("layers", files.cpp, _check_layers),

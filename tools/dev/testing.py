@@ -57,7 +57,7 @@ def java_variables() -> dict[str, str]:
 
 def test(quick: bool) -> bool:
     environment.require(
-        "tables", "frames", "test", *([] if quick else ["minio", "azurite", "java"])
+        "tables", "frames", "test", *([] if quick else ["minio", "azurite", "java", "ray"])
     )
     build("calve_cli", "calve_python", "calve_tests", "calve_store")
     if not quick:
@@ -74,12 +74,14 @@ def test(quick: bool) -> bool:
         pytest = [str(PYTHON), "-m", "pytest", "--quiet", f"--junit-xml={report}"]
         if quick:
             pytest += ["--ignore=tests/oracle", "--ignore=tests/packages"]
-            pytest += ["-m", "not minio and not azurite"]
+            # Without Ray, its tests cannot even be imported.
+            pytest += ["--ignore=tests/e2e/test_ray.py"]
+            pytest += ["-m", "not minio and not azurite and not ray"]
         tally.add("pytest", succeeds(*pytest, variables=java_variables()), report)
 
     for failure in tally.failures:
         print(f"FAILED {failure}")
     if quick:
-        print("--quick left out the tests that need Java, MinIO or Azurite.")
+        print("--quick left out the tests that need Java, MinIO, Azurite or Ray.")
     print(f"{tally.passed} passed, {len(tally.failures)} failed")
     return not tally.failures
