@@ -39,6 +39,10 @@ class Lineitem:
         """`l_partkey` is spread evenly from 1 to this."""
         return round(200_000 * float(self.scale))
 
+    @property
+    def updated_rows(self) -> int:
+        return self.rows // 1000
+
     def in_store(self) -> Table:
         """In many small files under s3://."""
         return self._cached(
@@ -85,6 +89,39 @@ class Lineitem:
 
         return self._with_deletes("equality", 2, write)
 
+    def with_rewrites(self) -> Table:
+        """Snapshot 2 rewrites one file of `local` to update rows, and 3 renames every file."""
+
+        def make(folder: Path) -> Table:
+            table, files = self._crafted(folder, 2)
+            rows = pq.read_table(iceberg.local_path(files[0]["file_path"]))
+            comments = rows["l_comment"].to_pylist()
+            for row in random.Random(1).sample(range(rows.num_rows), self.updated_rows):
+                comments[row] += " (updated)"
+            updated = rows.drop_columns("l_comment").append_column("l_comment", pa.array(comments))
+            files[0] = table.write_data(updated)
+            table.manifests.clear()
+            table.commit(files)
+            for number, file in enumerate(files):
+                link = folder / f"data/moved-{number}.parquet"
+                link.hardlink_to(iceberg.local_path(file["file_path"]))
+                file["file_path"] = f"file://{link}"
+            table.manifests.clear()
+            return Table(f"file://{table.commit(files)}", self.rows, len(files))
+
+        return self._cached("rewrites", make)
+
+    def _crafted(self, folder: Path, version: Literal[2, 3]) -> tuple[CraftedTable, list[Record]]:
+        """A table whose first snapshot has the very files of `local`, and those files."""
+        plain = iceberg.open_table(self.local().metadata)
+        files = [
+            describe_parquet(iceberg.local_path(file.file_path), plain.schema())
+            for file in iceberg.data_files(plain)
+        ]
+        table = CraftedTable(folder, plain.schema(), version=version)
+        table.commit(files)
+        return table, files
+
     def _cached(self, shape: str, make: Callable[[Path], Table]) -> Table:
         return cached(f"lineitem-sf{self.scale}-{shape}", make)
 
@@ -113,13 +150,7 @@ class Lineitem:
         """The very files of `local`, then a snapshot whose every delete removes one row."""
 
         def make(folder: Path) -> Table:
-            plain = iceberg.open_table(self.local().metadata)
-            files = [
-                describe_parquet(iceberg.local_path(file.file_path), plain.schema())
-                for file in iceberg.data_files(plain)
-            ]
-            table = CraftedTable(folder, plain.schema(), version=version)
-            table.commit(files)
+            table, files = self._crafted(folder, version)
             deletes = write_deletes(table, files)
             deleted = sum(file["record_count"] for file in deletes)
             return Table(f"file://{table.commit(deletes)}", self.rows - deleted, len(files))

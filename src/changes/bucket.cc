@@ -12,8 +12,9 @@ constexpr int64_t kChunksPerAllowance = 128;
 constexpr size_t kFirstSlotCount = 16;
 // A table that doubles at three quarters full has fewer than this many slots for a record.
 constexpr int64_t kMaxSlotsPerRecord = 3;
-// How many records ahead a slot is asked for. What it points to is asked for half as far ahead.
-constexpr size_t kLookAhead = 16;
+// How many records' memory is asked for at once.
+constexpr size_t kLookAhead = 32;
+constexpr size_t kMaxPrefetchedBytes = 256;
 
 bool HaveSameSign(const Record& a, const Record& b) { return (a.count < 0) == (b.count < 0); }
 
@@ -57,18 +58,29 @@ const Record* Bucket::Opposite(const Record& record) const {
   return slots_[Find(record.hash, is_opposite)].record;
 }
 
+// First every slot and then what they hold, so that the cache misses of each kind overlap.
+void Bucket::Prefetch(std::span<Record* const> records, std::span<const uint32_t> picks) const {
+  for (const uint32_t pick : picks) {
+    __builtin_prefetch(&slots_[records[pick]->hash & (slots_.size() - 1)]);
+  }
+  for (const uint32_t pick : picks) {
+    const Record& record = *records[pick];
+    const Record* const likely =
+        slots_[Find(record.hash, [](const Record&) { return true; })].record;
+    const size_t size = std::min(sizeof(Record) + record.identity_end, kMaxPrefetchedBytes);
+    for (size_t at = 0; likely != nullptr && at < size; at += kCacheLine) {
+      __builtin_prefetch(reinterpret_cast<const char*>(likely) + at);
+    }
+  }
+}
+
 Status Bucket::Enter(std::span<Record* const> records, std::span<const uint32_t> picks, Rule rule,
                      std::span<uint8_t> settled) {
-  const auto home = [&](size_t i) {
-    return &slots_[records[picks[std::min(i, picks.size() - 1)]]->hash & (slots_.size() - 1)];
-  };
   size_t i = 0;
-  for (size_t ahead = 0; !is_spilled_ && ahead < std::min(kLookAhead, picks.size()); ++ahead) {
-    __builtin_prefetch(home(ahead));
-  }
   for (; i < picks.size() && !is_spilled_; ++i) {
-    __builtin_prefetch(home(i + kLookAhead));
-    if (rule == Rule::kCancel) __builtin_prefetch(home(i + kLookAhead / 2)->record);
+    if (i % kLookAhead == 0) {
+      Prefetch(records, picks.subspan(i, std::min(kLookAhead, picks.size() - i)));
+    }
     ARROW_ASSIGN_OR_RAISE(settled[picks[i]], EnterInTable(*records[picks[i]], rule));
   }
   for (; i < picks.size(); ++i) {

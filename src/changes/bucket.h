@@ -77,6 +77,7 @@ class Bucket {
 
   template <typename Matches>
   size_t Find(uint64_t hash, const Matches& matches) const;
+  void Prefetch(std::span<Record* const> records, std::span<const uint32_t> picks) const;
   Result<bool> EnterInTable(const Record& record, Rule rule);
   Result<Record*> Append(const Record& record);
   void GrowTable();

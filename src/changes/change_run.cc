@@ -8,6 +8,7 @@
 #include "changes/change_plan.h"
 #include "plan/delete_index.h"
 #include "plan/manifest_reader.h"
+#include "read/file_unit.h"
 #include "runtime/cancellation.h"
 
 namespace calve::changes {
@@ -18,8 +19,6 @@ constexpr int64_t kMinHeldBytes = 64 << 10;
 constexpr int64_t kLeastShareDivisor = 16;
 // More would each get so little memory that every spilled bucket had to be split again.
 constexpr int kMaxDrainingThreads = 8;
-// The change column's offsets have 32 bits.
-constexpr int64_t kMaxRowsOfBatch = 1 << 24;
 
 int64_t ExpectedRows(const std::vector<ChangedFile>& files) {
   int64_t rows = 0;
@@ -123,8 +122,7 @@ Status ChangeRun::Plan() {
                         .spill_directory = state_->spill_directory,
                         .expected_rows = held,
                         .threads = draining_threads_,
-                        .batch_rows = std::min(options_.batch_size, kMaxRowsOfBatch),
-                        .batch_bytes = read::BatchBytes(execution_.memory->limit())},
+                        .batch = read::LimitsFor(execution_, options_.batch_size)},
       execution_.memory);
   ReadOptions plain = options_;
   plain.compact_arrays = false;

@@ -73,7 +73,7 @@ class Comparison::DrainUnit final : public stream::Unit {
   bool HasRoomFor(const Outcome& outcome) const {
     const int64_t rows = decoder_.rows() + (outcome.after != nullptr ? 2 : 1);
     return decoder_.rows() == 0 ||
-           (rows <= owner_.options_.batch_rows && decoder_.bytes() < owner_.options_.batch_bytes);
+           (rows <= owner_.options_.batch.rows && decoder_.bytes() < owner_.options_.batch.bytes);
   }
 
   // One copy at a time, since a count may be far more than a batch.

@@ -10,6 +10,7 @@
 #include "changes/ledger.h"
 #include "changes/row_encoder.h"
 #include "changes/sieve.h"
+#include "read/file_format.h"
 #include "stream/unit.h"
 
 namespace calve::changes {
@@ -27,8 +28,7 @@ struct ComparisonOptions {
   /// How many of the units may run at once.
   int threads = 1;
   /// For the units' batches.
-  int64_t batch_rows = 0;
-  int64_t batch_bytes = 0;
+  read::BatchLimits batch;
 };
 
 /// Subtracts two multisets of rows, and pairs what is left by key. The steps come in the order of

@@ -46,10 +46,17 @@ inline uint64_t HashOf(std::string_view bytes) {
   return ankerl::unordered_dense::hash<std::string_view>()(bytes);
 }
 
+inline constexpr size_t kCacheLine = 64;
+
 /// Calls `visit` with each of the records that fill `size` bytes.
 template <typename Visit>
 void ForEachRecord(void* bytes, size_t size, const Visit& visit) {
-  for (size_t at = 0; at < size;) {
+  // Each header tells where the next is, so the processor cannot run ahead by itself.
+  constexpr size_t kBytesAhead = 2048;
+  for (size_t at = 0, asked = 0; at < size;) {
+    for (; asked < std::min(at + kBytesAhead, size); asked += kCacheLine) {
+      __builtin_prefetch(static_cast<char*>(bytes) + asked);
+    }
     auto* record = reinterpret_cast<Record*>(static_cast<char*>(bytes) + at);
     at += record->footprint();
     visit(*record);
@@ -64,8 +71,8 @@ class Scratch {
   void Clear() { size_ = 0; }
 
   /// The place of `count` more bytes, for the caller to fill.
-  char* Extend(size_t count) {
-    if (count > bytes_.size() - size_) bytes_.resize(std::max(size_ + count, 2 * bytes_.size()));
+  [[gnu::always_inline]] char* Extend(size_t count) {
+    if (size_ + count > bytes_.size()) Grow(count);
     size_ += count;
     return bytes_.data() + size_ - count;
   }
@@ -85,6 +92,10 @@ class Scratch {
   }
 
  private:
+  [[gnu::noinline]] void Grow(size_t count) {
+    bytes_.resize(std::max(size_ + count, 2 * bytes_.size()));
+  }
+
   std::vector<char> bytes_;
   size_t size_ = 0;
 };

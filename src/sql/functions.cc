@@ -9,6 +9,7 @@
 #include "calve/inspect.h"
 #include "sql/bound_scan.h"
 #include "sql/bounds.h"
+#include "sql/changes_arguments.h"
 #include "sql/errors.h"
 #include "sql/reader_rows.h"
 #include "sql/scan_execution.h"
@@ -31,13 +32,17 @@ struct HostInfo final : duckdb::TableFunctionInfo {
   Host& host;
 };
 
-Travel TravelOf(ClientContext& context, const TableFunctionBindInput& input) {
+void RefuseNulls(const TableFunctionBindInput& input) {
   const auto is_null = [](const duckdb::Value& value) { return value.IsNull(); };
   if (std::ranges::any_of(input.inputs, is_null) ||
       std::ranges::any_of(input.named_parameters, is_null,
                           [](const auto& named) { return named.second; })) {
     throw duckdb::BinderException("no argument of " + input.table_function.name + " may be NULL");
   }
+}
+
+Travel TravelOf(ClientContext& context, const TableFunctionBindInput& input) {
+  RefuseNulls(input);
   Travel travel;
   for (const auto& [name, value] : input.named_parameters) {
     if (duckdb::StringUtil::CIEquals(name, "snapshot")) {
@@ -180,6 +185,38 @@ duckdb::TableFunction CheckFunction() {
           ReaderRows::Start<BoundCheck>};
 }
 
+struct BoundChanges final : duckdb::TableFunctionData {
+  BoundChanges(const Host& lent, Changes made) : host(lent), changes(std::move(made)) {}
+
+  bool SupportStatementCache() const override { return false; }
+  auto Read() const { return ValueOrThrow(changes.Read(host.read)); }
+
+  const Host& host;
+  Changes changes;
+};
+
+// Nothing is pushed down: fewer columns would be another comparison, with other rows.
+unique_ptr<FunctionData> BindChanges(ClientContext& context, TableFunctionBindInput& input,
+                                     Types& types, Names& names) {
+  RefuseNulls(input);
+  Host& host = input.info->Cast<HostInfo>().host;
+  ChangesOptions options = ChangesOptionsOf(input.named_parameters);
+  options.timezone = FromDuckZone(context.GetClientProperties().time_zone);
+  options.prune = host.tables.prunes();
+  const Table table = ValueOrThrow(host.tables.Open(input.inputs[0].ToString()).get());
+  auto bound = duckdb::make_uniq<BoundChanges>(host, ValueOrThrow(Changes::Make(table, options)));
+  Describe(bound->changes.schema()->fields(), types, names);
+  return bound;
+}
+
+duckdb::TableFunction ChangesFunction(Host& host) {
+  duckdb::TableFunction function("calve_changes", {LogicalType::VARCHAR}, ReaderRows::Pull,
+                                 BindChanges, ReaderRows::Start<BoundChanges>);
+  function.named_parameters = ChangesParameters();
+  function.function_info = duckdb::make_shared_ptr<HostInfo>(host);
+  return function;
+}
+
 }  // namespace
 
 void RegisterFunctions(duckdb::DatabaseInstance& database, Host& host) {
@@ -192,6 +229,7 @@ void RegisterFunctions(duckdb::DatabaseInstance& database, Host& host) {
     function.function_info = duckdb::make_shared_ptr<HostInfo>(host);
     loader.RegisterFunction(std::move(function));
   }
+  loader.RegisterFunction(ChangesFunction(host));
 }
 
 }  // namespace calve::sql

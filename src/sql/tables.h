@@ -50,6 +50,7 @@ class Tables {
   void BeginStatement();
 
   bool IsGiven(const std::string& name) const;
+  bool prunes() const { return prune_; }
 
   /// These two start the work on another thread, unless this statement already has.
   std::shared_future<arrow::Result<Table>> Open(const std::string& name);

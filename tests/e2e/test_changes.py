@@ -200,6 +200,23 @@ def test_a_key_need_not_be_selected(calve: Calve, tmp_path: Path) -> None:
     ]
 
 
+def test_row_lineage_as_the_key(calve: Calve, tmp_path: Path) -> None:
+    table = PlainTable(tmp_path, [TEXT])
+    table.commit([table.data(["a", "b"])])
+    row_id = field(2147483540, "_row_id", "long")
+    overwrite(table, table.parquet(table_of([TEXT, row_id], ["new", "B", "a"], [None, 1, 0])))
+    assert changes(calve, table, "--from=1", "--key=_row_id") == [
+        ("B", "update_after"),
+        ("b", "update_before"),
+        ("new", "insert"),
+    ]
+    # The same manifest with other row ids, as after an upgrade to v3.
+    table.manifests[0]["first_row_id"] = 10
+    table.commit([])
+    assert changes(calve, table, "--from=2") == []
+    assert changes(calve, table, "--from=2", "--columns=_row_id") == [(10, "insert"), (2, "delete")]
+
+
 def test_each_kind_of_delete(calve: Calve, tmp_path: Path) -> None:
     table = PlainTable(tmp_path, [ID])
     file = table.data(range(10))

@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from tests.e2e.support.changes import changes
 from tests.e2e.support.findings import check, faults_in, only
 from tests.e2e.support.program import Calve
 from tests.e2e.support.rest import TABLE, Reply, Server, config, error, in_turn, loaded, run_server
@@ -92,6 +93,27 @@ def test_submit_poll_and_a_tree_of_pages(
     assert first.headers["authorization"] == "Bearer table-token"
     assert first.headers["idempotency-key"] == again.headers["idempotency-key"]
     assert uuid.UUID(first.headers["idempotency-key"]).version == 7
+
+
+def test_changes_compare_two_plans(calve: Calve, rest: Server, files: list[Json]) -> None:
+    """The first plan lacks a file and has no deletes; the second cuts a file in two."""
+    size = files[3]["data-file"]["file-size-in-bytes"]
+    halves = [
+        files[3] | {"data-file": files[3]["data-file"] | {"start": start, "length": length}}
+        for start, length in ((0, size // 2), (size // 2, size - size // 2))
+    ]
+    plans = {
+        2: [task | {"delete-files": []} for task in files[:4]],
+        4: files[:3] + halves + files[4:5],
+    }
+    rest.routes[PLAN] = lambda request: (
+        COMPLETED | page(plans[json.loads(request.body)["snapshot-id"]])
+    )
+    assert changes(calve, "db.trips", rest.option, "--from=2", "--columns=id") == sorted(
+        [(n, "delete") for n in range(400) if n not in LIVE_IDS]
+        + [(n, "insert") for n in range(400, 500) if n in LIVE_IDS],
+        key=repr,
+    )
 
 
 @pytest.mark.parametrize(
