@@ -74,6 +74,7 @@ Result<RowShape> RowShape::Make(const format::Schema& schema, std::vector<int32_
 BatchPtr RowShape::Mark(std::span<const read::ArrayPtr> columns,
                         std::span<const ChangeType> types) const {
   std::vector<read::ArrayPtr> arrays;
+  arrays.reserve(given.size() + 1);
   for (size_t i = 0; i < given.size(); ++i) {
     arrays.push_back(read::Relabel(CutDown(columns[i], *compared[i].type, *given[i].type),
                                    output_schema->fields()[i]->type()));
