@@ -40,7 +40,7 @@ def median_seconds(runs: Sequence[Run]) -> float:
     return statistics.median(run.seconds for run in runs)
 
 
-def _check_rows(table: Table, rows: int) -> None:
+def check_rows(table: Table, rows: int) -> None:
     if rows != table.rows:
         raise Failure(f"{table.metadata}: the scan gave {rows} rows, not {table.rows}")
 
@@ -108,7 +108,7 @@ class Bench:
             self._scan_command(table, *options, "--format=null", f"--metrics={path}")
         )
         metrics = json.loads(path.read_text())
-        _check_rows(table, metrics["rows"])
+        check_rows(table, metrics["rows"])
         return replace(run, metrics=metrics)
 
     def stalled_scan(self, table: Table, *options: str) -> Run:
@@ -119,7 +119,7 @@ class Bench:
             seen = None
             while seen != (seen := self.store.counts()):
                 time.sleep(QUIET_SECONDS)
-            _check_rows(table, sum(batch.num_rows for batch in pa.ipc.open_stream(pipe)))
+            check_rows(table, sum(batch.num_rows for batch in pa.ipc.open_stream(pipe)))
 
         return self.measure(self._scan_command(table, *options, "--format=arrow"), stall_then_read)
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,7 +46,8 @@ struct Explanation {
 
 /// What a scan chose, and how much of the table its filter rules out. Only manifests are read,
 /// unless `analyze` is set: then the scan runs, its rows are dropped, and the text also says where
-/// the time went.
-arrow::Result<Explanation> Explain(const Scan& scan, bool analyze, const ReadOptions& options = {});
+/// the time went. A request on `stop` makes it return a Cancelled status.
+arrow::Result<Explanation> Explain(const Scan& scan, bool analyze, const ReadOptions& options = {},
+                                   const std::stop_token& stop = {});
 
 }  // namespace calve

@@ -4,6 +4,8 @@
 import pyarrow as _pyarrow  # noqa: F401
 
 from calve import _calve
+from calve._changes import Changes
+from calve._check import Report
 from calve._open import open, tables
 from calve._reader import Readable, Reader, ReadOptions
 from calve._runtime import Runtime
@@ -31,6 +33,7 @@ __all__ = [
     "CalveWarning",
     "CancelledError",
     "CapacityError",
+    "Changes",
     "ColumnStatistics",
     "Estimate",
     "InvalidError",
@@ -38,6 +41,7 @@ __all__ = [
     "ReadOptions",
     "Readable",
     "Reader",
+    "Report",
     "Runtime",
     "Scan",
     "Shard",

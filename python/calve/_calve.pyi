@@ -63,6 +63,7 @@ class Rows:
 
 class Feed:
     def stream(self, exclusive: bool, /) -> object: ...
+    def heed_sigint(self) -> None: ...
     def raise_failure(self) -> None: ...
     def close(self) -> None: ...
 
@@ -132,3 +133,33 @@ def list_tables(runtime: Runtime, within: str, options: StorageOptions, /) -> li
 def run_tasks(
     tasks: list[Task], runtime: Runtime, storage: StorageOptions, read: ReadOptions, /
 ) -> Execution: ...
+
+class ChangesOptions:
+    from_snapshot: int | str | None
+    to_snapshot: int | str | None
+    key: list[str]
+    columns: list[str] | None
+    filter: str
+    timezone: str
+    prune: bool
+    change_column: str
+    spill_directory: str
+
+class Changes:
+    @staticmethod
+    def make(table: Table, options: ChangesOptions, /) -> Changes: ...
+    @property
+    def from_snapshot_id(self) -> int | None: ...
+    @property
+    def to_snapshot_id(self) -> int | None: ...
+    def schema(self) -> Rows: ...
+    def read(self, options: ReadOptions, /) -> Execution: ...
+
+class CheckOptions:
+    snapshot_id: int | None
+    ref: str | None
+    as_of: str | None
+    timezone: str
+    prune: bool
+
+def check(table: Table, options: CheckOptions, read: ReadOptions, /) -> Execution: ...

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import json
+import signal
+import threading
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 import pyarrow as pa
@@ -14,7 +17,9 @@ from calve._runtime import Runtime
 from calve._storage import Properties, Relocations
 
 if TYPE_CHECKING:
+    import duckdb
     import pandas
+    import polars
 
 Metrics = dict[str, Any]
 
@@ -73,6 +78,10 @@ def _import_stream(stream: object) -> pa.RecordBatchReader:
 
 def import_rows(rows: _calve.Rows) -> pa.Table:
     return _import_stream(rows.stream()).read_all()
+
+
+def _is_foreign(thread: threading.Thread) -> bool:
+    return isinstance(thread, threading._DummyThread)
 
 
 class Reader:
@@ -139,10 +148,18 @@ class Reader:
         return self.schema.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        stream = self._feed.stream(True)
+        stream = self._for_engine()._feed.stream(True)
         if requested_schema is None:
             return stream
         return _import_stream(stream).__arrow_c_stream__(requested_schema)
+
+    def _for_engine(self) -> Self:
+        """Lets Ctrl-C reach an engine's threads, for which the main thread may be waiting."""
+        thread = threading.current_thread()
+        is_background = thread is not threading.main_thread() and not _is_foreign(thread)
+        if not is_background and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            self._feed.heed_sigint()
+        return self
 
     def _import(self) -> pa.RecordBatchReader:
         return _import_stream(self._feed.stream(False))
@@ -183,10 +200,38 @@ class Readable(ABC):
         with self.to_batches(**options) as reader:
             return reader.read_all()
 
-    def to_pandas(self, **options: Unpack[ReadOptions]) -> pandas.DataFrame:
-        """`to_arrow`, converted as pyarrow does by default."""
-        frame: pandas.DataFrame = self.to_arrow(**options).to_pandas()
-        return frame
+    def to_pandas(
+        self,
+        types_mapper: Callable[[pa.DataType], object] | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> pandas.DataFrame:
+        """`to_arrow`, converted by pyarrow. `types_mapper=pandas.ArrowDtype` keeps Arrow's types.
+
+        Integers with nulls become floats, but `Int64` where a float would change one.
+        """
+        from calve._pandas import data_frame
+
+        return data_frame(self.to_arrow(**options), types_mapper)
+
+    def to_polars(self, **options: Unpack[ReadOptions]) -> polars.LazyFrame:
+        """A LazyFrame. A scan reads only the columns, files and rows that each query needs."""
+        from calve._polars import lazy_frame
+
+        return lazy_frame(self, options)
+
+    def to_duckdb(
+        self, connection: duckdb.DuckDBPyConnection | None = None, **options: Unpack[ReadOptions]
+    ) -> duckdb.DuckDBPyRelation:
+        """A relation. A scan reads only the columns, files and rows that each query needs."""
+        from calve._duckdb import relation
+
+        return relation(self, connection, options)
+
+    def _read_at_least(
+        self, columns: list[str], filter: str, limit: int | None, options: ReadOptions
+    ) -> Reader:
+        """Reads for an engine, which itself drops what it gets beyond what it asked for."""
+        return self.to_batches(**options)._for_engine()
 
     def __arrow_c_schema__(self) -> object:
         return self.schema.__arrow_c_schema__()

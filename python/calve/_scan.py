@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NoReturn, Unpack
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Literal, Unpack
 
 from calve import _calve
 from calve._arguments import Size, choose, filled, name_list, size_in_bytes
-from calve._reader import Readable, ReadOptions, import_rows, native_options
-from calve._runtime import PerProcess
+from calve._filter import quoted
+from calve._from_table import FromTable
+from calve._reader import Reader, ReadOptions, native_options
 from calve._tasks import Shard, Task
+from calve.errors import InvalidError, UnsupportedError
 
 if TYPE_CHECKING:
     from calve._table import Table
@@ -37,25 +38,16 @@ class Selection:
         )
 
 
-class Scan(Readable):
+class Scan(FromTable[_calve.Scan]):
     """Chosen rows and columns of one snapshot. Made by `Table.scan`.
 
     Immutable and thread-safe: it can be read again, or twice at once.
     """
 
     def __init__(self, table: Table, selection: Selection) -> None:
-        self._table = table
+        super().__init__(table, lambda native: native.scan(selection.native()))
         self._selection = selection
-        self._native = PerProcess(lambda: table._native.get().scan(selection.native()))
         self._snapshot_id = self._native.get().snapshot_id
-
-    @property
-    def table(self) -> Table:
-        return self._table
-
-    @cached_property
-    def schema(self) -> pa.Schema:
-        return import_rows(self._native.get().schema()).schema
 
     @property
     def limit(self) -> int | None:
@@ -113,13 +105,39 @@ class Scan(Readable):
         mode = choose(_calve.Planning, "planning", planning)
         return [Shard(native) for native in self._native.get().shards(mode, options)]
 
+    def _read_at_least(
+        self, columns: list[str], filter: str, limit: int | None, options: ReadOptions
+    ) -> Reader:
+        whole = self._selection
+        limits = [rows for rows in (whole.limit, limit) if rows is not None]
+        cut = replace(whole, columns=self._spellings(columns), limit=min(limits, default=None))
+        scan = Scan(self._table, cut)
+        # A filter that follows a limit must not go before it.
+        if filter != "TRUE" and whole.limit is None:
+            # The line break ends a comment. The engine makes up for a filter that is refused.
+            both = f"({whole.filter}\n) AND {filter}" if whole.filter else filter
+            with suppress(InvalidError, UnsupportedError):
+                scan = Scan(self._table, replace(cut, filter=both))
+        self._latest = execution = scan._execute({**options})
+        return Reader(execution)._for_engine()
+
+    def _spellings(self, names: list[str]) -> list[str]:
+        """What selects these columns of the output, where a struct may have been cut down."""
+        if self._selection.columns is None:
+            return [quoted(name) for name in dict.fromkeys(names)]
+        return [given for given, name in self._output_names.items() if name in names]
+
+    @cached_property
+    def _output_names(self) -> dict[str, str]:
+        return {
+            given: Scan(self._table, replace(self._selection, columns=[given])).schema.names[0]
+            for given in self._selection.columns or []
+        }
+
     def _execute(self, options: ReadOptions) -> _calve.Execution:
         # Unordered, each read of a scan with a limit could give other rows.
         options.setdefault("ordered", self.limit is not None)
-        return self._native.get().read(native_options(options))
-
-    def __reduce__(self) -> NoReturn:
-        self._table.__reduce__()
+        return super()._execute(options)
 
     def __repr__(self) -> str:
         chosen = {

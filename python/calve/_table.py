@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Literal, NoReturn
+from typing import TYPE_CHECKING, Literal, NoReturn, Unpack
 
 import pyarrow as pa
 
 from calve import _calve
 from calve._arguments import Time, filled, name_list, time_text
-from calve._filter import Filter, filter_text
-from calve._reader import import_rows
+from calve._changes import Changes
+from calve._check import Report
+from calve._reader import Reader, ReadOptions, import_rows, native_options
 from calve._runtime import PerProcess, Runtime, native_runtime
 from calve._scan import Scan, Selection
-from calve._storage import Storage
+from calve._storage import Path, Storage
+
+if TYPE_CHECKING:
+    from pyiceberg.expressions import BooleanExpression
 
 MetadataTable = Literal[
     "schema", "snapshots", "history", "refs", "manifests", "files", "partitions", "properties"
@@ -53,7 +58,7 @@ class Table:
     def scan(
         self,
         columns: str | Iterable[str] | None = None,
-        filter: Filter | None = None,
+        filter: str | BooleanExpression | None = None,
         limit: int | None = None,
         *,
         snapshot_id: int | None = None,
@@ -79,7 +84,7 @@ class Table:
             "timezone": timezone,
             "prune": prune,
         }
-        text = filter_text(filter, lambda: Scan(self, Selection(None, "", None, snapshot)).schema)
+        text = _filter_text(filter, lambda: Scan(self, Selection(None, "", None, snapshot)).schema)
         return Scan(self, Selection(name_list(columns), text, limit, snapshot))
 
     def inspect(
@@ -101,6 +106,65 @@ class Table:
         )
         return import_rows(self._native.get().inspect(name, options))
 
+    def changes(
+        self,
+        from_snapshot: int | str,
+        to_snapshot: int | str | None = None,
+        *,
+        key: str | Iterable[str] | None = None,
+        columns: str | Iterable[str] | None = None,
+        filter: str | BooleanExpression | None = None,
+        change_column: str = "_change_type",
+        spill_directory: Path | None = None,
+        timezone: str = "UTC",
+        prune: bool = True,
+    ) -> Changes:
+        """The net rows inserted and deleted between two snapshots. Reads nothing.
+
+        Each end is a snapshot's id, a branch or a tag; `to_snapshot` defaults to the current one.
+        `change_column` marks a row as `insert` or `delete`. With `key`, a delete and an insert of
+        one key become `update_before` and `update_after`. Rows are compared by `columns` and the
+        key alone. What does not fit the memory limit waits in `spill_directory`, or in TMPDIR.
+        """
+        options = filled(
+            _calve.ChangesOptions(),
+            from_snapshot=from_snapshot,
+            to_snapshot=to_snapshot,
+            change_column=change_column,
+            spill_directory=None if spill_directory is None else os.fspath(spill_directory),
+            timezone=timezone,
+            prune=prune,
+        )
+        text = _filter_text(filter, lambda: Changes(self, options).schema)
+        filled(options, key=name_list(key), columns=name_list(columns), filter=text)
+        return Changes(self, options)
+
+    def check(
+        self,
+        *,
+        snapshot_id: int | None = None,
+        ref: str | None = None,
+        as_of: Time | None = None,
+        timezone: str = "UTC",
+        prune: bool = True,
+        **options: Unpack[ReadOptions],
+    ) -> Report:
+        """Finds out whether a snapshot is whole and healthy.
+
+        A fault of the table is in the report. It raises only where it cannot tell, as when the
+        store is out of reach.
+        """
+        chosen = filled(
+            _calve.CheckOptions(),
+            snapshot_id=snapshot_id,
+            ref=ref,
+            as_of=time_text(as_of),
+            timezone=timezone,
+            prune=prune,
+        )
+        with Reader(_calve.check(self._native.get(), chosen, native_options(options))) as reader:
+            return Report(reader.read_all(), reader.metrics)
+
     def __reduce__(self) -> NoReturn:
         raise TypeError(
             "a calve table or scan holds credentials, and so does not pickle; send "
@@ -109,6 +173,19 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<calve.Table {self.metadata_location!r}>"
+
+
+def _filter_text(filter: str | BooleanExpression | None, schema: Callable[[], pa.Schema]) -> str:
+    if filter is None or isinstance(filter, str):
+        return filter or ""
+    theirs = sys.modules.get("pyiceberg.expressions")
+    if theirs is None or not isinstance(filter, theirs.BooleanExpression):
+        raise TypeError(
+            f"a filter is SQL text or a PyIceberg expression, not a {type(filter).__name__}"
+        )
+    from calve._pyiceberg import filter_text
+
+    return filter_text(filter, schema())
 
 
 def _reopen(

@@ -156,8 +156,10 @@ void ReportRun(const Metrics& metrics, Report& report) {
   report.Line("peak memory", SizeText(metrics.peak_memory));
 }
 
-Result<Metrics> Analyze(const Scan& scan, const ReadOptions& options, Report& report) {
+Result<Metrics> Analyze(const Scan& scan, const ReadOptions& options, const std::stop_token& stop,
+                        Report& report) {
   ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<Reader> reader, scan.Read(options));
+  const std::stop_callback cancel(stop, [&] { reader->Cancel(); });
   std::shared_ptr<arrow::RecordBatch> batch;
   do {
     ARROW_RETURN_NOT_OK(reader->ReadNext(&batch));
@@ -168,11 +170,13 @@ Result<Metrics> Analyze(const Scan& scan, const ReadOptions& options, Report& re
   return metrics;
 }
 
-Result<Metrics> PlanOnly(const scan::ScanState& state, const ReadOptions& options, Report& report) {
+Result<Metrics> PlanOnly(const scan::ScanState& state, const ReadOptions& options,
+                         const std::stop_token& stop, Report& report) {
   const stream::Execution execution = state.table->NewExecution();
   plan::PlanRequest request = state.request;
   request.threads = options.threads > 0 ? options.threads : execution.resources->threads;
   const std::unique_ptr<task::TaskSource> source = plan::PlanTasks(std::move(request), execution);
+  const std::stop_callback cancel(stop, [&] { source->Cancel(); });
   TaskTotals totals;
   while (true) {
     ARROW_ASSIGN_OR_RAISE(const std::vector<task::ScanTask> tasks, source->Next());
@@ -188,12 +192,14 @@ Result<Metrics> PlanOnly(const scan::ScanState& state, const ReadOptions& option
 
 }  // namespace
 
-Result<Explanation> Explain(const Scan& scan, bool analyze, const ReadOptions& options) {
+Result<Explanation> Explain(const Scan& scan, bool analyze, const ReadOptions& options,
+                            const std::stop_token& stop) {
   return Guarded([&]() -> Result<Explanation> {
     Report report;
     ReportChoices(scan.state(), report);
-    ARROW_ASSIGN_OR_RAISE(const Metrics metrics, analyze ? Analyze(scan, options, report)
-                                                         : PlanOnly(scan.state(), options, report));
+    ARROW_ASSIGN_OR_RAISE(const Metrics metrics,
+                          analyze ? Analyze(scan, options, stop, report)
+                                  : PlanOnly(scan.state(), options, stop, report));
     return Explanation{report.Take(), metrics};
   });
 }

@@ -44,7 +44,7 @@ int RaiseAgain(void* stored) {
 }
 
 bool SignalHandlerRaised() {
-  if (gettid() != getpid() || Py_IsInitialized() == 0) return false;
+  if (!IsMainThread() || Py_IsInitialized() == 0) return false;
   const PyGILState_STATE gil = PyGILState_Ensure();
   const bool raised = PyErr_CheckSignals() != 0;
   if (raised) Py_AddPendingCall(RaiseAgain, nanobind::python_error().value().inc_ref().ptr());
@@ -62,6 +62,8 @@ void WatchForkAndExit() {
   });
   Py_AtExit(StopJobsAtExit);
 }
+
+bool IsMainThread() { return gettid() == getpid(); }
 
 int ForkCount() { return forks; }
 

@@ -20,6 +20,9 @@ namespace calve::python {
 /// Call once, when the module is loaded.
 void WatchForkAndExit();
 
+/// Whether this is the thread on which Python runs signal handlers.
+bool IsMainThread();
+
 /// Differs between a process and the children that it forks. Thread-safe, and no system call.
 int ForkCount();
 

@@ -44,7 +44,7 @@ class Outlet final : public arrow::RecordBatchReader {
 };
 
 // Python's hold on a feed, which C++ alone owns: a stream may be released on any thread.
-struct Tap {
+struct FeedHandle {
   std::shared_ptr<Feed> feed;
   std::shared_ptr<std::atomic<bool>> taken = std::make_shared<std::atomic<bool>>();
 };
@@ -66,25 +66,28 @@ void BindBatches(nb::module_& module) {
     return ToCapsule(ValueOrThrow(arrow::RecordBatchReader::Make(rows.batches, rows.schema)));
   });
 
-  nb::class_<Tap>(module, "Feed")
+  nb::class_<FeedHandle>(module, "Feed")
       .def("stream",
-           [](const Tap& tap, bool exclusive) {
+           [](const FeedHandle& handle, bool exclusive) {
              return ToCapsule(std::make_shared<Outlet>(
-                 tap.feed, exclusive ? tap.taken : std::make_shared<std::atomic<bool>>()));
+                 handle.feed, exclusive ? handle.taken : std::make_shared<std::atomic<bool>>()));
            })
+      .def("heed_sigint", [](const FeedHandle& handle) { handle.feed->HeedSigint(); })
       .def("raise_failure",
-           [](const Tap& tap) {
+           [](const FeedHandle& handle) {
              ThrowIfInterrupted();
-             ThrowUnlessOk(tap.feed->failure());
+             ThrowUnlessOk(handle.feed->failure());
            })
-      .def("close", [](const Tap& tap) {
+      .def("close", [](const FeedHandle& handle) {
         const WithoutGil released;
-        tap.feed->Close();
+        handle.feed->Close();
       });
 
   nb::class_<Execution>(module, "Execution")
       .def("feed",
-           [](const Execution& execution) { return Tap{std::make_shared<Feed>(execution.reader)}; })
+           [](const Execution& execution) {
+             return FeedHandle{std::make_shared<Feed>(execution.reader)};
+           })
       .def("count",
            [](const Execution& execution) {
              return Interruptibly([reader = execution.reader](const std::stop_token& stop) {

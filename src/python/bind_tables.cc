@@ -72,8 +72,9 @@ void BindScan(nb::module_& module) {
            })
       .def("explain",
            [](const Scan& scan, bool analyze, const ReadOptions& options) {
-             const Explanation explanation = Interruptibly(
-                 [=](const std::stop_token&) { return Explain(scan, analyze, options); });
+             const Explanation explanation = Interruptibly([=](const std::stop_token& stop) {
+               return Explain(scan, analyze, options, stop);
+             });
              return nb::make_tuple(ToText(explanation.text), explanation.metrics.ToJson());
            })
       .def(

@@ -2,9 +2,11 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "python/background.h"
+#include "python/sigint.h"
 
 namespace calve::python {
 
@@ -67,6 +69,8 @@ Feed::~Feed() {
 
 arrow::Result<std::shared_ptr<arrow::RecordBatch>> Feed::Next() {
   ARROW_RETURN_NOT_OK(CheckProcess());
+  std::optional<SigintTap> sigint;
+  if (heeds_sigint_ && !IsMainThread()) sigint.emplace();
   Handover& handover = *handover_;
   std::unique_lock lock(handover.mutex);
   if (!handover.pumping && !handover.ended) {
@@ -81,8 +85,9 @@ arrow::Result<std::shared_ptr<arrow::RecordBatch>> Feed::Next() {
     lock.lock();
     if (!started.ok()) handover.pumping = false;
   }
-  if (!handover.signals.Wait(handover.changed, lock,
-                             [&] { return handover.waiting || handover.ended; })) {
+  const auto heard = [&] { return sigint && sigint->fired(); };
+  const auto done = [&] { return handover.waiting || handover.ended || heard(); };
+  if (!handover.signals.Wait(handover.changed, lock, done) || heard()) {
     lock.unlock();
     const arrow::Status interrupted = arrow::Status::Cancelled("the scan was interrupted");
     Stop(interrupted);

@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include <atomic>
 #include <memory>
 #include <stop_token>
 
@@ -25,6 +26,8 @@ class Feed {
 
   /// Null at the end. A failure, which an interruption is too, ends the feed and is repeated.
   arrow::Result<std::shared_ptr<arrow::RecordBatch>> Next();
+  /// From now on, SIGINT also interrupts a `Next` on a thread other than the main one.
+  void HeedSigint() { heeds_sigint_ = true; }
   /// What `Next` fails with, or OK.
   arrow::Status failure() const;
   /// Stops the work, and waits until its memory is returned.
@@ -40,6 +43,7 @@ class Feed {
   const std::shared_ptr<Handover> handover_;
   const std::stop_source stop_;
   const int made_in_;
+  std::atomic<bool> heeds_sigint_ = false;
 };
 
 }  // namespace calve::python

@@ -12,4 +12,5 @@ NB_MODULE(_calve, module) {
   BindBatches(module);
   BindTasks(module);
   BindTables(module);
+  BindChangesAndCheck(module);
 }

@@ -1,0 +1,181 @@
+"""Rows as a DuckDB relation, with what a query needs pushed down.
+
+DuckDB tells only a pyarrow dataset which columns and rows it needs, and counts on it to filter.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import duckdb
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from calve._filter import Column, Cover
+
+if TYPE_CHECKING:
+    from calve._reader import Readable, ReadOptions
+
+_COMPARISONS = {
+    "equal": "=",
+    "not_equal": "!=",
+    "less": "<",
+    "less_equal": "<=",
+    "greater": ">",
+    "greater_equal": ">=",
+}
+_TOKEN = re.compile(r"^(call|end|field_ref|nested_field_ref|literal|options): '(.*)'$", re.M)
+
+Token = tuple[str, str]
+
+
+def relation(
+    source: Readable, connection: duckdb.DuckDBPyConnection | None, options: ReadOptions
+) -> duckdb.DuckDBPyRelation:
+    return (connection or duckdb.default_connection()).from_arrow(_Dataset(source, options))
+
+
+class _Dataset(ds.FileSystemDataset):  # type: ignore[misc]
+    def __init__(self, source: Readable, options: ReadOptions) -> None:
+        # Its one file is empty, so that any way in but `scanner` fails rather than finds no rows.
+        format = ds.IpcFileFormat()
+        super().__init__([format.make_fragment(pa.py_buffer(b""))], source.schema, format)
+        self._source = source
+        self._options = options
+
+    def scanner(
+        self, columns: list[str] | None = None, filter: ds.Expression | None = None
+    ) -> _Scanner:
+        wanted = self.schema.names if columns is None else columns
+        return _Scanner(self._source, self._options, wanted, filter)
+
+
+@dataclass(frozen=True)
+class _Scanner:
+    source: Readable
+    options: ReadOptions
+    columns: list[str]
+    filter: ds.Expression | None
+
+    def to_reader(self) -> pa.RecordBatchReader:
+        schema = pa.schema(map(self.source.schema.field, self.columns))
+        return pa.RecordBatchReader.from_batches(schema, self._batches())
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        schema, exact = self.source.schema, self.filter
+        needed, pushed = self.columns, "TRUE"
+        if exact is not None:
+            needed = schema.names
+            if parsed := _Expression.parse(exact):
+                needed = [*self.columns, *parsed.root.columns()]
+                pushed = parsed.cover(parsed.root, schema).true
+                exact = parsed.write(parsed.root.tokens(nan_is_highest_in=schema))
+        options: ReadOptions = {"ordered": True, **self.options}
+        with self.source._read_at_least(needed, pushed, None, options) as reader:
+            for batch in reader:
+                kept = batch if exact is None else pa.Table.from_batches([batch]).filter(exact)
+                yield from pa.table(kept.select(self.columns)).to_batches()
+
+
+@dataclass
+class _Node:
+    kind: str
+    value: str
+    children: list[_Node] = field(default_factory=list)
+
+    @staticmethod
+    def read(tokens: Iterator[Token]) -> _Node:
+        node = _Node(*next(tokens))
+        if node.kind == "nested_field_ref":
+            node.children = [_Node.read(tokens) for _ in range(int(node.value))]
+        elif node.kind == "call":
+            while (child := _Node.read(tokens)).kind != "end":
+                node.children.append(child)
+        return node
+
+    def tokens(self, nan_is_highest_in: pa.Schema | None = None) -> list[Token]:
+        tokens = [(self.kind, self.value)]
+        tokens += [token for child in self.children for token in child.tokens(nan_is_highest_in)]
+        if self.kind != "call":
+            return tokens
+        tokens.append(("end", self.value))
+        # DuckDB 1 leaves these to Arrow, for which NaN is greater than nothing.
+        if nan_is_highest_in is not None and self.value in ("greater", "greater_equal"):
+            column = self.children[0].column(nan_is_highest_in)
+            if column and column.holds_nan:
+                is_nan = _Node("call", "is_nan", self.children[:1]).tokens()
+                return [("call", "or_kleene"), *tokens, *is_nan, ("end", "or_kleene")]
+        return tokens
+
+    def path(self) -> list[str]:
+        if self.kind == "nested_field_ref":
+            return [part for child in self.children for part in child.path()]
+        return [self.value] if self.kind == "field_ref" else []
+
+    def column(self, schema: pa.Schema) -> Column | None:
+        return Column.find(schema, path) if (path := self.path()) else None
+
+    def columns(self) -> list[str]:
+        return self.path()[:1] or [name for child in self.children for name in child.columns()]
+
+
+@dataclass(frozen=True)
+class _Expression:
+    """A pyarrow expression as it pickles: tokens in a schema's metadata, constants in a row."""
+
+    original: ds.Expression
+    root: _Node
+    constants: pa.RecordBatch
+
+    @staticmethod
+    def parse(expression: ds.Expression) -> _Expression | None:
+        """None unless the tree, written back, equals the expression."""
+        try:
+            _, (pickled,) = expression.__reduce__()
+            constants = pa.ipc.open_file(pickled).get_batch(0)
+            # Only the printed form keeps keys that repeat.
+            tokens = _TOKEN.findall(constants.schema.to_string(truncate_metadata=False))
+            parsed = _Expression(expression, _Node.read(iter(tokens)), constants)
+            return parsed if parsed.write(parsed.root.tokens()).equals(expression) else None
+        except (pa.ArrowException, ValueError, StopIteration, RecursionError):
+            return None
+
+    def write(self, tokens: list[Token]) -> ds.Expression:
+        constants = self.constants.replace_schema_metadata(pa.KeyValueMetadata(tokens))
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_file(sink, constants.schema) as writer:
+            writer.write_batch(constants)
+        unpickle, _ = self.original.__reduce__()
+        return unpickle(sink.getvalue())
+
+    def constant(self, node: _Node) -> pa.Scalar | None:
+        is_constant = node.kind in ("literal", "options")
+        return self.constants.column(int(node.value))[0] if is_constant else None
+
+    def cover(self, node: _Node, schema: pa.Schema) -> Cover:
+        if node.kind != "call":
+            return Cover.fixed(self.constant(node)) if node.kind == "literal" else Cover()
+        column = node.children[0].column(schema)
+        match node.value, node.children:
+            case "and_kleene", operands:
+                return Cover.all_of([self.cover(operand, schema) for operand in operands])
+            case "or_kleene", operands:
+                return Cover.any_of([self.cover(operand, schema) for operand in operands])
+            case "invert", [operand]:
+                return ~self.cover(operand, schema)
+            case "if_else", [_, first, second]:
+                return Cover.either(self.cover(first, schema), self.cover(second, schema))
+            case name, [_, value] if name in _COMPARISONS:
+                return Cover.compare(column, _COMPARISONS[name], self.constant(value))
+            case "is_valid", [_]:
+                return ~Cover.is_null(column)
+            case "is_nan", [_]:
+                return Cover.is_nan(column)
+            case "is_null", [_, last] if options := self.constant(last):
+                return Cover() if options["nan_is_null"].as_py() else Cover.is_null(column)
+            case "is_in", [_, last] if options := self.constant(last):
+                return Cover.is_in(column, options["value_set"])
+        return Cover()

@@ -1,0 +1,127 @@
+"""DuckDB on a scan gives what it gives on a table of its own with the same rows."""
+
+import duckdb
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pytest
+
+import calve
+from calve._duckdb import _Dataset
+from calve._filter import quoted
+from tests.e2e.support.trips import LIVE_IDS
+
+OPERATORS = ["=", "!=", "<", "<=", ">", ">="]
+PUSHED = {
+    "i": ["0", "2147483647"],
+    "l": ["9007199254740992"],
+    "s": ["''", "'a%b'", "'it''s'", "'é'"],
+    "bytes": ["'a'::BLOB"],
+    "day": ["DATE '1970-01-01'"],
+    "time": ["TIME '01:00'"],
+    "ts": ["TIMESTAMP '1970-01-01'"],
+    "tz": ["TIMESTAMPTZ '1970-01-01 09:00:00+09'"],
+    '"at".x': ["1"],
+    '"at.x"': ["1"],
+    '"say ""it\'s"""': ["1"],
+}
+# Which of these DuckDB hands over depends on its version.
+AWKWARD = {
+    "f": ["0", "0.1::FLOAT", "'inf'::FLOAT"],
+    "d": ["0", "0.1", "'-inf'::DOUBLE", "'inf'::DOUBLE"],
+    "m": ["1", "1.255"],
+    "i": ["1.5", "3000000000"],
+    "b": ["true"],
+    "ns": ["TIMESTAMP_NS '1970-01-01 00:00:00.000000999'"],
+    "u": ["'00010203-0405-0607-0809-0a0b0c0d0e0f'"],
+    "ts": ["'infinity'::TIMESTAMP"],
+    "day": ["TIMESTAMP '1970-01-01 08:00'"],
+}
+OTHERS = [
+    *("i IS NULL", "i IS NOT NULL", '"at" IS NULL', '"at".x IS NULL', "d IS NULL", "isnan(d)"),
+    *("i IN (0, 2, 7)", "i NOT IN (0, 2)", "i IN (1, NULL)", "d IN (0.1, 2)", "s LIKE 'a%'"),
+    *("i = 1 OR i > 1000", "d < 0 OR d > 1", "d BETWEEN 0 AND 2", "b", "NOT b", "NOT d < 0"),
+    *("i > 0 AND s < 'b'", "i % 2 = 0", "i IS DISTINCT FROM 1", "n IN (SELECT 5 UNION SELECT 9)"),
+]
+
+
+def comparisons(cases):
+    return [
+        f"{name} {op} {one}" for name, some in cases.items() for one in some for op in OPERATORS
+    ]
+
+
+@pytest.fixture
+def sql():
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        yield connection
+
+
+def test_a_scan_is_a_table_even_twice_in_a_query(trips, sql):
+    scan = trips.scan()
+    pushed = scan.to_duckdb(sql)
+    assert pushed.columns == scan.schema.names
+    pairs = sum(n + 1 in LIVE_IDS for n in LIVE_IDS)
+    for name in ("scan", "pushed"):
+        for _ in range(2):
+            join = f"SELECT count(*) FROM {name} a JOIN {name} b ON a.id + 1 = b.id"
+            assert sql.sql(join).fetchall() == [(pairs,)]
+        union = f"SELECT id FROM {name} WHERE id < 3 UNION ALL SELECT id FROM {name} WHERE id > 598"
+        assert sorted(sql.sql(union).fetchall()) == [(1,), (2,), (599,)]
+
+
+def test_filters_keep_duckdbs_meaning(edges, sql):
+    # DuckDB does not tell i from I.
+    scan = edges.scan(quoted(name) for name in edges.schema.names if name != "I")
+    sql.from_arrow(scan.to_arrow()).create("own")
+    scan.to_duckdb(sql).create_view("ours")
+    whole = comparisons(PUSHED)
+    for condition in [*whole, *comparisons(AWKWARD), *OTHERS]:
+        query = f"SELECT n FROM {{}} WHERE {condition} ORDER BY n"
+        expected = sql.sql(query.format("own")).fetchall()
+        assert sql.sql(query.format("ours")).fetchall() == expected, condition
+        if condition in whole and expected:
+            assert scan.metrics["rows"] == len(expected), condition
+
+
+def test_a_filter_spares_requests(gate, sql):
+    relation = calve.open(gate.location, **gate.options).scan(snapshot_id=3).to_duckdb(sql)
+    assert relation.filter("city = 'Lima' AND id > 450").sum("id").fetchall() == [(54_950,)]
+    assert gate.data_files_asked_for() == 1
+
+
+def test_only_the_columns_of_the_query_are_read(trips, sql, monkeypatch):
+    read = []
+    execute = calve.Scan._execute
+    monkeypatch.setattr(calve.Scan, "_execute", lambda *a: read.append(a[0]) or execute(*a))
+    assert trips.scan().to_duckdb(sql).max("id").fetchall() == [(599,)]
+    assert [scan.schema.names for scan in read] == [["id"]]
+
+
+def test_a_filter_comes_after_the_scans_limit(trips, sql):
+    scan = trips.scan(limit=150)
+    expected = sum(city == "Lima" for city in scan.to_arrow()["city"].to_pylist())
+    assert len(scan.to_duckdb(sql).filter("city = 'Lima'").fetchall()) == expected > 0
+
+
+def test_every_type_arrives(every_type, sql):
+    # The sample's maps repeat keys, which DuckDB refuses.
+    scan = every_type.scan(set(every_type.schema.names) - {"lookup", "mixed"})
+    expected = pa.table(sql.from_arrow(scan.to_arrow()).filter("n > 9"))
+    assert pa.table(sql.from_arrow(scan).filter("n > 9")).equals(expected)
+    assert pa.table(scan.to_duckdb(sql).filter("n > 9")).equals(expected)
+
+
+def test_a_failure_names_its_cause(gate, sql):
+    scan = calve.open(gate.location, **gate.options).scan()
+    gate.deny = "parquet"
+    for relation in (sql.from_arrow(scan), scan.to_duckdb(sql)):
+        with pytest.raises(duckdb.Error, match="AccessDenied"):
+            relation.fetchall()
+
+
+def test_an_expression_that_is_not_understood_is_still_applied(trips):
+    dataset = _Dataset(trips.scan(), {})
+    by_position = dataset.scanner(["id"], ds.field(0) < 3).to_reader().read_all()
+    assert by_position["id"].to_pylist() == [1, 2]
+    with pytest.raises(pa.ArrowInvalid):
+        ds.Scanner.from_dataset(dataset).to_table()
