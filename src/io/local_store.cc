@@ -1,16 +1,13 @@
 #include "io/local_store.h"
 
 #include <arrow/buffer.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
 #include <system_error>
 #include <utility>
 
-#include "io/descriptor.h"
+#include "io/local_file.h"
 #include "io/uri.h"
 #include "runtime/cancellation.h"
 
@@ -20,15 +17,6 @@ namespace {
 // A long read looks at its stop token this often.
 constexpr int64_t kLongestRead = int64_t{16} << 20;
 
-Status Failure(const std::string& uri, int error) {
-  if (error == ENOENT || error == ENOTDIR) return NotFound(uri + ": no such file");
-  if (error == EISDIR) return NotFound(uri + ": is a folder, not a file");
-  std::string message = uri + ": " + std::generic_category().message(error);
-  if (error == EACCES || error == EPERM) return AccessDenied(std::move(message));
-  if (error == EMFILE) message += "; raise the limit with `ulimit -n`";
-  return Status::IOError(message);
-}
-
 Result<std::string> PathOf(const std::string& uri) {
   // The system would stop at the NUL, and open another file.
   if (uri.find('\0') != std::string::npos)
@@ -37,15 +25,11 @@ Result<std::string> PathOf(const std::string& uri) {
   return path.empty() ? "." : std::move(path);
 }
 
-Status Fill(const Descriptor& file, const ByteRange& range, const ReadRequest& request) {
-  for (int64_t filled = 0; filled < range.length;) {
+Status Fill(const LocalFile& file, const ByteRange& range, const ReadRequest& request) {
+  for (int64_t filled = 0; filled < range.length; filled += kLongestRead) {
     if (request.context.stop.stop_requested()) return runtime::CancelledStatus();
-    const ssize_t count =
-        pread(file.get(), request.destination->mutable_data() + filled,
-              std::min(range.length - filled, kLongestRead), range.offset + filled);
-    if (count == 0) return Status::IOError(request.uri, ": the file shrank while it was read");
-    if (count < 0 && errno != EINTR) return Failure(request.uri, errno);
-    filled += std::max<ssize_t>(count, 0);
+    const ByteRange piece{range.offset + filled, std::min(range.length - filled, kLongestRead)};
+    ARROW_RETURN_NOT_OK(file.Read(piece, request.destination->mutable_data() + filled));
   }
   return Status::OK();
 }
@@ -57,23 +41,17 @@ Result<ReadResult> ReadFile(ReadRequest request) {
   const auto& recorder = request.context.recorder;
   if (recorder) recorder->Add(&Metrics::requests);
 
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat facts{};
-  if (!file.valid() || fstat(file.get(), &facts) != 0) return Failure(request.uri, errno);
-  if (S_ISDIR(facts.st_mode)) return Failure(request.uri, EISDIR);
-  if (!S_ISREG(facts.st_mode)) return Status::IOError(request.uri, ": is not a regular file");
-
-  const ByteRange range = Clip(request.range, facts.st_size);
+  ARROW_ASSIGN_OR_RAISE(const auto file, LocalFile::Open(request.uri, path));
+  const ByteRange range = Clip(request.range, file->size());
   if (request.range.length == ByteRange::kToEnd) {
     auto allocated = arrow::AllocateBuffer(range.length);
     ARROW_RETURN_NOT_OK(Within(request.uri, allocated.status()));
     request.destination = std::move(allocated).ValueUnsafe();
   }
-  ARROW_RETURN_NOT_OK(Fill(file, range, request));
+  ARROW_RETURN_NOT_OK(Fill(*file, range, request));
   if (recorder) recorder->Add(&Metrics::bytes, range.length);
   return ReadResult{arrow::SliceMutableBuffer(std::move(request.destination), 0, range.length),
-                    range.offset, facts.st_size};
+                    range.offset, file->size()};
 }
 
 Result<std::vector<std::string>> ListFolder(const std::string& folder, const CallContext& context) {
@@ -91,7 +69,7 @@ Result<std::vector<std::string>> ListFolder(const std::string& folder, const Cal
     if (!entry->is_directory(broken)) names.push_back(entry->path().filename());
   }
   if (error) {
-    const Status failure = Failure(folder, error.value());
+    const Status failure = LocalFailure(folder, error.value());
     if (!IsNotFound(failure)) return failure;
   }
   std::ranges::sort(names);
@@ -116,8 +94,11 @@ class LocalStore final : public Store {
         });
   }
 
-  AccessHints Hints(std::string_view /*uri*/) const override {
-    return {.merge_gap = 8 << 10, .whole_file = 128 << 10, .useful_read_ahead = 16 << 20};
+  AccessHints Hints(std::string_view uri) const override {
+    return {.merge_gap = 8 << 10,
+            .whole_file = 128 << 10,
+            .useful_read_ahead = 4 << 20,
+            .local_path = PathOf(std::string(uri)).ValueOr("")};
   }
 
  private:

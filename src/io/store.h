@@ -64,8 +64,10 @@ struct AccessHints {
   int64_t whole_file = 0;
   /// A longer range is faster as parallel requests.
   int64_t part_size = INT64_MAX;
-  /// How many bytes fetched ahead, for each decoding thread, hide all of the latency.
+  /// How many bytes fetched ahead, for each decoding thread, usually hide all of the latency.
   int64_t useful_read_ahead = INT64_MAX;
+  /// Where the object is a local file, its path.
+  std::string local_path;
 };
 
 /// Objects by URI. Thread-safe.

@@ -15,6 +15,8 @@ namespace {
 
 // Rows of a window are numbered in 32 bits.
 constexpr int64_t kMaxBatchRows = 1 << 24;
+// A file is fetched before its footer only where so many of its size fit the memory limit.
+constexpr int64_t kBlindFetchesInLimit = 16;
 constexpr int64_t kDeleteBatchRows = 8192;
 
 // Whether one delete set takes every row, so that the group need not be fetched.
@@ -72,7 +74,10 @@ class FileUnit final : public stream::Unit {
 
   Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
     if (task_.residual->op == expr::Op::kFalse || IsNarrowedAway()) return stream::Done{};
-    if (!opening_) ARROW_RETURN_NOT_OK(Start());
+    if (!opening_) {
+      ARROW_RETURN_NOT_OK(Start());
+      if (WillReadEveryByte()) return *opening_->bytes.WantAll();
+    }
     Opening& opening = *opening_;
     opening.bytes.Add(std::move(fetched));
     ARROW_ASSIGN_OR_RAISE(std::optional<stream::Wait> wait, opening.reader->Open(opening.bytes));
@@ -104,6 +109,21 @@ class FileUnit final : public stream::Unit {
       return expr::FileBounds(*task_.file, term.field_id, *term.type);
     });
     return left->op == expr::Op::kFalse;
+  }
+
+  // Then asking for the footer first would only add a round trip.
+  bool WillReadEveryByte() const {
+    const task::ScanContext& context = *task_.context;
+    const stream::Execution& execution = settings_->execution;
+    const auto is_read = [&](const format::Field& column) {
+      return std::ranges::find(context.projection, column.id) != context.projection.end();
+    };
+    return opening_->bytes.IsWorthFetchingBlind(execution.memory->limit() / kBlindFetchesInLimit) &&
+           task_.file->format != format::FileFormat::kAvro && task_.is_whole_file() &&
+           task_.residual->op == expr::Op::kTrue && task_.deletes.empty() && !contrast_ &&
+           !context.limit && !settings_->narrowing->Get() &&
+           context.projection.size() >= context.schema->fields().size() &&
+           std::ranges::all_of(context.schema->fields(), is_read);
   }
 
   Status Start() {

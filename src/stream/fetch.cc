@@ -11,6 +11,8 @@
 namespace calve::stream {
 namespace {
 
+constexpr int64_t kUrgentParts = 4;
+
 class ReservedBuffer final : public arrow::Buffer {
  public:
   ReservedBuffer(const std::shared_ptr<arrow::Buffer>& bytes, AdmittedRange admitted)
@@ -50,8 +52,10 @@ class Gather {
         }
       }
       ARROW_ASSIGN_OR_RAISE(range.memory, arrow::AllocateBuffer(whole.length));
+      const int64_t longest =
+          range.admitted.is_urgent ? std::max<int64_t>(part_size / kUrgentParts, 1) : part_size;
       const int64_t count =
-          whole.offset == io::ByteRange::kTail ? 1 : 1 + (whole.length - 1) / part_size;
+          whole.offset == io::ByteRange::kTail ? 1 : 1 + (whole.length - 1) / longest;
       const int64_t step = (whole.length + count - 1) / count;
       for (int64_t at = 0; at < whole.length; at += step) {
         const int64_t length = std::min(step, whole.length - at);

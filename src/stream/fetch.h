@@ -18,6 +18,8 @@ struct AdmittedRange {
   runtime::Reservation in_execution;
   runtime::Reservation in_stream;
   bool cacheable = false;
+  /// A thread is idle for want of it, so it is worth more and shorter requests.
+  bool is_urgent = false;
 };
 
 using FetchCallback = std::function<void(Result<std::vector<io::ReadResult>>)>;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "stream/cached_file.h"
+
 namespace calve::stream {
 namespace {
 
@@ -18,8 +20,8 @@ constexpr int64_t kMaxUncheckedRead = 32 << 20;
 
 }  // namespace
 
-FileBytes::FileBytes(std::string uri, int64_t recorded_size, const io::AccessHints& hints)
-    : uri_(std::move(uri)), size_(recorded_size), hints_(hints) {}
+FileBytes::FileBytes(std::string uri, int64_t recorded_size, io::AccessHints hints)
+    : uri_(std::move(uri)), size_(recorded_size), hints_(std::move(hints)) {}
 
 void FileBytes::Add(std::vector<io::ReadResult> fetched) {
   for (io::ReadResult& part : fetched) {
@@ -35,12 +37,13 @@ void FileBytes::Add(std::vector<io::ReadResult> fetched) {
   }
 }
 
-Wait FileBytes::WantTail() const {
+std::optional<Wait> FileBytes::WantTail() const {
+  if (size_is_true_ && (size_ == 0 || Has({size_ - 1, 1}))) return std::nullopt;
   int64_t length = std::clamp(size_ / kFileBytesPerTailByte, kMinTail, kMaxTail);
   if (size_ > 0 && size_ <= std::max(length, hints_.whole_file)) {
     length = std::max(size_, kLongestTrailer);
   }
-  return {uri_, {{io::ByteRange::kTail, length}}};
+  return Wait{uri_, {{io::ByteRange::kTail, length}}};
 }
 
 std::optional<Wait> FileBytes::WantAll() const {
@@ -49,6 +52,11 @@ std::optional<Wait> FileBytes::WantAll() const {
   }
   if (Has({0, size_})) return std::nullopt;
   return Wait{uri_, {{0, size_}}};
+}
+
+bool FileBytes::IsWorthFetchingBlind(int64_t most_bytes) const {
+  return hints_.local_path.empty() && size_ > std::max(hints_.whole_file, kMaxTail) &&
+         size_ <= std::min(most_bytes, kMaxUncheckedRead);
 }
 
 Result<std::optional<Wait>> FileBytes::Want(std::vector<io::ByteRange> ranges) const {
@@ -71,6 +79,11 @@ Result<std::optional<Wait>> FileBytes::Want(std::vector<io::ByteRange> ranges) c
   }
   if (wait.ranges.empty()) return std::nullopt;
   return wait;
+}
+
+std::shared_ptr<CachedFile> FileBytes::InPlaceOf(const Wait& wait) const {
+  if (hints_.local_path.empty()) return nullptr;
+  return CachedFile::Find(uri_, hints_.local_path, size_, wait.ranges);
 }
 
 const std::pair<const int64_t, std::shared_ptr<arrow::Buffer>>* FileBytes::Find(

@@ -12,11 +12,13 @@
 
 namespace calve::stream {
 
+class CachedFile;
+
 /// The parts of one file that a unit has fetched. Copies share the bytes. Not thread-safe.
 class FileBytes {
  public:
   /// `recorded_size` only shapes the first request, and may be wrong.
-  FileBytes(std::string uri, int64_t recorded_size, const io::AccessHints& hints);
+  FileBytes(std::string uri, int64_t recorded_size, io::AccessHints hints);
 
   const std::string& uri() const { return uri_; }
   /// The true size once anything has been added; until then, the recorded one.
@@ -25,14 +27,21 @@ class FileBytes {
   /// Takes what a `Wait` from this object brought.
   void Add(std::vector<io::ReadResult> fetched);
 
-  /// Asks for the file's end: all of a small file, else enough for most footers.
-  Wait WantTail() const;
+  /// Asks for the file's end: all of a small file, else enough for most footers. Nothing once that
+  /// is here.
+  std::optional<Wait> WantTail() const;
   /// Asks for the whole file, or nothing if it is all here. Ask until there is nothing: a file that
   /// is longer than recorded takes two rounds.
   std::optional<Wait> WantAll() const;
+  /// Whether a reader of every byte, with this much to spare, does better to start with `WantAll`
+  /// than with `WantTail`.
+  bool IsWorthFetchingBlind(int64_t most_bytes) const;
   /// Asks for those of `ranges` that are not here, merged over small gaps; nothing if all are.
   /// Fails on a range outside the file.
   Result<std::optional<Wait>> Want(std::vector<io::ByteRange> ranges) const;
+
+  /// The file, where what `wait` asks for can be read from it at no wait; else null.
+  std::shared_ptr<CachedFile> InPlaceOf(const Wait& wait) const;
 
   /// The bytes of a range that was asked for, with no copy.
   Result<std::shared_ptr<arrow::Buffer>> Get(io::ByteRange range) const;

@@ -14,6 +14,7 @@ constexpr int64_t kDepthGainPerUnit = 2;
 // One being decoded and one next: the least that keeps a thread busy.
 constexpr int64_t kUnitsPerThread = 2;
 constexpr int64_t kItemsPerThread = 2;
+constexpr int64_t kMostReadAheadGain = 1024;
 // Decoded items may take this fraction of the execution's share of memory.
 constexpr int64_t kOutputShareDivisor = 6;
 
@@ -50,7 +51,10 @@ std::vector<Schedule::Admission> Schedule::Admit(double now) {
     if (child_is_first && MayActivate()) {
       Activate(*TakeFirst(queued_children_));
     } else if (asking) {
-      if (!HasRoomFor(*asking)) break;
+      if (!HasRoomFor(*asking)) {
+        has_held_back_ = true;
+        break;
+      }
       admissions.push_back(AdmitBytes(*asking));
     } else if (!queued_.empty() && MayActivate(queued_.front().second) &&
                rows_produced_ < options_.limit.value_or(INT64_MAX)) {
@@ -69,7 +73,7 @@ bool Schedule::MayActivate(int64_t first_step_bytes) const {
   }
   // A unit shows what it will cost only in its first step, so few are let in ahead of that.
   return std::ssize(runnable_) < kUnitsPerThread * options_.threads &&
-         fetching_ < MaxFetches(options_) &&
+         fetching_ < MaxFetches(options_) && std::ssize(ready_) < MaxFetches(options_) &&
          memory_->HasRoomFor(kUnitOverhead + promised_bytes_ + first_step_bytes);
 }
 
@@ -97,7 +101,8 @@ bool Schedule::HasRoomFor(const Slot& slot) const {
   const int64_t bytes = TotalLength(slot.wait.ranges);
   if (fetching_ >= MaxFetches(options_) || !memory_->HasRoomFor(bytes)) return false;
   const int64_t held = fetched_bytes_->used() + bytes;
-  if (held <= options_.max_bytes_ahead && held / options_.threads <= slot.useful_read_ahead) {
+  if (held <= options_.max_bytes_ahead &&
+      held / options_.threads / read_ahead_gain_ <= slot.useful_read_ahead) {
     return true;
   }
   // Those two bounds only save memory, so they give way where threads would go idle.
@@ -108,11 +113,14 @@ bool Schedule::HasRoomFor(const Slot& slot) const {
 Schedule::Admission Schedule::AdmitBytes(Slot& slot) {
   wants_bytes_.erase(&slot);
   ++fetching_;
+  // Only at the start: later, idle threads may as well mean that the network is full.
+  const bool is_urgent = !options_.depth && slots_finished_ == 0 &&
+                         slot.position.root < options_.threads && slot.position.child <= 1;
   Admission admission{&slot, std::move(slot.wait.uri), {}};
   for (const io::ByteRange& range : std::exchange(slot.wait.ranges, {})) {
     admission.ranges.push_back({range, runtime::Reservation(memory_, range.length),
                                 runtime::Reservation(fetched_bytes_, range.length),
-                                slot.wait.cacheable || slot.work});
+                                slot.wait.cacheable || slot.work, is_urgent});
   }
   return admission;
 }
@@ -181,6 +189,7 @@ Status Schedule::OnStep(Slot& slot, Step step, bool decoded, int64_t useful_read
     opening_time_ += now - slot.opened_at;
   }
   if (std::holds_alternative<Done>(step)) {
+    if (decoded) DeepenIfStarved();
     OnDone(slot);
   } else if (slot.work) {
     return Status::UnknownError("internal error: shared work may only wait and be done");
@@ -192,6 +201,15 @@ Status Schedule::OnStep(Slot& slot, Step step, bool decoded, int64_t useful_read
     ready_.insert(&slot);
   }
   return Status::OK();
+}
+
+// Fresh memory is costly, so the stream fetches no further ahead than the store suggests until a
+// thread runs out of work for that reason.
+void Schedule::DeepenIfStarved() {
+  const bool is_starved = decoding_ + std::ssize(ready_) + std::ssize(runnable_) < options_.threads;
+  if (is_starved && fetching_ > 0 && std::exchange(has_held_back_, false)) {
+    read_ahead_gain_ = std::min(2 * read_ahead_gain_, kMostReadAheadGain);
+  }
 }
 
 void Schedule::OnWait(Slot& slot, Wait wait) {

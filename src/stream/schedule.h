@@ -80,6 +80,7 @@ class Schedule {
   Admission AdmitBytes(Slot& slot);
   Slot* WhatHeadWaitsFor();
 
+  void DeepenIfStarved();
   void OnWait(Slot& slot, Wait wait);
   void OnChildren(Slot& slot, std::vector<UnitPtr> children);
   void OnItem(Slot& slot, Item item);
@@ -104,6 +105,10 @@ class Schedule {
   SlotSet ready_;
   /// Only in an unordered stream.
   std::deque<WaitingItem> output_;
+
+  /// Multiplies the stores' `useful_read_ahead`.
+  int64_t read_ahead_gain_ = 1;
+  bool has_held_back_ = false;
 
   int64_t next_root_ = 0;
   int64_t next_shared_ = INT64_MIN;

@@ -172,7 +172,10 @@ class RemoteStore final : public Store {
   }
 
   AccessHints Hints(std::string_view /*uri*/) const override {
-    return {.merge_gap = 256 << 10, .whole_file = 1 << 20, .part_size = 4 << 20};
+    return {.merge_gap = 256 << 10,
+            .whole_file = 1 << 20,
+            .part_size = 4 << 20,
+            .useful_read_ahead = 40 << 20};
   }
 
  private:

@@ -69,7 +69,7 @@ class OrcFile final : public FileReader {
 
   // liborc is tried on what is at hand, and stopped at the first byte that is not.
   Result<std::optional<stream::Wait>> Open(stream::FileBytes& bytes) override {
-    if (!std::exchange(has_asked_for_tail_, true)) return bytes.WantTail();
+    if (auto tail = bytes.WantTail()) return tail;
     // liborc takes an empty file for one without rows.
     if (bytes.size() == 0) return Status::Invalid("the file is empty");
     try {
@@ -145,7 +145,6 @@ class OrcFile final : public FileReader {
     return Status::OK();
   }
 
-  bool has_asked_for_tail_ = false;
   std::unique_ptr<orc::Reader> reader_;
   FileColumn schema_;
   FileLayout layout_;

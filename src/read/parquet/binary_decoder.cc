@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <numeric>
 #include <vector>
 
 #include "read/columns/growing_buffer.h"
+#include "read/parquet/gather.h"
 #include "read/parquet/value_decoder.h"
 
 namespace calve::read::parquet_format {
@@ -25,12 +27,13 @@ struct Entry {
 template <size_t kCopy>
 void CopyEntries(const uint8_t* dictionary, const Entry* entries, std::span<const uint32_t> indices,
                  uint8_t* data, int32_t* ends) {
-  int32_t end = ends[-1];
+  auto end = static_cast<size_t>(ends[-1]);
+#pragma GCC unroll 4
   for (const uint32_t index : indices) {
     const Entry entry = entries[index];
     std::memcpy(data + end, dictionary + entry.offset, kCopy > 0 ? kCopy : entry.length);
-    end += static_cast<int32_t>(entry.length);
-    *ends++ = end;
+    end += entry.length;
+    *ends++ = static_cast<int32_t>(end);
   }
 }
 
@@ -70,6 +73,7 @@ class BinaryDecoder final : public ValueDecoder {
     }
     dictionary_size_ = count;
     mean_entry_ = std::ssize(plain) / std::max(count, 1);
+    PackIfUniform();
     return Status::OK();
   }
 
@@ -103,6 +107,27 @@ class BinaryDecoder final : public ValueDecoder {
  private:
   uint32_t* kept_indices() { return reinterpret_cast<uint32_t*>(kept_indices_.data()); }
   int32_t* offsets() { return reinterpret_cast<int32_t*>(offsets_.data()); }
+
+  // Flags and codes are all of one short length, and can then be gathered as numbers are.
+  void PackIfUniform() {
+    const auto is_widest = [&](const Entry& entry) { return entry.length == widest_; };
+    is_uniform_ = widest_ <= 16 && std::has_single_bit(static_cast<uint64_t>(widest_)) &&
+                  std::ranges::all_of(entries_, is_widest);
+    if (!is_uniform_) return;
+    uint32_t offset = 0;
+    for (Entry& entry : entries_) {
+      std::memmove(dictionary_.data() + offset, dictionary_.data() + entry.offset, entry.length);
+      entry.offset = offset;
+      offset += entry.length;
+    }
+  }
+
+  void CopyUniformEntries(std::span<const uint32_t> indices, int32_t* ends) {
+    const auto width = static_cast<int32_t>(widest_);
+    int32_t end = ends[-1];
+    Gather(dictionary_.data(), width, indices, 0, data_.data() + end);
+    for (size_t i = 0; i < indices.size(); ++i) ends[i] = end += width;
+  }
 
   Status BeginValues() {
     ARROW_RETURN_NOT_OK(ReserveOffsets(expected_slots_ + 1));
@@ -188,11 +213,17 @@ class BinaryDecoder final : public ValueDecoder {
     }
     ARROW_RETURN_NOT_OK(ReserveData(bytes, std::min(mean_entry_, widest_)));
     ARROW_RETURN_NOT_OK(ReserveOffsets(std::ssize(indices)));
-    const auto copy = widest_ <= 16       ? CopyEntries<16>
+    const auto copy = widest_ <= 8        ? CopyEntries<8>
+                      : widest_ <= 16     ? CopyEntries<16>
                       : widest_ <= 32     ? CopyEntries<32>
                       : widest_ <= kBlock ? CopyEntries<kBlock>
                                           : CopyEntries<0>;
-    copy(dictionary_.data(), entries_.data(), indices, data_.data(), offsets() + count_ + 1);
+    int32_t* const ends = offsets() + count_ + 1;
+    if (is_uniform_) {
+      CopyUniformEntries(indices, ends);
+    } else {
+      copy(dictionary_.data(), entries_.data(), indices, data_.data(), ends);
+    }
     count_ += std::ssize(indices);
     data_.SetSize(offsets()[count_]);
     return Status::OK();
@@ -256,6 +287,7 @@ class BinaryDecoder final : public ValueDecoder {
   GrowingBuffer dictionary_;
   std::vector<Entry> entries_;
   int64_t widest_ = 0;
+  bool is_uniform_ = false;
   int64_t mean_entry_ = 0;
 
   int64_t expected_slots_ = 0;

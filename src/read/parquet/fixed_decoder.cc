@@ -2,6 +2,7 @@
 #include <type_traits>
 
 #include "read/columns/growing_buffer.h"
+#include "read/parquet/gather.h"
 #include "read/parquet/value_decoder.h"
 
 namespace calve::read::parquet_format {
@@ -14,18 +15,6 @@ void WithWidth(size_t width, const Body& body) {
   if (width == 8) return body(std::integral_constant<size_t, 8>());
   if (width == 16) return body(std::integral_constant<size_t, 16>());
   body(width);
-}
-
-void Gather(const uint8_t* values, size_t value_width, std::span<const uint32_t> indices,
-            uint32_t base, uint8_t* out) {
-  WithWidth(value_width, [=](auto width) {
-    uint8_t* to = out;
-#pragma GCC unroll 4
-    for (const uint32_t index : indices) {
-      std::memcpy(to, values + size_t{index - base} * width, width);
-      to += width;
-    }
-  });
 }
 
 // Moves the first `count` values to the slots that are present, from the back so that none is lost.

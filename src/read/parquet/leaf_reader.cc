@@ -87,7 +87,9 @@ Status LeafReader::Start() {
     ARROW_ASSIGN_OR_RAISE(const auto all, rewriter_.Next(count));
     body.rest = all.plain;
   }
-  return values_->SetDictionary(body.rest, count);
+  ARROW_RETURN_NOT_OK(values_->SetDictionary(body.rest, count));
+  pages_.Release();
+  return Status::OK();
 }
 
 void LeafReader::LimitBatch(int64_t bytes, int64_t bytes_per_entry) {

@@ -131,7 +131,7 @@ void ReadDetails(CompactReader& reader, std::initializer_list<int32_t*> targets,
 
 }  // namespace
 
-Result<PageHeader> ParsePageHeader(Bytes bytes) {
+Result<PageHeader> ParsePageHeader(Bytes bytes, int64_t bytes_to_come) {
   PageHeader header;
   int32_t declared_type = -1;
   int32_t described_type = 1;
@@ -170,7 +170,7 @@ Result<PageHeader> ParsePageHeader(Bytes bytes) {
   if (!reader.ok() || declared_type != described_type || header.value_count < 0 ||
       header.definition_size < 0 || header.repetition_size < 0 ||
       levels_size > header.compressed_size || levels_size > header.uncompressed_size ||
-      header.compressed_size > std::ssize(bytes.subspan(reader.position()))) {
+      header.compressed_size > std::ssize(bytes.subspan(reader.position())) + bytes_to_come) {
     return Status::Invalid("a page header is damaged");
   }
   header.header_size = static_cast<int32_t>(reader.position());

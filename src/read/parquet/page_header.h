@@ -31,8 +31,8 @@ struct PageHeader {
   bool is_data() const { return kind == Kind::kData || kind == Kind::kDataV2; }
 };
 
-/// Reads the header that starts `bytes`, and checks that its page follows in full. It is read here
-/// since libparquet's page reader can neither jump to a page nor say where one lies.
-Result<PageHeader> ParsePageHeader(Bytes bytes);
+/// Reads the header that starts `bytes`, and checks that its page follows in full, there or in the
+/// `bytes_to_come`. libparquet's page reader can neither jump to a page nor say where one lies.
+Result<PageHeader> ParsePageHeader(Bytes bytes, int64_t bytes_to_come = 0);
 
 }  // namespace calve::read::parquet_format

@@ -9,6 +9,10 @@
 namespace calve::read::parquet_format {
 namespace {
 
+// Read beyond what is needed: enough for the next header, and for several pages if they are tiny.
+constexpr int64_t kReadBeyond = 4 << 10;
+constexpr int64_t kUsualHeaderSize = 256;
+
 // Arrow's codec makes a new zstd context for each page, which costs more than a small page does.
 Result<int64_t> InflateZstd(Bytes input, std::span<uint8_t> output) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
@@ -42,20 +46,51 @@ std::optional<int64_t> PageSource::JumpToward(int64_t row) {
   return indexed_row();
 }
 
+Result<Bytes> PageSource::BytesAt(int64_t offset, int64_t size) {
+  const ChunkBytes::Run& run = chunk_.runs[run_];
+  if (run.bytes) return Bytes(run.bytes->data() + offset, run.size() - offset);
+  const int64_t start = run.range.offset + offset;
+  const int64_t left = run.size() - offset;
+  if (start < window_offset_ || start + std::min(size, left) > window_offset_ + window_.size()) {
+    const io::ByteRange range{start, std::min(size + kReadBeyond, left)};
+    window_.SetSize(0);
+    ARROW_RETURN_NOT_OK(window_.Reserve(range.length));
+    ARROW_RETURN_NOT_OK(chunk_.file->Read(range, window_.data()));
+    window_.SetSize(range.length);
+    window_offset_ = start;
+  }
+  const int64_t skipped = start - window_offset_;
+  return Bytes(window_.data() + skipped, std::min(window_.size() - skipped, left));
+}
+
 Result<const PageHeader*> PageSource::Peek() {
+  int64_t header_room = kUsualHeaderSize;
   while (!header_) {
-    if (offset_ == chunk_.runs[run_].bytes->size()) {
+    const int64_t left = chunk_.runs[run_].size() - offset_;
+    if (left == 0) {
       if (run_ + 1 == chunk_.runs.size()) return nullptr;
       ++run_;
       offset_ = 0;
       continue;
     }
-    const Bytes rest(chunk_.runs[run_].bytes->data(), chunk_.runs[run_].bytes->size());
-    ARROW_ASSIGN_OR_RAISE(const PageHeader header, ParsePageHeader(rest.subspan(offset_)));
-    header_ = header;
-    if (header.kind == PageHeader::Kind::kOther) Drop();
+    ARROW_ASSIGN_OR_RAISE(const Bytes start, BytesAt(offset_, header_room));
+    const Result<PageHeader> header = ParsePageHeader(start, left - std::ssize(start));
+    if (header.ok()) {
+      header_ = *header;
+      if (header->kind == PageHeader::Kind::kOther) Drop();
+    } else if (std::ssize(start) < left) {
+      // A header's statistics can be of any length.
+      header_room = 4 * std::ssize(start);
+    } else {
+      return header.status();
+    }
   }
   return &*header_;
+}
+
+void PageSource::Release() {
+  window_ = {};
+  inflated_ = {};
 }
 
 void PageSource::Drop() {
@@ -65,8 +100,9 @@ void PageSource::Drop() {
 
 Result<PageSource::Body> PageSource::Take() {
   const PageHeader header = header_.value_or(PageHeader{});
-  const Bytes stored(chunk_.runs[run_].bytes->data() + offset_ + header.header_size,
-                     header.compressed_size);
+  ARROW_ASSIGN_OR_RAISE(const Bytes page,
+                        BytesAt(offset_, int64_t{header.header_size} + header.compressed_size));
+  const Bytes stored = page.subspan(header.header_size, header.compressed_size);
   Drop();
   if (header.crc && *header.crc != libdeflate_crc32(0, stored.data(), stored.size())) {
     return Status::Invalid("a page fails its checksum: the file is damaged");

@@ -7,24 +7,32 @@
 #include <optional>
 #include <vector>
 
+#include "io/store.h"
 #include "read/columns/growing_buffer.h"
 #include "read/parquet/large_pages.h"
 #include "read/parquet/page_header.h"
+#include "stream/cached_file.h"
 
 namespace calve::read::parquet_format {
 
-/// The fetched pages of one column chunk: all of them as one run, or, by the page index, the
+/// The wanted pages of one column chunk: all of them as one run, or, by the page index, the
 /// dictionary and then each wanted page as a run of its own.
 struct ChunkBytes {
   struct Run {
     /// Within the row group.
     int64_t first_row = 0;
+    /// Null where they were not fetched, and `range` is to be read from `file`.
     std::shared_ptr<arrow::Buffer> bytes;
+    io::ByteRange range;
+
+    int64_t size() const { return bytes ? bytes->size() : range.length; }
   };
 
   arrow::Compression::type codec = arrow::Compression::UNCOMPRESSED;
   bool by_page_index = false;
   std::vector<Run> runs;
+  /// Where the runs without bytes are read from.
+  std::shared_ptr<stream::CachedFile> file;
   /// The row group's, where they are counted. It outlives the chunk.
   LargePages* large_pages = nullptr;
 };
@@ -53,14 +61,22 @@ class PageSource {
     Bytes levels;
     Bytes rest;
   };
-  /// Checks and decompresses that page. The bytes last until the next `Take`.
+  /// Checks and decompresses that page. The bytes last until the next `Peek`.
   Result<Body> Take();
+  /// Lets go of that page's bytes, as is worth doing after a dictionary.
+  void Release();
 
  private:
+  /// At least `size` bytes of the run from `offset` on, or all that is left of it.
+  Result<Bytes> BytesAt(int64_t offset, int64_t size);
+
   ChunkBytes chunk_;
   size_t run_ = 0;
   int64_t offset_ = 0;
   std::optional<PageHeader> header_;
+  /// What was last read from the chunk's file, and where in it that starts.
+  GrowingBuffer window_;
+  int64_t window_offset_ = 0;
   GrowingBuffer inflated_;
   int64_t counted_ = 0;
 };

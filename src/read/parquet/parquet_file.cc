@@ -46,7 +46,7 @@ class ParquetFile final : public FileReader {
   }
 
   Result<std::optional<stream::Wait>> Open(stream::FileBytes& bytes) override {
-    if (!std::exchange(has_asked_for_tail_, true)) return bytes.WantTail();
+    if (auto tail = bytes.WantTail()) return tail;
     ARROW_ASSIGN_OR_RAISE(const io::ByteRange footer, FindFooter(bytes));
     ARROW_ASSIGN_OR_RAISE(auto wait, bytes.Want({footer}));
     if (wait) return wait;
@@ -133,7 +133,6 @@ class ParquetFile final : public FileReader {
     return Status::OK();
   }
 
-  bool has_asked_for_tail_ = false;
   FileLayout layout_;
   runtime::Reservation footer_memory_;
 };

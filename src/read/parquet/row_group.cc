@@ -85,8 +85,13 @@ class RowGroup final : public RowGroupReader {
     std::vector<size_t> columns(request.deciding.begin(), request.deciding.end());
     if (!defers_) columns = AllColumns();
     ARROW_ASSIGN_OR_RAISE(auto wait, bytes.Want(RangesOf(columns)));
-    if (wait) return wait;
-    ARROW_RETURN_NOT_OK(MakeReaders(columns, bytes));
+    std::shared_ptr<stream::CachedFile> cached;
+    if (wait) {
+      cached = bytes.InPlaceOf(*wait);
+      if (!cached) return wait;
+      RecordAsFetched(*wait);
+    }
+    ARROW_RETURN_NOT_OK(MakeReaders(columns, bytes, cached));
     window_.count = 0;
     stage_ = defers_ ? Stage::kPartlyLoaded : Stage::kLoaded;
     return std::nullopt;
@@ -200,16 +205,25 @@ class RowGroup final : public RowGroupReader {
     return rest >= kMinDeferredBytes && rest >= kMinDeferredRatio * first;
   }
 
-  Status MakeReaders(std::span<const size_t> columns, const stream::FileBytes& bytes) {
+  void RecordAsFetched(const stream::Wait& wait) const {
+    file_.recorder->Update([&](Metrics& metrics) {
+      metrics.requests += std::ssize(wait.ranges);
+      for (const io::ByteRange& range : wait.ranges) metrics.bytes += range.length;
+    });
+  }
+
+  Status MakeReaders(std::span<const size_t> columns, const stream::FileBytes& bytes,
+                     const std::shared_ptr<stream::CachedFile>& cached) {
     large_pages_.Clear();
     for (const size_t column : columns) {
       std::vector<ChunkBytes> chunks;
       for (const ChunkPlan& plan : chunks_[column]) {
-        ChunkBytes& chunk = chunks.emplace_back(ChunkBytes{plan.codec, plan.by_page_index});
-        chunk.large_pages = &large_pages_;
+        ChunkBytes& chunk = chunks.emplace_back(
+            ChunkBytes{plan.codec, plan.by_page_index, {}, cached, &large_pages_});
         for (const IndexedPage& run : plan.runs) {
-          ARROW_ASSIGN_OR_RAISE(auto run_bytes, bytes.Get(run.bytes));
-          chunk.runs.push_back({run.rows.first, std::move(run_bytes)});
+          chunk.runs.push_back({run.rows.first, nullptr, run.bytes});
+          if (cached && !bytes.Has(run.bytes)) continue;
+          ARROW_ASSIGN_OR_RAISE(chunk.runs.back().bytes, bytes.Get(run.bytes));
         }
       }
       readers_[column] =

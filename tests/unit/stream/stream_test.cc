@@ -432,7 +432,8 @@ TEST_F(StreamTest, RealThreadsKeepOrderAndStopCleanly) {
 
 TEST(FileBytes, MergesSmallGapsAndSkipsWhatItHas) {
   FileBytes bytes("f", 5000, {.merge_gap = 10, .whole_file = 6000});
-  EXPECT_THAT(bytes.WantTail().ranges, ElementsAre(io::ByteRange{io::ByteRange::kTail, 5000}));
+  EXPECT_THAT(bytes.WantTail().value_or(Wait{}).ranges,
+              ElementsAre(io::ByteRange{io::ByteRange::kTail, 5000}));
   bytes.Add({{arrow::Buffer::FromString("0123456789"), 990, 1000}});
   EXPECT_EQ(bytes.size(), 1000);
   EXPECT_THAT(Ok(bytes.Want({{50, 5}, {992, 8}, {0, 10}, {20, 10}})).value_or(Wait{}).ranges,

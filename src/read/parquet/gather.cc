@@ -1,0 +1,52 @@
+#include "read/parquet/gather.h"
+
+#include <array>
+#include <cstring>
+
+namespace calve::read::parquet_format {
+namespace {
+
+// Moves in one instruction, where a 128-bit integer takes two.
+using SixteenBytes = uint8_t __attribute__((vector_size(16)));
+
+// Loads eight values before it stores any, which the compiler may not do, and which beats AVX2's
+// gather instructions.
+template <typename Value>
+void GatherAs(const uint8_t* values, std::span<const uint32_t> indices, uint32_t base,
+              uint8_t* out) {
+  constexpr size_t kAtOnce = 8;
+  const auto load = [=](size_t i) {
+    Value value;
+    std::memcpy(&value, values + size_t{indices[i] - base} * sizeof(Value), sizeof(Value));
+    return value;
+  };
+  const auto store = [=](size_t i, Value value) {
+    std::memcpy(out + i * sizeof(Value), &value, sizeof(Value));
+  };
+  size_t i = 0;
+  for (; i + kAtOnce <= indices.size(); i += kAtOnce) {
+    std::array<Value, kAtOnce> loaded;
+#pragma GCC unroll 8
+    for (size_t k = 0; k < kAtOnce; ++k) loaded[k] = load(i + k);
+#pragma GCC unroll 8
+    for (size_t k = 0; k < kAtOnce; ++k) store(i + k, loaded[k]);
+  }
+  for (; i < indices.size(); ++i) store(i, load(i));
+}
+
+}  // namespace
+
+void Gather(const uint8_t* values, size_t width, std::span<const uint32_t> indices, uint32_t base,
+            uint8_t* out) {
+  if (width == 1) return GatherAs<uint8_t>(values, indices, base, out);
+  if (width == 2) return GatherAs<uint16_t>(values, indices, base, out);
+  if (width == 4) return GatherAs<uint32_t>(values, indices, base, out);
+  if (width == 8) return GatherAs<uint64_t>(values, indices, base, out);
+  if (width == 16) return GatherAs<SixteenBytes>(values, indices, base, out);
+  for (const uint32_t index : indices) {
+    std::memcpy(out, values + size_t{index - base} * width, width);
+    out += width;
+  }
+}
+
+}  // namespace calve::read::parquet_format
