@@ -22,6 +22,7 @@ Status Reach::Note(const std::string& path, const Outcome& outcome) {
   const bool is_missing = outcome.is_from_store && io::IsNotFound(outcome.failure);
   const bool is_refused = outcome.is_from_store && !is_missing;
   if (!is_refused && !is_missing && !outcome.size) return Status::OK();
+  has_answers_ = has_answers_ || !is_refused;
   const std::string name = BucketOf(io::Relocated(subject_.context().relocations, path));
   // A disk is always within reach, and its refusals take no time.
   if (name.empty()) return Status::OK();
@@ -37,7 +38,9 @@ Status Reach::Note(const std::string& path, const Outcome& outcome) {
 
 Status Reach::Settle() {
   for (auto& [name, bucket] : buckets_) {
-    if (bucket.refusals > 0) ARROW_RETURN_NOT_OK(Judge(bucket));
+    // A few files that lie astray are the table's fault.
+    const bool is_astray = bucket.answered_for.empty() && has_answers_;
+    if (bucket.refusals > 0 && !is_astray) ARROW_RETURN_NOT_OK(Judge(bucket));
   }
   return Status::OK();
 }

@@ -18,7 +18,7 @@ class Reach {
 
   /// May block.
   Status Note(const std::string& path, const Outcome& outcome);
-  /// Judges the runs so far, however short. May block.
+  /// Judges the shorter runs that are left at the end. May block.
   Status Settle();
 
  private:
@@ -32,6 +32,8 @@ class Reach {
 
   const Subject& subject_;
   std::map<std::string, Bucket> buckets_;
+  /// From any bucket, or from the disk.
+  bool has_answers_ = false;
 };
 
 }  // namespace calve::check

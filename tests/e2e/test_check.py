@@ -178,6 +178,15 @@ def test_files_that_a_scan_would_refuse(calve: Calve, tmp_path: Path) -> None:
     assert_no_advice(findings)
 
 
+def test_a_file_that_lies_astray_hides_no_other_fault(calve: Calve, table: MixedTable) -> None:
+    table.commit([table.rows([1]) | {"file_path": "odd://lake/a.parquet"}])
+    path_of(table.files[0]).unlink()
+    assert faults_in(check(calve, table, status=1)) == [
+        ("missing", table.files[0]["file_path"]),
+        ("unreadable", "odd://lake/a.parquet"),
+    ]
+
+
 def test_files_listed_twice(calve: Calve, table: MixedTable) -> None:
     again = [table.files[0], table.files[5], table.files[-1]]
     table.commit(again)

@@ -111,10 +111,10 @@ def test_a_flipped_byte_causes_no_crash(calve: Calve, written: Written, kind: st
             flip(uri, *damage)
             scan = finish(calve, "scan", table.latest, "--format=arrow")
             check = finish(calve, "check", table.latest, "--format=arrow")
+        # Damaged metadata may lead to another file, or to none, so only the others must be named.
         if scan.returncode == 0:
             pa.ipc.open_stream(scan.stdout).read_all().validate()
         elif kind in CONTENT_FILES:
-            # Damaged metadata can instead lead to another file, or to none.
             assert local(uri).name.encode() in scan.stderr, damage
         if kind != "metadata":
             verdict = pa.ipc.open_stream(check.stdout).read_all()["kind"][-1].as_py()
