@@ -69,7 +69,7 @@ class FindingReader final : public Reader {
       started_at_ = clock.Now();
       checker_ = std::make_unique<Checker>(subject_);
     }
-    ARROW_ASSIGN_OR_RAISE(const auto batch, checker_->Next());
+    ARROW_ASSIGN_OR_RAISE(auto batch, checker_->Next());
     subject_.execution.recorder->Update([&](Metrics& metrics) {
       metrics.time_elapsed = clock.Now() - started_at_;
       if (!batch) return;

@@ -48,10 +48,10 @@ Status Reach::Settle() {
 Status Reach::Judge(Bucket& bucket) const {
   bucket.refusals = 0;
   if (!bucket.answered_for.empty()) {
-    const Status again = io::StartRead(*subject_.execution.store, bucket.answered_for, {0, 1},
-                                       {subject_.stop, subject_.execution.recorder})
-                             .get()
-                             .status();
+    Status again = io::StartRead(*subject_.execution.store, bucket.answered_for, {0, 1},
+                                 {subject_.stop, subject_.execution.recorder})
+                       .get()
+                       .status();
     if (again.ok() || io::IsNotFound(again)) return Status::OK();
     if (again.IsCancelled()) return again;
   }

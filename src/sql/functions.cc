@@ -157,7 +157,8 @@ struct BoundCheck final : duckdb::TableFunctionData {
   BoundCheck(const Host& lent, Table opened, const Travel& travel)
       : host(lent),
         table(std::move(opened)),
-        options{travel.snapshot_id, travel.ref, travel.as_of, travel.timezone} {}
+        options{travel.snapshot_id, travel.ref, travel.as_of, travel.timezone,
+                lent.tables.prunes()} {}
 
   bool SupportStatementCache() const override { return false; }
   auto Read() const { return ValueOrThrow(Check(table, options, host.read)); }

@@ -96,6 +96,16 @@ def test_one_missing_file_is_the_only_finding(calve: Calve, table: MixedTable) -
         local(uri).write_bytes(content)
 
 
+def test_thousands_of_faults_come_in_order(calve: Calve, table: MixedTable) -> None:
+    lost = [table.files[3] | {"file_path": f"{table}/lost/{n}"} for n in range(2500)]
+    # Their partition has no data, so no data file asks for them.
+    keys = table.keys([1], city="Lima")
+    lost += [keys | {"file_path": f"{table}/lost/keys {n}"} for n in range(2500)]
+    table.commit(lost)
+    findings = check(calve, table, "--memory-limit=8MiB", status=1)
+    assert faults_in(findings) == [("missing", file["file_path"]) for file in lost]
+
+
 def test_a_cut_between_avro_blocks_is_found(calve: Calve, table: MixedTable) -> None:
     files = [file["file_path"] for file in table.files if file["file_format"] == "AVRO"]
     for uri in [table.manifest_list, *(m["manifest_path"] for m in table.manifests), *files]:
