@@ -3,6 +3,7 @@ project(calve VERSION 0.1.0 LANGUAGES CXX)
 
 option(CALVE_BUILD_CLI "Build the calve program" ON)
 option(CALVE_BUILD_PYTHON "Build the Python package, with nanobind" OFF)
+option(CALVE_BUILD_FLIGHT "Build calve::flight, `calve serve` and grpc:// tables, on Arrow Flight" OFF)
 option(CALVE_BUILD_SQL "Build calve::sql and `calve sql`, on DuckDB" OFF)
 option(CALVE_BUILD_TESTS "Build the unit tests" OFF)
 option(CALVE_WITH_AWS_SDK "Get SSO, process, container and instance credentials from the AWS SDK" ON)

@@ -66,6 +66,11 @@ class Bench:
     quick: bool
     choice: Choice = field(default_factory=Choice)
 
+    @property
+    def variables(self) -> dict[str, str]:
+        """The whole environment of a measured program."""
+        return {"HOME": str(self.scratch), "TZ": "UTC", **self.store.variables}
+
     def measure(
         self, command: Sequence[str], consume: Callable[[IO[bytes]], object] | None = None
     ) -> Run:
@@ -74,7 +79,7 @@ class Bench:
         self.store.counts(reset=True)
         with subprocess.Popen(
             [sys.executable, "-I", "-S", str(LAUNCHER), str(report), *command],
-            env={"HOME": str(self.scratch), "TZ": "UTC", **self.store.variables},
+            env=self.variables,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE if consume else subprocess.DEVNULL,
         ) as process:

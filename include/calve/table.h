@@ -28,6 +28,8 @@ class Table {
 
   /// The metadata file that was opened.
   const std::string& metadata_location() const;
+  /// Empty for a table of format version 1 that has none.
+  const std::string& uuid() const;
 
   /// Checks the options against the table. Reads nothing.
   arrow::Result<Scan> NewScan(const ScanOptions& options = {}) const;

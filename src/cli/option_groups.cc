@@ -108,6 +108,12 @@ OptionGroup ExecutionArguments::Options() {
     if (text == "auto" || StoreInteger<int>(read.open_ahead, 0)(text).ok()) return Status::OK();
     return Status::Invalid("'", text, "' is neither auto nor a number of files");
   };
+  const auto choose_planning = [this](const std::string& text) {
+    ARROW_RETURN_NOT_OK(StoreChoice<Planning>(
+        read.planning, {{"lazy", Planning::kLazy}, {"eager", Planning::kEager}})(text));
+    planning = read.planning;
+    return Status::OK();
+  };
   return {
       "Execution",
       {{"--threads", "N", "Threads that decode (default: one for each core)",
@@ -120,8 +126,7 @@ OptionGroup ExecutionArguments::Options() {
         "available if less)",
         StoreSize(runtime.memory_limit)},
        {"--planning", "lazy|eager", "Read files while manifests still are (the default), or after",
-        StoreChoice<Planning>(read.planning,
-                              {{"lazy", Planning::kLazy}, {"eager", Planning::kEager}})},
+        choose_planning},
        {"--ordered", "", "Keep the table's order of files and rows", StoreFlag(read.ordered)},
        {"--batch-size", "N", "The most rows in a batch (default: 32768)",
         StoreInteger<int32_t>(read.batch_size, 1)},

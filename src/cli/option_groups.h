@@ -50,6 +50,8 @@ struct ExecutionArguments {
 
   RuntimeOptions runtime;
   ReadOptions read;
+  /// As given, for a command whose default is not that of `read`.
+  std::optional<Planning> planning;
   std::optional<std::string> metrics_path;
   bool show_progress = true;
 };

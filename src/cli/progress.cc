@@ -28,15 +28,17 @@ std::string Rounded(int64_t count, std::string_view space) {
 }
 
 std::string Describe(const Metrics& metrics) {
-  const std::string read =
+  std::string read =
       fmt::format("{} rows, {}B read", Rounded(metrics.rows, ""), Rounded(metrics.bytes, " "));
   if (!metrics.planning_finished) {
     return fmt::format("planning: {} of {}+ files, {}", metrics.files_finished,
                        metrics.files_planned, read);
   }
+  // A Flight server does not tell its client of files.
+  if (metrics.files_planned == 0) return read;
   // A file that was split finishes once for each part.
   const int64_t finished = std::min(metrics.files_finished, metrics.files_planned);
-  const int64_t percent = finished * 100 / std::max<int64_t>(metrics.files_planned, 1);
+  const int64_t percent = finished * 100 / metrics.files_planned;
   return fmt::format("[{:<{}}] {:>3}%  {} of {} files, {}",
                      std::string(percent * kBarWidth / 100, '='), kBarWidth, percent, finished,
                      metrics.files_planned, read);

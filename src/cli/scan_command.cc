@@ -1,5 +1,6 @@
 #include "cli/delivery.h"
 #include "cli/option_groups.h"
+#include "cli/remote.h"
 
 namespace calve::cli {
 namespace {
@@ -9,30 +10,40 @@ class ScanCommand final : public Command {
   Description Describe() override {
     return {"scan",
             "Read a table's rows",
-            {table_.Options(), selection_.Options(), output_.Options(),
-             execution_.Options(selection_), common_.Options()},
+            {OrRemote(table_.Options()), selection_.Options(), output_.Options(),
+             execution_.Options(selection_), remote_.Options(), common_.Options()},
             {"calve scan warehouse/db/trips --limit 10",
              R"(calve scan warehouse/db/trips --columns id,fare --filter "city = 'Oslo'")",
              "calve scan warehouse/db/trips --as-of 2025-01-31 --output trips.parquet",
-             "calve scan s3://lake/db/trips --set s3.region=eu-west-1 --format jsonl"}};
+             "calve scan s3://lake/db/trips --set s3.region=eu-west-1 --format jsonl",
+             "calve scan grpc://127.0.0.1:8815/trips --columns id,fare"}};
   }
 
-  Status Check() const override { return selection_.Check() & output_.Check(); }
+  Status Check() const override {
+    return selection_.Check() & remote_.Check(table_.location) & output_.Check();
+  }
 
   Status Run(Supervisor& supervisor) override {
     ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, output_, execution_));
-    ARROW_ASSIGN_OR_RAISE(const Table table, table_.Open(common_, execution_.runtime, supervisor));
-    ARROW_ASSIGN_OR_RAISE(const Scan scan, table.NewScan(selection_.Scan(common_)));
-    ARROW_ASSIGN_OR_RAISE(const auto reader, scan.Read(execution_.read));
+    ARROW_ASSIGN_OR_RAISE(const auto reader, Read(supervisor, selection_.Scan(common_)));
     delivery.Follow(reader);
     return delivery.SendRows(reader);
   }
 
  private:
+  arrow::Result<std::shared_ptr<Reader>> Read(Supervisor& supervisor,
+                                              const ScanOptions& options) const {
+    if (IsRemote(table_.location)) return remote_.Read(table_.location, options, execution_);
+    ARROW_ASSIGN_OR_RAISE(const Table table, table_.Open(common_, execution_.runtime, supervisor));
+    ARROW_ASSIGN_OR_RAISE(const Scan scan, table.NewScan(options));
+    return scan.Read(execution_.read);
+  }
+
   TableArgument table_;
   SelectionArguments selection_;
   OutputArguments output_;
   ExecutionArguments execution_;
+  RemoteArguments remote_;
   CommonArguments common_;
 };
 

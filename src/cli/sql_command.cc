@@ -1,15 +1,13 @@
 #include <arrow/array/array_binary.h>
-#include <arrow/util/io_util.h>
 #include <arrow/util/string.h>
 #include <unistd.h>
-
-#include <array>
 
 #include "calve/sql.h"
 #include "cli/delivery.h"
 #include "cli/front_end.h"
 #include "cli/messages.h"
 #include "cli/option_groups.h"
+#include "cli/read_text.h"
 #include "cli/supervisor.h"
 #include "cli/values.h"
 
@@ -21,23 +19,6 @@ arrow::Result<std::unique_ptr<SqlSession>> OpenSession(const SqlOptions& options
   arrow::Result<std::unique_ptr<SqlSession>> session;
   reinterpret_cast<decltype(&calve_open_sql_session)>(entry)(&options, &session);
   return session;
-}
-
-arrow::Result<std::string> ReadText(const std::string& path) {
-  arrow::internal::FileDescriptor file;
-  if (path != "-") {
-    ARROW_ASSIGN_OR_RAISE(const auto name, arrow::internal::PlatformFilename::FromString(path));
-    ARROW_ASSIGN_OR_RAISE(file, arrow::internal::FileOpenReadable(name));
-  }
-  std::string text;
-  std::array<uint8_t, 16384> piece{};
-  while (true) {
-    ARROW_ASSIGN_OR_RAISE(const int64_t size,
-                          arrow::internal::FileRead(path == "-" ? STDIN_FILENO : file.fd(),
-                                                    piece.data(), piece.size()));
-    if (size == 0) return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
-    text.append(piece.begin(), piece.begin() + size);
-  }
 }
 
 // Runs a statement whose rows are not written as rows.

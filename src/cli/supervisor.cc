@@ -103,6 +103,12 @@ const Runtime& Supervisor::StartRuntime(const RuntimeOptions& options) {
   return *runtime;
 }
 
+std::future<void> Supervisor::CatchStopRequest() {
+  std::future<void> request = stop_request_.get_future();
+  catches_stop_ = true;
+  return request;
+}
+
 void Supervisor::Notice(std::string_view text) {
   progress_.Print("calve: " + Printable(text) + '\n');
 }
@@ -121,10 +127,15 @@ void Supervisor::Watch(int signals) {
   while (true) {
     pollfd watched{.fd = signals, .events = POLLIN};
     unsigned char signal = 0;
-    if (poll(&watched, 1, kTickMillis) > 0 && read(signals, &signal, 1) == 1) DieBy(signal);
+    if (poll(&watched, 1, kTickMillis) > 0 && read(signals, &signal, 1) == 1) OnSignal(signal);
     if (AnyReaderIsGone() && watch_readers_) DieBy(SIGPIPE);
     progress_.Redraw();
   }
+}
+
+void Supervisor::OnSignal(int signal) {
+  if (signal == SIGHUP || !catches_stop_.exchange(false)) DieBy(signal);
+  stop_request_.set_value();
 }
 
 // By the signal itself, not a status that looks like it: only then does a shell stop its script.

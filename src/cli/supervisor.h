@@ -3,6 +3,7 @@
 #include <arrow/result.h>
 
 #include <atomic>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -36,6 +37,9 @@ class Supervisor {
   const Runtime& StartRuntime(const RuntimeOptions& options);
   void Keep(std::shared_ptr<const void> object) { kept_.push_back(std::move(object)); }
 
+  /// Ready on the next SIGTERM or SIGINT, which then leaves it to the command to end. Call it once.
+  std::future<void> CatchStopRequest();
+
   Progress& progress() { return progress_; }
   /// One line on stderr. Thread-safe.
   void Notice(std::string_view text);
@@ -46,12 +50,15 @@ class Supervisor {
  private:
   [[noreturn]] void Watch(int signals);
   [[noreturn]] void DieBy(int signal);
+  void OnSignal(int signal);
   bool AnyReaderIsGone();
   void DiscardFiles();
 
   Progress progress_;
   std::vector<std::shared_ptr<const void>> kept_;
   std::atomic<bool> watch_readers_ = true;
+  std::atomic<bool> catches_stop_ = false;
+  std::promise<void> stop_request_;
   std::mutex files_mutex_;
   std::vector<std::unique_ptr<OutputFile>> files_;
 };

@@ -10,6 +10,12 @@ namespace calve {
 
 Result<Table> Table::Open(const Runtime& runtime, const std::string& location,
                           const StorageOptions& options) {
+  if (location.starts_with("grpc://") || location.starts_with("grpc+tcp://") ||
+      location.starts_with("grpc+tls://")) {
+    return Status::NotImplemented(
+        "a grpc:// table gives only rows, to 'calve scan' and 'calve count'; for anything else, "
+        "give the table's own folder, metadata file or name");
+  }
   return Guarded([&]() -> Result<Table> {
     auto state = std::make_shared<scan::TableState>();
     state->resources = runtime.resources();
@@ -25,6 +31,7 @@ Result<Table> Table::Open(const Runtime& runtime, const std::string& location,
 }
 
 const std::string& Table::metadata_location() const { return state_->loaded.metadata_location; }
+const std::string& Table::uuid() const { return state_->loaded.metadata->uuid; }
 
 Result<Scan> Table::NewScan(const ScanOptions& options) const {
   return Guarded([&]() -> Result<Scan> {

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
+from tests.e2e.support.flight import Servers
 from tests.e2e.support.minio import Minio, run_minio
 from tests.e2e.support.program import Calve
 from tests.e2e.support.servers import Certificate, make_certificate
@@ -36,6 +37,16 @@ def closed_endpoint() -> Iterator[str]:
 
 @pytest.fixture
 def calve(tmp_path_factory: pytest.TempPathFactory, closed_endpoint: str) -> Calve:
+    return new_calve(tmp_path_factory, closed_endpoint)
+
+
+@pytest.fixture(scope="module")
+def module_calve(tmp_path_factory: pytest.TempPathFactory, closed_endpoint: str) -> Calve:
+    """For servers that a module's tests share."""
+    return new_calve(tmp_path_factory, closed_endpoint)
+
+
+def new_calve(tmp_path_factory: pytest.TempPathFactory, closed_endpoint: str) -> Calve:
     """$CALVE, or build/bin/calve. With no other endpoint given, requests are refused."""
     program = Path(os.environ.get("CALVE", ROOT / "build/bin/calve")).absolute()
     if not os.access(program, os.X_OK):
@@ -83,3 +94,9 @@ def s3_catalog(tmp_path: Path, minio: Minio) -> Iterator[SqlCatalog]:
     """Like `catalog`, with its tables in a new MinIO bucket."""
     with new_catalog(tmp_path, f"s3://{minio.new_bucket()}", **minio.properties) as opened:
         yield opened
+
+
+@pytest.fixture
+def servers(calve: Calve) -> Iterator[Servers]:
+    with Servers(calve) as started:
+        yield started

@@ -1,5 +1,8 @@
 # One binary, and a glob so that no test file can be left out by mistake.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+if(NOT TARGET calve_flight)
+  list(FILTER sources EXCLUDE REGEX "/unit/flight/[^/]*$")
+endif()
 # The program is tested end to end, but for the values of its options.
 add_executable(calve_tests ${sources} "${PROJECT_SOURCE_DIR}/src/cli/values.cc")
 target_include_directories(calve_tests
@@ -8,6 +11,9 @@ target_include_directories(calve_tests
 target_compile_options(calve_tests PRIVATE -O0)
 target_link_libraries(calve_tests
   PRIVATE calve calve_parquet fmt::fmt GTest::gmock GTest::gtest_main)
+if(TARGET calve_flight)
+  target_link_libraries(calve_tests PRIVATE calve_flight)
+endif()
 add_dependencies(calve_tests calve_modules)
 add_test(NAME unit COMMAND calve_tests)
 set_source_files_properties(task/json_test.cc PROPERTIES

@@ -44,6 +44,7 @@ PUBLIC_HEADERS: Mapping[str, str] = {
     "changes.h": "changes",
     "output.h": "output",
     "sql.h": "sql",
+    "flight.h": "flight",
 }
 
 _DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row}

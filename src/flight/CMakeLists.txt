@@ -1,0 +1,17 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+
+# A library of its own, so that the program loads it, and gRPC, only to serve or to reach a server.
+add_library(calve_flight SHARED ${sources})
+add_library(calve::flight ALIAS calve_flight)
+set_target_properties(calve_flight PROPERTIES EXPORT_NAME flight VISIBILITY_INLINES_HIDDEN ON)
+
+calve_compile_by_folder(calve_flight)
+target_include_directories(calve_flight PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(calve_flight
+  PUBLIC calve
+  PRIVATE ArrowFlight::arrow_flight_shared fmt::fmt OpenSSL::Crypto simdjson::simdjson
+          Threads::Threads)
+
+if(TARGET calve_cli)
+  add_dependencies(calve_cli calve_flight)
+endif()

@@ -1,0 +1,110 @@
+#include "flight/admission.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+namespace calve::flight {
+namespace {
+
+// Neither gRPC nor the memory budget calls back, so both are polled.
+constexpr std::chrono::milliseconds kPollInterval{50};
+// A stream with no batch for this long waits on its client or its store, and holds nobody up.
+constexpr std::chrono::milliseconds kStalledAfter{500};
+// However long the running streams take, the line moves this often.
+constexpr std::chrono::seconds kLongestHold{5};
+constexpr int kLeastStartsAtOnce = 2;
+
+}  // namespace
+
+Admission::Admission(Runtime runtime, int most_streams)
+    : runtime_(std::move(runtime)),
+      most_streams_(most_streams),
+      watcher_([this](const std::stop_token& stop) { Watch(stop); }) {}
+
+Result<std::unique_ptr<Admission::Seat>> Admission::Enter(const rpc::ServerCallContext& call) {
+  const std::scoped_lock lock(mutex_);
+  if (std::ssize(streams_) >= most_streams_) {
+    return Busy(fmt::format("this server is at its limit of {} streams at once: try again later",
+                            most_streams_));
+  }
+  changed_.notify_all();
+  return std::make_unique<Seat>(*this, streams_.insert(streams_.end(), {.call = &call}));
+}
+
+Metrics Admission::metrics() const {
+  const std::scoped_lock lock(mutex_);
+  return totals_.value_or(Metrics());
+}
+
+// The budget always lets a running stream have its next row group, so only holding streams back
+// keeps many of them within it. What one takes shows once it has started, so few start at once.
+bool Admission::MayStart(const Stream& candidate) const {
+  const auto first = std::ranges::find(streams_, Stage::kWaiting, &Stream::stage);
+  if (&*first != &candidate) return false;
+  const Clock::time_point now = Clock::now();
+  int starting = 0;
+  int moving = 0;
+  for (const Stream& stream : streams_) {
+    if (stream.stage < Stage::kStarting || now - stream.last_progress > kStalledAfter) continue;
+    ++moving;
+    if (stream.stage == Stage::kStarting) ++starting;
+  }
+  const int few = std::max(runtime_.threads(), kLeastStartsAtOnce);
+  return moving < kLeastStartsAtOnce || now - last_start_ > kLongestHold ||
+         (starting < few && runtime_.memory_in_use() <= runtime_.memory_limit());
+}
+
+void Admission::Watch(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (changed_.wait(lock, stop, [&] { return !streams_.empty(); }) && !stop.stop_requested()) {
+    std::vector<std::shared_ptr<Reader>> abandoned;
+    for (const Stream& stream : streams_) {
+      if (stream.reader && stream.call->is_cancelled()) abandoned.push_back(stream.reader);
+    }
+    lock.unlock();
+    for (const auto& reader : abandoned) reader->Cancel();
+    abandoned.clear();
+    std::this_thread::sleep_for(kPollInterval);
+    lock.lock();
+  }
+}
+
+Admission::Seat::~Seat() {
+  // Only this thread writes the pointer. Closing may wait, so it is done outside the lock.
+  const std::shared_ptr<Reader> reader = stream_->reader;
+  if (reader) static_cast<void>(reader->Close());
+  const std::scoped_lock lock(admission_.mutex_);
+  if (reader && admission_.totals_) {
+    admission_.totals_->Add(reader->metrics());
+  } else if (reader) {
+    admission_.totals_ = reader->metrics();
+  }
+  admission_.streams_.erase(stream_);
+  admission_.changed_.notify_all();
+}
+
+Status Admission::Seat::AwaitTurn(std::shared_ptr<Reader> reader) {
+  std::unique_lock lock(admission_.mutex_);
+  stream_->stage = Stage::kWaiting;
+  while (!admission_.MayStart(*stream_)) {
+    if (stream_->call->is_cancelled()) return Status::Cancelled("the client has left");
+    admission_.changed_.wait_for(lock, kPollInterval);
+  }
+  stream_->reader = std::move(reader);
+  stream_->stage = Stage::kStarting;
+  stream_->last_progress = admission_.last_start_ = Clock::now();
+  admission_.changed_.notify_all();
+  return Status::OK();
+}
+
+void Admission::Seat::NoteBatch() {
+  const std::scoped_lock lock(admission_.mutex_);
+  stream_->last_progress = Clock::now();
+  if (std::exchange(stream_->stage, Stage::kRunning) != Stage::kRunning) {
+    admission_.changed_.notify_all();
+  }
+}
+
+}  // namespace calve::flight
