@@ -1,5 +1,7 @@
 #include "cli/remote.h"
 
+#include <malloc.h>
+
 #include <cstdlib>
 
 #include "calve/flight.h"
@@ -7,6 +9,19 @@
 #include "cli/values.h"
 
 namespace calve::cli {
+namespace {
+
+// gRPC takes a megabyte or so from malloc for each message. Giving those back to the kernel each
+// time, only to fault them in again, would cost more than receiving them does.
+void KeepFreedMemory() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_TOP_PAD, 4 << 20);
+#endif
+}
+
+}  // namespace
 
 bool IsRemote(std::string_view table) {
   return table.starts_with("grpc://") || table.starts_with("grpc+tcp://") ||
@@ -60,6 +75,7 @@ arrow::Result<std::shared_ptr<Reader>> RemoteArguments::Read(
   ARROW_ASSIGN_OR_RAISE(options.token, token_.Read());
   ARROW_ASSIGN_OR_RAISE(options.tls_roots, ReadGivenFile(roots_path_));
   ARROW_ASSIGN_OR_RAISE(void* const entry, LoadFlight("calve_read_flight"));
+  KeepFreedMemory();
   arrow::Result<std::shared_ptr<Reader>> reader;
   reinterpret_cast<decltype(&calve_read_flight)>(entry)(&table, &options, &reader);
   return reader;

@@ -10,11 +10,15 @@ namespace {
 
 // Neither gRPC nor the memory budget calls back, so both are polled.
 constexpr std::chrono::milliseconds kPollInterval{50};
-// A stream with no batch for this long waits on its client or its store, and holds nobody up.
-constexpr std::chrono::milliseconds kStalledAfter{500};
+// A stream that has waited this long, on its client or on its reader, holds nobody up.
+constexpr std::chrono::milliseconds kClientStall{500};
+constexpr std::chrono::milliseconds kReaderStall{2000};
+// A wide row group, and what the budget does not count: pages, dictionaries and a batch.
+constexpr int64_t kMemoryPerStream = int64_t{64} << 20U;
 // However long the running streams take, the line moves this often.
 constexpr std::chrono::seconds kLongestHold{5};
-constexpr int kLeastStartsAtOnce = 2;
+constexpr int kLeastMoving = 2;
+constexpr int kMostStarting = 8;
 
 }  // namespace
 
@@ -47,13 +51,15 @@ bool Admission::MayStart(const Stream& candidate) const {
   int starting = 0;
   int moving = 0;
   for (const Stream& stream : streams_) {
-    if (stream.stage < Stage::kStarting || now - stream.last_progress > kStalledAfter) continue;
+    const auto stall = stream.stage == Stage::kSending ? kClientStall : kReaderStall;
+    if (stream.stage < Stage::kStarting || now - stream.stage_since > stall) continue;
     ++moving;
     if (stream.stage == Stage::kStarting) ++starting;
   }
-  const int few = std::max(runtime_.threads(), kLeastStartsAtOnce);
-  return moving < kLeastStartsAtOnce || now - last_start_ > kLongestHold ||
-         (starting < few && runtime_.memory_in_use() <= runtime_.memory_limit());
+  if (moving < kLeastMoving || now - last_start_ > kLongestHold) return true;
+  const int64_t limit = runtime_.memory_limit();
+  return moving < limit / kMemoryPerStream && runtime_.memory_in_use() <= limit &&
+         starting < std::max(runtime_.threads(), kMostStarting);
 }
 
 void Admission::Watch(const std::stop_token& stop) {
@@ -94,17 +100,15 @@ Status Admission::Seat::AwaitTurn(std::shared_ptr<Reader> reader) {
   }
   stream_->reader = std::move(reader);
   stream_->stage = Stage::kStarting;
-  stream_->last_progress = admission_.last_start_ = Clock::now();
+  stream_->stage_since = admission_.last_start_ = Clock::now();
   admission_.changed_.notify_all();
   return Status::OK();
 }
 
-void Admission::Seat::NoteBatch() {
+void Admission::Seat::Note(Stage stage) {
   const std::scoped_lock lock(admission_.mutex_);
-  stream_->last_progress = Clock::now();
-  if (std::exchange(stream_->stage, Stage::kRunning) != Stage::kRunning) {
-    admission_.changed_.notify_all();
-  }
+  stream_->stage_since = Clock::now();
+  if (std::exchange(stream_->stage, stage) == Stage::kStarting) admission_.changed_.notify_all();
 }
 
 }  // namespace calve::flight

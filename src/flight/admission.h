@@ -17,19 +17,18 @@
 namespace calve::flight {
 
 /// Decides which of a server's streams run. It refuses those past a number, holds new ones back
-/// while the others have more than the memory limit, and cancels those whose clients have left.
+/// while the others fill the memory limit, and cancels those whose clients have left.
 /// Thread-safe.
 class Admission {
   using Clock = std::chrono::steady_clock;
 
-  enum class Stage { kOpening, kWaiting, kStarting, kRunning };
+  enum class Stage { kOpening, kWaiting, kStarting, kReading, kSending };
 
   struct Stream {
     const rpc::ServerCallContext* call = nullptr;
     std::shared_ptr<Reader> reader;
     Stage stage = Stage::kOpening;
-    /// When it was let in, or last gave a batch.
-    Clock::time_point last_progress;
+    Clock::time_point stage_since;
   };
 
  public:
@@ -44,9 +43,13 @@ class Admission {
 
     /// Waits until `reader` may start, and from then on cancels it if the client leaves.
     Status AwaitTurn(std::shared_ptr<Reader> reader);
-    void NoteBatch();
+    /// Says whether it now waits on its reader or on its client.
+    void NoteReading() { Note(Stage::kReading); }
+    void NoteSending() { Note(Stage::kSending); }
 
    private:
+    void Note(Stage stage);
+
     Admission& admission_;
     const std::list<Stream>::iterator stream_;
   };

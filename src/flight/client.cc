@@ -19,8 +19,7 @@ Status CheckReadOptions(const FlightReadOptions& options) {
 
 Result<std::shared_ptr<Reader>> PlanAndRead(const Address& coordinator, const std::string& table,
                                             const FlightReadOptions& options) {
-  const rpc::FlightDescriptor descriptor =
-      DescribeScan(table, options.scan, options.planning, options.ordered);
+  const rpc::FlightDescriptor descriptor = DescribeScan(table, options);
   ARROW_ASSIGN_OR_RAISE(const auto connection, Connection::To(coordinator, options));
   Backoff backoff(options);
   while (true) {

@@ -14,6 +14,7 @@ constexpr size_t kStockMessageBytes = size_t{4} << 20U;
 // A plan of more files than this would hardly fit in that, and is not worth the try.
 constexpr int64_t kMostEagerFiles = 100'000;
 constexpr size_t kMostLocations = 8;
+constexpr int kClientsToFillAWorker = 32;
 
 struct Shares {
   std::vector<Shard> shards;
@@ -43,6 +44,9 @@ Result<Shares> ShareManifests(const Scan& scan, const ShardOptions& sharing) {
   return Shares{std::move(shards), rows};
 }
 
+// Only within one shard is a limit exact, or the table's order kept.
+bool IsOneShard(const Request& request) { return request.scan.limit || request.ordered; }
+
 // A filter may leave few of many files, which only the manifests can show.
 bool SuitsEagerPlanning(const Scan& scan, const ScanOptions& options) {
   if (options.limit) return false;
@@ -58,9 +62,14 @@ bool FitsStockClients(const Result<rpc::FlightInfo>& info) {
 
 }  // namespace
 
-Coordinator::Coordinator(const FlightServerOptions& options, std::vector<rpc::Location> workers,
-                         ServedTables& tables, const TicketOffice& office)
-    : options_(options), workers_(std::move(workers)), tables_(tables), office_(office) {}
+Coordinator::Coordinator(const FlightServerOptions& options, int threads,
+                         std::vector<rpc::Location> workers, ServedTables& tables,
+                         const TicketOffice& office)
+    : options_(options),
+      threads_(threads),
+      workers_(std::move(workers)),
+      tables_(tables),
+      office_(office) {}
 
 Result<rpc::FlightInfo> Coordinator::Plan(const rpc::FlightDescriptor& descriptor) {
   ARROW_ASSIGN_OR_RAISE(const Request request, Parse(descriptor));
@@ -102,12 +111,23 @@ Result<Request> Coordinator::Parse(const rpc::FlightDescriptor& descriptor) cons
                                    .ordered = options_.read.ordered});
 }
 
-ShardOptions Coordinator::Sharing(const Request& request) const {
+// Within one ordered stream, a second thread must keep its batches until their turn. Streams of
+// their own let each be sent while it is still in the processor's cache. The workers are taken to
+// be like this server, and one client is given only a few of their places.
+int64_t Coordinator::ShardsPerWorker(const Request& request, Planning planning) const {
+  // Manifests are often too few to share out evenly.
+  if (planning == Planning::kLazy || request.shards || IsOneShard(request)) return 1;
+  const int64_t wanted = request.streams / std::max<int64_t>(std::ssize(workers_), 1);
+  return std::max<int64_t>(
+      std::min<int64_t>({wanted, threads_, options_.max_streams / kClientsToFillAWorker}), 1);
+}
+
+ShardOptions Coordinator::Sharing(const Request& request, int64_t shards_per_worker) const {
   ShardOptions sharing{.assignment = request.assignment};
-  // Only within one shard is a limit exact, or the table's order kept.
-  if (request.scan.limit || request.ordered) return sharing;
+  if (IsOneShard(request)) return sharing;
   const size_t workers = workers_.size();
-  sharing.shards = static_cast<int>(request.shards.value_or(std::max<size_t>(workers, 1)));
+  sharing.shards =
+      static_cast<int>(request.shards.value_or(shards_per_worker * std::max<size_t>(workers, 1)));
   // A shard is named after the worker whose turn it is, so a file's hash picks that worker.
   for (size_t i = 0; workers > 0 && std::cmp_less(i, sharing.shards); ++i) {
     sharing.names.push_back(fmt::format("{}#{}", workers_[i % workers].ToString(), i / workers));
@@ -120,11 +140,12 @@ Result<rpc::FlightInfo> Coordinator::PlanAs(Planning planning,
                                             const Request& request, const Table& table,
                                             const Scan& scan) {
   const auto share = planning == Planning::kEager ? ShareFiles : ShareManifests;
-  ARROW_ASSIGN_OR_RAISE(const Shares shares, share(scan, Sharing(request)));
+  const int64_t per_worker = ShardsPerWorker(request, planning);
+  ARROW_ASSIGN_OR_RAISE(const Shares shares, share(scan, Sharing(request, per_worker)));
   std::vector<rpc::FlightEndpoint> endpoints;
   for (const Shard& shard : shares.shards) {
     ARROW_ASSIGN_OR_RAISE(endpoints.emplace_back(),
-                          office_.Issue({request.table, table.uuid(), shard}));
+                          office_.Issue({request.table, table.uuid(), shard, per_worker}));
   }
   ARROW_RETURN_NOT_OK(Locate(shares.shards, endpoints));
   const PlanNotes notes{scan.snapshot_id(),

@@ -13,7 +13,7 @@ namespace calve::flight {
 /// Answers descriptors. What it is given must outlive it. Thread-safe.
 class Coordinator {
  public:
-  Coordinator(const FlightServerOptions& options, std::vector<rpc::Location> workers,
+  Coordinator(const FlightServerOptions& options, int threads, std::vector<rpc::Location> workers,
               ServedTables& tables, const TicketOffice& office);
 
   Result<rpc::FlightInfo> Plan(const rpc::FlightDescriptor& descriptor);
@@ -23,12 +23,14 @@ class Coordinator {
 
  private:
   Result<Request> Parse(const rpc::FlightDescriptor& descriptor) const;
-  ShardOptions Sharing(const Request& request) const;
+  int64_t ShardsPerWorker(const Request& request, Planning planning) const;
+  ShardOptions Sharing(const Request& request, int64_t shards_per_worker) const;
   Result<rpc::FlightInfo> PlanAs(Planning planning, const rpc::FlightDescriptor& descriptor,
                                  const Request& request, const Table& table, const Scan& scan);
   Status Locate(const std::vector<Shard>& shards, std::vector<rpc::FlightEndpoint>& endpoints);
 
   const FlightServerOptions& options_;
+  const int threads_;
   const std::vector<rpc::Location> workers_;
   ServedTables& tables_;
   const TicketOffice& office_;

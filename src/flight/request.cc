@@ -54,6 +54,7 @@ Status ReadCommand(std::string_view json, Request& request) {
            members.Take("prune", scan.prune),
            members.Take("ordered", request.ordered),
            members.Take("shards", request.shards),
+           members.Take("streams", request.streams),
            TakeChoice<Planning>(members, "planning", kPlannings, request.planning),
            TakeChoice<Assignment>(members, "assign", kAssignments, request.assignment),
        }) {
@@ -63,6 +64,7 @@ Status ReadCommand(std::string_view json, Request& request) {
   if (const auto key = members.AnyKey())
     return Status::Invalid("\"", *key, "\" is not a known key");
   if (request.table.empty()) return Status::Invalid("\"table\" is required");
+  if (request.streams < 1) return Status::Invalid("\"streams\" must be at least 1");
   if (request.shards && (*request.shards < 1 || *request.shards > kMostShards)) {
     return Status::Invalid("\"shards\" must be from 1 to ", kMostShards);
   }
@@ -84,8 +86,8 @@ Result<Request> ParseRequest(const rpc::FlightDescriptor& descriptor, Request de
   return defaults;
 }
 
-rpc::FlightDescriptor DescribeScan(const std::string& table, const ScanOptions& scan,
-                                   std::optional<Planning> planning, bool ordered) {
+rpc::FlightDescriptor DescribeScan(const std::string& table, const FlightReadOptions& options) {
+  const ScanOptions& scan = options.scan;
   Members members;
   members.Set("table", table);
   members.Set("columns", scan.columns);
@@ -98,8 +100,9 @@ rpc::FlightDescriptor DescribeScan(const std::string& table, const ScanOptions& 
   if (scan.skip_overwrites) members.Set("skip_overwrites", true);
   members.Set("timezone", scan.timezone);
   if (!scan.prune) members.Set("prune", false);
-  if (ordered) members.Set("ordered", true);
-  if (planning) members.Set("planning", NameOf(*planning));
+  if (options.ordered) members.Set("ordered", true);
+  if (options.planning) members.Set("planning", NameOf(*options.planning));
+  members.Set("streams", int64_t{options.streams});
   return rpc::FlightDescriptor::Command(members.ToJson());
 }
 

@@ -4,8 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "calve/options.h"
-#include "calve/plan_options.h"
+#include "calve/flight.h"
 #include "flight/errors.h"
 
 namespace calve::flight {
@@ -16,6 +15,8 @@ struct Request {
   ScanOptions scan;
   std::optional<Planning> planning;
   std::optional<int64_t> shards;
+  /// How many endpoints the client will read at once.
+  int64_t streams = 1;
   Assignment assignment = Assignment::kGreedy;
   bool ordered = false;
 };
@@ -23,8 +24,7 @@ struct Request {
 /// What the descriptor does not say is as in `defaults`.
 Result<Request> ParseRequest(const rpc::FlightDescriptor& descriptor, Request defaults);
 /// Leaves sharing out to the server.
-rpc::FlightDescriptor DescribeScan(const std::string& table, const ScanOptions& scan,
-                                   std::optional<Planning> planning, bool ordered);
+rpc::FlightDescriptor DescribeScan(const std::string& table, const FlightReadOptions& options);
 
 /// A FlightInfo's `app_metadata`.
 struct PlanNotes {

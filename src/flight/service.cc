@@ -12,7 +12,7 @@ Service::Service(const Runtime& runtime, FlightServerOptions options,
       options_(std::move(options)),
       office_(std::move(office)),
       tables_(runtime, options_),
-      coordinator_(options_, std::move(workers), tables_, office_),
+      coordinator_(options_, runtime.threads(), std::move(workers), tables_, office_),
       admission_(runtime, options_.max_streams) {}
 
 // Counted apart from streams, so that a full coordinator still hands work to its workers.
@@ -77,6 +77,8 @@ Result<std::unique_ptr<rpc::FlightDataStream>> Service::Run(const rpc::ServerCal
   ARROW_ASSIGN_OR_RAISE(const Order order, office_.Redeem(ticket.ticket));
   ARROW_RETURN_NOT_OK(tables_.CheckServes(order.table, order.table_uuid));
   RunOptions run{options_.storage, options_.read};
+  const int threads = run.read.threads > 0 ? run.read.threads : runtime_.threads();
+  run.read.threads = static_cast<int>((threads - 1) / order.sharers + 1);
   run.read.planning = Planning::kLazy;
   // Every run of a shard must give the same rows in the same order, or none could be resumed.
   run.read.ordered = true;

@@ -53,9 +53,14 @@ class ShardStream final : public rpc::FlightDataStream {
   // A payload with no message is the end.
   Result<rpc::FlightPayload> Next() override {
     rpc::FlightPayload payload;
-    if (!std::exchange(has_started_, true)) ARROW_RETURN_NOT_OK(seat_->AwaitTurn(reader_));
+    if (!std::exchange(has_started_, true)) {
+      ARROW_RETURN_NOT_OK(seat_->AwaitTurn(reader_));
+    } else if (batch_ == nullptr) {
+      seat_->NoteReading();
+    }
     if (batch_ == nullptr) ARROW_RETURN_NOT_OK(ForClient(TakeBatch()));
     if (batch_ != nullptr) ARROW_RETURN_NOT_OK(ForClient(CutMessage(payload.ipc_message)));
+    seat_->NoteSending();
     return payload;
   }
 
@@ -68,7 +73,7 @@ class ShardStream final : public rpc::FlightDataStream {
         return Status::Invalid("the shard ends ", rows_to_skip_, " rows before where it resumes");
       }
       if (batch_ == nullptr) return Status::OK();
-      seat_->NoteBatch();
+      seat_->NoteReading();
       next_row_ = std::min(rows_to_skip_, batch_->num_rows());
       rows_to_skip_ -= next_row_;
     } while (next_row_ == batch_->num_rows());

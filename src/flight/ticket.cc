@@ -3,6 +3,7 @@
 #include <arrow/util/compression.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 
 #include "flight/json.h"
@@ -28,10 +29,10 @@ struct TicketHeader {
                                     ", and this calve reads version ", kTicketVersion);
     }
     TicketHeader header;
-    ARROW_RETURN_NOT_OK(members.Take("table", header.table) & members.Take("uuid", header.uuid) &
-                        members.Take("expires", header.expires) &
-                        members.Take("lifetime", header.lifetime) &
-                        members.Take("size", header.size));
+    ARROW_RETURN_NOT_OK(
+        members.Take("table", header.table) & members.Take("uuid", header.uuid) &
+        members.Take("expires", header.expires) & members.Take("lifetime", header.lifetime) &
+        members.Take("size", header.size) & members.Take("sharers", header.sharers));
     return header;
   }
 
@@ -43,6 +44,7 @@ struct TicketHeader {
     members.Set("expires", expires);
     members.Set("lifetime", lifetime);
     members.Set("size", size);
+    members.Set("sharers", sharers);
     return members.ToJson();
   }
 
@@ -51,6 +53,7 @@ struct TicketHeader {
   int64_t expires = 0;
   int64_t lifetime = 0;
   int64_t size = 0;
+  int64_t sharers = 1;
 };
 
 std::chrono::nanoseconds SinceEpoch() {
@@ -144,7 +147,8 @@ Result<TicketOffice> TicketOffice::Make(const FlightServerOptions& options,
 Result<rpc::FlightEndpoint> TicketOffice::Issue(const Order& order) const {
   const std::string json = order.shard.ToJson();
   ARROW_ASSIGN_OR_RAISE(const std::string frame, Compress(json));
-  const TicketHeader header{order.table, order.table_uuid, 0, lifetime_.count(), std::ssize(json)};
+  const TicketHeader header{order.table,       order.table_uuid, 0,
+                            lifetime_.count(), std::ssize(json), order.sharers};
   ARROW_ASSIGN_OR_RAISE(rpc::FlightEndpoint endpoint, Seal(secret_, header, frame, {}));
   if (endpoint.ticket.ticket.size() > kMostTicketBytes || header.size > kMostShardBytes) {
     return Status::CapacityError("a shard of ", order.table, " does not fit a ticket of ",
@@ -165,7 +169,8 @@ Result<Order> TicketOffice::Redeem(std::string_view ticket) const {
   ARROW_ASSIGN_OR_RAISE(const Opened opened, Open(ticket));
   ARROW_ASSIGN_OR_RAISE(const std::string json, Decompress(opened.frame, opened.header.size));
   ARROW_ASSIGN_OR_RAISE(Shard shard, Shard::FromJson(json));
-  return Order{opened.header.table, opened.header.uuid, std::move(shard), rows_to_skip};
+  return Order{opened.header.table, opened.header.uuid, std::move(shard),
+               std::max<int64_t>(opened.header.sharers, 1), rows_to_skip};
 }
 
 Result<TicketOffice::Opened> TicketOffice::Open(std::string_view ticket) const {

@@ -18,6 +18,8 @@ struct Order {
   /// Empty where the table has none.
   std::string table_uuid;
   Shard shard;
+  /// How many shards of its scan, this one included, share the worker's threads.
+  int64_t sharers = 1;
   /// Rows at the start that the client already has.
   int64_t rows_to_skip = 0;
 };

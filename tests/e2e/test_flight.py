@@ -141,6 +141,20 @@ def test_shards_go_to_the_workers_in_turn_with_fall_backs(cluster):
     assert {uris(coordinator.plan(limit=1).endpoints[0])[0] for _ in workers} == {a, b, c}
 
 
+def test_a_client_with_many_streams_gets_several_from_a_worker(servers, trips):
+    server = servers.start(trips, "--threads=3", "--max-streams=128")
+    for request, shards in [
+        ({}, 1),
+        ({"streams": 2}, 2),
+        ({"streams": 64}, 3),
+        ({"streams": 64, "shards": 5}, 5),
+        ({"streams": 64, "planning": "lazy"}, 1),
+    ]:
+        info = server.plan(**request)
+        assert (len(info.endpoints), ids_of(server.read(info))) == (shards, LIVE_IDS)
+    assert len(servers.start(trips, "--threads=3").plan(streams=64).endpoints) == 2
+
+
 def test_rendezvous_keeps_files_on_their_workers(servers, tmp_path):
     table = CraftedTable(tmp_path, SCHEMA)
     table.commit([table.write_data(rows(range(i, i + 1), "Oslo")) for i in range(60)])

@@ -121,7 +121,7 @@ def test_a_worker_lost_during_its_stream(calve, servers, table, store, fault):
     coordinator = servers.coordinate(table, [doomed, *others])
     files = files_of(coordinator.plan().endpoints[0])
     store.blocked.add(files[-1])
-    with scanning(calve, coordinator, "--server-timeout=4") as scan:
+    with scanning(calve, coordinator, "--server-timeout=4", "--threads=3") as scan:
         scan.read_into(files[0])
         doomed.process.send_signal(fault)
         ids, metrics = scan.finish()

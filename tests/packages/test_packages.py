@@ -98,6 +98,7 @@ def test_a_project_finds_the_archive(calve, archive, numbers, tmp_path):
         more.write("target_sources(count_rows PRIVATE all.cc)\n")
         more.write("target_link_options(count_rows PRIVATE LINKER:--no-as-needed)\n")
         more.write("target_link_libraries(count_rows PRIVATE Parquet::parquet_shared calve::sql)\n")
+        more.write("target_link_libraries(count_rows PRIVATE calve::flight)\n")
     compiler = shutil.which("g++", path=PATH) or ENV / "bin/x86_64-conda-linux-gnu-g++"
     configure = [
         *("-S.", "-Bbuilt", "-GNinja", f"-DCMAKE_MAKE_PROGRAM={ENV}/bin/ninja"),

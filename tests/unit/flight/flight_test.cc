@@ -35,7 +35,7 @@ TEST_F(FlightApi, TheRouterChoosesWhoRunsEachShard) {
                                    return tasks.front().uri() == DataFile(0) ? count - 1 : 0;
                                  });
   std::vector<int64_t> values;
-  test::TakeAll(ReadFlight(coordinator->uri() + "/t"), values);
+  test::TakeAll(ReadFlight(coordinator->uri() + "/t", {.streams = 3}), values);
   EXPECT_THAT(values, UnorderedElementsAreArray(every_row));
 
   std::vector<int64_t> rows;
