@@ -3,7 +3,7 @@
 import re
 import subprocess
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -80,7 +80,10 @@ def one_client(bench: Bench, name: str, table: Table) -> Goal:
         with serve(bench, table) as server:
             return bench.scan(replace(table, metadata=f"{server.uri}/t"))
 
-    cases = {f"{name}, local": partial(bench.scan, table), f"{name}, served": through_server}
+    cases: dict[str, Callable[[], Run]] = {
+        f"{name}, local": partial(bench.scan, table),
+        f"{name}, served": through_server,
+    }
     local, served = map(median_seconds, bench.interleave(cases, rounds=7).values())
     subject = f"one client's rate over the local scan's, {name}"
     basis = f"{local:.2f} s and {served:.2f} s"

@@ -1,5 +1,6 @@
 #include "flight/admission.h"
 
+#include <arrow/memory_pool.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -22,6 +23,11 @@ constexpr int kMostStarting = 8;
 
 }  // namespace
 
+bool Admission::Stream::IsStalled(Clock::time_point now) const {
+  return stage >= Stage::kStarting &&
+         now - stage_since > (stage == Stage::kSending ? kClientStall : kReaderStall);
+}
+
 Admission::Admission(Runtime runtime, int most_streams)
     : runtime_(std::move(runtime)),
       most_streams_(most_streams),
@@ -35,6 +41,12 @@ Result<std::unique_ptr<Admission::Seat>> Admission::Enter(const rpc::ServerCallC
   }
   changed_.notify_all();
   return std::make_unique<Seat>(*this, streams_.insert(streams_.end(), {.call = &call}));
+}
+
+int64_t Admission::busy_streams() const {
+  const std::scoped_lock lock(mutex_);
+  const Clock::time_point now = Clock::now();
+  return std::ranges::count_if(streams_, [&](const Stream& one) { return !one.IsStalled(now); });
 }
 
 Metrics Admission::metrics() const {
@@ -51,8 +63,7 @@ bool Admission::MayStart(const Stream& candidate) const {
   int starting = 0;
   int moving = 0;
   for (const Stream& stream : streams_) {
-    const auto stall = stream.stage == Stage::kSending ? kClientStall : kReaderStall;
-    if (stream.stage < Stage::kStarting || now - stream.stage_since > stall) continue;
+    if (stream.stage < Stage::kStarting || stream.IsStalled(now)) continue;
     ++moving;
     if (stream.stage == Stage::kStarting) ++starting;
   }
@@ -80,7 +91,11 @@ void Admission::Watch(const std::stop_token& stop) {
 Admission::Seat::~Seat() {
   // Only this thread writes the pointer. Closing may wait, so it is done outside the lock.
   const std::shared_ptr<Reader> reader = stream_->reader;
-  if (reader) static_cast<void>(reader->Close());
+  if (reader) {
+    static_cast<void>(reader->Close());
+    // The next stream has another thread, which would not reuse what this one's allocator keeps.
+    arrow::default_memory_pool()->ReleaseUnused();
+  }
   const std::scoped_lock lock(admission_.mutex_);
   if (reader && admission_.totals_) {
     admission_.totals_->Add(reader->metrics());

@@ -25,6 +25,8 @@ class Admission {
   enum class Stage { kOpening, kWaiting, kStarting, kReading, kSending };
 
   struct Stream {
+    bool IsStalled(Clock::time_point now) const;
+
     const rpc::ServerCallContext* call = nullptr;
     std::shared_ptr<Reader> reader;
     Stage stage = Stage::kOpening;
@@ -57,6 +59,8 @@ class Admission {
   Admission(Runtime runtime, int most_streams);
 
   Result<std::unique_ptr<Seat>> Enter(const rpc::ServerCallContext& call);
+  /// The streams that are not stalled, whether or not they have started.
+  int64_t busy_streams() const;
   /// Sums over the streams that have left.
   Metrics metrics() const;
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "flight/shard_stream.h"
 
 namespace calve::flight {
@@ -78,7 +80,9 @@ Result<std::unique_ptr<rpc::FlightDataStream>> Service::Run(const rpc::ServerCal
   ARROW_RETURN_NOT_OK(tables_.CheckServes(order.table, order.table_uuid));
   RunOptions run{options_.storage, options_.read};
   const int threads = run.read.threads > 0 ? run.read.threads : runtime_.threads();
-  run.read.threads = static_cast<int>((threads - 1) / order.sharers + 1);
+  // Where streams keep every core busy, more threads for each would only take memory.
+  const int64_t sharers = std::max(order.sharers, admission_.busy_streams());
+  run.read.threads = static_cast<int>((threads - 1) / sharers + 1);
   run.read.planning = Planning::kLazy;
   // Every run of a shard must give the same rows in the same order, or none could be resumed.
   run.read.ordered = true;
