@@ -7,7 +7,9 @@ find_package(nanobind CONFIG REQUIRED)
 # With nanobind's runtime in a package of its own, one module serves every Python from 3.11 on.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 nanobind_add_module(calve_python
-  BACKEND_MODULE nanobind_backend STABLE_ABI_VERSION 3.11 NB_SUPPRESS_WARNINGS ${sources})
+  BACKEND_MODULE nanobind_backend STABLE_ABI_VERSION 3.11
+  BACKEND_PYPI nanobind_backend # It becomes a macro, in which clang-tidy takes a dash for a minus.
+  NB_SUPPRESS_WARNINGS ${sources})
 calve_compile_by_folder(calve_python)
 target_include_directories(calve_python PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(calve_python PRIVATE calve Threads::Threads)

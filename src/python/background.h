@@ -78,8 +78,8 @@ template <typename Work>
 auto Interruptibly(Work work) {
   using Value = typename std::invoke_result_t<Work, std::stop_token>::ValueType;
   auto value = std::make_shared<std::optional<Value>>();
-  Await([value, work = std::move(work)](std::stop_token stop) {
-    ARROW_ASSIGN_OR_RAISE(*value, work(std::move(stop)));
+  Await([value, work = std::move(work)](const std::stop_token& stop) {
+    ARROW_ASSIGN_OR_RAISE(*value, work(stop));
     return arrow::Status::OK();
   });
   return std::move(*value).value();
