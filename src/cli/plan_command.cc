@@ -16,7 +16,9 @@ Status WriteLines(OutputFile& file, const std::vector<Task>& tasks) {
   std::string text;
   for (const Task& task : tasks) {
     text.append(task.ToJson()).push_back('\n');
-    if (text.size() >= kWriteSize) ARROW_RETURN_NOT_OK(file.Write(std::exchange(text, {})));
+    if (text.size() < kWriteSize) continue;
+    ARROW_RETURN_NOT_OK(file.Write(text));
+    text.clear();
   }
   return file.Write(text);
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "format/literal_text.h"
@@ -45,13 +46,16 @@ JsonWriter& JsonWriter::Double(double value) {
 
 JsonWriter& JsonWriter::String(std::string_view value) {
   Raw("\"");
-  for (const char c : value) {
-    if (static_cast<unsigned char>(c) < ' ') {
-      text_ += fmt::format("\\u{:04x}", static_cast<int>(c));
-      continue;
-    }
-    if (c == '"' || c == '\\') text_ += '\\';
-    text_ += c;
+  const auto is_escaped = [](char c) {
+    return static_cast<unsigned char>(c) < ' ' || c == '"' || c == '\\';
+  };
+  while (true) {
+    const auto plain = static_cast<size_t>(std::ranges::find_if(value, is_escaped) - value.begin());
+    text_ += value.substr(0, plain);
+    if (plain == value.size()) break;
+    const char c = value[plain];
+    text_ += c < ' ' ? fmt::format("\\u{:04x}", static_cast<int>(c)) : std::string{'\\', c};
+    value.remove_prefix(plain + 1);
   }
   text_ += '"';
   return *this;

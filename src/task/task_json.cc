@@ -24,10 +24,33 @@ constexpr std::string_view kTaskType = "file-scan-task";
 // A plan has one context for each partition spec, so only a mix of many plans reaches this.
 constexpr size_t kMaxContextsKept = 64;
 
-void WriteExtension(JsonWriter& out, const ScanTask& task) {
-  JsonWriter part;
-  WriteContext(part, *task.context, task.file->spec_id);
-  const std::string context = part.Finish();
+// The parts of a task's line that its context and spec decide, which are most of it.
+struct SharedText {
+  std::weak_ptr<const ScanContext> source;
+  int32_t spec_id = 0;
+  std::string schema;
+  std::string spec;
+  std::string context;
+};
+
+// Tasks are written in long runs of one context, so each thread remembers the last.
+const SharedText& SharedTextOf(const ScanTask& task) {
+  thread_local SharedText last;
+  const int32_t spec_id = task.file->spec_id;
+  if (last.spec_id == spec_id && last.source.lock() == task.context) return last;
+  SharedText text{task.context, spec_id};
+  JsonWriter out;
+  format::WriteSchema(out, *task.context->schema);
+  text.schema = out.Finish();
+  format::WritePartitionSpec(out, *task.context->specs.at(spec_id));
+  text.spec = out.Finish();
+  WriteContext(out, *task.context, spec_id);
+  text.context = out.Finish();
+  last = std::move(text);
+  return last;
+}
+
+void WriteExtension(JsonWriter& out, const ScanTask& task, std::string_view context) {
   const bool numbered_deletes = std::ranges::any_of(
       task.deletes, [](const auto& file) { return file->sequence_number.has_value(); });
   if (context == "{}" && !task.file->sequence_number && !numbered_deletes) return;
@@ -91,10 +114,10 @@ Status ReadDeletes(Json json, std::optional<Json> numbers_json, ScanTask& task) 
 std::string TaskToJson(const ScanTask& task) {
   const ScanContext& context = *task.context;
   const format::PartitionSpec& spec = *context.specs.at(task.file->spec_id);
+  const SharedText& shared = SharedTextOf(task);
   JsonWriter out;
   out.BeginObject().Key("task-type").String(kTaskType);
-  format::WriteSchema(out.Key("schema"), *context.schema);
-  format::WritePartitionSpec(out.Key("spec"), spec);
+  out.Key("schema").Raw(shared.schema).Key("spec").Raw(shared.spec);
   format::WriteContentFile(out.Key("data-file"), *task.file, spec);
   out.Key("start").Int(task.start).Key("length").Int(task.length).Key("delete-files").BeginArray();
   for (const auto& file : task.deletes)
@@ -105,7 +128,7 @@ std::string TaskToJson(const ScanTask& task) {
   } else {
     WriteJavaResidual(out, task.residual, *context.readable_schema);
   }
-  WriteExtension(out, task);
+  WriteExtension(out, task, shared.context);
   return out.EndObject().Finish();
 }
 
