@@ -11,6 +11,8 @@
 #include <array>
 #include <cstring>
 
+#include "avro/small_inflater.h"
+
 namespace calve::avro {
 namespace {
 
@@ -90,6 +92,13 @@ class Deflate final : public Buffered {
   using Buffered::Buffered;
 
   Outcome Try(std::string_view block, char* out, size_t& size) override {
+    if (block.size() <= SmallInflater::kMaxInput) {
+      if (!small_) small_ = std::make_unique<SmallInflater>();
+      if (const std::optional<size_t> written = small_->Inflate(block, {out, size})) {
+        size = *written;
+        return Outcome::kDone;
+      }
+    }
     const libdeflate_result result =
         libdeflate_deflate_decompress(state_.get(), block.data(), block.size(), out, size, &size);
     return Judge(result == LIBDEFLATE_SUCCESS, result == LIBDEFLATE_INSUFFICIENT_SPACE);
@@ -97,6 +106,7 @@ class Deflate final : public Buffered {
 
   Owned<libdeflate_decompressor, libdeflate_free_decompressor> state_{
       Allocated(libdeflate_alloc_decompressor())};
+  std::unique_ptr<SmallInflater> small_;
 };
 
 class Snappy final : public Buffered {

@@ -28,11 +28,18 @@ class Cursor {
 
   /// An int, a long, or the index of an enum or a union.
   int64_t Long() {
+    if (at_ != end_ && static_cast<uint8_t>(*at_) < 0x80) {
+      return Unzigzag(static_cast<uint8_t>(*at_++));
+    }
+    const char* at = at_;
     uint64_t value = 0;
-    for (int shift = 0; shift < 64 && at_ != end_; shift += 7) {
-      const auto byte = static_cast<uint8_t>(*at_++);
+    for (int shift = 0; shift < 64 && at != end_; shift += 7) {
+      const auto byte = static_cast<uint8_t>(*at++);
       value |= static_cast<uint64_t>(byte & 0x7FU) << shift;
-      if (byte < 0x80) return static_cast<int64_t>((value >> 1) ^ (~(value & 1) + 1));
+      if (byte < 0x80) {
+        at_ = at;
+        return Unzigzag(value);
+      }
     }
     Fail();
     return 0;
@@ -78,14 +85,46 @@ class Cursor {
   void SkipLongs(int64_t count) {
     // Each ends at a byte whose top bit is clear, so eight bytes are counted at a time.
     constexpr uint64_t kLowBits = 0x0101010101010101;
-    while (count >= 8 && remaining() >= 8) {
-      count -= static_cast<int64_t>((((~Raw<uint64_t>() >> 7) & kLowBits) * kLowBits) >> 56);
+    const char* at = at_;
+    for (; count > 0 && end_ - at >= 8; at += 8) {
+      uint64_t word = 0;
+      std::memcpy(&word, at, sizeof(word));
+      // Each byte counts the ends up to it.
+      const uint64_t ends = (~word >> 7 & kLowBits) * kLowBits;
+      if (count <= static_cast<int64_t>(ends >> 56)) {
+        const uint64_t enough = (ends + (0x80 - count) * kLowBits) & kLowBits << 7;
+        at_ = at + std::countr_zero(enough) / 8 + 1;
+        return;
+      }
+      count -= static_cast<int64_t>(ends >> 56);
     }
-    while (count > 0 && at_ != end_) count -= static_cast<uint8_t>(*at_++) < 0x80 ? 1 : 0;
+    while (count > 0 && at != end_) count -= static_cast<uint8_t>(*at++) < 0x80 ? 1 : 0;
+    at_ = at;
     if (count > 0) Fail();
   }
 
+  /// Passes over pairs of a long and bytes.
+  void SkipKeyedBytes(int64_t count) {
+    for (const char* at = at_; count > 0; --count) {
+      // The key and the length are a byte each, and the length is not negative.
+      if (end_ - at >= 2 && (at[0] & 0x80) == 0 && (at[1] & 0x81) == 0) {
+        const int64_t size = 2 + (static_cast<uint8_t>(at[1]) >> 1);
+        if (size > end_ - at) return Fail();
+        at += size;
+        at_ = at;
+      } else {
+        Long();
+        Bytes();
+        at = at_;
+      }
+    }
+  }
+
  private:
+  static int64_t Unzigzag(uint64_t value) {
+    return static_cast<int64_t>((value >> 1) ^ (~(value & 1) + 1));
+  }
+
   template <typename T>
   T Raw() {
     T value{};

@@ -175,8 +175,7 @@ Result<NodePtr> ParseText(std::string_view json) {
 
 }  // namespace
 
-const Node& Node::NonNull() const {
-  if (kind != Kind::kUnion) return *this;
+const Node& Node::OnlyBranch() const {
   const Node* only = nullptr;
   for (const Child& branch : children) {
     if (branch.node->kind == Kind::kNull) continue;

@@ -53,7 +53,7 @@ struct Node {
   SkipProgram skip;
 
   /// The type of the values that are not null: a union's one other branch, else this node.
-  const Node& NonNull() const;
+  const Node& NonNull() const { return kind == Kind::kUnion ? OnlyBranch() : *this; }
 
   /// The type of the value at the cursor, once a union's index is consumed. Null for a null value.
   const Node* Enter(Cursor& cursor) const {
@@ -69,6 +69,9 @@ struct Node {
 
   /// For messages, such as `long (timestamp-micros)`.
   std::string ToString() const;
+
+ private:
+  const Node& OnlyBranch() const;
 };
 
 using NodePtr = std::shared_ptr<const Node>;

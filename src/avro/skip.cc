@@ -19,10 +19,7 @@ void SkipArray(const SkipProgram& item, Cursor& cursor) {
       cursor.SkipLongs(count * item[0].count);
     } else if (item.size() == 2 && item[0].op == Op::kLongs && item[1].op == Op::kBytes &&
                item[0].count == 1 && item[1].count == 1) {
-      for (; count > 0; --count) {
-        cursor.Long();
-        cursor.Bytes();
-      }
+      cursor.SkipKeyedBytes(count);
     } else {
       for (; count > 0 && !cursor.failed(); --count) Skip(item, cursor);
     }

@@ -10,7 +10,8 @@ target_include_directories(calve_tests
 # Optimising test bodies would double their compile time and gain nothing.
 target_compile_options(calve_tests PRIVATE -O0)
 target_link_libraries(calve_tests
-  PRIVATE calve calve_parquet fmt::fmt GTest::gmock GTest::gtest_main)
+  PRIVATE calve calve_parquet fmt::fmt libdeflate::libdeflate_shared
+          GTest::gmock GTest::gtest_main)
 if(TARGET calve_flight)
   target_link_libraries(calve_tests PRIVATE calve_flight)
 endif()

@@ -162,6 +162,28 @@ TEST(AvroSkip, StopsExactlyAfterTheValueAndFailsOnLess) {
   }
 }
 
+TEST(AvroSkip, EndsLongsAndPairsOfAnyWidthInTheRightPlace) {
+  std::string longs;
+  std::string pairs;
+  for (int64_t count = 1; count < 80; ++count) {
+    longs += AvroLong(int64_t{1} << (count * 5 % 63));
+    pairs += AvroLong(count) + AvroBytes(std::string(count * 7 % 90, '\x81'));
+    for (const auto& [bytes, skip] :
+         {std::pair(longs, &Cursor::SkipLongs), std::pair(pairs, &Cursor::SkipKeyedBytes)}) {
+      for (const int64_t after : {0, 1, 9}) {
+        const std::string padded = bytes + std::string(after, '\0');
+        Cursor cursor(padded);
+        (cursor.*skip)(count);
+        EXPECT_FALSE(cursor.failed());
+        EXPECT_EQ(cursor.remaining(), after);
+      }
+      Cursor cut(std::string_view(bytes).substr(0, bytes.size() - 1));
+      (cut.*skip)(count);
+      EXPECT_TRUE(cut.failed());
+    }
+  }
+}
+
 TEST(AvroProjection, PrefersIdsToNames) {
   constexpr auto kWanted =
       std::to_array<Wanted>({{1, "a"}, {2, "b", Wanted::Shape::kBytes}, {3, "c"}});
