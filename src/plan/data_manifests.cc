@@ -56,6 +56,8 @@ class DataManifestUnit final : public WholeFileUnit {
       at_end_ = !more;
       if (at_end_) break;
       considered.Add(reader_->file());
+      ARROW_ASSIGN_OR_RAISE(const bool might_match, pruner_->MightMatch());
+      if (!might_match) continue;
       ARROW_ASSIGN_OR_RAISE(expr::ExprPtr residual, pruner_->Residual());
       if (residual->op == expr::Op::kFalse && plan_.request.context->prune) continue;
       ARROW_ASSIGN_OR_RAISE(ScanTask task, MakeTask(std::move(residual)));

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "expr/bounds.h"
 #include "format/metadata_columns.h"
 #include "plan/trusted_metrics.h"
 
@@ -14,6 +15,9 @@ using expr::Bounds;
 using format::Content;
 using format::ContentFile;
 using format::ContentFilePtr;
+
+// A byte that UTF-8 never has.
+constexpr char kAboveAnyText = '\xFF';
 
 std::string PartitionKey(const ContentFile& file) {
   std::string key = std::to_string(file.spec_id) + ":";
@@ -36,26 +40,13 @@ std::optional<std::string_view> Target(const ContentFile& deletes) {
   return *paths->lower_bound;
 }
 
-bool MayHoldPath(const ContentFile& deletes, std::string_view path) {
+ValueRange PathRange(const ContentFile& deletes) {
   const format::ColumnMetrics* paths = deletes.FindMetrics(format::kDeletePathColumnId);
-  if (paths == nullptr || !paths->lower_bound || !paths->upper_bound) return true;
-  const std::string& lower = *paths->lower_bound;
-  const std::string& upper = *paths->upper_bound;
-  // Not every writer rounds a cut upper bound up.
-  return lower > upper || (path >= lower && path.substr(0, upper.size()) <= upper);
-}
-
-bool HasUsableLimits(const Bounds& bounds) {
-  return !bounds.lower.is_null() && !bounds.upper.is_null() && !bounds.lower.is_nan() &&
-         !bounds.upper.is_nan() && bounds.lower.Compare(bounds.upper) <= 0;
-}
-
-// Each side's limits are both usable or both null.
-bool MayShareValue(const Bounds& a, const Bounds& b) {
-  if ((a.may_have_null && b.may_have_null) || (a.may_have_nan && b.may_have_nan)) return true;
-  if (!a.may_have_value || !b.may_have_value) return false;
-  if (a.lower.is_null() || b.lower.is_null()) return true;
-  return a.lower.Compare(b.upper) <= 0 && b.lower.Compare(a.upper) <= 0;
+  if (paths == nullptr || !paths->lower_bound || !paths->upper_bound) return {};
+  if (*paths->lower_bound > *paths->upper_bound) return {};
+  // Not every writer rounds a cut upper bound up, so the range takes in all that start with it.
+  return {format::Literal::Bytes(*paths->lower_bound),
+          format::Literal::Bytes(*paths->upper_bound + kAboveAnyText)};
 }
 
 // Those whose sequence number is above the data's, or with `or_equal` no lower.
@@ -112,6 +103,54 @@ Status CheckIsMatchable(const ContentFile& deletes) {
   return Status::Invalid(deletes.path, ": the deletion vector has no referenced_data_file");
 }
 
+bool DeleteIndex::KeyBounds::MayShareValue(const KeyBounds& other) const {
+  return (may_have_null && other.may_have_null) || (may_have_nan && other.may_have_nan) ||
+         (may_have_value && other.may_have_value && range.Overlaps(other.range));
+}
+
+template <typename RangeFor, typename Visit>
+void DeleteIndex::Group::ForEachCandidate(size_t newer, const RangeFor& range_for,
+                                          const Visit& visit) const {
+  std::optional<size_t> best;
+  // Sorting what an index finds pays only where that is few.
+  size_t fewest = newer / 4;
+  for (size_t index = 0; index < indexes.size() && fewest > 0; ++index) {
+    const size_t count = indexes[index].Count(range_for(index));
+    if (count >= fewest) continue;
+    best = index;
+    fewest = count;
+  }
+  if (!best) {
+    for (const Entry& entry : std::span(entries).last(newer)) visit(entry);
+    return;
+  }
+  for (const size_t place : indexes[*best].Find(range_for(*best))) {
+    if (place >= entries.size() - newer) visit(entries[place]);
+  }
+}
+
+template <typename RangeOf>
+void DeleteIndex::AddIndex(Group& group, const RangeOf& range_of) {
+  constexpr size_t kFewEntries = 16;
+  if (group.entries.size() <= kFewEntries) return;
+  std::vector<ValueRange> ranges;
+  ranges.reserve(group.entries.size());
+  for (const Entry& entry : group.entries) ranges.push_back(range_of(entry));
+  bytes_ += static_cast<int64_t>(ranges.size() * RangeIndex::kBytesPerRange);
+  group.indexes.emplace_back(std::move(ranges));
+}
+
+void DeleteIndex::IndexKeys(Group& group) {
+  for (size_t key = 0; key < key_ids_.size(); ++key) {
+    AddIndex(group, [&](const Entry& entry) {
+      const auto found = std::ranges::find(entry.keys, key, &KeyBounds::key);
+      const bool in_range =
+          found != entry.keys.end() && !found->may_have_null && !found->may_have_nan;
+      return in_range ? found->range : ValueRange{};
+    });
+  }
+}
+
 Result<DeleteIndex> DeleteIndex::Make(std::vector<ContentFilePtr> deletes,
                                       task::ScanContextPtr context) {
   DeleteIndex index;
@@ -129,37 +168,42 @@ Result<DeleteIndex> DeleteIndex::Make(std::vector<ContentFilePtr> deletes,
   }
   std::ranges::stable_sort(deletes, {}, [](const auto& file) { return file->sequence_number; });
   for (const ContentFilePtr& file : deletes) ARROW_RETURN_NOT_OK(index.Add(file));
+  index.IndexKeys(index.global_);
+  for (auto& [key, partition] : index.by_partition_) {
+    index.IndexKeys(partition.equalities);
+    index.AddIndex(partition.positions, [](const Entry& entry) { return entry.keys[0].range; });
+  }
   return index;
 }
 
-Bounds DeleteIndex::BoundsOfKey(const ContentFile& file, size_t key) const {
+DeleteIndex::KeyBounds DeleteIndex::BoundsOfKey(const ContentFile& file, size_t key) const {
   Bounds bounds = expr::FileBounds(file, key_ids_[key], *key_types_[key]);
-  // Writers disagree on the order of uuids.
-  if (!HasUsableLimits(bounds) || key_types_[key]->id == format::TypeId::kUuid) {
-    bounds.lower = bounds.upper = format::Literal();
-  }
-  return bounds;
+  return {key, bounds.may_have_null, bounds.may_have_nan, bounds.may_have_value,
+          HasAgreedOrder(*key_types_[key])
+              ? ValueRange::Recorded(std::move(bounds.lower), std::move(bounds.upper))
+              : ValueRange{}};
 }
 
 Status DeleteIndex::Add(const ContentFilePtr& file) {
   ARROW_RETURN_NOT_OK(CheckIsMatchable(*file));
   Entry entry{file, file->sequence_number.value_or(0)};
-  Entries* entries = &global_;
+  Entries* entries = &global_.entries;
   if (file->content == Content::kEqualityDeletes) {
     for (const int32_t id : file->equality_ids) {
       const auto found = std::ranges::lower_bound(key_ids_, id);
       if (found == key_ids_.end() || *found != id) continue;
       const auto key = static_cast<size_t>(found - key_ids_.begin());
-      entry.keys.push_back({key, BoundsOfKey(*file, key)});
+      entry.keys.push_back(BoundsOfKey(*file, key));
     }
     if (!context_->specs.at(file->spec_id)->is_unpartitioned()) {
-      entries = &by_partition_[PartitionKey(*file)].equalities;
+      entries = &by_partition_[PartitionKey(*file)].equalities.entries;
     }
   } else if (const std::optional<std::string_view> target = Target(*file)) {
     if (!file->referenced_data_file) bound_lengths_.insert(target->size());
     entries = &by_path_[*target];
   } else {
-    entries = &by_partition_[PartitionKey(*file)].positions;
+    entry.keys.push_back({.range = context_->prune ? PathRange(*file) : ValueRange{}});
+    entries = &by_partition_[PartitionKey(*file)].positions.entries;
   }
   bytes_ += static_cast<int64_t>(sizeof(Entry) + entry.keys.size() * sizeof(KeyBounds) +
                                  (entries->empty() ? sizeof(Partition) : 0));
@@ -210,24 +254,36 @@ Status DeleteIndex::MatchPositions(const ContentFile& data, const Partition* par
     }
   }
   if (partition == nullptr) return Status::OK();
-  for (const Entry& entry : NewerThan(partition->positions, data, true)) {
-    if (!context_->prune || MayHoldPath(*entry.file, data.path)) matches.push_back(entry.file);
-  }
+  const auto text = format::Literal::Bytes(data.path);
+  const bool is_text = data.path.find(kAboveAnyText) == std::string::npos;
+  const ValueRange path = is_text ? ValueRange{text, text} : ValueRange{};
+  partition->positions.ForEachCandidate(
+      NewerThan(partition->positions.entries, data, true).size(),
+      [&](size_t /*index*/) -> const ValueRange& { return path; },
+      [&](const Entry& entry) {
+        if (entry.keys[0].range.Overlaps(path)) matches.push_back(entry.file);
+      });
   return Status::OK();
 }
 
 void DeleteIndex::MatchEqualities(const ContentFile& data, const Partition* partition,
                                   std::vector<ContentFilePtr>& matches) const {
-  std::vector<std::optional<Bounds>> data_bounds(key_ids_.size());
-  const auto may_overlap = [&](const KeyBounds& deleted) {
-    std::optional<Bounds>& stored = data_bounds[deleted.key];
-    if (!stored) stored = BoundsOfKey(data, deleted.key);
-    return MayShareValue(*stored, deleted.bounds);
+  std::vector<std::optional<KeyBounds>> data_bounds(key_ids_.size());
+  const auto bounds_of = [&](size_t key) -> const KeyBounds& {
+    std::optional<KeyBounds>& stored = data_bounds[key];
+    if (!stored) stored = BoundsOfKey(data, key);
+    return *stored;
   };
-  const auto match = [&](const Entries& entries) {
-    for (const Entry& entry : NewerThan(entries, data, false)) {
-      if (std::ranges::all_of(entry.keys, may_overlap)) matches.push_back(entry.file);
-    }
+  const auto may_overlap = [&](const KeyBounds& deleted) {
+    return deleted.MayShareValue(bounds_of(deleted.key));
+  };
+  const auto match = [&](const Group& group) {
+    group.ForEachCandidate(
+        NewerThan(group.entries, data, false).size(),
+        [&](size_t key) -> const ValueRange& { return bounds_of(key).range; },
+        [&](const Entry& entry) {
+          if (std::ranges::all_of(entry.keys, may_overlap)) matches.push_back(entry.file);
+        });
   };
   match(global_);
   if (partition != nullptr) match(partition->equalities);

@@ -4,6 +4,8 @@
 #include <cctype>
 #include <charconv>
 
+#include "format/literal_binary.h"
+
 namespace calve::plan {
 namespace {
 
@@ -201,6 +203,19 @@ std::optional<int64_t> ManifestReader::SnapshotId() const {
 
 std::string_view ManifestReader::EncodedPartition() const {
   return slots_[EntryProgram::kPartition] ? slots_[EntryProgram::kPartition].bytes : "";
+}
+
+ValueRange ManifestReader::RangeOf(int32_t field_id, const format::Type& type) const {
+  const auto limit = [&](EntryProgram::Field map) {
+    std::optional<std::string_view> bytes;
+    ForEachMetric<std::string_view>(slots_[map], [&](int32_t id, std::string_view value) {
+      if (id == field_id) bytes = value;
+      return !bytes;
+    });
+    return (bytes ? format::LiteralFromBinary(type, *bytes) : std::nullopt)
+        .value_or(format::Literal());
+  };
+  return ValueRange::Recorded(limit(EntryProgram::kLowerBounds), limit(EntryProgram::kUpperBounds));
 }
 
 Status ManifestReader::LoadPartition() {

@@ -11,6 +11,7 @@
 #include "format/content_file.h"
 #include "format/manifest_file.h"
 #include "plan/entry_program.h"
+#include "plan/value_range.h"
 
 namespace calve::plan {
 
@@ -47,6 +48,9 @@ class ManifestReader {
   std::optional<int64_t> SnapshotId() const;
   /// Equal for two entries of one manifest only where their partitions are.
   std::string_view EncodedPartition() const;
+
+  /// A field's limits, for far less than its metrics cost. Its type must have an agreed order.
+  ValueRange RangeOf(int32_t field_id, const format::Type& type) const;
 
   Status LoadPartition();
   /// Loads the metrics of exactly these fields, whose ids are sorted and distinct.

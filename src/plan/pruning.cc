@@ -19,6 +19,13 @@ bool IsConstant(const expr::Expr& filter) {
   return filter.op == Op::kTrue || filter.op == Op::kFalse;
 }
 
+const expr::Term* FindTerm(const expr::Expr& filter, int32_t field_id) {
+  for (const ExprPtr& child : filter.children) {
+    if (const expr::Term* term = FindTerm(*child, field_id)) return term;
+  }
+  return filter.term.type && filter.term.field_id == field_id ? &filter.term : nullptr;
+}
+
 }  // namespace
 
 Bounds SummaryBounds(const format::PartitionSummary& summary, const format::PartitionField& field) {
@@ -44,6 +51,12 @@ Pruner::Pruner(ExprPtr filter, task::ScanContextPtr context)
     : filter_(std::move(filter)), context_(std::move(context)) {
   if (!context_->prune || IsConstant(*filter_)) return;
   field_ids_ = WithTrustedMetrics(expr::FieldIds(*filter_), *context_);
+  for (const int32_t id : field_ids_) {
+    const format::Type& type = *FindTerm(*filter_, id)->type;
+    if (!HasAgreedOrder(type)) continue;
+    ValueRange passing = ValueRange::Passing(*filter_, id);
+    if (!passing.is_open()) limited_.push_back({id, &type, std::move(passing)});
+  }
   for (const auto& [id, spec] : context_->specs) {
     if (!spec->is_unpartitioned()) by_spec_.try_emplace(id, filter_, *spec);
   }
@@ -90,6 +103,13 @@ ExprPtr EntryPruner::SimplifyByMetrics(const ExprPtr& filter) const {
     if (!std::ranges::binary_search(pruner_.field_ids_, term.field_id)) return Bounds{};
     return expr::FileBounds(reader_.file(), term.field_id, *term.type);
   });
+}
+
+Result<bool> EntryPruner::MightMatch() {
+  ARROW_ASSIGN_OR_RAISE(const bool in_reach, PartitionMightMatch());
+  return in_reach && std::ranges::all_of(pruner_.limited_, [&](const Pruner::Limited& field) {
+           return reader_.RangeOf(field.field_id, *field.type).Overlaps(field.passing);
+         });
 }
 
 Result<ExprPtr> EntryPruner::Residual() {

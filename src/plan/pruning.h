@@ -28,10 +28,18 @@ class Pruner {
  private:
   friend class EntryPruner;
 
+  struct Limited {
+    int32_t field_id = 0;
+    const format::Type* type = nullptr;
+    ValueRange passing;
+  };
+
   expr::ExprPtr filter_;
   task::ScanContextPtr context_;
   /// The filter's fields that metrics can speak of, sorted.
   std::vector<int32_t> field_ids_;
+  /// Those of them that the filter confines to a range.
+  std::vector<Limited> limited_;
   /// Only the specs that can prune.
   std::map<int32_t, expr::PartitionFilter> by_spec_;
 };
@@ -46,6 +54,9 @@ class EntryPruner {
  public:
   EntryPruner(const Pruner& pruner, ManifestReader& reader);
 
+  /// A quick test of a data file, by its partition and ranges. It is false only where `Residual`
+  /// would be, and most files that a filter prunes fail it.
+  Result<bool> MightMatch();
   /// What is left of the filter for the rows of a data file. Changes the reader's loaded metrics.
   Result<expr::ExprPtr> Residual();
   /// Whether a delete file's partition may hold a matching row.

@@ -1,5 +1,7 @@
 #include "plan/delete_index.h"
 
+#include <random>
+
 #include "format/literal_binary.h"
 #include "format/metadata_columns.h"
 #include "support/results.h"
@@ -143,6 +145,37 @@ TEST(DeleteIndex, EqualityDeletesAreRuledOutByTheirKeysAlone) {
               UnorderedElementsAre("touching", "nulls", "crossed", "dropped", "unknown"));
   EXPECT_THAT(Ok(Match(Data("d").Keys(1, 2, 0, kDropped), {deletes[4]})), IsEmpty());
   EXPECT_EQ(Ok(Match(Data("d").Keys(10, 20), deletes, false)).size(), deletes.size());
+}
+
+// One delete file alone is never indexed, so each tells what the index must find among them all.
+TEST(DeleteIndex, FindsAmongManyWhatItFindsOneByOne) {
+  std::mt19937 chance(1);
+  const auto below = [&](int64_t bound) { return static_cast<int64_t>(chance() % bound); };
+  const auto with_keys = [&](File file, int32_t id) {
+    const int64_t low = below(1000);
+    if (below(40) > 0) file.Keys(low, low + below(30) - 1, below(40) == 0 ? 1 : 0, id);
+    return file;
+  };
+  const auto path = [](int64_t number) { return "d/" + std::to_string(1000 + number); };
+  std::vector<File> deletes;
+  for (int i = 0; i < 100; ++i) {
+    const int64_t low = below(1000);
+    const std::string upper = path(low + 1 + below(30)).substr(0, i % 10 == 0 ? 5 : 6);
+    deletes.push_back(Positions("p" + std::to_string(i), below(10)).Paths(path(low), upper));
+    deletes.push_back(
+        with_keys(Equalities("e" + std::to_string(i), below(10)), i % 25 == 0 ? kDropped : kId));
+  }
+  size_t matches = 0;
+  for (int i = 0; i < 60; ++i) {
+    const File data = with_keys(Data(path(below(1000)) + ".parquet", below(6)), kId);
+    std::vector<std::string> expected;
+    for (const File& one : deletes) {
+      if (!Ok(Match(data, {one})).empty()) expected.push_back(one.path);
+    }
+    EXPECT_THAT(Ok(Match(data, deletes)), testing::UnorderedElementsAreArray(expected));
+    matches += expected.size();
+  }
+  EXPECT_GT(matches, 100U);
 }
 
 TEST(DeleteIndex, FailsRatherThanGuess) {
