@@ -53,10 +53,11 @@ class Planner final : public task::TaskSource {
       if (manifest.holds_deletes) continue;
       units.push_back(MakeDataManifestUnit(*plan_, manifest, index_deletes));
     }
+    const bool may_end_early = plan_->request.context->limit && !plan_->pruner.IsLookup();
     stream_ = std::make_unique<ManifestStream<Tasks>>(
         std::move(units), execution_,
         ManifestStreamOptions{.threads = std::max(plan_->request.threads, 1),
-                              .deepens_gradually = plan_->request.context->limit.has_value(),
+                              .deepens_gradually = may_end_early,
                               .stop = stop_.get_token()});
     return Status::OK();
   }

@@ -82,6 +82,11 @@ Result<bool> Pruner::MightMatch(const format::ManifestFile& manifest) const {
   return filter->second.MightMatch(summaries);
 }
 
+bool Pruner::IsLookup() const {
+  return std::ranges::any_of(
+      limited_, [](const Limited& field) { return field.passing.low == field.passing.high; });
+}
+
 EntryPruner::EntryPruner(const Pruner& pruner, ManifestReader& reader)
     : pruner_(pruner), reader_(reader) {
   const auto found = pruner.by_spec_.find(reader.spec().spec_id);

@@ -24,6 +24,8 @@ class Pruner {
 
   /// False where the manifest's list entry shows that it has no live file that could match.
   Result<bool> MightMatch(const format::ManifestFile& manifest) const;
+  /// Whether the filter fixes a column's value, and so is likely to pass over most manifests.
+  bool IsLookup() const;
 
  private:
   friend class EntryPruner;

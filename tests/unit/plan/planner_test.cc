@@ -217,6 +217,13 @@ TEST_F(Planner, TakesOneRoundTripForTheListAndOneForAllManifests) {
   EXPECT_EQ(Plan("true").size(), 15);
 }
 
+TEST_F(Planner, ALookupTakesAllManifestsAtOnceEvenUnderALimit) {
+  for (int i = 0; i < 30; ++i) AddManifest(0, {Entry("f", 0, i, i)});
+  context.limit = 1;
+  execution.store = std::make_shared<RoundsStore>(store, std::vector<size_t>{1, 30});
+  EXPECT_EQ(Plan("x = 29").size(), 1);
+}
+
 TEST_F(Planner, KeepsOrderAcrossLargeManifests) {
   std::vector<std::string> expected;
   for (int manifest = 0; manifest < 4; ++manifest) {
