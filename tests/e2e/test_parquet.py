@@ -1,5 +1,6 @@
 """Parquet decoding, against pyarrow's."""
 
+import os
 import random
 from pathlib import Path
 from typing import Any
@@ -272,3 +273,30 @@ def test_splits_give_each_row_group_once(
     assert tasks.count(b"\n") > 1
     live = [n for n in range(5000) if n % 9]
     assert calve.arrow("run", "--ordered", stdin=tasks).to_pydict() == {"n": live, "_pos": live}
+
+
+@pytest.mark.parametrize("compression", ["none", "zstd"])
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_local_pages_read_alike_fetched_and_in_place(calve, tmp_path, compression, is_cached):
+    # Bounds this long make a page's header longer than what is first read of it.
+    rng = random.Random(1)
+    table = PlainTable(tmp_path, [field(1, "n", "long"), field(2, "text", "string")])
+    rows = table_of(table.fields, range(400), [rng.randbytes(2000).hex() for _ in range(400)])
+    file = table.parquet(rows, compression=compression, max_rows_per_page=7, **PLAIN)
+    table.commit([file])
+    if not is_cached:
+        with path_of(file).open("rb") as stored:
+            os.fsync(stored.fileno())
+            os.posix_fadvise(stored.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    assert calve.scan(table, "--ordered").to_pydict() == rows.to_pydict()
+    assert calve.scan(table, "--filter=n = 123").to_pydict() == rows[123:124].to_pydict()
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 8, 16, 32])
+def test_a_dictionary_of_equally_long_strings(calve, tmp_path, width):
+    rng = random.Random(width)
+    codes = [None, *(rng.randbytes(width).hex()[:width] for _ in range(9))]
+    table = PlainTable(tmp_path, [field(1, "code", "string")])
+    values = rng.choices(codes, k=5003)
+    table.commit([table.data(values)])
+    assert calve.scan(table, "--batch-size=999", "--ordered")["code"].to_pylist() == values

@@ -8,7 +8,9 @@ import pytest
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.typedef import Record
 
+from tests.e2e.support.plain_table import PlainTable, path_of
 from tests.e2e.support.rows import assert_same_rows
+from tests.e2e.support.schemas import field
 
 # PyIceberg escapes partition values, so these put %XX and + into keys, to be taken literally.
 AWKWARD_VALUES = [
@@ -212,3 +214,20 @@ def test_of_a_large_file_only_the_wanted_columns_are_fetched(s3, s3_catalog):
     assert metrics["bytes"] < size / 10
     # The footer, then one for each row group.
     assert metrics["requests"] <= PLANNING_REQUESTS + 1 + 3
+
+
+@pytest.mark.parametrize("error", [0, -100_000, 3_000_000])
+def test_a_file_that_is_wanted_whole_is_fetched_without_its_footer(s3, minio, tmp_path, error):
+    rng = random.Random(1)
+    table = PlainTable(tmp_path, [field(1, "noise", "binary")])
+    values = [rng.randbytes(1000) for _ in range(2000)]
+    file = table.data(values)
+    size, uri = file["file_size_in_bytes"], f"s3://{minio.new_bucket()}/data.parquet"
+    with minio.filesystem().open_output_stream(key_of(uri)) as stored:
+        stored.write(path_of(file).read_bytes())
+    table.commit([file | {"file_path": uri, "file_size_in_bytes": size + error}])
+    rows, metrics = s3.scan_with_metrics(table, "--ordered", "--open-ahead=1", NO_HEDGES)
+    assert rows["noise"].to_pylist() == values
+    if error == 0:
+        # The manifest list, the manifest and the file.
+        assert metrics["requests"] == 3

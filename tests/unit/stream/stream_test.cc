@@ -356,15 +356,30 @@ TEST_F(StreamTest, TellsExposedWaitsFromHiddenOnes) {
   EXPECT_EQ(times.opening, 6);
 }
 
-TEST_F(StreamTest, ALongRangeBecomesParallelRequests) {
+TEST_F(StreamTest, ALongRangeBecomesParallelRequestsAndTheFirstShorterOnes) {
   store->hints.part_size = 400;
   Start({});
-  AddFiles("a", {.group_bytes = 900});
+  AddFiles("ab", {.group_bytes = 900});
+  EXPECT_EQ(Poll(), "pending");
+  Answer({"a", "b"});
+  EXPECT_EQ(std::ranges::count(store->held(), "a0"), 9);
+  EXPECT_EQ(std::ranges::count(store->held(), "b0"), 3);
+  EXPECT_EQ(store->log().back().second, (io::ByteRange{600, 300}));
+  EXPECT_THAT(Items(), ElementsAre("a0.0", "b0.0"));
+}
+
+TEST_F(StreamTest, ReadAheadDeepensWhenAThreadRunsOutOfWork) {
+  store->hints.useful_read_ahead = 3 * kKiB;
+  Start({});
+  AddFiles("a", {.groups = 9});
   EXPECT_EQ(Poll(), "pending");
   Answer({"a"});
-  EXPECT_THAT(store->held(), ElementsAre("a0", "a0", "a0"));
-  EXPECT_EQ(store->log().back().second, (io::ByteRange{600, 300}));
-  EXPECT_THAT(Items(), ElementsAre("a0.0"));
+  EXPECT_THAT(store->held(), ElementsAre("a0", "a1", "a2"));
+  Answer({"a0"});
+  EXPECT_EQ(Poll(), "a0.0");
+  EXPECT_EQ(Poll(), "pending");
+  pool->RunAll();
+  EXPECT_THAT(store->held(), ElementsAre("a1", "a2", "a3", "a4", "a5", "a6"));
 }
 
 // Any order of answers, at any depth and budget, gives every item once.
