@@ -1,8 +1,12 @@
+#include <arrow/util/string.h>
+#include <arrow/util/utf8.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 
 #include "calve/plan.h"
+#include "cli/messages.h"
 #include "cli/option_groups.h"
 #include "cli/supervisor.h"
 #include "cli/values.h"
@@ -12,15 +16,30 @@ namespace {
 
 constexpr size_t kWriteSize = size_t{256} * 1024;
 
+// Iceberg's strings are UTF-8, but Avro does not see to it. JSON cannot hold other bytes, and to
+// replace them would name another file or partition.
+Status WriteJson(OutputFile& file, std::string_view lines) {
+  arrow::util::InitializeUTF8();
+  if (!arrow::util::ValidateUTF8(lines)) {
+    return Status::Invalid(
+        "the plan cannot be written as JSON: a path, a partition value or the filter has text that "
+        "is not UTF-8");
+  }
+  if (!file.is_terminal()) return file.Write(lines);
+  // Of what JSON lets stand raw, only DEL has a printable form that is not JSON's.
+  const auto parts = arrow::internal::SplitString(lines, '\x7f');
+  return file.Write(PrintableLines(fmt::to_string(fmt::join(parts, "\\u007f")), ""));
+}
+
 Status WriteLines(OutputFile& file, const std::vector<Task>& tasks) {
   std::string text;
   for (const Task& task : tasks) {
     text.append(task.ToJson()).push_back('\n');
     if (text.size() < kWriteSize) continue;
-    ARROW_RETURN_NOT_OK(file.Write(text));
+    ARROW_RETURN_NOT_OK(WriteJson(file, text));
     text.clear();
   }
-  return file.Write(text);
+  return WriteJson(file, text);
 }
 
 Status WriteStream(Supervisor& supervisor, OutputFile& file, TaskStream stream) {
@@ -44,7 +63,7 @@ Status WriteShards(Supervisor& supervisor, const std::string& folder,
   std::vector<OutputFile*> files;
   for (const Shard& shard : shards) {
     ARROW_ASSIGN_OR_RAISE(OutputFile* const file, supervisor.Open(ShardPath(folder, files.size())));
-    ARROW_RETURN_NOT_OK(file->Write(shard.ToJson() + '\n'));
+    ARROW_RETURN_NOT_OK(WriteJson(*file, shard.ToJson() + '\n'));
     files.push_back(file);
   }
   // The last shards of an earlier, wider plan would match shard-*.json too, and double rows.

@@ -1,5 +1,5 @@
+#include "calve/output.h"
 #include "cli/delivery.h"
-#include "cli/messages.h"
 #include "cli/option_groups.h"
 #include "cli/supervisor.h"
 #include "cli/values.h"
@@ -25,7 +25,7 @@ class TablesCommand final : public Command {
         const std::vector<std::string> names,
         ListTables(supervisor.StartRuntime({}), within_, common_.Storage(supervisor)));
     std::string text;
-    for (const std::string& name : names) text += PrintableLines(name, "  ");
+    for (const std::string& name : names) text += Printable(name) + '\n';
     return delivery.SendText(text);
   }
 

@@ -1,3 +1,4 @@
+#include <arrow/util/string.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -23,8 +24,10 @@ class Report {
   void Section(std::string_view title) {
     text_ += fmt::format("{}{}\n", text_.empty() ? "" : "\n", title);
   }
+  /// A line break in a name or a path must not start a line of the report.
   void Line(std::string_view label, std::string_view value) {
-    text_ += fmt::format("  {:<22}{}\n", label, value);
+    text_ += fmt::format("  {:<22}{}\n", label,
+                         fmt::join(arrow::internal::SplitString(value, '\n'), "\\n"));
   }
   /// The stages of one quantity, from the widest to the narrowest.
   void Funnel(std::string_view label, const std::vector<std::string>& stages) {
