@@ -1,5 +1,6 @@
 #include "cli/option_groups.h"
 
+#include "cli/read_text.h"
 #include "cli/supervisor.h"
 #include "cli/values.h"
 
@@ -71,13 +72,19 @@ OptionGroup SelectionArguments::Options() {
   const auto columns = [this](const std::string& text) {
     return ParseNames(text).Value(&scan.columns);
   };
+  // The system limits the length of a word, and no filter starts with @.
+  const auto filter = [this](const std::string& text) {
+    if (!text.starts_with('@')) return StoreText(scan.filter)(text);
+    ARROW_ASSIGN_OR_RAISE(const std::string read, ReadText(text.substr(1)));
+    return StoreText(scan.filter)(read);
+  };
   OptionGroup group = SnapshotOptions();
   group.options.insert(
       group.options.begin(),
       {{"--columns", "a,b.c", "Only these columns, in this order. Put odd names in double quotes",
         columns},
-       {"--filter", "TEXT", "Only rows for which this SQL predicate is true",
-        StoreText(scan.filter)},
+       {"--filter", "TEXT",
+        "Only rows for which this SQL predicate is true. @FILE reads it from a file", filter},
        {"--limit", "N", "At most N rows", StoreInteger<int64_t>(scan.limit, int64_t{0})}});
   group.options.push_back({"--since-snapshot", "ID", "Only rows appended after this snapshot",
                            StoreInteger<int64_t>(scan.since_snapshot_id)});

@@ -14,28 +14,11 @@ namespace {
 
 using format::Field;
 
-struct Match {
-  const Field* field;
-  // How many names on the way to it differ in letter case.
-  int case_differences;
-};
+// An index costs about as much as this many passes over the fields.
+constexpr int64_t kSearchesBeforeIndex = 16;
 
-// Finds the fields whose names, joined by dots, are `name` but for letter case.
-void CollectMatches(const std::vector<Field>& fields, std::string_view name, int differences,
-                    std::vector<Match>& matches) {
-  for (const Field& field : fields) {
-    const size_t length = field.name.size();
-    if (length > name.size() || (length < name.size() && name[length] != '.')) continue;
-    const bool exact = name.starts_with(field.name);
-    if (!exact && format::AsciiLower(name.substr(0, length)) != format::AsciiLower(field.name))
-      continue;
-    const int so_far = differences + (exact ? 0 : 1);
-    if (length == name.size()) {
-      matches.push_back({&field, so_far});
-    } else {
-      CollectMatches(field.type->fields, name.substr(length + 1), so_far, matches);
-    }
-  }
+std::string IndexKey(std::string_view name) {
+  return format::AsciiLower(name.substr(0, name.find('.')));
 }
 
 size_t EditDistance(std::string_view a, std::string_view b) {
@@ -97,17 +80,52 @@ std::vector<std::string> SplitName(std::string_view name) {
 
 }  // namespace
 
-Result<const Field*> ResolvePath(std::span<const std::string> parts, const format::Schema& schema) {
+struct ColumnNames::Match {
+  const Field* field;
+  // How many names on the way to it differ in letter case.
+  int case_differences;
+};
+
+// Finds the fields whose names, joined by dots, are `name` but for letter case.
+void ColumnNames::Collect(const std::vector<Field>& fields, std::string_view name, int differences,
+                          std::vector<Match>& matches) {
+  const auto consider = [&](const Field& field) {
+    const size_t length = field.name.size();
+    if (length > name.size() || (length < name.size() && name[length] != '.')) return;
+    const bool exact = name.starts_with(field.name);
+    if (!exact && format::AsciiLower(name.substr(0, length)) != format::AsciiLower(field.name))
+      return;
+    const int so_far = differences + (exact ? 0 : 1);
+    if (length == name.size()) {
+      matches.push_back({&field, so_far});
+    } else {
+      Collect(field.type->fields, name.substr(length + 1), so_far, matches);
+    }
+  };
+  if (++searches_ <= kSearchesBeforeIndex) {
+    std::ranges::for_each(fields, consider);
+    return;
+  }
+  Index& index = indexes_[&fields];
+  if (index.empty()) {
+    for (const Field& field : fields) index[IndexKey(field.name)].push_back(&field);
+  }
+  const auto found = index.find(IndexKey(name));
+  if (found == index.end()) return;
+  for (const Field* field : found->second) consider(*field);
+}
+
+Result<const Field*> ColumnNames::ResolvePath(std::span<const std::string> parts) {
   std::string name = parts.front();
   for (const std::string& part : parts.subspan(1)) name.append(".").append(part);
   std::vector<Match> matches;
-  CollectMatches(schema.fields(), name, 0, matches);
-  if (matches.empty()) return UnknownColumn(name, schema);
+  Collect(schema_.fields(), name, 0, matches);
+  if (matches.empty()) return UnknownColumn(name, schema_);
   if (matches.size() == 1) return matches.front().field;
 
   // Exact case decides first, and then whether the dots divide the name where the user did.
   const auto rank = [&](const Match& match) {
-    const bool same_parts = std::ranges::equal(schema.PathTo(match.field->id), parts,
+    const bool same_parts = std::ranges::equal(schema_.PathTo(match.field->id), parts,
                                                [](const Field* field, const std::string& part) {
                                                  return field->name.size() == part.size();
                                                });
@@ -116,17 +134,21 @@ Result<const Field*> ResolvePath(std::span<const std::string> parts, const forma
   std::ranges::stable_sort(matches, {}, rank);
   if (rank(matches[0]) != rank(matches[1])) return matches[0].field;
   return Status::Invalid("the name '", name, "' is ambiguous; write ",
-                         QuotedName(matches[0].field->id, schema), " or ",
-                         QuotedName(matches[1].field->id, schema));
+                         QuotedName(matches[0].field->id, schema_), " or ",
+                         QuotedName(matches[1].field->id, schema_));
 }
 
 Result<const Field*> ResolveColumn(std::string_view name, const format::Schema& schema) {
-  return ResolvePath(SplitName(name), schema);
+  return ColumnNames(schema).Resolve(name);
 }
 
-std::vector<const Field*> FieldsNamed(std::string_view name, const format::Schema& schema) {
+Result<const Field*> ColumnNames::Resolve(std::string_view name) {
+  return ResolvePath(SplitName(name));
+}
+
+std::vector<const Field*> ColumnNames::FieldsNamed(std::string_view name) {
   std::vector<Match> matches;
-  CollectMatches(schema.fields(), name, 0, matches);
+  Collect(schema_.fields(), name, 0, matches);
   std::vector<const Field*> fields;
   for (const Match& match : matches) {
     if (match.case_differences == 0) fields.push_back(match.field);

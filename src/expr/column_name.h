@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "expr/expr.h"
@@ -9,12 +10,33 @@
 
 namespace calve::expr {
 
-/// The field that these names lead to, as `ResolveColumn` finds it.
-Result<const format::Field*> ResolvePath(std::span<const std::string> parts,
-                                         const format::Schema& schema);
+/// Finds a schema's fields by name. It indexes them once it has been asked a few times, so many
+/// names cost no more than one each. The schema must outlive it. Not thread-safe.
+class ColumnNames {
+ public:
+  explicit ColumnNames(const format::Schema& schema) : schema_(schema) {}
 
-/// Every field whose full name is exactly this. Dots within names can make that more than one.
-std::vector<const format::Field*> FieldsNamed(std::string_view name, const format::Schema& schema);
+  const format::Schema& schema() const { return schema_; }
+
+  /// As `ResolveColumn`.
+  Result<const format::Field*> Resolve(std::string_view name);
+  /// The same, for a name that has been taken apart.
+  Result<const format::Field*> ResolvePath(std::span<const std::string> parts);
+  /// Every field whose full name is exactly this. Dots within names can make that more than one.
+  std::vector<const format::Field*> FieldsNamed(std::string_view name);
+
+ private:
+  struct Match;
+  /// By the start of the name up to any dot, in lower case.
+  using Index = std::unordered_map<std::string, std::vector<const format::Field*>>;
+
+  void Collect(const std::vector<format::Field>& fields, std::string_view name, int differences,
+               std::vector<Match>& matches);
+
+  const format::Schema& schema_;
+  int64_t searches_ = 0;
+  std::unordered_map<const std::vector<format::Field>*, Index> indexes_;
+};
 
 /// The full name as filter text spells it, with quotes where they are needed.
 std::string QuotedName(int32_t field_id, const format::Schema& schema);

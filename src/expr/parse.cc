@@ -36,7 +36,7 @@ class Parser {
          TimeZone zone, Constant now)
       : text_(text),
         tokens_(std::move(tokens)),
-        schema_(schema),
+        names_(schema),
         zone_(std::move(zone)),
         now_(std::move(now)) {}
 
@@ -271,13 +271,13 @@ class Parser {
     if (Peek().Is("(")) {
       return Fail(start, Status::NotImplemented("a filter can call no function but now()"));
     }
-    ARROW_ASSIGN_OR_RAISE(const format::Field* field, At(start, ResolvePath(parts, schema_)));
-    return At(start, TermFor(*field, schema_));
+    ARROW_ASSIGN_OR_RAISE(const format::Field* field, At(start, names_.ResolvePath(parts)));
+    return At(start, TermFor(*field, names_.schema()));
   }
 
   std::string_view text_;
   const std::vector<Token> tokens_;
-  const format::Schema& schema_;
+  ColumnNames names_;
   const TimeZone zone_;
   const Constant now_;
   size_t next_ = 0;

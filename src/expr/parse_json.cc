@@ -52,35 +52,35 @@ bool IsLiteral(const Json& json) {
   return !json.is_object() || TypeOf(json).ValueOr("") == "literal";
 }
 
-Result<Term> ParseTerm(const Json& json, const Schema& schema);
+Result<Term> ParseTerm(const Json& json, ColumnNames& names);
 
-Result<Term> ParseName(const Json& json, const Schema& schema) {
+Result<Term> ParseName(const Json& json, ColumnNames& names) {
   ARROW_ASSIGN_OR_RAISE(const std::string_view name, json.AsString());
-  const std::vector<const format::Field*> fields = FieldsNamed(name, schema);
-  if (fields.size() == 1) return At(json, TermFor(*fields.front(), schema));
+  const std::vector<const format::Field*> fields = names.FieldsNamed(name);
+  if (fields.size() == 1) return At(json, TermFor(*fields.front(), names.schema()));
   return json.Error(fmt::format("{} field of the schema is named '{}'",
                                 fields.empty() ? "no" : "more than one", name));
 }
 
-Result<Term> ParseReference(const Json& json, const Schema& schema) {
+Result<Term> ParseReference(const Json& json, ColumnNames& names) {
   if (const std::optional<Json> id_json = json.Find("id")) {
     ARROW_ASSIGN_OR_RAISE(const int32_t id, id_json->AsInt32());
-    const format::Field* field = schema.Find(id);
+    const format::Field* field = names.schema().Find(id);
     if (field == nullptr)
       return id_json->Error(fmt::format("no field of the schema has id {}", id));
-    return At(json, TermFor(*field, schema));
+    return At(json, TermFor(*field, names.schema()));
   }
   ARROW_ASSIGN_OR_RAISE(const Json name, json.Get(json.Has("term") ? "term" : "name"));
-  return ParseName(name, schema);
+  return ParseName(name, names);
 }
 
 Result<Term> Transformed(const Json& json, std::string_view spelling, const Json& source,
-                         const Schema& schema) {
+                         ColumnNames& names) {
   format::Transform transform = format::Transform::Parse(spelling);
   if (transform.kind == format::Transform::Kind::kUnknown) {
     return At(json, Status::NotImplemented("the function '", spelling, "' is not supported"));
   }
-  ARROW_ASSIGN_OR_RAISE(Term term, ParseTerm(source, schema));
+  ARROW_ASSIGN_OR_RAISE(Term term, ParseTerm(source, names));
   if (transform.kind == format::Transform::Kind::kIdentity) return term;
   if (term.is_transformed()) {
     return At(json, Status::NotImplemented("a transform of a transform is not supported"));
@@ -110,7 +110,7 @@ Result<std::string> FunctionName(const Json& json) {
   return name;
 }
 
-Result<Term> ParseApply(const Json& json, const Schema& schema) {
+Result<Term> ParseApply(const Json& json, ColumnNames& names) {
   ARROW_ASSIGN_OR_RAISE(const Json function, json.Get("function"));
   ARROW_ASSIGN_OR_RAISE(std::string spelling, FunctionName(function));
   ARROW_ASSIGN_OR_RAISE(const Json list, json.Get("arguments"));
@@ -123,18 +123,18 @@ Result<Term> ParseApply(const Json& json, const Schema& schema) {
     return At(json, Status::NotImplemented("this call of '", spelling, "' is not supported"));
   }
   if (IsLiteral(arguments.back())) return arguments.back().Error("expected a reference");
-  return Transformed(function, spelling, arguments.back(), schema);
+  return Transformed(function, spelling, arguments.back(), names);
 }
 
-Result<Term> ParseTerm(const Json& json, const Schema& schema) {
-  if (json.is_string()) return ParseName(json, schema);
+Result<Term> ParseTerm(const Json& json, ColumnNames& names) {
+  if (json.is_string()) return ParseName(json, names);
   ARROW_ASSIGN_OR_RAISE(const std::string type, TypeOf(json));
-  if (type == "reference") return ParseReference(json, schema);
-  if (type == "apply") return ParseApply(json, schema);
+  if (type == "reference") return ParseReference(json, names);
+  if (type == "apply") return ParseApply(json, names);
   if (type != "transform") return json.Error("expected a reference or a transform of one");
   ARROW_ASSIGN_OR_RAISE(const std::string_view spelling, StringAt(json, "transform"));
   ARROW_ASSIGN_OR_RAISE(const Json source, json.Get("term"));
-  return Transformed(json, spelling, source, schema);
+  return Transformed(json, spelling, source, names);
 }
 
 // Truncation rounds down, and so can leave the range of the field's own type.
@@ -211,7 +211,7 @@ Result<ExprPtr> ParseSet(const Term& term, const Json& json) {
   return Membership(term, members);
 }
 
-Result<ExprPtr> ParseComparison(Op op, const Json& json, const Schema& schema) {
+Result<ExprPtr> ParseComparison(Op op, const Json& json, ColumnNames& names) {
   const bool has_term = json.Has("term");
   ARROW_ASSIGN_OR_RAISE(Json subject, json.Get(has_term ? "term" : "left"));
   ARROW_ASSIGN_OR_RAISE(Json literal, json.Get(has_term ? "value" : "right"));
@@ -222,7 +222,7 @@ Result<ExprPtr> ParseComparison(Op op, const Json& json, const Schema& schema) {
     std::swap(subject, literal);
     op = Mirrored(op);
   }
-  ARROW_ASSIGN_OR_RAISE(const Term term, ParseTerm(subject, schema));
+  ARROW_ASSIGN_OR_RAISE(const Term term, ParseTerm(subject, names));
   const format::TypePtr type = LiteralType(term);
   if (op == Op::kStartsWith && type->id != TypeId::kString) {
     return subject.Error(fmt::format("only a string has a prefix, not {}", type->ToString()));
@@ -232,22 +232,22 @@ Result<ExprPtr> ParseComparison(Op op, const Json& json, const Schema& schema) {
 }
 
 // `op` is not negative.
-Result<ExprPtr> ParseLeaf(Op op, const Json& json, const Schema& schema) {
+Result<ExprPtr> ParseLeaf(Op op, const Json& json, ColumnNames& names) {
   const bool is_unary = op == Op::kIsNull || op == Op::kIsNan;
   if (op != Op::kIn && json.Has("values")) return json.Error("this predicate takes no 'values'");
-  if (!is_unary && op != Op::kIn) return ParseComparison(op, json, schema);
+  if (!is_unary && op != Op::kIn) return ParseComparison(op, json, names);
   if (json.Has("value")) return json.Error("this predicate takes no 'value'");
   const bool has_child = json.Has("child") && !json.Has("term");
   ARROW_ASSIGN_OR_RAISE(const Json subject, json.Get(has_child ? "child" : "term"));
   if (has_child && IsLiteral(subject)) {
     return At(subject, Status::NotImplemented("only a test of a field is supported"));
   }
-  ARROW_ASSIGN_OR_RAISE(const Term term, ParseTerm(subject, schema));
+  ARROW_ASSIGN_OR_RAISE(const Term term, ParseTerm(subject, names));
   return is_unary ? Predicate(op, term) : ParseSet(term, json);
 }
 
 // Negation travels down to the leaves, so that each is complemented once at most.
-Result<ExprPtr> ParsePredicate(const Json& json, const Schema& schema, bool negated) {
+Result<ExprPtr> ParsePredicate(const Json& json, ColumnNames& names, bool negated) {
   if (json.is_bool()) return Always(*json.AsBool() != negated);
   ARROW_ASSIGN_OR_RAISE(const std::string type, TypeOf(json));
   if (type == "literal") {
@@ -257,7 +257,7 @@ Result<ExprPtr> ParsePredicate(const Json& json, const Schema& schema, bool nega
   }
   if (type == "not") {
     ARROW_ASSIGN_OR_RAISE(const Json child, json.Get("child"));
-    return ParsePredicate(child, schema, !negated);
+    return ParsePredicate(child, names, !negated);
   }
   const auto index = std::ranges::find(kJsonOpNames, type) - kJsonOpNames.begin();
   if (index == std::ssize(kJsonOpNames))
@@ -268,19 +268,20 @@ Result<ExprPtr> ParsePredicate(const Json& json, const Schema& schema, bool nega
     std::vector<ExprPtr> children;
     for (const std::string_view side : {"left", "right"}) {
       ARROW_ASSIGN_OR_RAISE(const Json child, json.Get(side));
-      ARROW_ASSIGN_OR_RAISE(children.emplace_back(), ParsePredicate(child, schema, negated));
+      ARROW_ASSIGN_OR_RAISE(children.emplace_back(), ParsePredicate(child, names, negated));
     }
     return (op == Op::kAnd) != negated ? And(std::move(children)) : Or(std::move(children));
   }
   ARROW_ASSIGN_OR_RAISE(const ExprPtr leaf,
-                        ParseLeaf(IsNegative(op) ? Opposite(op) : op, json, schema));
+                        ParseLeaf(IsNegative(op) ? Opposite(op) : op, json, names));
   return IsNegative(op) != negated ? Not(leaf) : leaf;
 }
 
 }  // namespace
 
 Result<ExprPtr> ParseExpr(const Json& json, const Schema& schema) {
-  return ParsePredicate(json, schema, false);
+  ColumnNames names(schema);
+  return ParsePredicate(json, names, false);
 }
 
 }  // namespace calve::expr

@@ -1,5 +1,6 @@
 #include "expr/sql_logic.h"
 
+#include <map>
 #include <utility>
 
 #include "expr/conversion.h"
@@ -54,6 +55,32 @@ Result<Condition> CompareConstants(Op op, const Constant& left, const Constant& 
   return Condition::Known(Always(Holds(*Comparison(op, term, other), subject.value)));
 }
 
+// A program that writes `x = 1 OR x = 2 OR ...` means a set, and a set costs each file and row one
+// search where the chain costs its length. The opposite chain also repeats its null test.
+ExprPtr WithSets(ExprPtr chain) {
+  constexpr size_t kLongestKept = 32;
+  if (chain->children.size() <= kLongestKept) return chain;
+  const bool is_or = chain->op == Op::kOr;
+  const Op single = is_or ? Op::kEq : Op::kNotEq;
+  const Op set = is_or ? Op::kIn : Op::kNotIn;
+  std::map<std::pair<int32_t, Op>, Expr> merged;
+  std::vector<ExprPtr> parts;
+  for (const ExprPtr& child : chain->children) {
+    const Op op = child->op == single ? set : child->op;
+    if ((op != set && op != Op::kNotNull) || child->term.is_transformed()) {
+      parts.push_back(child);
+      continue;
+    }
+    Expr& leaf = merged[{child->term.field_id, op}];
+    leaf.term = child->term;
+    leaf.values.insert(leaf.values.end(), child->values.begin(), child->values.end());
+  }
+  for (auto& [key, leaf] : merged) {
+    parts.push_back(Predicate(key.second, leaf.term, std::move(leaf.values)));
+  }
+  return is_or ? Or(std::move(parts)) : And(std::move(parts));
+}
+
 }  // namespace
 
 Condition Join(Op op, std::span<const Condition> conditions) {
@@ -63,8 +90,9 @@ Condition Join(Op op, std::span<const Condition> conditions) {
     are_true.push_back(condition.is_true);
     are_false.push_back(condition.is_false);
   }
-  if (op == Op::kAnd) return {And(std::move(are_true)), Or(std::move(are_false))};
-  return {Or(std::move(are_true)), And(std::move(are_false))};
+  if (op == Op::kAnd)
+    return {WithSets(And(std::move(are_true))), WithSets(Or(std::move(are_false)))};
+  return {WithSets(Or(std::move(are_true))), WithSets(And(std::move(are_false)))};
 }
 
 Result<Condition> AsCondition(const Operand& operand) {

@@ -46,7 +46,7 @@ ExprPtr WithoutInfinities(const Expr& leaf) {
 
 class Writer {
  public:
-  Writer(const format::Schema& schema, JsonWriter& out) : schema_(schema), out_(out) {}
+  Writer(const format::Schema& schema, JsonWriter& out) : names_(schema), out_(out) {}
 
   void Write(const Expr& expr) {
     if (expr.is_constant()) {
@@ -94,8 +94,8 @@ class Writer {
   }
 
   void WriteReference(int32_t field_id) {
-    const std::string name = schema_.FullName(field_id);
-    const std::vector<const format::Field*> named = FieldsNamed(name, schema_);
+    const std::string name = names_.schema().FullName(field_id);
+    const std::vector<const format::Field*> named = names_.FieldsNamed(name);
     if (named.size() == 1 && named.front()->id == field_id) {
       out_.String(name);
     } else {
@@ -115,7 +115,7 @@ class Writer {
     }
   }
 
-  const format::Schema& schema_;
+  ColumnNames names_;
   JsonWriter& out_;
 };
 

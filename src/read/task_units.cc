@@ -4,6 +4,7 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <span>
 #include <string_view>
 #include <unordered_set>
 
@@ -79,12 +80,16 @@ Result<TaskUnits> TaskUnits::Make(const stream::Execution& execution,
 void TaskUnits::Narrow(expr::ExprPtr filter) const { settings_->narrowing->Set(std::move(filter)); }
 
 int64_t TaskUnits::NewKeyBytes(const task::ScanTask& task) {
-  if (task.deletes == last_deletes_) return 0;
+  // Deletes come oldest first, so the lists of one partition's files end alike.
+  const auto [own_end, last_end] = std::mismatch(task.deletes.rbegin(), task.deletes.rend(),
+                                                 last_deletes_.rbegin(), last_deletes_.rend());
+  if (own_end == task.deletes.rend() && !task.deletes.empty()) return 0;
   std::unordered_set<std::string_view> loaded;
-  for (const format::ContentFilePtr& file : last_deletes_) loaded.insert(file->path);
+  for (const auto& file : std::span(last_deletes_.begin(), last_end.base()))
+    loaded.insert(file->path);
   const int64_t limit = settings_->execution.memory->limit();
   int64_t bytes = 0;
-  for (const format::ContentFilePtr& file : task.deletes) {
+  for (const format::ContentFilePtr& file : std::span(task.deletes.begin(), own_end.base())) {
     if (file->content != format::Content::kEqualityDeletes || loaded.contains(file->path)) continue;
     bytes += ExpectedKeyBytes(file->record_count, limit - bytes);
   }

@@ -8,6 +8,7 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "expr/column_name.h"
 #include "expr/parse.h"
 #include "format/metadata_columns.h"
 
@@ -59,9 +60,9 @@ Result<std::vector<int32_t>> Projection(const task::ScanContext& context,
     for (const format::Field& field : context.schema->fields()) ids.push_back(field.id);
     return ids;
   }
+  expr::ColumnNames names(*context.readable_schema);
   for (const std::string& name : *options.columns) {
-    ARROW_ASSIGN_OR_RAISE(const format::Field* field,
-                          expr::ResolveColumn(name, *context.readable_schema));
+    ARROW_ASSIGN_OR_RAISE(const format::Field* field, names.Resolve(name));
     ids.push_back(field->id);
   }
   return ids;

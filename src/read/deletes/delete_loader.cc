@@ -8,6 +8,17 @@
 #include "read/deletes/equality_key.h"
 
 namespace calve::read {
+namespace {
+
+// Each set is looked into for every batch, so more than this are merged into one.
+constexpr size_t kMostSetsApart = 8;
+
+// Cheaper than comparing their `KeyScope`s, and true only where those are equal.
+bool ShareScope(const format::ContentFile& a, const format::ContentFile& b) {
+  return a.spec_id == b.spec_id && a.equality_ids == b.equality_ids && a.partition == b.partition;
+}
+
+}  // namespace
 
 FileDeletes PendingDeletes::Finish(const std::string& data_path) const {
   FileDeletes deletes{.by_key = by_key};
@@ -17,6 +28,11 @@ FileDeletes PendingDeletes::Finish(const std::string& data_path) const {
         deletes.by_position.push_back({{set, positions}, sets == &vectors});
       }
     }
+  }
+  if (vectors.empty() && deletes.by_position.size() > kMostSetsApart) {
+    const auto merged = std::make_shared<PositionSet>();
+    for (const FileDeletes::ByPosition& part : deletes.by_position) merged->Add(*part.positions);
+    deletes.by_position = {{merged, /*is_vector=*/false}};
   }
   return deletes;
 }
@@ -53,9 +69,12 @@ std::shared_ptr<DeleteSet> DeleteLoader::SetForKeys(
 Result<PendingDeletes> DeleteLoader::Request(const task::ScanTask& task) {
   PendingDeletes pending;
   std::map<std::string, std::vector<format::ContentFilePtr>> equality_files;
+  std::vector<format::ContentFilePtr>* latest = nullptr;
   for (const format::ContentFilePtr& file : task.deletes) {
     if (file->content == format::Content::kEqualityDeletes) {
-      equality_files[KeyScope(*file)].push_back(file);
+      if (!latest || !ShareScope(*file, *latest->front()))
+        latest = &equality_files[KeyScope(*file)];
+      latest->push_back(file);
     } else if (file->is_deletion_vector()) {
       ARROW_RETURN_NOT_OK(Within(file->path, RequestVector(task, file, pending)));
     } else {
@@ -72,6 +91,7 @@ Result<PendingDeletes> DeleteLoader::Request(const task::ScanTask& task) {
 Status DeleteLoader::RequestVector(const task::ScanTask& task, const format::ContentFilePtr& file,
                                    PendingDeletes& pending) {
   ARROW_RETURN_NOT_OK(CheckVectorIsPlaced(*file));
+  ARROW_RETURN_NOT_OK(CheckDeletesFit(file->content_size.value_or(0), execution_.memory->limit()));
   if (file->referenced_data_file != task.file->path) {
     return Status::Invalid("the deletion vector is for ",
                            file->referenced_data_file.value_or("no data file"), ", not for ",
@@ -105,7 +125,7 @@ Status DeleteLoader::RequestKeys(const task::ScanTask& task,
   }
 
   const std::shared_ptr<DeleteSet> set = SetForKeys(name, files);
-  for (const format::ContentFilePtr& file : files) {
+  for (const format::ContentFilePtr& file : set->Unloaded(files)) {
     const int64_t sequence_number = is_sequenced ? file->sequence_number.value_or(0) : 1;
     pending.works.push_back(set->LoadKeys(file, sequence_number, key, context, open_));
   }

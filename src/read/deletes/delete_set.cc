@@ -41,12 +41,21 @@ std::shared_ptr<stream::SharedWork> DeleteSet::WorkFor(const format::ContentFile
   return work;
 }
 
+std::vector<format::ContentFilePtr> DeleteSet::Unloaded(
+    const std::vector<format::ContentFilePtr>& files) {
+  std::vector<format::ContentFilePtr> unloaded;
+  const std::lock_guard lock(mutex_);
+  std::ranges::copy_if(files, std::back_inserter(unloaded),
+                       [&](const auto& file) { return !loaded_keys_.contains(file); });
+  return unloaded;
+}
+
 bool DeleteSet::IsOutgrownBy(const std::vector<format::ContentFilePtr>& files, int64_t capacity) {
   const std::lock_guard lock(mutex_);
   int64_t lacking = 0;
   size_t shared = 0;
   for (const format::ContentFilePtr& file : files) {
-    if (works_.contains(file->path)) {
+    if (loaded_keys_.contains(file) || works_.contains(file->path)) {
       ++shared;
     } else {
       lacking += ExpectedKeyBytes(file->record_count, capacity);
@@ -90,7 +99,13 @@ std::shared_ptr<stream::SharedWork> DeleteSet::LoadKeys(const format::ContentFil
       expected->Resize(std::max<int64_t>(expected->bytes() - loaded, 0));
       return Resize(keys_.bytes());
     };
-    return ReadKeys(file, key, context, open, std::move(add), CheckCount(file, context));
+    auto finish = [this, file, check = CheckCount(file, context)](int64_t count) {
+      ARROW_RETURN_NOT_OK(check(count));
+      const std::lock_guard lock(mutex_);
+      loaded_keys_.insert(file);
+      return Status::OK();
+    };
+    return ReadKeys(file, key, context, open, std::move(add), std::move(finish));
   });
 }
 

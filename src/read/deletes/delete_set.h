@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ankerl/unordered_dense.h>
+
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -44,6 +46,11 @@ class DeleteSet {
                                                const task::ScanContext& context,
                                                const OpenDeleteFile& open);
 
+  /// Those of these equality delete files that a task may have to wait for. Planned tasks share
+  /// their files' descriptions, so most are known by address, at far less cost than by path.
+  /// Thread-safe.
+  std::vector<format::ContentFilePtr> Unloaded(const std::vector<format::ContentFilePtr>& files);
+
   /// Whether a task that needs these equality delete files is better served by a new set: with them
   /// this one would pass `capacity` bytes, and it holds others too. Thread-safe.
   bool IsOutgrownBy(const std::vector<format::ContentFilePtr>& files, int64_t capacity);
@@ -72,6 +79,7 @@ class DeleteSet {
   /// What the files in `works_` are expected to take, once loaded.
   int64_t expected_bytes_ = 0;
   std::unordered_map<std::string, std::shared_ptr<stream::SharedWork>> works_;
+  ankerl::unordered_dense::set<format::ContentFilePtr> loaded_keys_;
 };
 
 }  // namespace calve::read
