@@ -2,6 +2,7 @@
 
 #include <arrow/buffer.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "io/blocking.h"
@@ -10,7 +11,14 @@
 namespace calve::catalog {
 namespace {
 
-constexpr size_t kLargestInflatedMetadata = size_t{1} << 30;
+constexpr size_t kLargestInflatedMetadata = size_t{512} << 20;
+// Parsed, a value takes up to fifty times its text, so size alone does not bound a gzipped file.
+constexpr int64_t kMostInflatedValues = 20'000'000;
+
+// One of these comes before every value but the root. Those inside strings are few.
+int64_t CountValues(std::string_view json) {
+  return std::ranges::count_if(json, [](char c) { return c == ',' || c == '[' || c == '{'; });
+}
 
 }  // namespace
 
@@ -19,6 +27,10 @@ Result<std::string> MetadataText(const std::string& location, const arrow::Buffe
   if (!io::IsGzip(stored)) return std::string(stored);
   Result<std::string> text = io::Gunzip(stored, kLargestInflatedMetadata);
   ARROW_RETURN_NOT_OK(Within(location, text.status()));
+  if (std::ssize(*text) > kMostInflatedValues && CountValues(*text) > kMostInflatedValues) {
+    return Status::Invalid(location, ": the gzip data inflates to more than the limit of ",
+                           kMostInflatedValues, " JSON values");
+  }
   return text;
 }
 

@@ -17,6 +17,8 @@ namespace {
 using Outcome = io::HttpResponse::Outcome;
 
 constexpr size_t kLongestQuote = 500;
+// A reply may hold a table's metadata, and this is as much as a metadata file may inflate to.
+constexpr size_t kLongestReply = size_t{512} << 20;
 // To blank out anything shorter would garble messages, and protect nothing.
 constexpr size_t kShortestSecret = 4;
 constexpr int64_t kMostRetries = 1000;
@@ -135,6 +137,7 @@ Status Service::Sign(const AwsIdentity& identity, io::HttpRequest& request) {
 
 Result<io::HttpResponse> Service::Send(io::HttpRequest request,
                                        const std::optional<AwsIdentity>& identity, bool once) {
+  request.longest_body = kLongestReply;
   io::Backoff backoff(retry_);
   while (true) {
     io::HttpRequest attempt = request;

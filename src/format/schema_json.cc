@@ -9,6 +9,9 @@
 namespace calve::format {
 namespace {
 
+// Low enough that a task, a shard and a Parquet file can each hold such a type within their limits.
+constexpr int kMaxTypeDepth = 100;
+
 // Reads one tree of types, in which no id may come twice.
 class TypeReader {
  public:
@@ -73,11 +76,17 @@ class TypeReader {
       return json.Get(id_key)->Error(fmt::format("field id {} is repeated", field.id));
     }
     ARROW_ASSIGN_OR_RAISE(const Json type, json.Get(type_key));
+    if (type.is_object() && depth_ == kMaxTypeDepth) {
+      return Status::Invalid("the schema is nested more than ", kMaxTypeDepth, " deep");
+    }
+    ++depth_;
     ARROW_ASSIGN_OR_RAISE(field.type, ReadType(type));
+    --depth_;
     return field;
   }
 
   std::unordered_set<int32_t> ids_;
+  int depth_ = 0;
 };
 
 void WriteFields(JsonWriter& out, const std::vector<Field>& fields) {

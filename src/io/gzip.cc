@@ -36,7 +36,11 @@ Result<std::string> Gunzip(std::string_view bytes, size_t limit) {
     } else if (text.size() == limit) {
       return Status::Invalid("the gzip data inflates to more than the limit of ", limit, " bytes");
     } else {
-      text.resize(std::min(limit, 2 * text.size()));
+      // The member is begun again, so its room is given back first rather than copied.
+      const size_t room = std::min(limit, 4 * text.size());
+      text.resize(filled);
+      text.shrink_to_fit();
+      text.resize(room);
     }
   } while (!bytes.empty());
   text.resize(filled);

@@ -1,10 +1,20 @@
 #include <arrow/ipc/writer.h>
+#include <arrow/type.h>
 #include <arrow/util/compression.h>
+
+#include <algorithm>
 
 #include "output/writers.h"
 
 namespace calve::output {
 namespace {
+
+int NestingOf(const arrow::DataType& type) {
+  int deepest = 0;
+  for (const auto& field : type.fields())
+    deepest = std::max(deepest, 1 + NestingOf(*field->type()));
+  return deepest;
+}
 
 class IpcWriter final : public BatchWriter {
  public:
@@ -24,6 +34,13 @@ class IpcWriter final : public BatchWriter {
 
 MadeWriter MakeIpcWriter(const Target& target, bool as_file, arrow::Compression::type codec) {
   arrow::ipc::IpcWriteOptions options;
+  // Arrow's readers have the same limit.
+  for (const auto& field : target.schema->fields()) {
+    if (NestingOf(*field->type()) < options.max_recursion_depth) continue;
+    return Status::Invalid("column ", field->name(), " is nested more than ",
+                           options.max_recursion_depth - 1,
+                           " deep, which the arrow format cannot hold; use parquet or jsonl");
+  }
   // Arrow's global pool would run beside the threads that the caller allowed.
   options.use_threads = false;
   options.emit_dictionary_deltas = true;

@@ -156,13 +156,21 @@ bool Transfer::TakeBody(std::string_view piece) {
     had_enough_ = !request_.on_body(response_, piece);
     return !had_enough_;
   }
+  if (response_.body.size() + piece.size() > request_.longest_body) return false;
   response_.body.append(piece);
-  return response_.body.size() <= request_.longest_body;
+  return true;
 }
 
 HttpResponse Transfer::Finish(CURLcode code) {
   if (code == CURLE_OK || had_enough_) return Abandon(Outcome::kComplete, "");
-  if (code == CURLE_WRITE_ERROR) return Abandon(Outcome::kFailed, "the reply is too large to hold");
+  if (code == CURLE_WRITE_ERROR) {
+    const bool past_limit =
+        !request_.on_body && std::cmp_greater(body_bytes_, request_.longest_body);
+    return Abandon(Outcome::kFailed, past_limit
+                                         ? "the reply is longer than the limit of " +
+                                               std::to_string(request_.longest_body) + " bytes"
+                                         : "the reply is too large to hold");
+  }
   // libcurl's own words for a bad proxy quote it, password and all.
   const bool quotable =
       error_[0] != '\0' && !std::string_view(error_.data()).starts_with("Unsupported proxy");

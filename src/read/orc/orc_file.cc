@@ -17,7 +17,8 @@ using Shape = FileColumn::Shape;
 constexpr int kMaxDepth = 250;
 
 Result<FileColumn> ToFileColumn(const orc::Type& type, std::string name, int depth) {
-  if (depth > kMaxDepth) return Status::Invalid("the file's schema is nested too deeply");
+  if (depth > kMaxDepth)
+    return Status::Invalid("the file's schema is nested more than ", kMaxDepth, " deep");
   FileColumn column{std::move(name)};
   column.handle = static_cast<int32_t>(type.getColumnId());
   if (type.hasAttributeKey("iceberg.id")) {
