@@ -23,7 +23,8 @@ FILES = 1000
 
 @pytest.fixture
 def calve(calve):
-    return capped(calve, 1024)
+    # DuckDB sets aside several vectors for each column, most of which it never touches.
+    return capped(calve, 3072)
 
 
 def ids_by_every_way(calve, table, *selection):
@@ -31,7 +32,7 @@ def ids_by_every_way(calve, table, *selection):
     assert calve.count(table, *selection) == len(scanned)
     calve.run("plan", table, *selection, "--shards=1", "--output=shards")
     assert sorted(calve.arrow("run", "shards/shard-00000.json")["id"].to_pylist()) == scanned
-    assert "data files" in calve.text("explain", table, *selection)
+    assert "planned" in calve.text("explain", table, *selection)
     return scanned
 
 
