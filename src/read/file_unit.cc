@@ -166,8 +166,13 @@ class FileUnit final : public stream::Unit {
     runtime::Recorder& recorder = *settings_->execution.recorder;
     recorder.Add(&Metrics::row_groups_total, std::ssize(groups));
     stream::Children children;
+    int64_t rows_missing = task_.context->limit.value_or(INT64_MAX);
     for (std::unique_ptr<RowGroupReader>& group : groups) {
+      if (rows_missing <= 0) break;
       expr::ExprPtr filter = file->LeftFor(*group, file->plan->filter);
+      if (filter->op == expr::Op::kTrue && task_.deletes.empty() && !contrast_) {
+        rows_missing -= group->rows().value_or(RowSpan{}).count;
+      }
       if (filter->op == expr::Op::kFalse) {
         recorder.Add(&Metrics::row_groups_pruned_by_statistics);
       } else if (contrast_ ? !IsUnchanged(*file, *group)

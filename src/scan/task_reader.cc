@@ -12,6 +12,13 @@
 namespace calve::scan {
 namespace {
 
+// A file with fewer rows than it should have is an error.
+int64_t CertainRows(const task::ScanTask& task) {
+  const bool gives_all = task.context->trust_record_counts && task.is_whole_file() &&
+                         task.deletes.empty() && task.residual->op == expr::Op::kTrue;
+  return gives_all ? std::max<int64_t>(task.file->record_count, 0) : 0;
+}
+
 // All that an execution holds while it runs. A thread of its own feeds the stream, since a task
 // source may block.
 class Pipeline {
@@ -21,6 +28,7 @@ class Pipeline {
       : units_(std::move(units)),
         source_(std::move(source)),
         planning_(planning),
+        rows_missing_(options.limit),
         stream_(execution, options) {}
 
   Pipeline(const Pipeline&) = delete;
@@ -51,9 +59,11 @@ class Pipeline {
   const stream::Stream& stream() const { return stream_; }
 
  private:
+  bool WantsMore() { return rows_missing_.value_or(1) > 0 && stream_.WaitForRoom(); }
+
   Status Feed() {
     std::vector<task::ScanTask> planned;
-    while (stream_.WaitForRoom()) {
+    while (WantsMore()) {
       ARROW_ASSIGN_OR_RAISE(std::vector<task::ScanTask> tasks, source_->Next());
       if (tasks.empty()) break;
       if (planning_ == Planning::kLazy) {
@@ -67,7 +77,8 @@ class Pipeline {
 
   Status Add(std::vector<task::ScanTask> tasks) {
     for (task::ScanTask& task : tasks) {
-      if (!stream_.WaitForRoom()) break;
+      if (!WantsMore()) break;
+      if (rows_missing_) *rows_missing_ -= CertainRows(task);
       const int64_t new_key_bytes = units_.NewKeyBytes(task);
       ARROW_ASSIGN_OR_RAISE(stream::UnitPtr unit, units_.UnitFor(std::move(task)));
       stream_.Add(std::move(unit), new_key_bytes);
@@ -78,6 +89,8 @@ class Pipeline {
   read::TaskUnits units_;
   const std::unique_ptr<task::TaskSource> source_;
   const Planning planning_;
+  // How far the limit lies beyond what the tasks so far are certain to give.
+  std::optional<int64_t> rows_missing_;
   stream::Stream stream_;
   std::once_flag started_;
   std::thread feeder_;

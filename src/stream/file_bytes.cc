@@ -81,8 +81,9 @@ Result<std::optional<Wait>> FileBytes::Want(std::vector<io::ByteRange> ranges) c
   return wait;
 }
 
-std::shared_ptr<CachedFile> FileBytes::InPlaceOf(const Wait& wait) const {
-  if (hints_.local_path.empty()) return nullptr;
+std::shared_ptr<CachedFile> FileBytes::InPlaceOf(const Wait& wait, int64_t most_bytes) const {
+  for (const io::ByteRange& range : wait.ranges) most_bytes -= range.length;
+  if (hints_.local_path.empty() || most_bytes < 0) return nullptr;
   return CachedFile::Find(uri_, hints_.local_path, size_, wait.ranges);
 }
 

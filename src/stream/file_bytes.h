@@ -40,8 +40,9 @@ class FileBytes {
   /// Fails on a range outside the file.
   Result<std::optional<Wait>> Want(std::vector<io::ByteRange> ranges) const;
 
-  /// The file, where what `wait` asks for can be read from it at no wait; else null.
-  std::shared_ptr<CachedFile> InPlaceOf(const Wait& wait) const;
+  /// The file, where `wait` asks for at most `most_bytes` that can be read from it at once; else
+  /// null.
+  std::shared_ptr<CachedFile> InPlaceOf(const Wait& wait, int64_t most_bytes) const;
 
   /// The bytes of a range that was asked for, with no copy.
   Result<std::shared_ptr<arrow::Buffer>> Get(io::ByteRange range) const;

@@ -105,3 +105,12 @@ def test_batches_are_cut_by_bytes(
     actual: pa.Table = calve.scan(made, "--ordered", "--memory-limit", "16MiB")
     assert actual.equals(rows)
     assert 10 < max(batch.num_rows for batch in actual.to_batches()) <= (2.1 * 2**20) // WIDE
+
+
+def test_a_limit_opens_no_more_than_is_certain_to_meet_it(calve: Calve, tmp_path: Path) -> None:
+    made = PlainTable(tmp_path, [field(1, "n", "long")])
+    made.commit([made.data(range(100), row_group_size=10) for _ in range(6)])
+    for limit, files, row_groups in (1, 1, 1), (11, 1, 2), (100, 1, 10), (101, 2, 20):
+        rows, metrics = calve.scan_with_metrics(made, "--limit", limit)
+        assert (rows.num_rows, metrics["files"]) == (limit, files)
+        assert metrics["row_groups"] <= row_groups

@@ -32,6 +32,8 @@ struct FileLayout {
   /// By field id.
   std::unordered_map<int32_t, TestedLeaf> tested;
   std::shared_ptr<runtime::Recorder> recorder;
+  /// Of one row group. The budget does not see pages read in place, and one may be a whole chunk.
+  int64_t most_bytes_in_place = 0;
   std::shared_ptr<runtime::MemoryAccount> memory;
 };
 

@@ -87,7 +87,7 @@ class RowGroup final : public RowGroupReader {
     ARROW_ASSIGN_OR_RAISE(auto wait, bytes.Want(RangesOf(columns)));
     std::shared_ptr<stream::CachedFile> cached;
     if (wait) {
-      cached = bytes.InPlaceOf(*wait);
+      cached = bytes.InPlaceOf(*wait, file_.most_bytes_in_place);
       if (!cached) return wait;
       RecordAsFetched(*wait);
     }
