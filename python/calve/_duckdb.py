@@ -5,6 +5,7 @@ DuckDB tells only a pyarrow dataset which columns and rows it needs, and counts 
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from calve._filter import Column, Cover
+from calve._filter import Column, Cover, quoted
 
 if TYPE_CHECKING:
     from calve._reader import Readable, ReadOptions
@@ -35,7 +36,29 @@ Token = tuple[str, str]
 def relation(
     source: Readable, connection: duckdb.DuckDBPyConnection | None, options: ReadOptions
 ) -> duckdb.DuckDBPyRelation:
-    return (connection or duckdb.default_connection()).from_arrow(_Dataset(source, options))
+    rows = (connection or duckdb.default_connection()).from_arrow(_Dataset(source, options))
+    # DuckDB hands over no filter on an expression, and so applies it itself.
+    shields = [
+        f"coalesce({name}, {name}) AS {name}"
+        for name, column in zip(map(quoted, rows.columns), source.schema, strict=True)
+        if _is_mistranslated(column)
+    ]
+    return rows.project(f"* REPLACE ({', '.join(shields)})") if shields else rows
+
+
+def _is_mistranslated(column: pa.Field) -> bool:
+    """DuckDB fails to spell a uuid, and compares zoned nanoseconds as microseconds."""
+    kind = column.type
+    # Such a name keeps `_Expression` from parsing the filter, and so from mending it.
+    if "\n" in column.name:
+        return True
+    if pa.types.is_struct(kind):
+        return any(map(_is_mistranslated, kind))
+    return bool(kind == pa.uuid() or (_has_nanoseconds(kind) and kind.tz))
+
+
+def _has_nanoseconds(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_timestamp(kind) and kind.unit == "ns")
 
 
 class _Dataset(ds.FileSystemDataset):  # type: ignore[misc]
@@ -71,8 +94,9 @@ class _Scanner:
             needed = schema.names
             if parsed := _Expression.parse(exact):
                 needed = [*self.columns, *parsed.root.columns()]
-                pushed = parsed.cover(parsed.root, schema).true
-                exact = parsed.write(parsed.root.tokens(nan_is_highest_in=schema))
+                meant = parsed.as_meant(parsed.root, schema)
+                pushed = parsed.cover(meant, schema).true
+                exact = parsed.write(meant.tokens())
         options: ReadOptions = {"ordered": True, **self.options}
         with self.source._read_at_least(needed, pushed, None, options) as reader:
             for batch in reader:
@@ -96,19 +120,14 @@ class _Node:
                 node.children.append(child)
         return node
 
-    def tokens(self, nan_is_highest_in: pa.Schema | None = None) -> list[Token]:
+    @staticmethod
+    def call(function: str, *arguments: _Node) -> _Node:
+        return _Node("call", function, list(arguments))
+
+    def tokens(self) -> list[Token]:
         tokens = [(self.kind, self.value)]
-        tokens += [token for child in self.children for token in child.tokens(nan_is_highest_in)]
-        if self.kind != "call":
-            return tokens
-        tokens.append(("end", self.value))
-        # DuckDB 1 leaves these to Arrow, for which NaN is greater than nothing.
-        if nan_is_highest_in is not None and self.value in ("greater", "greater_equal"):
-            column = self.children[0].column(nan_is_highest_in)
-            if column and column.holds_nan:
-                is_nan = _Node("call", "is_nan", self.children[:1]).tokens()
-                return [("call", "or_kleene"), *tokens, *is_nan, ("end", "or_kleene")]
-        return tokens
+        tokens += [token for child in self.children for token in child.tokens()]
+        return [*tokens, ("end", self.value)] if self.kind == "call" else tokens
 
     def path(self) -> list[str]:
         if self.kind == "nested_field_ref":
@@ -139,7 +158,10 @@ class _Expression:
             # Only the printed form keeps keys that repeat.
             tokens = _TOKEN.findall(constants.schema.to_string(truncate_metadata=False))
             parsed = _Expression(expression, _Node.read(iter(tokens)), constants)
-            return parsed if parsed.write(parsed.root.tokens()).equals(expression) else None
+            again = parsed.write(parsed.root.tokens())
+            # A list that holds NaN does not equal itself, but it pickles the same.
+            same = again.equals(expression) or again.__reduce__()[1][0].equals(pickled)
+            return parsed if same else None
         except (pa.ArrowException, ValueError, StopIteration, RecursionError):
             return None
 
@@ -154,6 +176,31 @@ class _Expression:
     def constant(self, node: _Node) -> pa.Scalar | None:
         is_constant = node.kind in ("literal", "options")
         return self.constants.column(int(node.value))[0] if is_constant else None
+
+    def as_meant(self, node: _Node, schema: pa.Schema) -> _Node:
+        """The filter, mended where Arrow would drop rows that DuckDB means to keep."""
+        if node.kind != "call" or not node.children:
+            return node
+        call, operand = _Node.call, node.children[0]
+        column = operand.column(schema)
+        if column is None:
+            return call(node.value, *(self.as_meant(child, schema) for child in node.children))
+        # The list has lost its nanoseconds. It is only a hint: DuckDB checks the rows again.
+        if node.value == "is_in" and _has_nanoseconds(column.type):
+            return call("is_valid", operand)
+        if not column.holds_nan:
+            return node
+        # For Arrow, NaN is greater than nothing.
+        if node.value in ("greater", "greater_equal"):
+            return call("or_kleene", node, call("is_nan", operand))
+        # Arrow looks floats up by their bits, of which zero and NaN have several patterns.
+        if node.value == "is_in" and (options := self.constant(node.children[-1])):
+            values = options["value_set"].as_py()
+            if 0 in values:
+                node = call("or_kleene", node, call("equal", operand, call("negate", operand)))
+            if any(value is not None and math.isnan(value) for value in values):
+                node = call("or_kleene", node, call("is_nan", operand))
+        return node
 
     def cover(self, node: _Node, schema: pa.Schema) -> Cover:
         if node.kind != "call":

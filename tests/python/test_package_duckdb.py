@@ -1,5 +1,8 @@
 """DuckDB on a scan gives what it gives on a table of its own with the same rows."""
 
+import math
+from itertools import pairwise
+
 import duckdb
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -8,7 +11,10 @@ import pytest
 import calve
 from calve._duckdb import _Dataset
 from calve._filter import quoted
+from tests.e2e.support.plain_table import PlainTable
+from tests.e2e.support.schemas import field, stored, struct, table_of
 from tests.e2e.support.trips import LIVE_IDS
+from tests.python.support.tables import EDGES
 
 OPERATORS = ["=", "!=", "<", "<=", ">", ">="]
 PUSHED = {
@@ -42,6 +48,7 @@ OTHERS = [
     *("i = 1 OR i > 1000", "d < 0 OR d > 1", "d BETWEEN 0 AND 2", "b", "NOT b", "NOT d < 0"),
     *("i > 0 AND s < 'b'", "i % 2 = 0", "i IS DISTINCT FROM 1", "n IN (SELECT 5 UNION SELECT 9)"),
 ]
+JOINS = [("(3, 4, 7)", "="), ("(0, 2, 8)", "="), ("(1)", "="), ("(1, 3)", "<="), ("(3, 5)", ">")]
 
 
 def comparisons(cases):
@@ -81,6 +88,69 @@ def test_filters_keep_duckdbs_meaning(edges, sql):
         assert sql.sql(query.format("ours")).fetchall() == expected, condition
         if condition in whole and expected:
             assert scan.metrics["rows"] == len(expected), condition
+
+
+def assert_keys_match(scan, sql, keys, source=None):
+    sql.from_arrow(scan.to_arrow()).create("own")
+    (scan.to_duckdb(sql) if source is None else source).create_view("ours")
+    for key in keys:
+        queries = [
+            f"SELECT a.n, b.n FROM {{0}} a JOIN (FROM own WHERE n IN {rows}) b "
+            f"ON a.{key} {op} b.{key}"
+            for rows, op in JOINS
+        ]
+        spelled = f"SELECT DISTINCT {key}::TEXT, typeof({key}) FROM own WHERE {key} IS NOT NULL"
+        values = [
+            f"{quoted(text, chr(39))}::{kind}" for text, kind in sorted(sql.sql(spelled).fetchall())
+        ]
+        conditions = [f"{op} {value}" for value in values for op in ("=", ">")]
+        for pair in pairwise(values):
+            conditions += [f"{op} ({', '.join(pair)})" for op in ("IN", "NOT IN")]
+        queries += [f"SELECT n FROM {{0}} a WHERE a.{key} {one}" for one in conditions]
+        for query in queries:
+            ours, own = (sorted(sql.sql(query.format(t)).fetchall()) for t in ("ours", "own"))
+            assert ours == own, query
+
+
+@pytest.mark.parametrize("name", [name for name in EDGES if name != "I"])
+def test_joins_and_lists_keep_duckdbs_meaning(edges, sql, name):
+    sql.sql("SET TimeZone = 'America/New_York'")
+    key = '"at".x' if name == "at" else quoted(name)
+    assert_keys_match(edges.scan(["n", quoted(name)]), sql, [key])
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        ("timestamptz_ns", [-1001, -1, 0, 1, 999, 1000, 1001, 2500, None]),
+        ("timestamp_ns", [-1001, -1, 0, 1, 999, 1000, 1001, 2500, None]),
+        # Before standard time, and in the hour that New York's clocks repeat.
+        ("timestamptz", [s * 10**6 for s in (-(2**32), 0, 5, 1730611800, 1730615400, 9, 7, 2**33)]),
+        ("double", [math.nan, 1.0, -0.0, 0.0, -math.nan, 2.0, 5.0, 3.0, None]),
+        ("uuid", [bytes([n * 30]) * 16 for n in range(8)]),
+    ],
+)
+def test_awkward_keys_match_in_a_struct_too(tmp_path, sql, kind, values):
+    sql.sql("SET TimeZone = 'America/New_York'")
+    fields = [
+        field(1, "n", "long"),
+        field(2, "k", kind),
+        field(3, "s", struct(field(4, "k", kind))),
+    ]
+    rows = table_of(fields[:2], range(len(values)), values)
+    inner = stored(4, "k", rows["k"].type)
+    nested = pa.StructArray.from_arrays(rows["k"].chunks, fields=[inner])
+    rows = rows.append_column(stored(3, "s", nested.type), nested)
+    table = PlainTable(tmp_path, fields)
+    assert_keys_match(calve.open(table.commit([table.parquet(rows)])).scan(), sql, ["k", "s.k"])
+
+
+def test_a_named_scan_is_exact_with_duckdbs_pushdown_off(edges, sql):
+    sql.sql("SET disabled_optimizers = 'filter_pushdown,join_filter_pushdown'")
+    scan = edges.scan(["n", "d", "ns", "u"])
+    assert_keys_match(scan, sql, ["d", "ns", "u"], sql.from_arrow(scan))
+    query = "SELECT count(*) FROM {} WHERE d <= 'nan'::DOUBLE"
+    assert sql.sql(query.format("ours")).fetchall() == sql.sql(query.format("own")).fetchall()
 
 
 def test_a_filter_spares_requests(gate, sql):
