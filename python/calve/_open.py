@@ -18,6 +18,16 @@ from calve.errors import CalveWarning
 if TYPE_CHECKING:
     import pyiceberg.table
 
+_INSTEAD = {
+    "branch": "scan(ref=...)",
+    "tag": "scan(ref=...)",
+    "version": "scan(snapshot_id=...), or open that version's metadata file",
+    "timestamp": "scan(as_of=...)",
+    "row_filter": "scan(filter=...)",
+    "selected_fields": "scan(columns=...)",
+    "storage_options": "properties=",
+}
+
 
 def open(
     table: Path | pyiceberg.table.Table,
@@ -33,7 +43,8 @@ def open(
 
     `properties` are settings of the catalog and the store, such as `s3.endpoint`. Other keywords
     are properties too, with `__` for a dot and `_` for a dash; after `s3`, `gcs`, `adls`, `glue`,
-    `sts` and `client`, one `_` is enough for the dot: `s3_access_key_id`.
+    `sts` and `client`, one `_` is enough for the dot: `s3_access_key_id`. A keyword that
+    has no dot and is no catalog property is a TypeError.
 
     `relocate` maps prefixes that the table records to where the files are now.
     """
@@ -72,7 +83,7 @@ def _locate(table: Path | pyiceberg.table.Table) -> tuple[str, Properties]:
 
 
 def _refuse_misplaced(keywords: Properties) -> None:
-    """An unknown property is ignored, so `snapshot_id=` would quietly give other rows."""
+    """Says where an argument belongs, be it calve's own or another library's name for it."""
     for owner, names in (
         ("scan()", inspect.signature(Table.scan).parameters),
         ("calve.Runtime()", inspect.signature(Runtime).parameters),
@@ -80,3 +91,5 @@ def _refuse_misplaced(keywords: Properties) -> None:
     ):
         for name in keywords.keys() & names:
             raise TypeError(f"{name} is an argument of {owner}, and not of open()")
+    for name in keywords.keys() & _INSTEAD:
+        raise TypeError(f"{name} is not an argument of open(); use {_INSTEAD[name]}")

@@ -14,6 +14,15 @@ Properties = Mapping[str, object]
 Relocations = Mapping[Any, Path]
 
 _SERVICE = re.compile(r"^(s3|gcs|adls|glue|sts|client)_")
+_UNDOTTED = frozenset(
+    {"type", "uri", "warehouse", "prefix", "catalog-impl", "py-catalog-impl"}
+    | {"token", "credential", "oauth2-server-uri", "scope", "audience", "resource"}
+    | {"namespace-separator", "rest-page-size", "scan-planning-mode"}
+)
+# These may be given as a mapping, such as `auth={"type": "basic", ...}`.
+_GROUPS = frozenset(
+    {"s3", "gcs", "adls", "glue", "sts", "client", "http-client", "auth", "header", "rest", "ssl"}
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,15 @@ class Storage:
 
 def from_keywords(keywords: Properties) -> Properties:
     """Spells out keys that were written as Python names, such as `s3_access_key_id`."""
+    # An unknown property is ignored, so a misnamed argument would quietly give other rows.
+    for key, value in keywords.items():
+        name = _spell(key)
+        known = _GROUPS if isinstance(value, Mapping) else _UNDOTTED
+        if key.isidentifier() and "." not in name and name not in known:
+            raise TypeError(
+                f"{key} is neither an argument nor a known property; rows and snapshots are "
+                "chosen in scan(), and any other property goes in properties="
+            )
     return {_spell(key) if key.isidentifier() else key: value for key, value in keywords.items()}
 
 

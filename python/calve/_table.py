@@ -62,6 +62,7 @@ class Table:
         limit: int | None = None,
         *,
         snapshot_id: int | None = None,
+        snapshot: int | None = None,
         ref: str | None = None,
         as_of: Time | None = None,
         since_snapshot_id: int | None = None,
@@ -73,10 +74,13 @@ class Table:
 
         `filter` is the text of a SQL WHERE clause, or a PyIceberg expression. At most one of
         `snapshot_id`, `ref` and `as_of` chooses a snapshot. `since_snapshot_id` gives only the
-        rows appended after that one. `timezone` is that of times that name none.
+        rows appended after that one. `timezone` is that of times that name none. `snapshot` is
+        another name for `snapshot_id`.
         """
-        snapshot = {
-            "snapshot_id": snapshot_id,
+        if snapshot is not None and snapshot_id is not None:
+            raise TypeError("snapshot is another name for snapshot_id; give only one")
+        others = {
+            "snapshot_id": snapshot_id if snapshot is None else snapshot,
             "ref": ref,
             "as_of": time_text(as_of),
             "since_snapshot_id": since_snapshot_id,
@@ -84,8 +88,8 @@ class Table:
             "timezone": timezone,
             "prune": prune,
         }
-        text = _filter_text(filter, lambda: Scan(self, Selection(None, "", None, snapshot)).schema)
-        return Scan(self, Selection(name_list(columns), text, limit, snapshot))
+        text = _filter_text(filter, lambda: Scan(self, Selection(None, "", None, others)).schema)
+        return Scan(self, Selection(name_list(columns), text, limit, others))
 
     def inspect(
         self,

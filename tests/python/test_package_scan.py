@@ -157,6 +157,57 @@ def test_pandas_changes_no_integer(edges):
     assert scan.to_pandas(types_mapper=pandas.ArrowDtype)["null"].dtype == "int64[pyarrow]"
 
 
+def test_pandas_changes_no_nested_integer(catalog):
+    big = 2**53 + 1
+    rows = pa.table(
+        {
+            "list": [[big, None], [1], None],
+            "struct": [{"x": -big}, {"x": None}, None],
+            "deep": [[{"x": [big, None]}], [None], None],
+            "map": pa.array([[(big, big), (1, None)], [], None], pa.map_(pa.int64(), pa.int64())),
+        }
+    )
+    table = catalog.create_table("db.nested", rows.schema)
+    table.append(rows)
+    scan = calve.open(table).scan()
+    frame = scan.to_pandas()
+    for field in scan.schema:
+        assert pa.array(frame[field.name], field.type).equals(scan.to_arrow()[field.name].chunk(0))
+    assert isinstance(scan.to_pandas(pandas.ArrowDtype)["list"].dtype, pandas.ArrowDtype)
+
+
+def test_snapshot_is_another_name_for_snapshot_id(trips):
+    assert trips.scan(snapshot=2).snapshot_id == 2 != trips.snapshot_id
+    with pytest.raises(TypeError, match="only one"):
+        trips.scan(snapshot=2, snapshot_id=2)
+
+
+@pytest.mark.parametrize(
+    ("keyword", "value", "advice"),
+    [
+        ("snapshot", 2, "argument of scan"),
+        ("branch", "main", "ref="),
+        ("tag", "v1", "ref="),
+        ("version", 2, "snapshot_id="),
+        ("row_filter", "id < 3", "filter="),
+        ("selected_fields", ["id"], "columns="),
+        ("storage_options", {"region": "x"}, "properties="),
+        ("anything_else", 1, "properties="),
+        ("options", {"a.b": 1}, "properties="),
+    ],
+)
+def test_no_keyword_is_ignored(trips_file, keyword, value, advice):
+    with pytest.raises(TypeError, match=f"{keyword} .*{advice}"):
+        calve.open(trips_file, **{keyword: value})
+    with pytest.raises(TypeError, match=keyword):
+        calve.tables(**{keyword: value})
+
+
+def test_properties_pass_as_keywords(trips_file):
+    keywords = {"warehouse": "w", "s3_region": "r", "ssl": {"x": 1}, "py-io-impl": "x"}
+    assert calve.open(trips_file, **keywords).scan().count() == len(LIVE_IDS)
+
+
 def test_threads_share_a_reader_or_a_scan(trips):
     scan = trips.scan("id")
     reader = scan.to_batches(batch_size=1)
