@@ -239,6 +239,16 @@ def test_a_limit_holds_for_the_whole_dataset(trips, limit, routed):
     assert dataset.schema().names == ["id", "city", "fare"]
 
 
+def test_a_limit_keeps_its_rows_inside_a_union(trips):
+    scan = trips.scan(limit=250)
+    (shard,) = scan.shards(1)
+    expected = sorted(shard.to_arrow()["id"].to_pylist())
+    nothing = calve.ray.read(trips.scan(filter="id > 9000"))
+    union = nothing.union(calve.ray.read(scan, shards=4))
+    for _ in range(2):
+        assert sorted(row["id"] for row in union.take_all()) == expected
+
+
 def test_count_heeds_a_limit_where_the_manifests_are_exact(trips):
     scan = trips.scan(limit=250, snapshot_id=3)
     assert calve.ray.read(scan, shards=6, split=False).count() == 250

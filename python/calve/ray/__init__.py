@@ -45,7 +45,8 @@ def read(
 
     `shards`, `assign`, `planning` and `split` are as in `Scan.shards`; by default the number of
     shards suits the cluster and the table. `route(shard, nodes)` is called here for each shard, and
-    gives the node to read it on, that node's id, or None to leave the choice to Ray.
+    gives the node to read it on, that node's id, or None to leave the choice to Ray. A scan with a
+    limit is one shard, so that every execution gives the same rows.
 
     Workers use their own credentials. They are sent the table's storage settings that hold no
     secret, and `properties` on top of those. A task decodes with a thread for each of its
@@ -64,6 +65,9 @@ def read(
     needs = _needs(num_cpus, options)
     nodes = nodes_with(needs)
     room = sum(slots(node.resources, needs) for node in nodes)
+    if scan.limit is not None:
+        # Of several shards, Ray's own limit would keep the rows that happen to come first.
+        shards = 1 if shards is None else min(shards, 1)
     chosen, widths = make_shards(scan, shards, room, assign=assign, planning=planning, split=split)
 
     def read_on(node: Node | None, group: Sequence[Shard]) -> Dataset:
@@ -80,12 +84,10 @@ def read(
         return dataset
 
     if route is None or not (chosen[0].files or chosen[0].manifests):
-        dataset = read_on(None, chosen)
-    else:
-        # A read has one placement for all its tasks, so each node gets a read of its own.
-        first, *others = (read_on(*pair) for pair in group_by_node(chosen, route, nodes).items())
-        dataset = first.union(*others) if others else first
-    return dataset if scan.limit is None else _limited(dataset, scan.limit)
+        return read_on(None, chosen)
+    # A read has one placement for all its tasks, so each node gets a read of its own.
+    first, *others = (read_on(*pair) for pair in group_by_node(chosen, route, nodes).items())
+    return first.union(*others) if others else first
 
 
 def _check(scan: Scan, num_cpus: float, routed: bool, options: Mapping[str, Any]) -> None:
@@ -114,10 +116,3 @@ def _needs(num_cpus: float, options: Mapping[str, Any]) -> dict[str, float]:
     asked = {"CPU": num_cpus, "GPU": options.get("num_gpus"), "memory": options.get("memory")}
     asked |= options.get("resources") or {}
     return {name: amount for name, amount in asked.items() if amount}
-
-
-def _limited(dataset: Dataset, limit: int) -> Dataset:
-    """Each shard gives up to the limit. In order, every execution keeps the same of those rows."""
-    dataset = dataset.limit(limit)
-    dataset.context.execution_options.preserve_order = True
-    return dataset
