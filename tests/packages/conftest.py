@@ -7,6 +7,7 @@ import pytest
 
 from tests.e2e.conftest import calve, catalog, closed_endpoint, minio
 from tests.packages.support import Venv
+from tools.dev import environment, pins
 from tools.dev.paths import DIST
 
 __all__ = ["calve", "catalog", "closed_endpoint", "minio"]
@@ -20,9 +21,14 @@ def only(pattern):
 
 @pytest.fixture(scope="session")
 def wheel(tmp_path_factory):
-    """A new venv with the wheel, and the newest DuckDB beside it."""
+    """A new venv with the wheel, and the pinned versions of what its extras name."""
     venv = Venv(tmp_path_factory.mktemp("venv"))
-    venv.install(f"{only('*.whl')}[pandas,polars,ray]", "duckdb==2.0.1")
+    # Not the indirect pins, which are for the Python of .env.
+    versions = pins.select(environment.pip_pins(), ["frames", "ray"])
+    versions |= pins.read_pins(environment.PINS / "wheel-test.txt")["frames"]
+    constraints = tmp_path_factory.mktemp("pins") / "constraints.txt"
+    constraints.write_text("".join(f"{name}=={version}\n" for name, version in versions.items()))
+    venv.install(f"--constraint={constraints}", f"{only('*.whl')}[duckdb,pandas,polars,ray]")
     return venv
 
 

@@ -6,9 +6,19 @@ from conda-forge into the source folder's .env. The wheel that comes out needs n
 
 from __future__ import annotations
 
+import platform
 import shutil
+import sys
 import tempfile
 from pathlib import Path
+
+# On import, so that an installer's first question gets the refusal, and not a finished build.
+if sys.version_info < (3, 11):
+    raise SystemExit(f"calve: needs Python 3.11 or later, and this is {platform.python_version()}")
+if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+    raise SystemExit(
+        f"calve: needs Linux on x86-64, and this is {platform.system()} on {platform.machine()}"
+    )
 
 from tools.dev.package import pack
 from tools.dev.process import Failure
