@@ -132,6 +132,14 @@ def test_tiny_batches(
     )
 
 
+@pytest.mark.parametrize("codec", ["zstd", "brotli", "gzip", "snappy", "lz4"])
+def test_a_large_page_as_dense_as_its_codec_can(calve: Calve, tmp_path: Path, codec: str) -> None:
+    table = PlainTable(tmp_path, [field(1, "blank", "binary")])
+    values = [bytes(5 << 20)]
+    table.commit([table.data(values, compression=codec, **PLAIN)])
+    assert calve.scan(table)["blank"].to_pylist() == values
+
+
 @pytest.mark.parametrize("indexed", [False, True])
 def test_lists_longer_than_a_page(calve: Calve, tmp_path: Path, indexed: bool) -> None:
     table = PlainTable(tmp_path, [field(1, "n", "int"), field(2, "items", list_of(3, "long"))])

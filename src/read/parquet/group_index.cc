@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <map>
 
+#include "read/parquet/thrift_limits.h"
+
 namespace calve::read::parquet_format {
 namespace {
 
@@ -115,7 +117,7 @@ class GroupIndex::BloomFilters {
     return Guarded([&]() -> Result<std::unique_ptr<parquet::BloomFilter>> {
              arrow::io::BufferReader input(stored);
              return std::make_unique<parquet::BlockSplitBloomFilter>(
-                 parquet::BlockSplitBloomFilter::Deserialize(parquet::default_reader_properties(),
+                 parquet::BlockSplitBloomFilter::Deserialize(PropertiesToParse(stored->size()),
                                                              &input, chunk->bloom_filter_length()));
            })
         .ValueOr(nullptr);
@@ -167,7 +169,7 @@ class GroupIndex::PageStatistics {
     const std::vector<IndexedPage> places = index_.PagesOf(leaf.index, bytes_);
     const auto statistics = parquet::ColumnIndex::Make(descriptor, stored->data(),
                                                        static_cast<uint32_t>(stored->size()),
-                                                       parquet::default_reader_properties());
+                                                       PropertiesToParse(stored->size()));
     if (statistics->null_pages().size() != places.size()) return {};
     Pages pages(places.size());
     for (size_t i = 0; i < places.size(); ++i) {
@@ -250,7 +252,7 @@ std::vector<IndexedPage> GroupIndex::PagesOf(int leaf, const stream::FileBytes& 
   const auto stored = Fetched(Inside(chunk->GetOffsetIndexLocation(), bytes.size()), bytes);
   if (!stored) return {};
   const auto index = parquet::OffsetIndex::Make(
-      stored->data(), static_cast<uint32_t>(stored->size()), parquet::default_reader_properties());
+      stored->data(), static_cast<uint32_t>(stored->size()), PropertiesToParse(stored->size()));
   const std::vector<parquet::PageLocation>& places = index->page_locations();
   std::vector<IndexedPage> pages;
   int64_t next_byte = ChunkRange(*chunk).offset;

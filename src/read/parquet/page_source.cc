@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include <map>
+#include <vector>
 
 namespace calve::read::parquet_format {
 namespace {
@@ -32,6 +33,30 @@ Result<int64_t> Inflate(arrow::Compression::type type, Bytes input, std::span<ui
     ARROW_ASSIGN_OR_RAISE(codec, arrow::util::Codec::Create(type));
   }
   return codec->Decompress(std::ssize(input), input.data(), std::ssize(output), output.data());
+}
+
+// Whether a page can have the size that it claims. Deflate reaches 1032 to 1, and snappy and LZ4
+// less. Zstandard and Brotli have no useful bound, so past that their pages are measured in little
+// room.
+Result<bool> CanInflateTo(arrow::Compression::type type, Bytes input, int64_t size) {
+  constexpr int64_t kUsualRatio = 1032;
+  if (size <= LargePages::kLeastSize || size <= kUsualRatio * std::ssize(input)) return true;
+  if (type != arrow::Compression::ZSTD && type != arrow::Compression::BROTLI) return false;
+  ARROW_ASSIGN_OR_RAISE(const auto codec, arrow::util::Codec::Create(type));
+  ARROW_ASSIGN_OR_RAISE(const auto stream, codec->MakeDecompressor());
+  std::vector<uint8_t> room(128 << 10);
+  while (size > 0) {
+    const auto step =
+        stream->Decompress(std::ssize(input), input.data(), std::ssize(room), room.data());
+    if (!step.ok() || step->bytes_read + step->bytes_written == 0) return false;
+    input = input.subspan(step->bytes_read);
+    size -= step->bytes_written;
+  }
+  return true;
+}
+
+Status Undecodable(std::string_view reason) {
+  return Status::Invalid("a page cannot be decompressed (", reason, "): the file is damaged");
 }
 
 }  // namespace
@@ -113,6 +138,10 @@ Result<PageSource::Body> PageSource::Take() {
 
   const int32_t size = header.uncompressed_size - levels_size;
   if (size == 0) return Body{body.levels, {}};
+  if (size > counted_) {
+    ARROW_ASSIGN_OR_RAISE(const bool is_possible, CanInflateTo(chunk_.codec, body.rest, size));
+    if (!is_possible) return Undecodable("wrong size");
+  }
   if (size > std::max(counted_, LargePages::kLeastSize) && chunk_.large_pages) {
     ARROW_RETURN_NOT_OK(chunk_.large_pages->Add(size - std::exchange(counted_, size)));
   }
@@ -121,9 +150,7 @@ Result<PageSource::Body> PageSource::Take() {
   const Result<int64_t> inflated = Inflate(chunk_.codec, body.rest, output);
   if (inflated.status().IsNotImplemented()) return inflated.status();
   if (!inflated.ok() || *inflated != size) {
-    return Status::Invalid("a page cannot be decompressed (",
-                           inflated.ok() ? "wrong size" : inflated.status().message(),
-                           "): the file is damaged");
+    return Undecodable(inflated.ok() ? "wrong size" : inflated.status().message());
   }
   return Body{body.levels, output};
 }

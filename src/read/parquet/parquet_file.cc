@@ -7,6 +7,7 @@
 
 #include "read/parquet/group_index.h"
 #include "read/parquet/row_group.h"
+#include "read/parquet/thrift_limits.h"
 
 namespace calve::read {
 namespace parquet_format {
@@ -103,7 +104,7 @@ class ParquetFile final : public FileReader {
   }
 
   Status Parse(const arrow::Buffer& stored) {
-    parquet::ReaderProperties properties;
+    parquet::ReaderProperties properties = PropertiesToParse(stored.size());
     AllowDeepSchemas(properties);
 #if ARROW_VERSION_MAJOR >= 26
     layout_.footer = parquet::FileMetaData::Make(stored.data(), stored.size(), properties);
