@@ -42,6 +42,11 @@ Result<SchemaPtr> WithMetadataColumns(const Schema& schema, const SpecsById& spe
            Column(kRowIdColumnId, "_row_id", long_type, false),
            Column(kLastUpdatedColumnId, "_last_updated_sequence_number", long_type, false),
        }) {
+    // A column is filled by its id, so one of another type would get the wrong kind of array.
+    if (const Field* own = schema.Find(column.id); own && own->type->id != column.type->id) {
+      return Status::Invalid("field id ", column.id, " is reserved for ", column.name,
+                             ", but the schema gives it the type ", own->type->ToString());
+    }
     const bool taken = std::ranges::find(fields, column.name, &Field::name) != fields.end();
     if (!taken) fields.push_back(column);
   }

@@ -15,7 +15,8 @@ Literal PartitionStruct(const format::Type& type, const task::ScanTask& task) {
   std::vector<Literal> values(type.fields.size());
   const auto spec = task.context->specs.find(task.file->spec_id);
   for (size_t i = 0; spec != task.context->specs.end() && i < task.file->partition.size(); ++i) {
-    const int32_t id = spec->second->fields.at(i).field_id + format::kPartitionFieldIdOffset;
+    const int64_t id =
+        int64_t{spec->second->fields.at(i).field_id} + format::kPartitionFieldIdOffset;
     const auto field = std::ranges::find(type.fields, id, &format::Field::id);
     if (field != type.fields.end()) values[field - type.fields.begin()] = task.file->partition[i];
   }
@@ -78,10 +79,17 @@ void AddTransformedFields(const expr::Expr& filter, std::unordered_set<int32_t>&
   for (const expr::ExprPtr& child : filter.children) AddTransformedFields(*child, ids);
 }
 
+// A fixed takes its length even where it is null.
+int64_t FixedBytes(const format::Type& type) {
+  int64_t bytes = type.length;
+  for (const format::Field& field : type.fields) bytes += FixedBytes(*field.type);
+  return bytes;
+}
+
 int64_t ConstantBytes(const ColumnPlan& plan) {
   std::string spelled_out;
   if (!plan.source) plan.constant.AppendKey(spelled_out);
-  int64_t bytes = std::ssize(spelled_out);
+  int64_t bytes = std::max(std::ssize(spelled_out), plan.source ? 0 : FixedBytes(*plan.type));
   for (const ColumnPlan& child : plan.children) bytes += ConstantBytes(child);
   return bytes;
 }
