@@ -14,6 +14,17 @@ namespace calve::expr {
 
 using format::Int128;
 
+namespace {
+
+// The library would open any path, such as that of a pipe, and a filter may come from a stranger.
+bool IsZoneName(std::string_view name) {
+  constexpr std::string_view kAllowed =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/_+-";
+  return !name.starts_with('/') && name.find_first_not_of(kAllowed) == std::string_view::npos;
+}
+
+}  // namespace
+
 Result<TimeZone> TimeZone::Make(std::string_view name) {
   TimeZone zone;
   if (format::AsciiLower(name) == "utc") return zone;
@@ -21,7 +32,7 @@ Result<TimeZone> TimeZone::Make(std::string_view name) {
     zone.offset_seconds_ = *offset;
     return zone;
   }
-  if (absl::TimeZone rules; !absl::LoadTimeZone(std::string(name), &rules)) {
+  if (absl::TimeZone rules; !IsZoneName(name) || !absl::LoadTimeZone(std::string(name), &rules)) {
     return Status::Invalid("unknown time zone '", name,
                            "'; give a name such as Europe/Paris, which needs the tzdata package, "
                            "or an offset such as +01:00");

@@ -178,6 +178,9 @@ TEST(ParseFilter, ReadsTimesInTheGivenZone) {
   ExpectBound({{"tz = '2024-01-01'", "tz = '2023-12-31T18:30:00+00:00'"}}, "+05:30");
   EXPECT_THAT(Failure(ParseFilter("b", EveryType(), {"Mars/Olympus"})),
               HasSubstr("unknown time zone 'Mars/Olympus'"));
+  for (const char* path : {"/usr/share/zoneinfo/Europe/Paris", "Europe/../Europe/Paris"}) {
+    EXPECT_THAT(Failure(ParseInstant("2024-01-01", {path})), HasSubstr("unknown time zone"));
+  }
 }
 
 TEST(ParseFilter, SaysWhatIsWrong) {
