@@ -94,7 +94,7 @@ const format::Field& RandomPredicates::Column() {
 }
 
 int64_t RandomPredicates::Near(const std::vector<int64_t>& centres) {
-  return centres[Below(centres.size())] + static_cast<int64_t>(Below(5)) - 2;
+  return centres[Below(centres.size())] + (static_cast<int64_t>(Below(5)) - 2);
 }
 
 std::string RandomPredicates::Letters(const std::vector<std::string_view>& alphabet, size_t count) {
