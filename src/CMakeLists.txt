@@ -13,6 +13,12 @@ target_link_options(calve_parquet INTERFACE "LINKER:--push-state,--no-as-needed,
 add_library(calve SHARED ${sources})
 add_library(calve::calve ALIAS calve)
 calve_compile_by_folder(calve)
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  # These parse no fuzzed bytes, and compile several times faster so.
+  calve_folder_options(calve "-O0;-fno-sanitize=fuzzer-no-link"
+    src/changes src/check src/inspect src/io src/io/azure src/io/gcs src/io/http src/io/remote
+    src/io/s3 src/output src/runtime src/scan src/stream)
+endif()
 set_target_properties(calve PROPERTIES
   VERSION "${PROJECT_VERSION}" SOVERSION "${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}")
 target_compile_features(calve PUBLIC cxx_std_20)

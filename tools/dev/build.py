@@ -1,22 +1,22 @@
-"""Builds CMake targets with the `dev` preset."""
+"""Builds CMake targets with one of the presets."""
 
 from __future__ import annotations
 
-from tools.dev.paths import BUILD, ENV
+from tools.dev.paths import ENV
 from tools.dev.process import Failure, capture, job_count, run, say
 
 CMAKE = ENV / "bin/cmake"
 
 
-def configure() -> None:
+def configure(preset: str = "dev") -> None:
     """Brings the build files and compile_commands.json up to date, silently unless that fails."""
-    done = capture(CMAKE, "--preset", "dev")
+    done = capture(CMAKE, "--preset", preset)
     if done.returncode != 0:
-        raise Failure(f"CMake could not configure {BUILD}:\n{done.stdout}{done.stderr}")
+        raise Failure(f"CMake could not configure the {preset} preset:\n{done.stdout}{done.stderr}")
 
 
-def build(*targets: str) -> None:
-    configure()
+def build(*targets: str, preset: str = "dev") -> None:
+    configure(preset)
     jobs = job_count()
     say(f"Building {', '.join(targets)} with {jobs} jobs")
-    run(CMAKE, "--build", "--preset", "dev", "--parallel", str(jobs), "--target", *targets)
+    run(CMAKE, "--build", "--preset", preset, "--parallel", str(jobs), "--target", *targets)

@@ -6,13 +6,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from tools.dev import bench_options, environment
+from tools.dev import bench_options, environment, fuzzing
 from tools.dev.build import build
 from tools.dev.demo import demo
 from tools.dev.lint import lint, reformat
 from tools.dev.package import package
 from tools.dev.paths import PYTHON, ROOT
 from tools.dev.process import Failure, succeeds
+from tools.dev.sanitizing import sanitize
 from tools.dev.testing import test
 
 INTERRUPTED = 130
@@ -36,6 +37,8 @@ def _parser() -> argparse.ArgumentParser:
     add("test", "run the tests").add_argument(
         "--quick", action="store_true", help="leave out the tests that need Java or a server"
     )
+    add("sanitize", "run the unit tests under ASan and UBSan, and the stream's under TSan")
+    fuzzing.add_options(add("fuzz", "fuzz the parsers with libFuzzer"))
     for command in add("lint", "check C++ and Python"), add("format", "format C++ and Python"):
         command.add_argument(
             "files", nargs="*", type=Path, metavar="PATH", help="files or folders (default: all)"
@@ -57,6 +60,10 @@ def _bench(arguments: argparse.Namespace) -> bool:
 def _dispatch(arguments: argparse.Namespace) -> bool:
     if arguments.command == "test":
         return test(arguments.quick)
+    if arguments.command == "sanitize":
+        return sanitize()
+    if arguments.command == "fuzz":
+        return fuzzing.fuzz(arguments.targets, arguments.seconds)
     if arguments.command == "bench":
         return _bench(arguments)
     if arguments.command == "demo":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
@@ -44,6 +45,19 @@ class Tally:
             failures.append(f"{runner} failed outside its tests")
         self.failures += failures
 
+    def run_gtest(self, program: Path, variables: Mapping[str, str] | None = None) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            report = Path(folder, "report.xml")
+            options = ["--gtest_brief=1", f"--gtest_output=xml:{report}"]
+            self.add(program.name, succeeds(program, *options, variables=variables), report)
+
+    def conclude(self) -> bool:
+        """Prints the outcome, and tells whether everything passed."""
+        for failure in self.failures:
+            print(f"FAILED {failure}")
+        print(f"{self.passed} passed, {len(self.failures)} failed")
+        return not self.failures
+
 
 def java_variables() -> dict[str, str]:
     path = os.pathsep.join([str(JAVA / "bin"), tool_variables()["PATH"]])
@@ -63,12 +77,9 @@ def test(quick: bool) -> bool:
     if not quick:
         package()
     tally = Tally()
+    say("Unit tests")
+    tally.run_gtest(BUILD / "bin/calve_tests")
     with tempfile.TemporaryDirectory() as folder:
-        say("Unit tests")
-        report = Path(folder, "unit.xml")
-        unit = [str(BUILD / "bin/calve_tests"), "--gtest_brief=1", f"--gtest_output=xml:{report}"]
-        tally.add("calve_tests", succeeds(*unit), report)
-
         say("Python tests")
         report = Path(folder, "pytest.xml")
         pytest = [str(PYTHON), "-m", "pytest", "--quiet", f"--junit-xml={report}"]
@@ -79,9 +90,6 @@ def test(quick: bool) -> bool:
             pytest += ["-m", "not minio and not azurite and not ray"]
         tally.add("pytest", succeeds(*pytest, variables=java_variables()), report)
 
-    for failure in tally.failures:
-        print(f"FAILED {failure}")
     if quick:
         print("--quick left out the tests that need Java, MinIO, Azurite or Ray.")
-    print(f"{tally.passed} passed, {len(tally.failures)} failed")
-    return not tally.failures
+    return tally.conclude()

@@ -85,7 +85,7 @@ def _primitive(kind: str, rng: random.Random) -> object:
     return makers.get(kind, lambda: rng.randrange(4 * 10**15))()
 
 
-def _value(source: Field, rng: random.Random, null_share: float) -> object:
+def random_value(source: Field, rng: random.Random, null_share: float) -> object:
     if not source["required"] and rng.random() < null_share:
         return None
     kind: Type = source["type"]
@@ -93,8 +93,8 @@ def _value(source: Field, rng: random.Random, null_share: float) -> object:
         return _primitive(kind, rng)
     inner = children(kind)
     if kind["type"] == "struct":
-        return {one["name"]: _value(one, rng, null_share) for one in inner}
-    items = [[_value(one, rng, null_share) for one in inner] for _ in range(rng.randrange(4))]
+        return {one["name"]: random_value(one, rng, null_share) for one in inner}
+    items = [[random_value(one, rng, null_share) for one in inner] for _ in range(rng.randrange(4))]
     return [item[0] if kind["type"] == "list" else tuple(item) for item in items]
 
 
@@ -103,7 +103,7 @@ def _column(source: Field, rng: random.Random) -> list[object]:
     values: list[object] = []
     while len(values) < ROWS:
         null_share = rng.choice([0, 0, 0.05, 0.3, 0.3, 1])
-        pool = [_value(source, rng, null_share) for _ in range(rng.choice([1, 20, 100]))]
+        pool = [random_value(source, rng, null_share) for _ in range(rng.choice([1, 20, 100]))]
         values += rng.choices(pool, k=rng.randrange(1, 400))
     return values[:ROWS]
 

@@ -1,0 +1,65 @@
+#include "calve/task.h"
+#include "catalog/config.h"
+#include "catalog/rest/plan_json.h"
+#include "catalog/rest/session.h"
+#include "catalog/rest/vended_store.h"
+#include "harness.h"
+#include "support/results.h"
+#include "targets.h"
+#include "task/task_json.h"
+
+// The input is the body of a reply, which is taken for every kind of reply in turn. No session is
+// opened, since a reply can name any address.
+namespace calve::fuzz {
+namespace {
+
+constexpr std::string_view kSecret = "a-secret-token";
+
+Status CheckSettings(format::Json reply, catalog::Service& service) {
+  Properties merged;
+  for (const std::string_view key : {"defaults", "config", "overrides"}) {
+    ARROW_ASSIGN_OR_RAISE(const Properties part, catalog::PropertiesAt(reply, key));
+    merged = catalog::Merged(std::move(merged), part);
+  }
+  service.AddSecrets(merged);
+  std::ignore = catalog::Service::Make(merged);
+  std::ignore = catalog::ParseLogin(merged, "http://127.0.0.1:1", service);
+  ARROW_ASSIGN_OR_RAISE(const catalog::Grants grants, catalog::GrantsIn(reply));
+  for (const auto& [prefix, grant] : grants) {
+    Require(catalog::GrantFor(grants, prefix) == &grant, "a grant is the best for its own prefix");
+  }
+  return Status::OK();
+}
+
+// One input holds both the loaded table and a page of its plan.
+Status CheckPlanPage(format::Json reply) {
+  ARROW_ASSIGN_OR_RAISE(const format::Json metadata, reply.Get("metadata"));
+  ARROW_ASSIGN_OR_RAISE(const auto table, format::TableMetadataFromJson(metadata));
+  ScanOptions options;
+  ARROW_RETURN_NOT_OK(reply.ReadOptional("filter", options.filter));
+  ARROW_ASSIGN_OR_RAISE(const plan::PlanRequest request, RequestFor(table, options));
+  if (request.choice.snapshot == nullptr) return Status::OK();
+  test::Ok(format::JsonDocument::Parse(catalog::PlanRequestJson(request)));
+  ARROW_ASSIGN_OR_RAISE(const catalog::PlanPage page, catalog::PlanPageFromJson(reply, request));
+  if (page.tasks.empty()) return Status::OK();
+  test::Ok(Task::FromJson(task::TaskToJson(page.tasks.front())));
+  return CheckConstants(page.tasks.back());
+}
+
+}  // namespace
+
+Status Rest(std::string_view input) {
+  catalog::Service service({}, {});
+  service.AddSecret(std::string(kSecret));
+  io::HttpResponse response{.status = 400, .body = std::string(input)};
+  const std::string refusal = service.Parse({}, response).status().message();
+  Require(refusal.find(kSecret) == std::string::npos, "an error quotes no secret");
+
+  response.status = 200;
+  ARROW_ASSIGN_OR_RAISE(const format::JsonDocument reply, service.Parse({}, response));
+  std::ignore = catalog::Pages().Advance(reply.root(), "next-page-token");
+  std::ignore = CheckSettings(reply.root(), service);
+  return CheckPlanPage(reply.root());
+}
+
+}  // namespace calve::fuzz

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "runtime/status.h"
+
+// Each target takes any bytes, and returns how the library refused them. That is no fault: a target
+// throws where a promise is broken, and leaves the rest to the sanitizers. None touches a network.
+namespace calve::fuzz {
+
+Status Avro(std::string_view input);
+Status Filter(std::string_view input);
+Status Metadata(std::string_view input);
+Status Parquet(std::string_view input);
+Status Rest(std::string_view input);
+Status Tasks(std::string_view input);
+Status Vector(std::string_view input);
+
+enum class Layout {
+  kBytes,
+  kJson,
+  /// JSON that says how to read a file, a zero byte, and the file.
+  kJsonThenFile,
+};
+
+struct Target {
+  std::string_view name;
+  Status (*run)(std::string_view);
+  Layout layout;
+};
+
+inline constexpr auto kTargets = std::to_array<Target>({
+    {"avro", Avro, Layout::kJsonThenFile},
+    {"filter", Filter, Layout::kBytes},
+    {"metadata", Metadata, Layout::kJson},
+    {"parquet", Parquet, Layout::kJsonThenFile},
+    {"rest", Rest, Layout::kJson},
+    {"tasks", Tasks, Layout::kJson},
+    {"vector", Vector, Layout::kBytes},
+});
+
+}  // namespace calve::fuzz
