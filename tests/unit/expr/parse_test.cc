@@ -240,7 +240,7 @@ TEST(ParseFilter, LimitsNestingButNotLength) {
     chain += " OR l = " + std::to_string(i);
     list += "," + std::to_string(100'000 - i);
   }
-  EXPECT_EQ(Filter(chain)->children.size(), 100'000);
+  EXPECT_EQ(Filter(chain)->values.size(), 100'000);
   const ExprPtr set = Filter("l IN (" + list + ")");
   EXPECT_EQ(set->values.size(), 100'000);
   EXPECT_THAT(Text(set), testing::EndsWith("18, 19, ... 99980 more)"));

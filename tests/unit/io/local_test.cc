@@ -89,7 +89,7 @@ TEST_F(LocalStoreTest, RelocationCoversReadsListsAndHints) {
   folder_.Write("f", "moved");
   EXPECT_EQ(Ok(ReadWhole(*moved, "hdfs://host/t/f"))->ToString(), "moved");
   EXPECT_THAT(Ok(StartList(*moved, "hdfs://host/t").get()), ElementsAre("f"));
-  EXPECT_EQ(moved->Hints("hdfs://host/t/f").useful_read_ahead, 16 << 20);
+  EXPECT_EQ(moved->Hints("hdfs://host/t/f").useful_read_ahead, 4 << 20);
 }
 
 TEST(Relocation, MatchesWholeSegmentsOfAnySpelling) {
