@@ -15,17 +15,21 @@ namespace {
 
 using format::ContentFile;
 
-// Remembers 128 bits of each path, since the paths themselves would outweigh all else.
+// 128 bits stand for a path, since the paths themselves would outweigh all else.
+using PathHash = std::pair<uint64_t, uint64_t>;
+
+PathHash HashOfPath(std::string_view path) {
+  return {ankerl::unordered_dense::hash<std::string_view>()(path),
+          std::hash<std::string_view>()(path)};
+}
+
 class SeenPaths {
  public:
   explicit SeenPaths(const Subject& subject) : memory_(subject.execution.memory, 0) {}
 
   // False for a path that came before.
   bool Add(std::string_view path) {
-    const bool is_new = hashes_
-                            .emplace(ankerl::unordered_dense::hash<std::string_view>()(path),
-                                     std::hash<std::string_view>()(path))
-                            .second;
+    const bool is_new = hashes_.insert(HashOfPath(path)).second;
     memory_.Resize(std::ssize(hashes_) * kBytesPerPath);
     return is_new;
   }
@@ -33,7 +37,35 @@ class SeenPaths {
  private:
   static constexpr int64_t kBytesPerPath = 32;
 
-  ankerl::unordered_dense::set<std::pair<uint64_t, uint64_t>> hashes_;
+  ankerl::unordered_dense::set<PathHash> hashes_;
+  runtime::Reservation memory_;
+};
+
+// The first range to come of each file that a plan cuts up. Ranges come in any order, and none need
+// start at 0: Java's begin at the first row group.
+class FirstRanges {
+ public:
+  explicit FirstRanges(const Subject& subject) : memory_(subject.execution.memory, 0) {}
+
+  // Whether the task is a further part of a file. One that overlaps the first lists the file anew.
+  bool IsContinuedBy(const task::ScanTask& task) {
+    if (task.is_whole_file()) return false;
+    const Range range{task.start, task.start + task.length};
+    const auto [found, is_new] = ranges_.try_emplace(HashOfPath(task.file->path), range);
+    memory_.Resize(std::ssize(ranges_) * kBytesPerFile);
+    const Range& first = found->second;
+    return !is_new && (range.start >= first.end || range.end <= first.start);
+  }
+
+ private:
+  static constexpr int64_t kBytesPerFile = 48;
+
+  struct Range {
+    int64_t start = 0;
+    int64_t end = 0;
+  };
+
+  ankerl::unordered_dense::map<PathHash, Range> ranges_;
   runtime::Reservation memory_;
 };
 
@@ -189,6 +221,7 @@ class CatalogListing final : public BasicListing {
  public:
   CatalogListing(const Subject& subject, DeleteFiles& deletes, Report& report)
       : BasicListing(subject, deletes, report),
+        first_ranges_(subject),
         source_(plan::PlanTasks(subject.request, WithOwnRecorder(subject.execution))),
         on_stop_(subject.stop, [this] { source_->Cancel(); }) {}
 
@@ -200,8 +233,7 @@ class CatalogListing final : public BasicListing {
         if (tasks_.empty()) return std::nullopt;
       }
       const task::ScanTask& task = tasks_[next_++];
-      // Any later range of a file is no news.
-      if (task.start > 0) continue;
+      if (first_ranges_.IsContinuedBy(task)) continue;
       ARROW_ASSIGN_OR_RAISE(const bool admitted, Admit({task.file}));
       if (admitted) return WithDeletes(task.file, task.deletes);
     }
@@ -214,6 +246,7 @@ class CatalogListing final : public BasicListing {
     return execution;
   }
 
+  FirstRanges first_ranges_;
   const std::unique_ptr<task::TaskSource> source_;
   const std::stop_callback<std::function<void()>> on_stop_;
   std::vector<task::ScanTask> tasks_;

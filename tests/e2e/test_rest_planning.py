@@ -3,6 +3,7 @@
 import json
 import uuid
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,15 @@ def page(tasks: list[Json], *tokens: str, **members: object) -> Json:
     return {"file-scan-tasks": listed, "delete-files": deletes, "plan-tasks": tokens}
 
 
+def cut(task: Json, *starts: int) -> list[Json]:
+    """The task in ranges that begin at `starts`."""
+    file = task["data-file"]
+    return [
+        task | {"data-file": file | {"start": start, "length": end - start}}
+        for start, end in pairwise([*starts, file["file-size-in-bytes"]])
+    ]
+
+
 def serve_pages(rest: Server, pages: dict[str, object]) -> None:
     rest.routes[TASKS] = lambda request: pages[json.loads(request.body)["plan-task"]]
 
@@ -95,13 +105,14 @@ def test_submit_poll_and_a_tree_of_pages(
     assert uuid.UUID(first.headers["idempotency-key"]).version == 7
 
 
-def test_changes_compare_two_plans(calve: Calve, rest: Server, files: list[Json]) -> None:
+@pytest.mark.parametrize("start", [0, 4])
+def test_changes_compare_two_plans(
+    calve: Calve, rest: Server, files: list[Json], start: int
+) -> None:
     """The first plan lacks a file and has no deletes; the second cuts a file in two."""
     size = files[3]["data-file"]["file-size-in-bytes"]
-    halves = [
-        files[3] | {"data-file": files[3]["data-file"] | {"start": start, "length": length}}
-        for start, length in ((0, size // 2), (size // 2, size - size // 2))
-    ]
+    halves = cut(files[3], start, size // 2)
+    files = [part for task in files for part in cut(task, start)]
     plans = {
         2: [task | {"delete-files": []} for task in files[:4]],
         4: files[:3] + halves + files[4:5],
@@ -238,3 +249,29 @@ def test_check_takes_its_files_from_the_plan(calve: Calve, rest: Server, files: 
         Path(uri.removeprefix("file://")).unlink()
     findings = check(calve, "db.trips", rest.option, status=1)
     assert sorted(faults_in(findings)) == [("missing", uri) for uri in lost]
+
+
+@pytest.mark.parametrize("starts", [[4], [4, 100, 200], [0, 100]])
+@pytest.mark.parametrize("step", [1, -1])
+def test_check_takes_a_file_once_however_it_is_cut(
+    calve: Calve, rest: Server, files: list[Json], starts: list[int], step: int
+) -> None:
+    parts = [part for task in files for part in cut(task, *starts)]
+    rest.routes[PLAN] = COMPLETED | page(parts[::step])
+    findings = check(calve, "db.trips", rest.option)
+    assert findings[-1]["files"] == len(files)
+    assert only(findings, "live_rows")["actual"] == len(LIVE_IDS)
+    lost = files[0]["data-file"]["file-path"]
+    Path(lost.removeprefix("file://")).unlink()
+    assert faults_in(check(calve, "db.trips", rest.option, status=1)) == [("missing", lost)]
+
+
+@pytest.mark.parametrize(
+    ("first", "again"), [([0], [0]), ([4], [4]), ([4, 100], [4, 100]), ([0], [4]), ([4], [0])]
+)
+def test_check_finds_a_file_that_the_plan_repeats(
+    calve: Calve, rest: Server, files: list[Json], first: list[int], again: list[int]
+) -> None:
+    rest.routes[PLAN] = COMPLETED | page(cut(files[0], *first) + files[1:] + cut(files[0], *again))
+    findings = check(calve, "db.trips", rest.option, status=1)
+    assert faults_in(findings) == [("listed_twice", files[0]["data-file"]["file-path"])]
