@@ -106,22 +106,35 @@ class ManifestComparison {
         return Match(std::move(tasks));
       }
     }
-    ARROW_ASSIGN_OR_RAISE(const DeleteReach reach, IndexDeletes());
+    ARROW_ASSIGN_OR_RAISE(DeleteReach reach, IndexDeletes());
     ARROW_ASSIGN_OR_RAISE(Both<Tasks> tasks, UnsharedTasks());
+    for (const Tasks& side : tasks) {
+      for (const task::ScanTask& task : side) reach.Meet(task.deletes);
+    }
     ChangedFiles files = Match(std::move(tasks));
 
-    Manifests touched = data_.shared;
-    std::erase_if(touched, [&](const ManifestFile& manifest) { return !reach.MayTouch(manifest); });
-    ARROW_RETURN_NOT_OK(ForEachFile(std::move(touched), [&](const task::ScanTask& task) {
-      ARROW_ASSIGN_OR_RAISE(task::ScanTask from, AsOf(kFrom, task));
-      ARROW_ASSIGN_OR_RAISE(task::ScanTask to, AsOf(kTo, task));
-      files.AddShared(std::move(from), std::move(to));
-      return Status::OK();
-    }));
+    Manifests touched;
+    Manifests others;
+    for (const ManifestFile& manifest : data_.shared) {
+      (reach.MayTouch(manifest) ? touched : others).push_back(manifest);
+    }
+    ARROW_RETURN_NOT_OK(AddShared(std::move(touched), reach, files));
+    if (reach.has_strays()) ARROW_RETURN_NOT_OK(AddShared(std::move(others), reach, files));
     return files;
   }
 
  private:
+  Status AddShared(Manifests manifests, DeleteReach& reach, ChangedFiles& files) const {
+    return ForEachFile(std::move(manifests), [&](const task::ScanTask& task) {
+      ARROW_ASSIGN_OR_RAISE(task::ScanTask from, AsOf(kFrom, task));
+      ARROW_ASSIGN_OR_RAISE(task::ScanTask to, AsOf(kTo, task));
+      reach.Meet(from.deletes);
+      reach.Meet(to.deletes);
+      files.AddShared(std::move(from), std::move(to));
+      return Status::OK();
+    });
+  }
+
   bool AreNewerThanDeletes(const Tasks& tasks) const {
     if (deletes_.shared.empty()) return true;
     const int64_t newest =

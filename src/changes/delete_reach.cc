@@ -6,6 +6,7 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "plan/delete_index.h"
 #include "plan/pruning.h"
 
 namespace calve::changes {
@@ -49,27 +50,26 @@ DeleteReach::DeleteReach(const std::vector<format::ContentFilePtr>& from,
     std::unordered_set<std::string> known;
     for (const format::ContentFilePtr& file : *others) known.insert(IdentityOf(*file));
     for (const format::ContentFilePtr& file : *some) {
-      if (!known.contains(IdentityOf(*file))) Add(*file);
+      if (!known.contains(IdentityOf(*file))) Add(file);
     }
   }
 }
 
-void DeleteReach::Add(const format::ContentFile& deletes) {
-  if (!context_->prune || context_->specs.at(deletes.spec_id)->is_unpartitioned())
+void DeleteReach::Add(const format::ContentFilePtr& deletes) {
+  if (!context_->prune || context_->specs.at(deletes->spec_id)->is_unpartitioned())
     is_global_ = true;
-  if (deletes.content == format::Content::kPositionDeletes) {
-    specs_of_position_deletes_.insert(deletes.spec_id);
-  }
-  partitions_[deletes.spec_id].try_emplace(KeyOf(deletes.partition), deletes.partition);
+  if (plan::NamesItsDataFile(*deletes)) strays_.insert(deletes);
+  partitions_[deletes->spec_id].try_emplace(KeyOf(deletes->partition), deletes->partition);
+}
+
+void DeleteReach::Meet(const std::vector<format::ContentFilePtr>& deletes) {
+  if (strays_.empty()) return;
+  for (const format::ContentFilePtr& file : deletes) strays_.erase(file);
 }
 
 bool DeleteReach::MayTouch(const format::ManifestFile& manifest) const {
   if (partitions_.empty()) return false;
   if (is_global_ || !manifest.spec_id) return true;
-  // Some writers file a delete under a newer spec than its data file's, which must not go unseen.
-  if (specs_of_position_deletes_.size() > specs_of_position_deletes_.count(*manifest.spec_id)) {
-    return true;
-  }
   const auto touched = partitions_.find(*manifest.spec_id);
   if (touched == partitions_.end()) return false;
   const std::vector<format::PartitionField>& fields = context_->specs.at(touched->first)->fields;

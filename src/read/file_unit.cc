@@ -7,6 +7,7 @@
 #include <iterator>
 
 #include "read/columns/arrow_types.h"
+#include "read/contrast_probe.h"
 #include "read/row_group_unit.h"
 #include "read/task_units.h"
 
@@ -75,6 +76,12 @@ class FileUnit final : public stream::Unit {
   Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
     if (task_.residual->op == expr::Op::kFalse || IsNarrowedAway()) return stream::Done{};
     if (!opening_) {
+      if (probe_) {
+        if (probe_->FindsNoChange(path_)) return stream::Done{};
+      } else if (contrast_) {
+        ARROW_ASSIGN_OR_RAISE(probe_, ContrastProbe::Make(task_, *contrast_, *settings_->deletes));
+        if (probe_) return probe_->Load();
+      }
       ARROW_RETURN_NOT_OK(Start());
       if (WillReadEveryByte()) return *opening_->bytes.WantAll();
     }
@@ -198,6 +205,7 @@ class FileUnit final : public stream::Unit {
   const task::ScanTask task_;
   const std::shared_ptr<const OutputColumns> output_;
   const std::optional<Contrast> contrast_;
+  std::unique_ptr<ContrastProbe> probe_;
   std::unique_ptr<Opening> opening_;
 };
 

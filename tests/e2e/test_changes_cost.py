@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.types import LongType, NestedField
 
@@ -29,6 +30,7 @@ from tools.tables.crafted import CraftedTable
 
 ID, TEXT = field(1, "id", "long"), field(2, "text", "string")
 SMALL = "--memory-limit=1MiB"
+DELETE_PATH_ID = 2147483546
 
 
 def requested(calve: Calve, table: CraftedTable, *arguments: object) -> tuple[list, Counter[str]]:
@@ -59,7 +61,14 @@ def once_each(table: CraftedTable, snapshots: list[int], *files: dict) -> Counte
     return Counter(Path(path).name for path in lists + paths)
 
 
-@pytest.mark.parametrize("kind", ["vector", "position", "equality", "rewrite"])
+def with_path_bounds(deletes: dict, bound: bytes | None) -> dict:
+    bounds = {DELETE_PATH_ID: bound} if bound else {}
+    return deletes | {"lower_bounds": bounds, "upper_bounds": bounds}
+
+
+@pytest.mark.parametrize(
+    "kind", ["vector", "position", "no bounds", "cut bounds", "equality", "rewrite"]
+)
 def test_one_file_in_a_thousand(calve: Calve, tmp_path: Path, kind: str) -> None:
     schema = Schema(NestedField(1, "id", LongType()))
     table = CraftedTable(tmp_path, schema, version=3 if kind == "vector" else 2)
@@ -77,15 +86,41 @@ def test_one_file_in_a_thousand(calve: Calve, tmp_path: Path, kind: str) -> None
         del table.manifests[1], read[0]
         table.commit([new, *others[500:]])
     else:
+        positions = table.write_position_deletes([(touched, [1])])
         new = {
             "vector": lambda: table.write_deletion_vectors([(touched, [1])])[0],
-            "position": lambda: table.write_position_deletes([(touched, [1])]),
+            "position": lambda: positions,
+            "no bounds": lambda: with_path_bounds(positions, None),
+            "cut bounds": lambda: with_path_bounds(positions, b"file://"),
             "equality": lambda: table.write_equality_deletes(pa.table({"id": [2]})),
         }[kind]()
         table.commit([new])
     rows, requests = requested(calve, table, "--from=3")
     assert rows == [(2, "delete")]
     assert requests == once_each(table, [3, 4], touched, new, *read, table.manifests[-1])
+
+
+def test_rewritten_deletes_open_only_files_whose_positions_differ(
+    calve: Calve, tmp_path: Path
+) -> None:
+    table = PlainTable(tmp_path, [ID], version=2)
+    same, moved, grown, freed, spared = (table.data([n, n + 1]) for n in range(0, 50, 10))
+    old, new = (
+        with_path_bounds(table.write_position_deletes(positions), None)
+        for positions in (
+            [(same, [0]), (moved, [0]), (grown, [0]), (freed, [0])],
+            [(same, [0]), (moved, [1]), (grown, [0, 1])],
+        )
+    )
+    table.commit([same, moved, grown, freed, spared, old])
+    read = list(table.manifests)
+    table.manifests.pop()
+    table.commit([new])
+    cost = once_each(table, [1, 2], moved, grown, freed, old, new, *read, table.manifests[-1])
+    for first, last, gone, back in ((1, 2, "delete", "insert"), (2, 1, "insert", "delete")):
+        rows, requests = requested(calve, table, "--from", first, "--to", last)
+        assert rows == [(10, back), (11, gone), (21, gone), (30, back)]
+        assert requests == cost
 
 
 def test_an_append_reads_no_older_manifest(calve: Calve, tmp_path: Path) -> None:
@@ -125,6 +160,30 @@ def test_manifests_of_other_partitions_are_not_read(calve: Calve, tmp_path: Path
         assert rows == [(1, name, "delete")]
         read = [table.manifests[start - 3], *table.manifests[3:]]
         assert requests == once_each(table, [start, start + 1], files[name], vector, *read)
+
+
+@pytest.mark.parametrize("vector", [True, False])
+@pytest.mark.parametrize("astray", ["partition", "spec", "summary"])
+def test_a_delete_that_misses_its_file_has_every_manifest_read(
+    calve: Calve, tmp_path: Path, vector: bool, astray: str
+) -> None:
+    table = PlainTable(tmp_path, [ID, TEXT], ["text"])
+    table.commit([file := table.data([1, 2], ["a", "a"], partition={"text": "a"})])
+    bound = b"z" if astray == "summary" else b"a"
+    table.manifests[0]["partitions"] = [
+        {"contains_null": False, "lower_bound": bound, "upper_bound": bound}
+    ]
+    if astray == "spec":
+        renamed = table.spec.fields[0].model_copy(update={"name": "newer"})
+        table.spec = PartitionSpec(renamed, spec_id=1)
+        table.metadata["partition-specs"].append(table.spec.model_dump())
+    partition = {"partition": {"text": "b"}, "spec": {"newer": "a"}, "summary": {"text": "a"}}
+    table.commit([table.positions(file, [0], vector) | {"partition": partition[astray]}])
+    if astray == "summary":
+        assert changes(calve, table, "--from=1") == [(1, "a", "delete")]
+        return
+    for snapshots in (["--from=1"], ["--from=2", "--to=1"]):
+        assert "recorded under another partition" in calve.fails("changes", table, *snapshots)
 
 
 def test_only_row_groups_whose_deletes_differ_are_decoded(calve: Calve, tmp_path: Path) -> None:
