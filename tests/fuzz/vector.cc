@@ -1,4 +1,4 @@
-#include <arrow/record_batch.h>
+#include <arrow/table.h>
 #include <libdeflate.h>
 
 #include <algorithm>
@@ -64,12 +64,8 @@ Result<int64_t> RowsLeftBy(const std::string& blob, int64_t cardinality) {
   ARROW_ASSIGN_OR_RAISE(const auto reader,
                         scan::ReadShard(ExecutionOver({{"data", data}, {"vector", blob}}),
                                         {.context = context, .groups = {{task}}}, {}));
-  int64_t rows = 0;
-  for (const auto& batch : *reader) {
-    ARROW_RETURN_NOT_OK(batch.status());
-    rows += (*batch)->num_rows();
-  }
-  return rows;
+  ARROW_ASSIGN_OR_RAISE(const auto rows, reader->ToTable());
+  return rows->num_rows();
 }
 
 }  // namespace

@@ -62,7 +62,7 @@ def fuzz(targets: Sequence[str], seconds: int) -> bool:
         raise Failure(f"there is no target {unknown[0]}; there are {', '.join(TARGETS)}")
     if seconds < 1:
         raise Failure("--seconds must be at least 1")
-    environment.require("sanitize", "tables")
+    environment.require("sanitize", "tables", "test")
     build("calve_fuzz", preset="asan")
     run(PYTHON, "-m", "tests.fuzz.seeds.main", WORK / "seeds")
     failed = []
