@@ -132,6 +132,21 @@ def test_tiny_batches(
     )
 
 
+@pytest.mark.parametrize("vector", [False, True])
+def test_a_row_group_whose_deletes_stop_at_a_bitmap_container(
+    calve: Calve, tmp_path: Path, vector: bool
+) -> None:
+    table = PlainTable(tmp_path, [field(1, "n", "int")])
+    file = table.data(range(140_000), row_group_size=10_000)
+    # The container after the one that ends at 65,536 is missing, and the next one starts full.
+    deleted = {*range(60_000, 1 << 16), *range(2 << 16, 139_000)}
+    table.commit([file])
+    table.commit([table.positions(file, deleted, vector)])
+    kept = calve.scan(table, "--ordered")["n"].to_pylist()
+    assert len(kept) == 140_000 - len(deleted)
+    assert deleted.isdisjoint(kept)
+
+
 @pytest.mark.parametrize("codec", ["zstd", "brotli", "gzip", "snappy", "lz4"])
 def test_a_large_page_as_dense_as_its_codec_can(calve: Calve, tmp_path: Path, codec: str) -> None:
     table = PlainTable(tmp_path, [field(1, "blank", "binary")])
