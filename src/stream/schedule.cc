@@ -74,7 +74,13 @@ bool Schedule::MayActivate(int64_t first_step_bytes) const {
   // A unit shows what it will cost only in its first step, so few are let in ahead of that.
   return std::ssize(runnable_) < kUnitsPerThread * options_.threads &&
          fetching_ < MaxFetches(options_) && std::ssize(ready_) < MaxFetches(options_) &&
-         memory_->HasRoomFor(kUnitOverhead + promised_bytes_ + first_step_bytes);
+         MayHoldAhead(kUnitOverhead + promised_bytes_ + first_step_bytes);
+}
+
+// Decoded items are never refused, so the room that they may take is kept free.
+bool Schedule::MayHoldAhead(int64_t bytes) const {
+  const int64_t for_items = memory_->share() / kOutputShareDivisor - waiting_bytes_;
+  return memory_->HasRoomFor(bytes + std::max<int64_t>(for_items, 0));
 }
 
 void Schedule::ActivateNextRoot(double now) {
@@ -99,7 +105,7 @@ void Schedule::Activate(Slot& slot) {
 
 bool Schedule::HasRoomFor(const Slot& slot) const {
   const int64_t bytes = TotalLength(slot.wait.ranges);
-  if (fetching_ >= MaxFetches(options_) || !memory_->HasRoomFor(bytes)) return false;
+  if (fetching_ >= MaxFetches(options_) || !MayHoldAhead(bytes)) return false;
   const int64_t held = fetched_bytes_->used() + bytes;
   if (held <= options_.max_bytes_ahead &&
       held / options_.threads / read_ahead_gain_ <= slot.useful_read_ahead) {

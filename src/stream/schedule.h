@@ -74,6 +74,7 @@ class Schedule {
   Slot* head() { return live_.empty() ? nullptr : &live_.begin()->second; }
   const std::deque<WaitingItem>& deliverable() const;
   bool MayActivate(int64_t first_step_bytes = 0) const;
+  bool MayHoldAhead(int64_t bytes) const;
   void ActivateNextRoot(double now);
   void Activate(Slot& slot);
   bool HasRoomFor(const Slot& slot) const;

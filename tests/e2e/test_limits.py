@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 import zlib
 from functools import reduce
 from pathlib import Path
@@ -263,7 +264,9 @@ def test_a_deletion_vector_larger_than_the_memory_limit_is_refused(calve, tmp_pa
 def test_pages_that_inflate_too_far_together_are_refused(calve, tmp_path):
     names = ["a", "b"]
     table = PlainTable(tmp_path, [field(n, name, "string") for n, name in enumerate(names, 1)])
-    file = table.data(["x" * 5 * MIB], ["y" * 1000], compression="zstd", use_dictionary=False)
+    # Long enough that the declared size is not plainly impossible.
+    noise = random.Random(1).randbytes(3 * MIB).hex()
+    file = table.data(["x" * 5 * MIB], [noise], compression="zstd", use_dictionary=False)
     with thrift.edit_footer(file) as footer:
         footer.declare_page_size(0, 1, 2047 * MIB)
     message = calve.fails("scan", table.commit([file]))

@@ -53,6 +53,8 @@ Status RangeReceiver::Begin(const HttpResponse& response) {
     const auto first = ParseCount(numbers.substr(0, numbers.find('-')));
     const auto size = SizeInContentRange(response);
     if (size == 0) return Aim(0, 0);
+    // Where a store should answer 416, some give a range that starts past the end.
+    if (size && first >= size && range_.offset >= *size) return Aim(*size, *size);
     if (!first || !size || *first >= *size) {
       return Status::IOError("the reply's Content-Range, '", part, "', is not usable");
     }
