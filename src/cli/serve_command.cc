@@ -1,3 +1,6 @@
+#include <malloc.h>
+#include <sys/prctl.h>
+
 #include <future>
 #include <thread>
 
@@ -10,6 +13,15 @@
 
 namespace calve::cli {
 namespace {
+
+// Each stream has a thread, and allocators keep memory for each thread: an arena, and huge pages
+// that are mostly empty. Under a small limit that is as much again as the limit.
+void ShareHeapsAmongThreads(const RuntimeOptions& runtime) {
+  constexpr int64_t kSmallLimit = int64_t{1} << 30;
+  if (runtime.memory_limit == 0 || runtime.memory_limit >= kSmallLimit) return;
+  mallopt(M_ARENA_MAX, 2);
+  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+}
 
 // For streams that were cut off to wind up. A plan that waits on its store is not waited for.
 constexpr std::chrono::seconds kWindUpTime{2};
@@ -41,6 +53,7 @@ class ServeCommand final : public Command {
   }
 
   Status Run(Supervisor& supervisor) override {
+    ShareHeapsAmongThreads(execution_.runtime);
     OutputFile* metrics_file = nullptr;
     if (execution_.metrics_path) {
       ARROW_ASSIGN_OR_RAISE(metrics_file, supervisor.Open(*execution_.metrics_path));

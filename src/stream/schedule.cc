@@ -17,6 +17,8 @@ constexpr int64_t kItemsPerThread = 2;
 constexpr int64_t kMostReadAheadGain = 1024;
 // Decoded items may take this fraction of the execution's share of memory.
 constexpr int64_t kOutputShareDivisor = 6;
+// Fetching leaves more than that free, since steps under way still add their items.
+constexpr int64_t kItemRoomDivisor = 4;
 
 int64_t TotalLength(const std::vector<io::ByteRange>& ranges) {
   int64_t total = 0;
@@ -79,7 +81,7 @@ bool Schedule::MayActivate(int64_t first_step_bytes) const {
 
 // Decoded items are never refused, so the room that they may take is kept free.
 bool Schedule::MayHoldAhead(int64_t bytes) const {
-  const int64_t for_items = memory_->share() / kOutputShareDivisor - waiting_bytes_;
+  const int64_t for_items = memory_->share() / kItemRoomDivisor - waiting_bytes_;
   return memory_->HasRoomFor(bytes + std::max<int64_t>(for_items, 0));
 }
 
