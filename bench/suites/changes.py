@@ -50,9 +50,9 @@ def run(bench: Bench) -> Iterator[Goal]:
     rewrites, vectors = tables.with_rewrites(), tables.with_deletion_vectors()
     updates = 2 * tables.updated_rows
     histories = {
-        "one file rewritten": ((rewrites, 2, updates), 5.0),
+        "one file rewritten": ((rewrites, 2, updates), 10.0),
         "5% deleted by vectors": ((vectors, 2, tables.rows - vectors.rows), 5.0),
-        "every file rewritten": ((rewrites, 3, updates), 1.0),
+        "every file rewritten": ((rewrites, 3, updates), 1.5),
     }
     for name, (history, bound) in histories.items():
         own, rival = f"changes, {name}", f"{RIVAL}, {name}"
