@@ -1,5 +1,6 @@
 """What calve changes reads, holds and spills."""
 
+import contextlib
 import json
 import re
 import resource
@@ -295,12 +296,21 @@ def test_a_full_disk(calve: Calve, compacted: PlainTable, tmp_path: Path) -> Non
     assert not list(tmp_path.iterdir())
 
 
+def open_files(process_id: int) -> list[str]:
+    paths = []
+    for link in Path(f"/proc/{process_id}/fd").iterdir():
+        # The process reads on, and may close a data file meanwhile.
+        with contextlib.suppress(FileNotFoundError):
+            paths.append(str(link.readlink()))
+    return paths
+
+
 def test_a_kill_leaves_nothing(calve: Calve, compacted: PlainTable, tmp_path: Path) -> None:
     spilling = calve.with_env(TMPDIR=str(tmp_path))
     with spilling.start("changes", compacted, "--from=1", SMALL) as process:
         # The rest of the output is more than the pipe takes, so the run now waits.
         process.stdout.read(1000)
-        held = [str(link.readlink()) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
+        held = open_files(process.pid)
         process.kill()
     assert sum(path.startswith(str(tmp_path)) for path in held) == 1
     assert not list(tmp_path.iterdir())
