@@ -14,7 +14,8 @@ from pyiceberg.catalog.glue import GlueCatalog
 from pyiceberg.catalog.sql import SqlCatalog
 
 from tests.e2e.support.program import Calve
-from tests.e2e.support.rest import Reply, in_turn, newest_metadata, run_server
+from tests.e2e.support.rest import in_turn, newest_metadata, run_server, signer
+from tests.e2e.support.servers import Reply
 from tests.e2e.support.trips import LIVE_IDS, ids_of, write_trips
 from tools.tables.catalog import new_catalog
 
@@ -243,7 +244,7 @@ def test_glue_is_signed_paged_and_retried(calve: Calve) -> None:
     assert [body.get("NextToken") for body in bodies] == [None, "d2", None, None, "t2"]
     assert {body["CatalogId"] for body in bodies} == {"42"}
     for request in server.requests:
-        assert request.signer("unused") == ["unused", "us-east-1", "glue"]
+        assert signer(request, "unused") == ["unused", "us-east-1", "glue"]
         assert request.headers["x-amz-security-token"] == "session"
 
 

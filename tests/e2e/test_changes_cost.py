@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 import resource
 import shutil
 from collections import Counter
@@ -25,8 +24,7 @@ from tests.e2e.support.changes import (
 from tests.e2e.support.plain_table import PlainTable, as_keys, path_of
 from tests.e2e.support.program import HANG_SECONDS, Calve
 from tests.e2e.support.schemas import field
-from tests.e2e.support.servers import Reply
-from tests.e2e.support.stub import Request, run_stub
+from tests.e2e.support.stub import run_stub, serve_file
 from tools.tables.crafted import CraftedTable
 
 ID, TEXT = field(1, "id", "long"), field(2, "text", "string")
@@ -36,21 +34,12 @@ DELETE_PATH_ID = 2147483546
 
 def requested(calve: Calve, table: CraftedTable, *arguments: object) -> tuple[list, Counter[str]]:
     """The changes, and how often the store was asked for each file after the metadata."""
-
-    def serve(request: Request) -> Reply:
-        content = (table.folder / request.target.removeprefix("/bucket/")).read_bytes()
-        first, last = re.findall(r"(\d*)-(\d*)", request.headers.get("range", "0-"))[0]
-        start = int(first) if first else max(len(content) - int(last), 0)
-        part = content[start : int(last) + 1 if first and last else None]
-        span = f"bytes {start}-{start + len(part) - 1}/{len(content)}"
-        return Reply(206, part, {"Content-Range": span})
-
     metadata = f"v{len(table.metadata['snapshots'])}.metadata.json"
-    with run_stub(serve) as store:
-        moved = f"--relocate=file://{table.folder}=s3://bucket"
+    with run_stub(lambda request: serve_file(request, table.folder)) as store:
+        moved = f"--relocate=file://{table.folder}=s3://lake"
         # A hedged request would be counted twice.
         settings = [f"--set=s3.endpoint={store.url}", "--set=s3.hedge.enabled=false"]
-        rows = changes(calve, f"s3://bucket/metadata/{metadata}", moved, *settings, *arguments)
+        rows = changes(calve, f"s3://lake/metadata/{metadata}", moved, *settings, *arguments)
     names = Counter(Path(request.target).name for request in store.requests)
     return rows, names - Counter([metadata])
 

@@ -9,8 +9,7 @@ import signal
 import subprocess
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,7 +17,9 @@ import pytest
 from pyiceberg.schema import Schema
 from pyiceberg.types import LongType, NestedField
 
+from tests.e2e.support.avro_files import local
 from tests.e2e.support.program import HANG_SECONDS, Calve
+from tests.e2e.support.stub import run_stub, serve_file
 from tests.e2e.support.terminal import Terminal
 from tools.tables.catalog import new_catalog
 from tools.tables.crafted import CraftedTable
@@ -44,45 +45,33 @@ def path(table) -> str:
     return table.metadata_location
 
 
-class HeldStore(ThreadingHTTPServer):
+@dataclass
+class HeldStore:
     """An S3 bucket of a table's data files that answers nothing until it is released."""
 
-    def __init__(self, table) -> None:
-        super().__init__(("127.0.0.1", 0), HeldRequest)
-        self.folder = Path(table.location().removeprefix("file://"))
-        self.asked = threading.Event()
-        self.released = threading.Event()
-        self.arguments = [
-            table.metadata_location,
-            f"--relocate={table.location()}/data=s3://bucket/data",
-            f"--set=s3.endpoint=http://127.0.0.1:{self.server_port}",
-            f"--set=s3.request-timeout={2 * HANG_SECONDS}",
-        ]
-
-
-class HeldRequest(BaseHTTPRequestHandler):
-    def do_GET(self) -> None:
-        self.server.asked.set()
-        self.server.released.wait()
-        body = (self.server.folder / self.path.removeprefix("/bucket/")).read_bytes()
-        # A server may answer a range with the whole object.
-        with suppress(ConnectionError):  # Most tests end the client while it waits.
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-    def log_message(self, *_) -> None:
-        pass
+    arguments: list[str] = field(default_factory=list)
+    asked: threading.Event = field(default_factory=threading.Event)
+    released: threading.Event = field(default_factory=threading.Event)
 
 
 @pytest.fixture
 def held(table) -> Iterator[HeldStore]:
-    with HeldStore(table) as store:
-        threading.Thread(target=store.serve_forever, args=(0.01,)).start()
+    store = HeldStore()
+
+    def answer(request):
+        store.asked.set()
+        store.released.wait()
+        return serve_file(request, local(table.location()))
+
+    with run_stub(answer) as stub:
+        store.arguments = [
+            table.metadata_location,
+            f"--relocate={table.location()}/data=s3://lake/data",
+            f"--set=s3.endpoint={stub.url}",
+            f"--set=s3.request-timeout={2 * HANG_SECONDS}",
+        ]
         yield store
         store.released.set()
-        store.shutdown()
 
 
 def xs(calve: Calve, *arguments: object) -> list[int]:

@@ -161,10 +161,10 @@ def test_a_worker_frozen_before_the_scan(calve, servers, table):
 def test_a_long_wait_costs_neither_the_connection_nor_the_ticket(calve, servers, table, store):
     store.blocked.add(LAST_FILE)
     workers = [servers.start(table, *store.options), servers.start(table)]
-    coordinator = servers.coordinate(table, workers, "--ticket-lifetime=6")
-    with scanning(calve, coordinator, "--ordered", "--server-timeout=4") as scan:
+    coordinator = servers.coordinate(table, workers, "--ticket-lifetime=12")
+    with scanning(calve, coordinator, "--ordered", "--server-timeout=8") as scan:
         scan.read_into("00000.parquet")
-        time.sleep(11)  # Past the ticket's life, and more pings than gRPC puts up with.
+        time.sleep(22)  # Past the ticket's life, and more pings than gRPC puts up with.
         assert store.waiting
         workers[0].kill()
         ids, metrics = scan.finish()

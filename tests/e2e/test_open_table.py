@@ -2,13 +2,6 @@
 
 import gzip
 import shutil
-import ssl
-import subprocess
-import sys
-import threading
-from collections.abc import Iterator
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,8 +9,11 @@ import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.table import Table
 
+from tests.e2e.support.avro_files import local
 from tests.e2e.support.minio import Minio
 from tests.e2e.support.program import Calve
+from tests.e2e.support.servers import Certificate
+from tests.e2e.support.stub import run_stub, serve_file
 
 SCHEMA = pa.schema([("id", pa.int64())])
 
@@ -28,10 +24,6 @@ def write(catalog: SqlCatalog, ids: list[int]) -> Table:
     for value in ids:
         table.append(pa.table({"id": [value]}, SCHEMA))
     return table
-
-
-def local(uri: str) -> Path:
-    return Path(uri.removeprefix("file://"))
 
 
 def read(calve: Calve, *arguments: object) -> tuple[list[int], str]:
@@ -157,36 +149,14 @@ def test_keys_come_from_a_profile_where_none_are_given(
     assert "had no credentials" in keyless.fails("scan", location)
 
 
-@pytest.fixture
-def certificate(tmp_path: Path) -> Path:
-    """Self-signed for 127.0.0.1, with its key in the same file."""
-    path = tmp_path / "server.pem"
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    files = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", path, "-out", path]
-    command = [Path(sys.prefix, "bin/openssl"), *request.split(), *files]
-    subprocess.run(command, check=True, capture_output=True)
-    return path
-
-
-@pytest.fixture
-def tls_endpoint(folder: Path, certificate: Path) -> Iterator[str]:
-    """Serves the table's folder as a bucket of that name. It ignores Range."""
-    handler = partial(SimpleHTTPRequestHandler, directory=folder.parent)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever).start()
-        yield f"https://127.0.0.1:{server.server_port}"
-        server.shutdown()
-
-
 def test_tls_is_verified(
-    calve: Calve, table: Table, folder: Path, tls_endpoint: str, certificate: Path
+    calve: Calve, table: Table, folder: Path, certificate: Certificate
 ) -> None:
-    secure = calve.with_env(AWS_ENDPOINT_URL=tls_endpoint)
-    arguments = (table.metadata_location, f"--relocate={folder}=s3://{folder.name}")
-    assert "s3.ca-bundle" in secure.fails("scan", *arguments)
-    assert read(secure, *arguments, f"--set=s3.ca-bundle={certificate}") == ([1, 2], "")
-    for variable in ("AWS_CA_BUNDLE", "SSL_CERT_FILE"):
-        assert read(secure.with_env(**{variable: str(certificate)}), *arguments) == ([1, 2], "")
+    arguments = (table.metadata_location, f"--relocate={folder}=s3://lake")
+    bundle = str(certificate.public)
+    with run_stub(lambda request: serve_file(request, folder), certificate) as store:
+        secure = calve.with_env(AWS_ENDPOINT_URL=store.url)
+        assert "s3.ca-bundle" in secure.fails("scan", *arguments)
+        assert read(secure, *arguments, f"--set=s3.ca-bundle={bundle}") == ([1, 2], "")
+        for variable in ("AWS_CA_BUNDLE", "SSL_CERT_FILE"):
+            assert read(secure.with_env(**{variable: bundle}), *arguments) == ([1, 2], "")

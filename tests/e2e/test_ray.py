@@ -18,6 +18,7 @@ from ray.data import DataContext
 import calve
 import calve.ray
 from tests.e2e.support import samples, schemas
+from tests.e2e.support.flight import eventually
 from tests.e2e.support.minio import REGION
 from tests.e2e.support.plain_table import PlainTable
 from tests.e2e.support.program import HANG_SECONDS
@@ -28,6 +29,7 @@ from tests.e2e.support.ray_reads import (
     cluster_processes,
     collect,
     joined,
+    live_nodes,
     sockets_of,
     source_of,
 )
@@ -72,7 +74,7 @@ def test_a_task_reads_each_shard_in_order(trips, assign, planning):
 
 
 def test_the_cluster_has_two_nodes_and_stays_on_loopback(cluster, trips):
-    assert len([node for node in ray.nodes() if node["Alive"]]) == 2
+    assert len(live_nodes()) == 2
     collect(calve.ray.read(trips.scan()))
     sockets = [one for process in cluster_processes(cluster) for one in sockets_of(process)]
     ends = [
@@ -115,7 +117,7 @@ def test_each_file_is_read_on_the_node_that_the_router_picked(trips, planning, f
 @pytest.mark.parametrize("unknown", [set(), {"ray_remote_args"}], ids=["affinity", "label"])
 def test_routed_tasks_wait_for_a_busy_node(trips, monkeypatch, unknown):
     monkeypatch.setattr(calve.ray, "_RAY_OPTIONS", calve.ray._RAY_OPTIONS - unknown)
-    for node in (node["NodeID"] for node in ray.nodes() if node["Alive"]):
+    for node in live_nodes():
         dataset = calve.ray.read(trips.scan(), shards=6, route=lambda *_, n=node: n, concurrency=2)
         assert [block.node for block in blocks_of(dataset)] == [node] * 6
 
@@ -171,13 +173,17 @@ def nodes_that_gave(blocks: list[Block], id: int) -> list[str]:
 def test_a_worker_is_killed_in_the_middle_of_its_shard(
     cluster, gate, monkeypatch, planning, routed
 ):
-    def kill_the_waiting_worker():
-        (worker,) = (
-            process
+    def waiting_workers():
+        return {
+            process.pid
             for process in cluster_processes(cluster)
-            if any(one.laddr.port == gate.waiting_port for one in sockets_of(process))
-        )
-        os.kill(worker.pid, signal.SIGKILL)
+            if any((one.laddr, one.raddr) == gate.waiting for one in sockets_of(process))
+        }
+
+    def kill_the_waiting_worker():
+        # The kernel's list of sockets may pass over one while others open and close.
+        (worker,) = eventually(waiting_workers)
+        os.kill(worker, signal.SIGKILL)
 
     route = (lambda shard, nodes: nodes[shard.index]) if routed else None
     blocks = read_with_a_fault(
@@ -194,6 +200,8 @@ def doomed(cluster):
     yield node
     if node in cluster.worker_nodes:
         cluster.remove_node(node)
+    # Later tests count the nodes, and Ray takes a while to miss one that had to be killed.
+    eventually(lambda: node.node_id not in live_nodes())
 
 
 def test_the_shard_of_a_node_that_dies_goes_on_elsewhere(cluster, doomed, gate, monkeypatch):

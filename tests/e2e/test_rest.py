@@ -5,23 +5,22 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl
 
 import pytest
 
 from tests.e2e.support.program import Calve
 from tests.e2e.support.rest import (
     TABLE,
-    Reply,
-    Request,
     Server,
     config,
     error,
     in_turn,
     loaded,
     run_server,
+    signer,
 )
-from tests.e2e.support.servers import Certificate
+from tests.e2e.support.servers import Certificate, Reply
+from tests.e2e.support.stub import Request
 from tests.e2e.support.trips import LIVE_IDS, ids_of, write_trips
 
 CONFIG = "/v1/config"
@@ -144,8 +143,7 @@ def test_oauth_forms(calve: Calve, rest: Server, settings: list[str], form: dict
     assert calve.count("db.trips", rest.option, *(f"--set={s}" for s in settings)) == ROWS
     [request] = rest.seen(TOKENS)
     assert request.headers["content-type"] == "application/x-www-form-urlencoded"
-    sent = dict(parse_qsl(request.body.decode(), keep_blank_values=True))
-    assert sent == {"grant_type": "client_credentials", "client_secret": SECRET, **form}
+    assert request.form == {"grant_type": "client_credentials", "client_secret": SECRET, **form}
     assert logins(rest) == ["Bearer token-1"] * 2
 
 
@@ -198,7 +196,7 @@ def test_sigv4(calve: Calve, rest: Server) -> None:
     arguments = ["a.b c.t", *(f"--set={key}={value}" for key, value in settings.items())]
     assert calve.count(*arguments) == ROWS
     for request in rest.requests:
-        assert request.signer(SECRET) == ["key", "eu-north-1", "s3tables"]
+        assert signer(request, SECRET) == ["key", "eu-north-1", "s3tables"]
         assert request.headers["x-amz-security-token"] == "session"
     message = calve.fails("count", *arguments)
     for words in (rest.url + path, "HTTP 403 <html>Forbidden", "s3tables", "eu-north-1"):

@@ -12,7 +12,8 @@ import pytest
 from tests.e2e.support.changes import changes
 from tests.e2e.support.findings import check, faults_in, only
 from tests.e2e.support.program import Calve
-from tests.e2e.support.rest import TABLE, Reply, Server, config, error, in_turn, loaded, run_server
+from tests.e2e.support.rest import TABLE, Server, config, error, in_turn, loaded, run_server
+from tests.e2e.support.servers import Reply
 from tests.e2e.support.trips import LIVE_IDS, ids_of, write_trips
 
 Json = dict[str, Any]

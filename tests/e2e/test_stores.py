@@ -134,7 +134,7 @@ def test_tls_through_a_proxy(calve, on_s3):
 
 
 def as_json(headers=None, **members):
-    return Reply(200, json.dumps(members).encode(), headers or {})
+    return Reply(200, members, headers or {})
 
 
 @pytest.mark.parametrize(
@@ -190,7 +190,7 @@ def test_an_azure_service_principal(calve, azurite, on_azure):
         if request.form["client_secret"] == "right":
             return as_json(access_token=azurite.bearer_token(), expires_in=3599)
         refusal = {"error": "invalid_client", "error_description": request.body.decode()}
-        return Reply(401, json.dumps(refusal).encode())
+        return Reply(401, refusal)
 
     def arguments(secret):
         principal = {"adls.tenant-id": "t", "adls.client-id": "c", "adls.client-secret": secret}

@@ -1,12 +1,10 @@
 """Credentials that a REST catalog vends: MinIO's temporary keys, behind a gate that ends them."""
 
-import http.client
 import itertools
 import json
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,17 +16,9 @@ import pytest
 
 from tests.e2e.support.minio import REGION, Minio
 from tests.e2e.support.program import Calve
-from tests.e2e.support.rest import (
-    TABLE,
-    Reply,
-    Request,
-    Server,
-    config,
-    error,
-    in_turn,
-    loaded,
-    run_server,
-)
+from tests.e2e.support.rest import TABLE, Server, config, error, in_turn, loaded, run_server
+from tests.e2e.support.servers import Reply
+from tests.e2e.support.stub import Request, relay_to
 from tests.e2e.support.trips import LIVE_IDS, ids_of, write_trips
 from tools.tables.catalog import new_catalog
 
@@ -74,6 +64,11 @@ class Gate:
             aws_secret_access_key=self.minio.secret_key,
         )
 
+    @property
+    def settings(self) -> dict[str, str]:
+        # A hedge, which a busy machine brings about, would be one more use of a key.
+        return {"s3.endpoint": self.url, "s3.hedge.enabled": "false"}
+
     def keys(self) -> dict[str, str]:
         role = {"RoleArn": "arn:aws:iam::1:role/reader", "RoleSessionName": "test"}
         keys = self.sts.assume_role(**role)["Credentials"]
@@ -88,18 +83,14 @@ class Gate:
     def grant(self, prefix: str = "s3") -> Json:
         return {"storage-credentials": [{"prefix": prefix, "config": self.keys()}]}
 
-    def answer(self, request: Request) -> Reply:
+    def answer(self, request: Request) -> Reply | None:
         key = request.headers["authorization"].split("=")[1].split("/")[0]
         if self.left.get(key) == 0:
             self.expired.add(key)
             return Reply(self.code[0], f"<Error><Code>{self.code[1]}</Code></Error>".encode())
         if key in self.left:
             self.left[key] -= 1
-        with closing(http.client.HTTPConnection("127.0.0.1", self.minio.port)) as connection:
-            connection.request(request.method, request.target, headers=request.headers)
-            reply = connection.getresponse()
-            ranges = {name: value for name, value in reply.getheaders() if name == "Content-Range"}
-            return Reply(reply.status, reply.read(), ranges)
+        return relay_to(self.minio.endpoint)(request)
 
 
 @pytest.fixture
@@ -114,7 +105,7 @@ def gate(minio: Minio) -> Iterator[Gate]:
 def rest(table: Json, gate: Gate) -> Iterator[Server]:
     with run_server() as server:
         server.routes = {
-            "/v1/config": config("GET /credentials", defaults={"s3.endpoint": gate.url}),
+            "/v1/config": config("GET /credentials", defaults=gate.settings),
             TABLE: lambda _: table | gate.grant(),
             CREDENTIALS: lambda _: gate.grant(),
         }
@@ -151,7 +142,7 @@ def test_renewal_by_reloading_stays_on_its_snapshot(
     rest.routes["/v1/config"] = config()
     rest.routes[TABLE] = lambda request: {
         "metadata": metadata(request),
-        "config": gate.keys() | {"s3.endpoint": gate.url},
+        "config": gate.keys() | gate.settings,
     }
     assert ids_of(calve.scan("db.trips", rest.option, *SLOWLY)) == IDS
     assert len(gate.expired) >= 2
@@ -208,7 +199,7 @@ def test_a_plans_own_credentials(
     rest.routes[TABLE] = table | {"config": minio.properties}
     tasks = [json.loads(line) for line in calve.text("plan", "db.trips", rest.option).splitlines()]
     plan = {"status": "completed", "plan-id": "p1", "file-scan-tasks": tasks}
-    rest.routes["/v1/config"] = config("POST /plan", defaults={"s3.endpoint": gate.url})
+    rest.routes["/v1/config"] = config("POST /plan", defaults=gate.settings)
     rest.routes[TABLE] = table | {"config": {"scan-planning-mode": "server"}}
     rest.routes[f"{TABLE}/plan"] = plan | gate.grant()
     assert ids_of(calve.scan("db.trips", rest.option, *SLOWLY)) == IDS

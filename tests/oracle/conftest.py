@@ -10,13 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.conftest import calve, closed_endpoint
 from tests.e2e.support.program import Calve
 from tests.oracle.support.checker import Checker
 from tests.oracle.support.java import Java
 from tests.oracle.support.tables import NAMES, SEED, Table
-
-__all__ = ["calve", "closed_endpoint"]
 
 
 @pytest.hookimpl(wrapper=True)

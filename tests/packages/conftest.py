@@ -5,12 +5,9 @@ import tarfile
 import pyarrow as pa
 import pytest
 
-from tests.e2e.conftest import calve, catalog, closed_endpoint, minio
 from tests.packages.support import Venv
 from tools.dev import environment, pins
 from tools.dev.paths import DIST
-
-__all__ = ["calve", "catalog", "closed_endpoint", "minio"]
 
 
 def only(pattern):

@@ -10,8 +10,6 @@ from textwrap import dedent
 import pytest
 
 import calve
-from tests.e2e.conftest import calve as program
-from tests.e2e.conftest import catalog, closed_endpoint, minio, s3_catalog
 from tests.e2e.support.program import Calve
 from tests.e2e.support.rest import newest_metadata
 from tests.e2e.support.trips import write_trips
@@ -19,7 +17,11 @@ from tests.python.support.child import Child
 from tests.python.support.gate import Gate, run_gate
 from tests.python.support.tables import write_edges, write_every_type
 
-__all__ = ["catalog", "closed_endpoint", "minio", "program", "s3_catalog"]
+
+@pytest.fixture
+def program(calve: Calve) -> Calve:
+    """The fixture `calve`, under a name that leaves that one to the package."""
+    return calve
 
 
 @pytest.fixture(autouse=True)

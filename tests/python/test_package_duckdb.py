@@ -175,7 +175,7 @@ def test_a_filter_comes_after_the_scans_limit(trips, sql):
 
 def test_every_type_arrives(every_type, sql):
     # The sample's maps repeat keys, which DuckDB refuses.
-    scan = every_type.scan(set(every_type.schema.names) - {"lookup", "mixed"})
+    scan = every_type.scan(n for n in every_type.schema.names if n not in ("lookup", "mixed"))
     expected = pa.table(sql.from_arrow(scan.to_arrow()).filter("n > 9"))
     assert pa.table(sql.from_arrow(scan).filter("n > 9")).equals(expected)
     assert pa.table(scan.to_duckdb(sql).filter("n > 9")).equals(expected)

@@ -105,7 +105,7 @@ def test_requests_are_counted_by_method_and_kind(store, ask):
 def test_only_requests_that_follow_an_answer_add_a_round_trip(tmp_path):
     (tmp_path / "b/t/data").mkdir(parents=True)
     # The delay is long enough that a busy machine still sends all of a round within it.
-    with run_store(tmp_path, delay_ms=1000) as store, ExitStack() as stack:
+    with run_store(tmp_path, delay_ms=3000) as store, ExitStack() as stack:
         for keys in (["t/metadata/m.avro"], ["t/data/x", "t/data/x", "t/data/y"]):
             connections = [stack.enter_context(closing(store.connect())) for _ in keys]
             for connection, key in zip(connections, keys, strict=True):

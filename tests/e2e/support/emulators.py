@@ -8,11 +8,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
-from tests.e2e.support.servers import Certificate, free_port, run_server, send
+from tests.e2e.support.servers import Certificate, reserved_port, run_server, send
 
 BUCKET = "lake"
 ACCOUNT = "calvetest"
@@ -55,18 +56,18 @@ class Azurite:
 @contextmanager
 def run_azurite(folder: Path, certificate: Certificate) -> Iterator[Azurite]:
     """Over TLS, without which it takes no bearer token."""
-    server = Azurite(free_port(), base64.b64encode(secrets.token_bytes(64)).decode(), certificate)
-    command = [
-        "azurite-blob",
-        *("--blobHost", "127.0.0.1", "--blobPort", str(server.port)),
-        *("--cert", str(certificate.public), "--key", str(certificate.private)),
-        *("--oauth", "basic", "--disableTelemetry", "--inMemoryPersistence", "--silent"),
-    ]
-    variables = {"AZURITE_ACCOUNTS": f"{ACCOUNT}:{server.key}"}
-    with run_server(
-        command, variables, folder, lambda: server.create(f"{BUCKET}?restype=container&", b"", {})
-    ):
-        yield server
+    with reserved_port() as port:
+        server = Azurite(port, base64.b64encode(secrets.token_bytes(64)).decode(), certificate)
+        command = [
+            "azurite-blob",
+            *("--blobHost", "127.0.0.1", "--blobPort", str(port)),
+            *("--cert", str(certificate.public), "--key", str(certificate.private)),
+            *("--oauth", "basic", "--disableTelemetry", "--inMemoryPersistence", "--silent"),
+        ]
+        variables = {"AZURITE_ACCOUNTS": f"{ACCOUNT}:{server.key}"}
+        make_container = partial(server.create, f"{BUCKET}?restype=container&", b"", {})
+        with run_server(command, variables, folder, make_container):
+            yield server
 
 
 @dataclass(frozen=True)
@@ -82,11 +83,11 @@ class Gcs:
 
 @contextmanager
 def run_gcs(folder: Path) -> Iterator[Gcs]:
-    port = free_port()
-    server = Gcs(f"http://127.0.0.1:{port}")
-    command = ["gcp-storage-emulator", "start", "--host=127.0.0.1", f"--port={port}"]
-    command += ["--in-memory", f"--default-bucket={BUCKET}"]
-    with run_server(
-        command, {}, folder, lambda: send("GET", f"{server.endpoint}/").status == HTTPStatus.OK
-    ):
-        yield server
+    with reserved_port() as port:
+        server = Gcs(f"http://127.0.0.1:{port}")
+        command = ["gcp-storage-emulator", "start", "--host=127.0.0.1", f"--port={port}"]
+        command += ["--in-memory", f"--default-bucket={BUCKET}"]
+        with run_server(
+            command, {}, folder, lambda: send("GET", f"{server.endpoint}/").status == HTTPStatus.OK
+        ):
+            yield server

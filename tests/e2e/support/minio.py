@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pyarrow.fs import S3FileSystem
 
-from tests.e2e.support.servers import Certificate, free_port, run_server, send
+from tests.e2e.support.servers import Certificate, reserved_port, run_server, send
 
 REGION = "us-east-1"
 
@@ -72,21 +72,22 @@ class Minio:
 def run_minio(folder: Path, certificate: Certificate | None = None) -> Iterator[Minio]:
     """Serves `folder` until the block ends, over TLS if given a certificate."""
     keys = f"access{secrets.token_hex(4)}", f"secret{secrets.token_hex(12)}"
-    server = Minio(free_port(), *keys, certificate)
-    environment = {
-        "MINIO_ROOT_USER": server.access_key,
-        "MINIO_ROOT_PASSWORD": server.secret_key,
-        "MINIO_UPDATE": "off",
-        "MINIO_BROWSER": "off",
-        "MINIO_CALLHOME_ENABLE": "off",
-    }
-    command = ["minio", "server", "--address", f"127.0.0.1:{server.port}", str(folder / "data")]
-    if certificate:
-        command += ["--certs-dir", str(certificate.public.parent)]
+    with reserved_port() as port:
+        server = Minio(port, *keys, certificate)
+        environment = {
+            "MINIO_ROOT_USER": server.access_key,
+            "MINIO_ROOT_PASSWORD": server.secret_key,
+            "MINIO_UPDATE": "off",
+            "MINIO_BROWSER": "off",
+            "MINIO_CALLHOME_ENABLE": "off",
+        }
+        command = ["minio", "server", "--address", f"127.0.0.1:{server.port}", str(folder / "data")]
+        if certificate:
+            command += ["--certs-dir", str(certificate.public.parent)]
 
-    def takes_writes() -> bool:
-        health = f"{server.endpoint}/minio/health/cluster"
-        return send("GET", health, certificate=certificate).status == HTTPStatus.OK
+        def takes_writes() -> bool:
+            health = f"{server.endpoint}/minio/health/cluster"
+            return send("GET", health, certificate=certificate).status == HTTPStatus.OK
 
-    with run_server(command, environment, folder, takes_writes):
-        yield server
+        with run_server(command, environment, folder, takes_writes):
+            yield server

@@ -43,6 +43,10 @@ def source_of(dataset: Dataset) -> Datasource:
     return dataset._logical_plan.dag.datasource
 
 
+def live_nodes() -> list[str]:
+    return [node["NodeID"] for node in ray.nodes() if node["Alive"]]
+
+
 def cluster_processes(cluster) -> list[psutil.Process]:
     started = [
         psutil.Process(process.pid)
@@ -55,7 +59,7 @@ def cluster_processes(cluster) -> list[psutil.Process]:
 def sockets_of(process: psutil.Process) -> list:
     try:
         return process.net_connections("inet")
-    except psutil.NoSuchProcess:
+    except (psutil.NoSuchProcess, psutil.AccessDenied):  # It has ended, or is ending.
         return []
 
 
@@ -67,7 +71,8 @@ class Gate:
     held: str = ""
     reached: threading.Event = field(default_factory=threading.Event)
     opened: threading.Event = field(default_factory=threading.Event)
-    waiting_port: int = 0
+    waiting: tuple = ()
+    """Both ends of the waiting connection. Others, to other servers, may have its client's port."""
     reads: Counter[str] = field(default_factory=Counter)
     table: calve.Table = field(init=False)
 
@@ -75,7 +80,7 @@ class Gate:
         name = Path(request.target).name
         self.reads[name] += 1
         if name == self.held and not self.opened.is_set():
-            self.waiting_port = request.connection.getpeername()[1]
+            self.waiting = request.connection.getpeername(), request.connection.getsockname()
             self.reached.set()
             self.opened.wait(HANG_SECONDS)
         return serve_file(request, self.folder)

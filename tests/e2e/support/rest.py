@@ -1,65 +1,39 @@
-"""An HTTP server on loopback that a test scripts, and a REST catalog made of one."""
+"""A stub that answers by path, and what it takes to make a catalog of one."""
 
 import json
-import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl
 
 from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from tests.e2e.support.servers import Certificate
+from tests.e2e.support.servers import Certificate, Reply
+from tests.e2e.support.stub import Request, run_stub
 
 TABLE = "/v1/namespaces/db/tables/trips"
 TABLE_ENDPOINT = "/v1/{prefix}/namespaces/{namespace}/tables/{table}"
 
 
-@dataclass(frozen=True)
-class Request:
-    method: str
-    target: str
-    """As it was sent: escaped, and with its query."""
-    headers: dict[str, str]
-    """With names in lower case."""
-    body: bytes
-
-    @property
-    def path(self) -> str:
-        return self.target.partition("?")[0]
-
-    @property
-    def query(self) -> dict[str, str]:
-        return dict(parse_qsl(self.target.partition("?")[2], keep_blank_values=True))
-
-    def signer(self, secret_key: str) -> list[str]:
-        """The key, region and service of a SigV4 signature, which must equal botocore's."""
-        parts = self.headers["authorization"].removeprefix("AWS4-HMAC-SHA256 ").split(",")
-        given = dict(part.strip().split("=") for part in parts)
-        key, _, region, service, _ = given["Credential"].split("/")
-        signed = {name: self.headers[name] for name in given["SignedHeaders"].split(";")}
-        assert ("x-amz-security-token" in signed) == ("x-amz-security-token" in self.headers)
-        url = f"http://{self.headers['host']}{self.target}"
-        request = AWSRequest(self.method, url, signed, self.body)
-        request.context["timestamp"] = self.headers["x-amz-date"]
-        auth = SigV4Auth(Credentials(key, secret_key), service, region)
-        text = auth.string_to_sign(request, auth.canonical_request(request))
-        assert auth.signature(text, request) == given["Signature"]
-        return [key, region, service]
-
-
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    body: Any
-    """Bytes, or what to send as JSON."""
-    headers: dict[str, str] = field(default_factory=dict)
+def signer(request: Request, secret_key: str) -> list[str]:
+    """The key, region and service of a SigV4 signature, which must equal botocore's."""
+    headers = request.headers
+    parts = headers["authorization"].removeprefix("AWS4-HMAC-SHA256 ").split(",")
+    given = dict(part.strip().split("=") for part in parts)
+    key, _, region, service, _ = given["Credential"].split("/")
+    signed = {name: headers[name] for name in given["SignedHeaders"].split(";")}
+    assert ("x-amz-security-token" in signed) == ("x-amz-security-token" in headers)
+    url = f"http://{headers['host']}{request.target}"
+    theirs = AWSRequest(request.method, url, signed, request.body)
+    theirs.context["timestamp"] = headers["x-amz-date"]
+    auth = SigV4Auth(Credentials(key, secret_key), service, region)
+    text = auth.string_to_sign(theirs, auth.canonical_request(theirs))
+    assert auth.signature(text, theirs) == given["Signature"]
+    return [key, region, service]
 
 
 def error(status: int, message: str = "no") -> Reply:
@@ -91,7 +65,6 @@ class Server:
 
     def answer(self, request: Request) -> Reply:
         with self.lock:
-            self.requests.append(request)
             answer = self.routes.get(request.path, self.routes.get("*", error(404)))
             answer = answer(request) if callable(answer) else answer
         return answer if isinstance(answer, Reply) else Reply(200, answer)
@@ -100,41 +73,9 @@ class Server:
 @contextmanager
 def run_server(certificate: Certificate | None = None) -> Iterator[Server]:
     server = Server()
-
-    class Handler(BaseHTTPRequestHandler):
-        def respond(self) -> None:
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            headers = {name.lower(): value for name, value in self.headers.items()}
-            target = self.requestline.split()[1]
-            reply = server.answer(Request(self.command, target, headers, body))
-            data = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
-            self.send_response(reply.status)
-            for name, value in {**reply.headers, "Content-Length": str(len(data))}.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(data)
-
-        do_GET = do_POST = do_DELETE = respond
-
-        def log_message(self, *_: Any, **__: Any) -> None:
-            pass
-
-    class Listener(ThreadingHTTPServer):
-        request_queue_size = 256
-
-    with Listener(("127.0.0.1", 0), Handler) as listener:
-        if certificate:
-            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            tls.load_cert_chain(certificate.public, certificate.private)
-            listener.socket = tls.wrap_socket(listener.socket, server_side=True)
-        server.url = f"{'https' if certificate else 'http'}://127.0.0.1:{listener.server_port}"
-        thread = threading.Thread(target=listener.serve_forever, args=(0.01,))
-        thread.start()
-        try:
-            yield server
-        finally:
-            listener.shutdown()
-            thread.join()
+    with run_stub(server.answer, certificate) as stub:
+        server.url, server.requests = stub.url, stub.requests
+        yield server
 
 
 def config(*endpoints: str, **members: object) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Starting servers on loopback, and talking to them."""
 
 import http.client
+import json
 import os
 import shutil
 import socket
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 START_SECONDS = 120
@@ -29,8 +31,13 @@ class Certificate:
 @dataclass(frozen=True)
 class Reply:
     status: int
-    body: bytes = b""
+    body: Any = b""
+    """Bytes, or what to send as JSON."""
     headers: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def content(self) -> bytes:
+        return self.body if isinstance(self.body, bytes) else json.dumps(self.body).encode()
 
 
 def find_program(name: str) -> str:
@@ -49,10 +56,13 @@ def make_certificate(folder: Path) -> Certificate:
     return made
 
 
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+@contextmanager
+def reserved_port() -> Iterator[int]:
+    """A port that the kernel gives to no one else, but that a server may still ask for."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 def send(

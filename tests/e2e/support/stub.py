@@ -2,6 +2,7 @@
 
 import select
 import socket
+import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,21 +11,30 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote
 
-from tests.e2e.support.servers import Reply, send
+from tests.e2e.support.servers import Certificate, Reply, send
 
 
 @dataclass(frozen=True)
 class Request:
     method: str
     target: str
+    """As it was sent: escaped, and with its query."""
     headers: dict[str, str]
     """With names in lower case."""
     body: bytes
     connection: socket.socket
 
     @property
+    def path(self) -> str:
+        return self.target.partition("?")[0]
+
+    @property
+    def query(self) -> dict[str, str]:
+        return dict(parse_qsl(self.target.partition("?")[2], keep_blank_values=True))
+
+    @property
     def form(self) -> dict[str, str]:
-        return dict(parse_qsl(self.body.decode()))
+        return dict(parse_qsl(self.body.decode(), keep_blank_values=True))
 
 
 Script = Callable[[Request], Reply | None]
@@ -39,9 +49,10 @@ class Stub:
 
 def encode(reply: Reply) -> bytes:
     framing = ("content-length", "transfer-encoding", "connection")
-    lines = [f"HTTP/1.1 {reply.status} Stub", f"Content-Length: {len(reply.body)}"]
+    content = reply.content
+    lines = [f"HTTP/1.1 {reply.status} Stub", f"Content-Length: {len(content)}"]
     lines += [f"{k}: {v}" for k, v in reply.headers.items() if k.lower() not in framing]
-    return "\r\n".join([*lines, "", ""]).encode() + reply.body
+    return "\r\n".join([*lines, "", ""]).encode() + content
 
 
 def serve_file(request: Request, folder: Path) -> Reply:
@@ -75,7 +86,8 @@ def relay_to(endpoint: str) -> Script:
 
 
 @contextmanager
-def run_stub(script: Script) -> Iterator[Stub]:
+def run_stub(script: Script, certificate: Certificate | None = None) -> Iterator[Stub]:
+    """Calls the script on a thread for each connection, over TLS if given a certificate."""
     requests: list[Request] = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -84,17 +96,20 @@ def run_stub(script: Script) -> Iterator[Stub]:
         def answer(self) -> None:
             headers = {name.lower(): value for name, value in self.headers.items()}
             body = self.rfile.read(int(headers.get("content-length", 0)))
-            request = Request(self.command, self.path, headers, body, self.connection)
+            # Not self.path, from which leading slashes have been tidied away.
+            target = self.requestline.split()[1]
+            request = Request(self.command, target, headers, body, self.connection)
             requests.append(request)
             reply = script(request)
             self.close_connection = reply is None
             if reply:
                 self.connection.sendall(encode(reply))
 
-        do_GET = do_POST = do_CONNECT = answer
+        do_GET = do_POST = do_DELETE = do_CONNECT = answer
 
         def handle(self) -> None:
-            with suppress(ConnectionError):  # The client may hang up at any time.
+            # The client may hang up at any time.
+            with suppress(ConnectionError, ssl.SSLError):
                 super().handle()
 
     class Server(ThreadingHTTPServer):
@@ -106,8 +121,14 @@ def run_stub(script: Script) -> Iterator[Stub]:
             request.close()
 
     with Server(("127.0.0.1", 0), Handler) as server:
+        if certificate:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(certificate.public, certificate.private)
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield Stub(f"http://127.0.0.1:{server.server_port}", requests)
+            yield Stub(
+                f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}", requests
+            )
         finally:
             server.shutdown()

@@ -1,6 +1,8 @@
-"""Fixtures for tests that go through the calve program."""
+"""The fixtures that every folder of tests shares."""
 
+import itertools
 import os
+import signal
 import socket
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,12 +14,16 @@ from tests.e2e.support.flight import Servers
 from tests.e2e.support.minio import Minio, run_minio
 from tests.e2e.support.program import Calve
 from tests.e2e.support.servers import Certificate, make_certificate
+from tools.dev.paths import PROGRAM
 from tools.tables.catalog import new_catalog
-
-ROOT = Path(__file__).resolve().parents[2]
 
 # pyarrow's S3 client, which writes the tables, runs in this process.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+# A shell starts a background job with SIGINT ignored, which every child would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+_FOLDER_NUMBERS = itertools.count()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -25,6 +31,17 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     for item in items:
         for server in {"minio", "azurite"}.intersection(getattr(item, "fixturenames", ())):
             item.add_marker(server)
+
+
+@pytest.fixture
+def tmp_path(tmp_path: Path) -> Iterator[Path]:
+    """pytest's, under a name that says nothing.
+
+    Messages quote paths, so a test of a truncated file would find "truncated" in any of them.
+    """
+    plain = tmp_path.rename(tmp_path.with_name(f"t{next(_FOLDER_NUMBERS):05}"))
+    yield plain
+    plain.rename(tmp_path)
 
 
 @pytest.fixture(scope="session")
@@ -48,7 +65,7 @@ def module_calve(tmp_path_factory: pytest.TempPathFactory, closed_endpoint: str)
 
 def new_calve(tmp_path_factory: pytest.TempPathFactory, closed_endpoint: str) -> Calve:
     """$CALVE, or build/bin/calve. With no other endpoint given, requests are refused."""
-    program = Path(os.environ.get("CALVE", ROOT / "build/bin/calve")).absolute()
+    program = Path(os.environ.get("CALVE", PROGRAM)).absolute()
     if not os.access(program, os.X_OK):
         pytest.fail(f"no program at {program}: run ./dev build", pytrace=False)
     home = tmp_path_factory.mktemp("home")
