@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from calve._filter import Column, Cover, quoted
+from calve.errors import UnsupportedError
 
 if TYPE_CHECKING:
     from calve._reader import Readable, ReadOptions
@@ -28,6 +29,7 @@ _COMPARISONS = {
     "greater": ">",
     "greater_equal": ">=",
 }
+_CONNECTIVES = ("and_kleene", "or_kleene")
 _TOKEN = re.compile(r"^(call|end|field_ref|nested_field_ref|literal|options): '(.*)'$", re.M)
 
 Token = tuple[str, str]
@@ -55,6 +57,12 @@ def _is_mistranslated(column: pa.Field) -> bool:
     if pa.types.is_struct(kind):
         return any(map(_is_mistranslated, kind))
     return bool(kind == pa.uuid() or (_has_nanoseconds(kind) and kind.tz))
+
+
+def _may_need_mending(kind: pa.DataType) -> bool:
+    if pa.types.is_struct(kind):
+        return any(_may_need_mending(child.type) for child in kind)
+    return pa.types.is_floating(kind) or _has_nanoseconds(kind)
 
 
 def _has_nanoseconds(kind: pa.DataType) -> bool:
@@ -97,6 +105,11 @@ class _Scanner:
                 meant = parsed.as_meant(parsed.root, schema)
                 pushed = parsed.cover(meant, schema).true
                 exact = parsed.write(meant.tokens())
+            elif _may_need_mending(pa.struct(schema)):
+                raise UnsupportedError(
+                    "DuckDB gave a filter that calve cannot read, and that pyarrow may apply "
+                    "wrongly; run SET disabled_optimizers = 'filter_pushdown,join_filter_pushdown'"
+                )
         options: ReadOptions = {"ordered": True, **self.options}
         with self.source._read_at_least(needed, pushed, None, options) as reader:
             for batch in reader:
@@ -112,21 +125,35 @@ class _Node:
 
     @staticmethod
     def read(tokens: Iterator[Token]) -> _Node:
-        node = _Node(*next(tokens))
-        if node.kind == "nested_field_ref":
-            node.children = [_Node.read(tokens) for _ in range(int(node.value))]
-        elif node.kind == "call":
-            while (child := _Node.read(tokens)).kind != "end":
-                node.children.append(child)
-        return node
+        """A run of one connective, which may be longer than Python can recurse, is one node."""
+        calls = [_Node.call("")]
+        while len(calls) > 1 or not calls[0].children:
+            node = _Node(*next(tokens))
+            if node.kind == "call":
+                joins_run = node.value in _CONNECTIVES and node.value == calls[-1].value
+                if not joins_run:
+                    calls[-1].children.append(node)
+                calls.append(calls[-1] if joins_run else node)
+            elif node.kind == "end":
+                calls.pop()
+            else:
+                if node.kind == "nested_field_ref":
+                    node.children = [_Node.read(tokens) for _ in range(int(node.value))]
+                calls[-1].children.append(node)
+        return calls[0].children[0]
 
     @staticmethod
     def call(function: str, *arguments: _Node) -> _Node:
         return _Node("call", function, list(arguments))
 
     def tokens(self) -> list[Token]:
+        children = self.children
+        # Arrow's connectives take two operands.
+        if self.value in _CONNECTIVES and self.kind == "call" and len(children) > 2:
+            halves = children[: len(children) // 2], children[len(children) // 2 :]
+            children = [_Node.call(self.value, *half) if half[1:] else half[0] for half in halves]
         tokens = [(self.kind, self.value)]
-        tokens += [token for child in self.children for token in child.tokens()]
+        tokens += [token for child in children for token in child.tokens()]
         return [*tokens, ("end", self.value)] if self.kind == "call" else tokens
 
     def path(self) -> list[str]:
@@ -151,18 +178,21 @@ class _Expression:
 
     @staticmethod
     def parse(expression: ds.Expression) -> _Expression | None:
-        """None unless the tree, written back, equals the expression."""
+        """None unless its tokens, written back, equal the expression."""
         try:
             _, (pickled,) = expression.__reduce__()
             constants = pa.ipc.open_file(pickled).get_batch(0)
             # Only the printed form keeps keys that repeat.
-            tokens = _TOKEN.findall(constants.schema.to_string(truncate_metadata=False))
+            printed = constants.schema.to_string(
+                truncate_metadata=False, element_size_limit=pickled.size
+            )
+            tokens = _TOKEN.findall(printed)
             parsed = _Expression(expression, _Node.read(iter(tokens)), constants)
-            again = parsed.write(parsed.root.tokens())
+            again = parsed.write(tokens)
             # A list that holds NaN does not equal itself, but it pickles the same.
             same = again.equals(expression) or again.__reduce__()[1][0].equals(pickled)
             return parsed if same else None
-        except (pa.ArrowException, ValueError, StopIteration, RecursionError):
+        except (pa.ArrowException, ValueError, StopIteration, IndexError):
             return None
 
     def write(self, tokens: list[Token]) -> ds.Expression:

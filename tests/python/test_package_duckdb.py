@@ -145,6 +145,22 @@ def test_awkward_keys_match_in_a_struct_too(tmp_path, sql, kind, values):
     assert_keys_match(calve.open(table.commit([table.parquet(rows)])).scan(), sql, ["k", "s.k"])
 
 
+@pytest.mark.parametrize("name", ["d", "d" * 300], ids=["short", "long"])
+@pytest.mark.parametrize("terms", [1, 2, 1500])
+def test_nan_is_kept_whatever_the_length_of_a_name_or_a_chain(tmp_path, sql, name, terms):
+    table = PlainTable(tmp_path, [field(1, "n", "long"), field(2, name, "double")])
+    scan = calve.open(table.commit([table.data(range(4), [-1.0, math.nan, 7.0, 0.0])])).scan()
+    scan.to_duckdb(sql).create_view("ours")
+    either = " OR ".join(f"{name} = {-2 * n - 1}" for n in range(terms))
+    neither = " AND ".join(f"n != {2 * n + 2}" for n in range(terms))
+    for condition, kept in (
+        (f"{name} > 5 OR {either}", [0, 1, 2]),
+        (f"{name} > 5 AND {neither}", [1]),
+    ):
+        rows = sql.sql(f"SELECT n FROM ours WHERE {condition} ORDER BY n").fetchall()
+        assert [n for (n,) in rows] == kept
+
+
 def test_a_named_scan_is_exact_with_duckdbs_pushdown_off(edges, sql):
     sql.sql("SET disabled_optimizers = 'filter_pushdown,join_filter_pushdown'")
     scan = edges.scan(["n", "d", "ns", "u"])
@@ -189,8 +205,10 @@ def test_a_failure_names_its_cause(gate, sql):
             relation.fetchall()
 
 
-def test_an_expression_that_is_not_understood_is_still_applied(trips):
-    dataset = _Dataset(trips.scan(), {})
+def test_an_expression_that_is_not_understood_is_applied_where_that_is_safe(trips):
+    with pytest.raises(calve.UnsupportedError, match="disabled_optimizers"):
+        _Dataset(trips.scan(), {}).scanner(["id"], ds.field(0) < 3).to_reader().read_all()
+    dataset = _Dataset(trips.scan(["id", "city"]), {})
     by_position = dataset.scanner(["id"], ds.field(0) < 3).to_reader().read_all()
     assert by_position["id"].to_pylist() == [1, 2]
     with pytest.raises(pa.ArrowInvalid):
