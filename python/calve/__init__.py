@@ -7,7 +7,7 @@ from calve import _calve
 from calve._changes import Changes
 from calve._check import Report
 from calve._open import open, tables
-from calve._reader import Readable, Reader, ReadOptions
+from calve._reader import Reader, ReadOptions
 from calve._runtime import Runtime
 from calve._scan import Scan
 from calve._statistics import ColumnStatistics, Estimate, Statistics
@@ -39,7 +39,6 @@ __all__ = [
     "InvalidError",
     "NotFoundError",
     "ReadOptions",
-    "Readable",
     "Reader",
     "Report",
     "Runtime",

@@ -37,7 +37,7 @@ class Runtime:
     def __init__(
         self, threads: int | None = None, memory_limit: Size | None = None, cache: bool = False
     ) -> None:
-        if threads is not None and not 0 <= threads < 2**16:
+        if threads is not None and not 1 <= threads < 2**16:
             raise InvalidError(f"threads is {threads}, but must be from 1 to {2**16 - 1}")
         limit = None if memory_limit is None else size_in_bytes("memory_limit", memory_limit)
         self._settings = (threads, limit, cache)

@@ -99,7 +99,7 @@ def test_deletes_that_pass_the_memory_limit(trips_file):
         (lambda t: t.inspect("rows"), calve.InvalidError, "snapshots"),
         (lambda t: calve.Shard.from_json("{}"), calve.InvalidError, "calve-shard"),
         (lambda t: calve.Task.from_json("{"), calve.InvalidError, "JSON"),
-        (lambda t: calve.Runtime(threads=-1), calve.InvalidError, "threads"),
+        (lambda t: calve.Runtime(threads=0), calve.InvalidError, "threads"),
         (lambda t: calve.Runtime(memory_limit=0), calve.InvalidError, "memory_limit"),
     ],
 )
