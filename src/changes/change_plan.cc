@@ -191,7 +191,6 @@ class ManifestComparison {
     task.context = requests_[side]->context;
     if (!indexes_[side]) return task;
     ARROW_ASSIGN_OR_RAISE(task.deletes, indexes_[side]->Match(*task.file));
-    for (const auto& file : task.deletes) ARROW_RETURN_NOT_OK(plan::CheckNotEncrypted(*file));
     return task;
   }
 

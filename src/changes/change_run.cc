@@ -136,9 +136,7 @@ Status ChangeRun::AddFiles(std::vector<ChangedFile> files, const Digest& digest,
                            stream::Stream& stream) {
   for (ChangedFile& file : files) {
     task::ScanTask with_all_deletes = file.task;
-    if (file.contrast) {
-      std::ranges::copy(file.contrast->other.deletes, std::back_inserter(with_all_deletes.deletes));
-    }
+    if (file.contrast) with_all_deletes.deletes.AppendAll(file.contrast->other.deletes);
     const int64_t key_bytes = units_->NewKeyBytes(with_all_deletes);
     ARROW_ASSIGN_OR_RAISE(stream::UnitPtr unit,
                           units_->FileUnitFor(std::move(file.task), std::move(file.contrast)));

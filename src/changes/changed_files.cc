@@ -1,7 +1,6 @@
 #include "changes/changed_files.h"
 
 #include <algorithm>
-#include <iterator>
 #include <string_view>
 #include <tuple>
 #include <unordered_map>
@@ -11,20 +10,6 @@
 
 namespace calve::changes {
 namespace {
-
-using DeleteList = std::vector<format::ContentFilePtr>;
-
-// Sequence numbers play no part: they have already decided which deletes a task lists.
-DeleteList Without(DeleteList all, DeleteList some) {
-  const auto name = [](const format::ContentFilePtr& file) {
-    return std::tie(file->path, file->content_offset);
-  };
-  std::ranges::sort(all, {}, name);
-  std::ranges::sort(some, {}, name);
-  DeleteList rest;
-  std::ranges::set_difference(all, some, std::back_inserter(rest), {}, name, name);
-  return rest;
-}
 
 bool IsByKey(const format::ContentFilePtr& deletes) {
   return deletes->content == format::Content::kEqualityDeletes;
@@ -57,9 +42,9 @@ int64_t ChangedFile::ExpectedRows() const {
 }
 
 void ChangedFiles::AddShared(task::ScanTask from, task::ScanTask to) {
-  if (from.deletes == to.deletes) return;
-  DeleteList dropped = Without(from.deletes, to.deletes);
-  DeleteList added = Without(to.deletes, from.deletes);
+  // Sequence numbers play no part: they have already decided which deletes a task lists.
+  task::DeleteList dropped = from.deletes.Without(to.deletes);
+  task::DeleteList added = to.deletes.Without(from.deletes);
   if (dropped.empty() && added.empty()) return;
   const bool shares_keys =
       std::ranges::none_of(dropped, IsByKey) && std::ranges::none_of(added, IsByKey);
@@ -70,7 +55,7 @@ void ChangedFiles::AddShared(task::ScanTask from, task::ScanTask to) {
     from.deletes = std::move(dropped);
     inserted.push_back({std::move(to), read::Contrast{std::move(from), false, shares_keys}});
   } else {
-    if (shares_keys) std::erase_if(from.deletes, IsByKey);
+    if (shares_keys) from.deletes = from.deletes.OfKind(format::Content::kPositionDeletes);
     mixed.push_back({std::move(to), read::Contrast{std::move(from), true, shares_keys}});
   }
 }

@@ -62,7 +62,7 @@ void DeleteReach::Add(const format::ContentFilePtr& deletes) {
   partitions_[deletes->spec_id].try_emplace(KeyOf(deletes->partition), deletes->partition);
 }
 
-void DeleteReach::Meet(const std::vector<format::ContentFilePtr>& deletes) {
+void DeleteReach::Meet(const task::DeleteList& deletes) {
   if (strays_.empty()) return;
   for (const format::ContentFilePtr& file : deletes) strays_.erase(file);
 }

@@ -8,6 +8,7 @@
 
 #include "format/content_file.h"
 #include "format/manifest_file.h"
+#include "task/delete_list.h"
 #include "task/scan_context.h"
 
 namespace calve::changes {
@@ -22,7 +23,7 @@ class DeleteReach {
   bool MayTouch(const format::ManifestFile& manifest) const;
 
   /// Notes the deletes that were matched to a data file.
-  void Meet(const std::vector<format::ContentFilePtr>& deletes);
+  void Meet(const task::DeleteList& deletes);
   /// Whether a differing delete names a data file and has not met it. It may then be recorded under
   /// another partition or spec than that file, which any manifest could hold.
   bool has_strays() const { return !strays_.empty(); }

@@ -96,8 +96,7 @@ class BasicListing : public Listing {
     return false;
   }
 
-  ListedFile WithDeletes(format::ContentFilePtr file,
-                         const std::vector<format::ContentFilePtr>& deletes) {
+  ListedFile WithDeletes(format::ContentFilePtr file, const task::DeleteList& deletes) {
     ListedFile listed{std::move(file)};
     for (const format::ContentFilePtr& described : deletes) {
       const auto [one, is_new] = deletes_.Add(described);

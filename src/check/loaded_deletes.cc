@@ -7,6 +7,7 @@
 
 #include "check/report.h"
 #include "read/deletes/equality_key.h"
+#include "read/deletes/key_forecast.h"
 #include "read/file_unit.h"
 
 namespace calve::check {
@@ -41,7 +42,7 @@ Loading LoadedDeletes::Request(const format::ContentFile* data,
   for (DeleteFile* one : deletes) {
     if (const auto outcome = one->outcome(); outcome && !outcome->failure.ok()) continue;
     if (one->file->content == format::Content::kEqualityDeletes) {
-      by_scope[read::KeyScope(*one->file)].push_back(one);
+      by_scope[task::DeleteScope(*one->file)].push_back(one);
     } else {
       RequestPositions(*one, data != nullptr && !one->file->referenced_data_file, loading);
     }

@@ -224,7 +224,8 @@ std::string LiteralToText(const Type& type, const Literal& value) {
     return std::to_string(value.integer());
   }
   if (value.is_bytes()) {
-    if (type.id == TypeId::kString) return value.bytes();
+    // The only values of unknown type are those of partitions, which are held as text.
+    if (type.id == TypeId::kString || type.id == TypeId::kUnknown) return value.bytes();
     return type.id == TypeId::kUuid ? FormatUuid(value.bytes()) : FormatHex(value.bytes());
   }
   return ItemsToText(type, value.items());

@@ -10,6 +10,7 @@
 #include "format/literal_text.h"
 #include "inspect/rows.h"
 #include "scan/state.h"
+#include "task/delete_checklist.h"
 
 namespace calve {
 namespace {
@@ -46,13 +47,17 @@ struct TaskTotals {
   int64_t files_to_filter = 0;
   int64_t files_with_deletes = 0;
   std::unordered_set<format::ContentFilePtr> deletes;
+  task::DeleteChecklist counted;
 
   void Add(const task::ScanTask& task) {
     if (task.file->split_offsets.empty()) row_groups.reset();
     if (row_groups) *row_groups += std::ssize(task.file->split_offsets);
     files_to_filter += task.residual->op != expr::Op::kTrue ? 1 : 0;
     files_with_deletes += task.deletes.empty() ? 0 : 1;
-    deletes.insert(task.deletes.begin(), task.deletes.end());
+    counted.VisitOpen(task.deletes, [&](const format::ContentFilePtr& file) {
+      deletes.insert(file);
+      return true;
+    });
   }
 };
 

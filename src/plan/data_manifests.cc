@@ -9,7 +9,7 @@ namespace {
 using task::ScanTask;
 
 constexpr size_t kMaxTasksPerItem = 1000;
-// Tasks that each carry thousands of deletes reach this first.
+// Tasks that each hold thousands of deletes or metrics reach this first.
 constexpr int64_t kMaxBytesPerItem = 4 << 20;
 // Bounds the time of a step, and so the wait for a cancellation.
 constexpr int64_t kMaxEntriesPerStep = 16384;
@@ -62,9 +62,7 @@ class DataManifestUnit final : public WholeFileUnit {
       if (residual->op == expr::Op::kFalse && plan_.request.context->prune) continue;
       ARROW_ASSIGN_OR_RAISE(ScanTask task, MakeTask(std::move(residual)));
       planned.Add(*task.file);
-      bytes +=
-          FootprintOf(*task.file) +
-          static_cast<int64_t>(sizeof(task) + task.deletes.size() * sizeof(format::ContentFilePtr));
+      bytes += FootprintOf(*task.file) + static_cast<int64_t>(sizeof(task)) + task.deletes.bytes();
       tasks.push_back(std::move(task));
     }
     Record(considered, planned);
@@ -93,7 +91,6 @@ class DataManifestUnit final : public WholeFileUnit {
     if (plan_.deletes) {
       reader_->LoadMetrics(plan_.deletes->key_ids());
       ARROW_ASSIGN_OR_RAISE(task.deletes, plan_.deletes->Match(reader_->file()));
-      for (const auto& deletes : task.deletes) ARROW_RETURN_NOT_OK(CheckNotEncrypted(*deletes));
     }
     reader_->LoadMetrics(plan_.request.metrics_to_keep);
     task.file = std::make_shared<const format::ContentFile>(reader_->Copy());

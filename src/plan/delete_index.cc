@@ -11,7 +11,6 @@
 namespace calve::plan {
 namespace {
 
-using expr::Bounds;
 using format::Content;
 using format::ContentFile;
 using format::ContentFilePtr;
@@ -49,17 +48,19 @@ ValueRange PathRange(const ContentFile& deletes) {
           format::Literal::Bytes(*paths->upper_bound + kAboveAnyText)};
 }
 
-// Those whose sequence number is above the data's, or with `or_equal` no lower.
-template <typename Entry>
-std::span<const Entry> NewerThan(const std::vector<Entry>& entries, const ContentFile& data,
-                                 bool or_equal) {
+DeleteGroup::Keys PathsAsKey(ValueRange paths) {
+  return {{.may_have_null = false, .may_have_nan = false, .range = std::move(paths)}};
+}
+
+// Of files by rising sequence number, those above the data's, or with `or_equal` no lower.
+std::span<const ContentFilePtr> NewerThan(const std::vector<ContentFilePtr>& files,
+                                          const ContentFile& data, bool or_equal) {
   const int64_t number = data.sequence_number.value_or(0);
-  return {std::ranges::partition_point(entries,
-                                       [&](const Entry& entry) {
-                                         return or_equal ? entry.sequence_number < number
-                                                         : entry.sequence_number <= number;
-                                       }),
-          entries.end()};
+  const auto is_older = [&](const ContentFilePtr& file) {
+    const int64_t own = file->sequence_number.value_or(0);
+    return or_equal ? own < number : own <= number;
+  };
+  return {std::ranges::partition_point(files, is_older), files.end()};
 }
 
 const format::Type* FindType(const format::Field& field, int32_t field_id) {
@@ -94,6 +95,11 @@ int64_t FootprintOf(const ContentFile& file) {
 
 bool NamesItsDataFile(const ContentFile& deletes) { return Target(deletes).has_value(); }
 
+Status CheckNotEncrypted(const ContentFile& file) {
+  if (!file.key_metadata) return Status::OK();
+  return Status::NotImplemented(file.path, " is encrypted, which is not supported");
+}
+
 Status CheckIsMatchable(const ContentFile& deletes) {
   if (deletes.content == Content::kEqualityDeletes) {
     if (!deletes.equality_ids.empty()) return Status::OK();
@@ -101,54 +107,6 @@ Status CheckIsMatchable(const ContentFile& deletes) {
   }
   if (!deletes.is_deletion_vector() || deletes.referenced_data_file) return Status::OK();
   return Status::Invalid(deletes.path, ": the deletion vector has no referenced_data_file");
-}
-
-bool DeleteIndex::KeyBounds::MayShareValue(const KeyBounds& other) const {
-  return (may_have_null && other.may_have_null) || (may_have_nan && other.may_have_nan) ||
-         (may_have_value && other.may_have_value && range.Overlaps(other.range));
-}
-
-template <typename RangeFor, typename Visit>
-void DeleteIndex::Group::ForEachCandidate(size_t newer, const RangeFor& range_for,
-                                          const Visit& visit) const {
-  std::optional<size_t> best;
-  // Sorting what an index finds pays only where that is few.
-  size_t fewest = newer / 4;
-  for (size_t index = 0; index < indexes.size() && fewest > 0; ++index) {
-    const size_t count = indexes[index].Count(range_for(index));
-    if (count >= fewest) continue;
-    best = index;
-    fewest = count;
-  }
-  if (!best) {
-    for (const Entry& entry : std::span(entries).last(newer)) visit(entry);
-    return;
-  }
-  for (const size_t place : indexes[*best].Find(range_for(*best))) {
-    if (place >= entries.size() - newer) visit(entries[place]);
-  }
-}
-
-template <typename RangeOf>
-void DeleteIndex::AddIndex(Group& group, const RangeOf& range_of) {
-  constexpr size_t kFewEntries = 16;
-  if (group.entries.size() <= kFewEntries) return;
-  std::vector<ValueRange> ranges;
-  ranges.reserve(group.entries.size());
-  for (const Entry& entry : group.entries) ranges.push_back(range_of(entry));
-  bytes_ += static_cast<int64_t>(ranges.size() * RangeIndex::kBytesPerRange);
-  group.indexes.emplace_back(std::move(ranges));
-}
-
-void DeleteIndex::IndexKeys(Group& group) {
-  for (size_t key = 0; key < key_ids_.size(); ++key) {
-    AddIndex(group, [&](const Entry& entry) {
-      const auto found = std::ranges::find(entry.keys, key, &KeyBounds::key);
-      const bool in_range =
-          found != entry.keys.end() && !found->may_have_null && !found->may_have_nan;
-      return in_range ? found->range : ValueRange{};
-    });
-  }
 }
 
 Result<DeleteIndex> DeleteIndex::Make(std::vector<ContentFilePtr> deletes,
@@ -168,125 +126,111 @@ Result<DeleteIndex> DeleteIndex::Make(std::vector<ContentFilePtr> deletes,
   }
   std::ranges::stable_sort(deletes, {}, [](const auto& file) { return file->sequence_number; });
   for (const ContentFilePtr& file : deletes) ARROW_RETURN_NOT_OK(index.Add(file));
-  index.IndexKeys(index.global_);
-  for (auto& [key, partition] : index.by_partition_) {
-    index.IndexKeys(partition.equalities);
-    index.AddIndex(partition.positions, [](const Entry& entry) { return entry.keys[0].range; });
+  for (auto& [key, group] : index.global_) index.bytes_ += group.Index();
+  for (auto& [name, partition] : index.by_partition_) {
+    index.bytes_ += partition.positions.Index();
+    for (auto& [key, group] : partition.equalities) index.bytes_ += group.Index();
   }
   return index;
 }
 
-DeleteIndex::KeyBounds DeleteIndex::BoundsOfKey(const ContentFile& file, size_t key) const {
-  Bounds bounds = expr::FileBounds(file, key_ids_[key], *key_types_[key]);
-  return {key, bounds.may_have_null, bounds.may_have_nan, bounds.may_have_value,
-          HasAgreedOrder(*key_types_[key])
-              ? ValueRange::Recorded(std::move(bounds.lower), std::move(bounds.upper))
-              : ValueRange{}};
+// Only those of the ids whose metrics can be used.
+DeleteGroup::Keys DeleteIndex::KeysOf(const ContentFile& file,
+                                      const std::vector<int32_t>& equality_ids) const {
+  DeleteGroup::Keys keys;
+  for (const int32_t id : equality_ids) {
+    const auto found = std::ranges::lower_bound(key_ids_, id);
+    if (found == key_ids_.end() || *found != id) continue;
+    const format::Type& type = *key_types_[found - key_ids_.begin()];
+    expr::Bounds bounds = expr::FileBounds(file, id, type);
+    keys.push_back({bounds.may_have_null, bounds.may_have_nan, bounds.may_have_value,
+                    HasAgreedOrder(type)
+                        ? ValueRange::Recorded(std::move(bounds.lower), std::move(bounds.upper))
+                        : ValueRange{}});
+  }
+  return keys;
 }
 
 Status DeleteIndex::Add(const ContentFilePtr& file) {
   ARROW_RETURN_NOT_OK(CheckIsMatchable(*file));
-  Entry entry{file, file->sequence_number.value_or(0)};
-  Entries* entries = &global_.entries;
+  has_encrypted_ = has_encrypted_ || file->key_metadata.has_value();
   if (file->content == Content::kEqualityDeletes) {
-    for (const int32_t id : file->equality_ids) {
-      const auto found = std::ranges::lower_bound(key_ids_, id);
-      if (found == key_ids_.end() || *found != id) continue;
-      const auto key = static_cast<size_t>(found - key_ids_.begin());
-      entry.keys.push_back(BoundsOfKey(*file, key));
-    }
-    if (!context_->specs.at(file->spec_id)->is_unpartitioned()) {
-      entries = &by_partition_[PartitionKey(*file)].equalities.entries;
-    }
+    EqualityGroups& groups = context_->specs.at(file->spec_id)->is_unpartitioned()
+                                 ? global_
+                                 : by_partition_[PartitionKey(*file)].equalities;
+    groups[{file->spec_id, file->equality_ids}].Add(file, KeysOf(*file, file->equality_ids));
   } else if (const std::optional<std::string_view> target = Target(*file)) {
     if (!file->referenced_data_file) bound_lengths_.insert(target->size());
-    entries = &by_path_[*target];
+    by_path_[*target].push_back(file);
+    bytes_ += sizeof(decltype(by_path_)::value_type) + sizeof(ContentFilePtr);
   } else {
-    entry.keys.push_back({.range = context_->prune ? PathRange(*file) : ValueRange{}});
-    entries = &by_partition_[PartitionKey(*file)].positions.entries;
+    by_partition_[PartitionKey(*file)].positions.Add(
+        file, PathsAsKey(context_->prune ? PathRange(*file) : ValueRange{}));
   }
-  bytes_ += static_cast<int64_t>(sizeof(Entry) + entry.keys.size() * sizeof(KeyBounds) +
-                                 (entries->empty() ? sizeof(Partition) : 0));
-  entries->push_back(std::move(entry));
   return Status::OK();
 }
 
-Result<std::vector<ContentFilePtr>> DeleteIndex::Match(const ContentFile& data) const {
+Result<task::DeleteList> DeleteIndex::Match(const ContentFile& data) const {
   const Partition* partition = nullptr;
   if (!by_partition_.empty()) {
     const auto found = by_partition_.find(PartitionKey(data));
     if (found != by_partition_.end()) partition = &found->second;
   }
-  std::vector<ContentFilePtr> matches;
+  task::DeleteList matches;
   ARROW_RETURN_NOT_OK(MatchPositions(data, partition, matches));
-  MatchEqualities(data, partition, matches);
+  MatchEqualities(data, global_, matches);
+  if (partition != nullptr) MatchEqualities(data, partition->equalities, matches);
+  if (has_encrypted_) {
+    for (const ContentFilePtr& file : matches) ARROW_RETURN_NOT_OK(CheckNotEncrypted(*file));
+  }
   return matches;
 }
 
 Status DeleteIndex::MatchPositions(const ContentFile& data, const Partition* partition,
-                                   std::vector<ContentFilePtr>& matches) const {
+                                   task::DeleteList& matches) const {
   const auto keyed_by = [&](std::string_view path) {
     const auto found = by_path_.find(path);
-    return found == by_path_.end() ? std::span<const Entry>()
-                                   : NewerThan(found->second, data, true);
+    return found == by_path_.end() ? std::span<const ContentFilePtr>()
+                                   : NewerThan(found->second, data, /*or_equal=*/true);
   };
-  for (const Entry& entry : keyed_by(data.path)) matches.push_back(entry.file);
-  const auto is_not_vector = [](const ContentFilePtr& file) { return !file->is_deletion_vector(); };
-  const bool has_vector = !std::ranges::all_of(matches, is_not_vector);
-  if (has_vector) std::erase_if(matches, is_not_vector);
-  if (has_vector && matches.size() > 1) {
-    return Status::Invalid("the data file ", data.path, " has two live deletion vectors, in ",
-                           matches[0]->path, " and ", matches[1]->path);
-  }
-  for (const ContentFilePtr& file : matches) {
-    if (SharePartition(*file, data)) continue;
-    return Status::Invalid("the delete file ", file->path, " is for the data file ", data.path,
-                           ", but is recorded under another partition or partition spec");
+  const std::span<const ContentFilePtr> named = keyed_by(data.path);
+  const bool has_vector = std::ranges::any_of(named, &ContentFile::is_deletion_vector);
+  for (const ContentFilePtr& file : named) {
+    if (has_vector && !file->is_deletion_vector()) continue;
+    if (has_vector && !matches.empty()) {
+      return Status::Invalid("the data file ", data.path, " has two live deletion vectors, in ",
+                             matches.front()->path, " and ", file->path);
+    }
+    if (!SharePartition(*file, data)) {
+      return Status::Invalid("the delete file ", file->path, " is for the data file ", data.path,
+                             ", but is recorded under another partition or partition spec");
+    }
+    matches.push_back(file);
   }
   if (has_vector) return Status::OK();
 
   for (const size_t length : bound_lengths_) {
     if (length >= data.path.size()) break;
-    for (const Entry& entry : keyed_by(std::string_view(data.path).substr(0, length))) {
-      if (!entry.file->referenced_data_file && SharePartition(*entry.file, data)) {
-        matches.push_back(entry.file);
-      }
+    for (const ContentFilePtr& file : keyed_by(std::string_view(data.path).substr(0, length))) {
+      if (!file->referenced_data_file && SharePartition(*file, data)) matches.push_back(file);
     }
   }
   if (partition == nullptr) return Status::OK();
+  const size_t newer = NewerThan(partition->positions.files(), data, /*or_equal=*/true).size();
+  if (newer == 0) return Status::OK();
   const auto text = format::Literal::Bytes(data.path);
   const bool is_text = data.path.find(kAboveAnyText) == std::string::npos;
-  const ValueRange path = is_text ? ValueRange{text, text} : ValueRange{};
-  partition->positions.ForEachCandidate(
-      NewerThan(partition->positions.entries, data, true).size(),
-      [&](size_t /*index*/) -> const ValueRange& { return path; },
-      [&](const Entry& entry) {
-        if (entry.keys[0].range.Overlaps(path)) matches.push_back(entry.file);
-      });
+  partition->positions.Match(newer, PathsAsKey(is_text ? ValueRange{text, text} : ValueRange{}),
+                             matches);
   return Status::OK();
 }
 
-void DeleteIndex::MatchEqualities(const ContentFile& data, const Partition* partition,
-                                  std::vector<ContentFilePtr>& matches) const {
-  std::vector<std::optional<KeyBounds>> data_bounds(key_ids_.size());
-  const auto bounds_of = [&](size_t key) -> const KeyBounds& {
-    std::optional<KeyBounds>& stored = data_bounds[key];
-    if (!stored) stored = BoundsOfKey(data, key);
-    return *stored;
-  };
-  const auto may_overlap = [&](const KeyBounds& deleted) {
-    return deleted.MayShareValue(bounds_of(deleted.key));
-  };
-  const auto match = [&](const Group& group) {
-    group.ForEachCandidate(
-        NewerThan(group.entries, data, false).size(),
-        [&](size_t key) -> const ValueRange& { return bounds_of(key).range; },
-        [&](const Entry& entry) {
-          if (std::ranges::all_of(entry.keys, may_overlap)) matches.push_back(entry.file);
-        });
-  };
-  match(global_);
-  if (partition != nullptr) match(partition->equalities);
+void DeleteIndex::MatchEqualities(const ContentFile& data, const EqualityGroups& groups,
+                                  task::DeleteList& matches) const {
+  for (const auto& [key, group] : groups) {
+    const size_t newer = NewerThan(group.files(), data, /*or_equal=*/false).size();
+    if (newer > 0) group.Match(newer, KeysOf(data, key.second), matches);
+  }
 }
 
 }  // namespace calve::plan

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "format/literal_binary.h"
+#include "format/text.h"
 
 namespace calve::plan {
 namespace {
@@ -23,9 +23,7 @@ bool IsInteger(const Node& node) { return node.kind == Kind::kInt || node.kind =
 
 Result<int32_t> SpecIdInHeader(const avro::Header& header) {
   const std::string_view text = header.Find("partition-spec-id").value_or("0");
-  int32_t id = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
-  if (error == std::errc() && end == text.data() + text.size()) return id;
+  if (const std::optional<int32_t> id = format::ParseNumber<int32_t>(text)) return *id;
   return Status::Invalid("the header's partition-spec-id '", text, "' is not a number");
 }
 

@@ -67,10 +67,10 @@ Result<PartitionReader> PartitionReader::Make(const avro::Node* record,
     const avro::Node& node = step.node->NonNull();
     if (node.kind == Kind::kNull) continue;
     step.index = i;
-    step.as_text = field.transform.kind == TransformKind::kUnknown;
-    const bool is_untyped = step.as_text || field.type->id == TypeId::kUnknown;
+    step.as_text =
+        field.transform.kind == TransformKind::kUnknown || field.type->id == TypeId::kUnknown;
     step.reader = avro::ValueReader::Make(
-        node, is_untyped ? *format::Primitive(TypeAsWritten(node.kind)) : *field.type);
+        node, step.as_text ? *format::Primitive(TypeAsWritten(node.kind)) : *field.type);
     if (!step.reader) {
       return Status::Invalid("the partition field '", field.name, "' is of type ",
                              field.type->ToString(), ", but is stored as an Avro ",

@@ -25,7 +25,7 @@ class PartitionReader {
     /// Unset where the spec has no use for the value.
     std::optional<avro::ValueReader> reader;
     size_t index = 0;
-    /// An unknown transform's values count as strings, whatever they were written as.
+    /// Values of an unknown transform or type count as text, whatever they were written as.
     bool as_text = false;
   };
 

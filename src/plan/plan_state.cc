@@ -38,9 +38,4 @@ void LoadMetricsForMatching(ManifestReader& reader) {
   reader.LoadMetrics(keys);
 }
 
-Status CheckNotEncrypted(const format::ContentFile& file) {
-  if (!file.key_metadata) return Status::OK();
-  return Status::NotImplemented(file.path, " is encrypted, which is not supported");
-}
-
 }  // namespace calve::plan

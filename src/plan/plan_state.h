@@ -56,7 +56,4 @@ std::optional<int32_t> OnlyDataSpec(const std::vector<format::ManifestFile>& man
 /// Loads the metrics that a `DeleteIndex` uses of a delete file, after `LoadRest`.
 void LoadMetricsForMatching(ManifestReader& reader);
 
-/// Refuses an encrypted file by name.
-Status CheckNotEncrypted(const format::ContentFile& file);
-
 }  // namespace calve::plan

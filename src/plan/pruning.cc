@@ -1,6 +1,7 @@
 #include "plan/pruning.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "expr/bounds.h"
 #include "format/literal_binary.h"
@@ -14,10 +15,8 @@ using expr::ExprPtr;
 using expr::Op;
 
 constexpr size_t kMaxCachedResiduals = 4096;
-
-bool IsConstant(const expr::Expr& filter) {
-  return filter.op == Op::kTrue || filter.op == Op::kFalse;
-}
+// Each costs a walk of the filter, and then one of every entry's bounds.
+constexpr size_t kMaxFieldsTriedAsRanges = 32;
 
 const expr::Term* FindTerm(const expr::Expr& filter, int32_t field_id) {
   for (const ExprPtr& child : filter.children) {
@@ -30,7 +29,10 @@ const expr::Term* FindTerm(const expr::Expr& filter, int32_t field_id) {
 
 Bounds SummaryBounds(const format::PartitionSummary& summary, const format::PartitionField& field) {
   const format::Type& type = *field.type;
-  if (field.transform.kind == format::Transform::Kind::kUnknown) return {};
+  if (field.transform.kind == format::Transform::Kind::kUnknown ||
+      type.id == format::TypeId::kUnknown) {
+    return {};
+  }
   Bounds bounds{.may_have_null = summary.contains_null.value_or(true),
                 .may_have_nan = type.is_floating() && summary.contains_nan.value_or(true)};
   if (!summary.lower_bound && !summary.upper_bound) {
@@ -49,9 +51,9 @@ Bounds SummaryBounds(const format::PartitionSummary& summary, const format::Part
 
 Pruner::Pruner(ExprPtr filter, task::ScanContextPtr context)
     : filter_(std::move(filter)), context_(std::move(context)) {
-  if (!context_->prune || IsConstant(*filter_)) return;
+  if (!context_->prune || filter_->is_constant()) return;
   field_ids_ = WithTrustedMetrics(expr::FieldIds(*filter_), *context_);
-  for (const int32_t id : field_ids_) {
+  for (const int32_t id : field_ids_ | std::views::take(kMaxFieldsTriedAsRanges)) {
     const format::Type& type = *FindTerm(*filter_, id)->type;
     if (!HasAgreedOrder(type)) continue;
     ValueRange passing = ValueRange::Passing(*filter_, id);
@@ -119,7 +121,7 @@ Result<bool> EntryPruner::MightMatch() {
 
 Result<ExprPtr> EntryPruner::Residual() {
   ARROW_ASSIGN_OR_RAISE(const ExprPtr* residual, PartitionResidual());
-  if (pruner_.field_ids_.empty() || IsConstant(**residual)) return *residual;
+  if (pruner_.field_ids_.empty() || (*residual)->is_constant()) return *residual;
   reader_.LoadMetrics(pruner_.field_ids_);
   return SimplifyByMetrics(*residual);
 }

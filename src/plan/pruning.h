@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <map>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -40,7 +39,7 @@ class Pruner {
   task::ScanContextPtr context_;
   /// The filter's fields that metrics can speak of, sorted.
   std::vector<int32_t> field_ids_;
-  /// Those of them that the filter confines to a range.
+  /// Some or all of those that the filter confines to a range.
   std::vector<Limited> limited_;
   /// Only the specs that can prune.
   std::map<int32_t, expr::PartitionFilter> by_spec_;

@@ -57,6 +57,11 @@ ValueRange ValueRange::Passing(const expr::Expr& filter, int32_t field_id) {
   }
 }
 
+void ValueRange::Narrow(const ValueRange& other) {
+  if (StartsEarlier(*this, other)) low = other.low;
+  if (EndsEarlier(other, *this)) high = other.high;
+}
+
 bool HasAgreedOrder(const format::Type& type) {
   using enum format::TypeId;
   return !type.is_nested() && type.id != kUuid && type.id != kVariant && type.id != kGeometry &&

@@ -27,6 +27,9 @@ struct ValueRange {
   bool Overlaps(const ValueRange& other) const {
     return !EndsBefore(other) && !other.EndsBefore(*this);
   }
+  /// Keeps the later start and the earlier end, even where they cross. It then overlaps just those
+  /// ranges that overlap both.
+  void Narrow(const ValueRange& other);
 };
 
 /// Whether all writers order the limits of this type as `Literal::Compare` does.

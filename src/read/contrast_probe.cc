@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <set>
-#include <string_view>
 #include <utility>
 
 #include "format/metadata_columns.h"
@@ -13,14 +11,7 @@ namespace {
 
 // `task`, with only those position deletes that `other` lacks.
 task::ScanTask WithUnsharedPositions(task::ScanTask task, const task::ScanTask& other) {
-  const auto name = [](const format::ContentFilePtr& file) {
-    return std::pair(std::string_view(file->path), file->content_offset.value_or(0));
-  };
-  std::set<std::pair<std::string_view, int64_t>> shared;
-  for (const format::ContentFilePtr& file : other.deletes) shared.insert(name(file));
-  std::erase_if(task.deletes, [&](const format::ContentFilePtr& file) {
-    return file->content != format::Content::kPositionDeletes || shared.contains(name(file));
-  });
+  task.deletes = task.deletes.OfKind(format::Content::kPositionDeletes).Without(other.deletes);
   return task;
 }
 

@@ -197,7 +197,7 @@ class FileUnit final : public stream::Unit {
     if (!keys_differ && contrast_->both_ways) deletes.by_key = file.deletes.by_key;
     file.other = {std::move(deletes), contrast_->both_ways, keys_differ};
     // A format learns from the task's deletes whether its rows need true positions.
-    std::ranges::copy(contrast_->other.deletes, std::back_inserter(file.task.deletes));
+    file.task.deletes.AppendAll(contrast_->other.deletes);
   }
 
   const std::shared_ptr<const ReadSettings> settings_;

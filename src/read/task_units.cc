@@ -4,11 +4,9 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <span>
-#include <string_view>
-#include <unordered_set>
 
 #include "read/columns/arrow_types.h"
+#include "read/deletes/key_forecast.h"
 #include "read/file_unit.h"
 
 namespace calve::read {
@@ -74,27 +72,14 @@ Result<TaskUnits> TaskUnits::Make(const stream::Execution& execution,
   units.settings_ = std::make_shared<const ReadSettings>(
       ReadSettings{execution, LimitsFor(execution, options.batch_size),
                    std::make_unique<DeleteLoader>(execution, DeleteFileOpener(execution))});
+  units.forecast_ = std::make_shared<KeyForecast>(execution.memory->limit());
   return units;
 }
 
 void TaskUnits::Narrow(expr::ExprPtr filter) const { settings_->narrowing->Set(std::move(filter)); }
 
 int64_t TaskUnits::NewKeyBytes(const task::ScanTask& task) {
-  // Deletes come oldest first, so the lists of one partition's files end alike.
-  const auto [own_end, last_end] = std::mismatch(task.deletes.rbegin(), task.deletes.rend(),
-                                                 last_deletes_.rbegin(), last_deletes_.rend());
-  if (own_end == task.deletes.rend() && !task.deletes.empty()) return 0;
-  std::unordered_set<std::string_view> loaded;
-  for (const auto& file : std::span(last_deletes_.begin(), last_end.base()))
-    loaded.insert(file->path);
-  const int64_t limit = settings_->execution.memory->limit();
-  int64_t bytes = 0;
-  for (const format::ContentFilePtr& file : std::span(task.deletes.begin(), own_end.base())) {
-    if (file->content != format::Content::kEqualityDeletes || loaded.contains(file->path)) continue;
-    bytes += ExpectedKeyBytes(file->record_count, limit - bytes);
-  }
-  last_deletes_ = task.deletes;
-  return bytes;
+  return forecast_->NewBytes(task.deletes);
 }
 
 Status TaskUnits::UseContextOf(const task::ScanTask& task) {

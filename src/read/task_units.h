@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <vector>
 
 #include "read/contrast.h"
 #include "stream/execution.h"
@@ -14,6 +13,7 @@
 
 namespace calve::read {
 
+class KeyForecast;
 struct OutputColumns;
 struct ReadSettings;
 
@@ -40,8 +40,8 @@ class TaskUnits {
   Result<stream::UnitPtr> UnitFor(task::ScanTask task);
   /// The same, but the file is always opened, and with a contrast gives only the rows that differ.
   Result<stream::UnitPtr> FileUnitFor(task::ScanTask task, std::optional<Contrast> contrast);
-  /// What the task's unit will set aside for equality deletes, less those of the task that was
-  /// asked about before it, which are loaded by then.
+  /// What the task's unit will set aside for equality deletes, less those of the tasks that were
+  /// asked about shortly before it, which are loaded by then.
   int64_t NewKeyBytes(const task::ScanTask& task);
 
  private:
@@ -51,7 +51,7 @@ class TaskUnits {
   task::ScanContextPtr context_;
   std::shared_ptr<const OutputColumns> output_;
   std::shared_ptr<arrow::Schema> schema_;
-  std::vector<format::ContentFilePtr> last_deletes_;
+  std::shared_ptr<KeyForecast> forecast_;
 };
 
 }  // namespace calve::read

@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "expr/expr.h"
 #include "format/content_file.h"
+#include "task/delete_list.h"
 #include "task/scan_context.h"
 
 namespace calve::task {
@@ -17,7 +17,7 @@ struct ScanTask {
   ScanContextPtr context;
   format::ContentFilePtr file;
   /// All that apply to the file, whatever the range.
-  std::vector<format::ContentFilePtr> deletes;
+  DeleteList deletes;
   /// The task owns the row groups whose midpoint the range covers, the ORC stripes that start in
   /// it, and the Avro blocks whose preceding sync marker starts in it, as in Java.
   int64_t start = 0;

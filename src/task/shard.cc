@@ -41,18 +41,24 @@ Status Check(const ShardOptions& options) {
   return Status::OK();
 }
 
-// What every range of the file pays, however short.
-double FixedCost(const ScanTask& task, const ShardOptions& options) {
-  auto cost = static_cast<double>(options.open_cost);
-  for (const auto& file : task.deletes)
-    cost += static_cast<double>(file->content_size.value_or(file->file_size));
-  return cost;
+// For each task, what every range of its file pays, however short.
+std::vector<double> FixedCosts(const std::vector<ScanTask>& tasks, const ShardOptions& options) {
+  std::vector<double> costs;
+  costs.reserve(tasks.size());
+  for (const ScanTask& task : tasks) {
+    auto cost = static_cast<double>(options.open_cost);
+    for (const auto& file : task.deletes)
+      cost += static_cast<double>(file->content_size.value_or(file->file_size));
+    costs.push_back(cost);
+  }
+  return costs;
 }
 
-Layout Lay(const std::vector<ScanTask>& tasks, int64_t piece_size, const ShardOptions& options) {
+Layout Lay(const std::vector<ScanTask>& tasks, const std::vector<double>& fixed_costs,
+           int64_t piece_size, const ShardOptions& options) {
   Layout layout;
   for (const ScanTask& task : tasks) {
-    const double fixed_cost = FixedCost(task, options);
+    const double fixed_cost = fixed_costs[&task - tasks.data()];
     // A blind slice may hold no rows, so none is smaller than what it costs to open.
     const int64_t least =
         HasUsableOffsets(*task.file) ? 1 : std::max<int64_t>(options.open_cost, 1);
@@ -84,13 +90,14 @@ double Imbalance(const Layout& layout, size_t shards) {
 }
 
 Layout ChooseLayout(const std::vector<ScanTask>& tasks, const ShardOptions& options) {
-  Layout best = Lay(tasks, INT64_MAX, options);
+  const std::vector<double> fixed_costs = FixedCosts(tasks, options);
+  Layout best = Lay(tasks, fixed_costs, INT64_MAX, options);
   if (options.assignment != Assignment::kGreedy || !options.split) return best;
   int64_t total = 0;
   for (const ScanTask& task : tasks) total = SaturatingAdd(total, task.length);
   double imbalance = Imbalance(best, options.shards);
   for (int64_t pieces = 1; pieces <= kMostPiecesPerShard && imbalance > kBalanced; pieces *= 2) {
-    Layout finer = Lay(tasks, total / (pieces * options.shards) + 1, options);
+    Layout finer = Lay(tasks, fixed_costs, total / (pieces * options.shards) + 1, options);
     const double finer_imbalance = Imbalance(finer, options.shards);
     if (finer_imbalance > imbalance - kLeastGain) continue;
     best = std::move(finer);

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <unordered_map>
+#include <utility>
 
 #include "expr/expr_json.h"
 #include "format/content_file_json.h"
@@ -35,7 +37,7 @@ constexpr std::array<std::pair<std::string_view, std::optional<int64_t> Manifest
     }};
 
 // Values that many tasks share, each written once and named by its place.
-class Pool {
+class SharedValues {
  public:
   // `value` outlives the pool, and `write` is called once for each address.
   template <typename Write>
@@ -68,8 +70,8 @@ void BeginFile(JsonWriter& out, const ContentFile& file, const ScanContext& cont
 
 void WriteGroups(JsonWriter& out, const Shard& shard) {
   const ScanContext& context = *shard.context;
-  Pool deletes;
-  Pool residuals;
+  SharedValues deletes;
+  SharedValues residuals;
   out.Key("groups").BeginArray();
   for (const std::vector<ScanTask>& group : shard.groups) {
     out.BeginArray();
@@ -125,42 +127,83 @@ Result<format::ContentFilePtr> WithSequenceNumber(Json json, Result<ContentFile>
 }
 
 template <typename Value>
-Result<Value> Pick(const std::vector<Value>& pool, Json place) {
+Result<const Value*> Pick(const std::vector<Value>& values, Json place) {
   ARROW_ASSIGN_OR_RAISE(const int64_t index, place.AsInt64());
-  if (index >= 0 && index < std::ssize(pool)) return pool[index];
-  return place.Error(fmt::format("{} is not a place in a list of {}", index, pool.size()));
+  if (index >= 0 && index < std::ssize(values)) return &values[index];
+  return place.Error(fmt::format("{} is not a place in a list of {}", index, values.size()));
 }
 
-struct Pools {
-  std::vector<format::ContentFilePtr> deletes;
+struct ListedDelete {
+  format::ContentFilePtr file;
+  /// Null for a deletion vector.
+  DeleteList::Pool pool;
+  size_t place = 0;
+};
+
+// So that the tasks share runs of deletes again, as they did when they were planned.
+void FillPools(std::vector<ListedDelete>& deletes) {
+  std::unordered_map<std::string, std::vector<ListedDelete*>> by_scope;
+  for (ListedDelete& one : deletes) {
+    if (!one.file->is_deletion_vector()) by_scope[DeleteScope(*one.file)].push_back(&one);
+  }
+  for (auto& [scope, members] : by_scope) {
+    std::ranges::stable_sort(members, {}, [](auto* one) { return one->file->sequence_number; });
+    const auto pool = std::make_shared<std::vector<format::ContentFilePtr>>();
+    for (ListedDelete* one : members) {
+      one->pool = pool;
+      one->place = pool->size();
+      pool->push_back(one->file);
+    }
+  }
+}
+
+Status ReadListedDeletes(Json json, const std::vector<ListedDelete>& deletes, ScanTask& task) {
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> places, json.FindArray("deletes"));
+  DeleteList::Run run;
+  for (const Json place : places) {
+    ARROW_ASSIGN_OR_RAISE(const ListedDelete* one, Pick(deletes, place));
+    if (one->pool != run.pool || one->place != run.end) {
+      task.deletes.Append(std::exchange(run, {one->pool, one->place, one->place}));
+    }
+    if (one->pool) {
+      ++run.end;
+    } else {
+      ARROW_RETURN_NOT_OK(AddDelete(task, one->file, place));
+    }
+  }
+  task.deletes.Append(run);
+  return Status::OK();
+}
+
+// What a shard's entries name by place.
+struct Lists {
+  std::vector<ListedDelete> deletes;
   std::vector<expr::ExprPtr> residuals;
 };
 
-Result<ScanTask> EntryFromJson(Json json, const ScanContextPtr& context, const Pools& pools) {
-  ScanTask task;
-  task.context = context;
+Result<ScanTask> EntryFromJson(Json json, const ScanContextPtr& context, const Lists& lists) {
+  ScanTask task{.context = context, .residual = expr::True()};
   ARROW_ASSIGN_OR_RAISE(task.file, WithSequenceNumber(json, DataFileFromJson(json, *context)));
   ARROW_RETURN_NOT_OK(ReadRange(json, task));
-  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> places, json.FindArray("deletes"));
-  for (const Json place : places) {
-    ARROW_ASSIGN_OR_RAISE(format::ContentFilePtr file, Pick(pools.deletes, place));
-    ARROW_RETURN_NOT_OK(AddDelete(task, std::move(file), place));
+  ARROW_RETURN_NOT_OK(ReadListedDeletes(json, lists.deletes, task));
+  if (const std::optional<Json> place = json.Find("residual")) {
+    ARROW_ASSIGN_OR_RAISE(const expr::ExprPtr* residual, Pick(lists.residuals, *place));
+    task.residual = *residual;
   }
-  const std::optional<Json> residual = json.Find("residual");
-  ARROW_ASSIGN_OR_RAISE(task.residual, residual ? Pick(pools.residuals, *residual) : expr::True());
   return task;
 }
 
 Status ReadGroups(Json json, Shard& shard) {
-  Pools pools;
+  Lists lists;
   ARROW_ASSIGN_OR_RAISE(const std::vector<Json> deletes, json.FindArray("delete-files"));
   for (const Json item : deletes) {
-    ARROW_ASSIGN_OR_RAISE(pools.deletes.emplace_back(),
+    ARROW_ASSIGN_OR_RAISE(lists.deletes.emplace_back().file,
                           WithSequenceNumber(item, DeleteFileFromJson(item, *shard.context)));
   }
+  FillPools(lists.deletes);
   ARROW_ASSIGN_OR_RAISE(const std::vector<Json> residuals, json.FindArray("residuals"));
   for (const Json item : residuals) {
-    ARROW_ASSIGN_OR_RAISE(pools.residuals.emplace_back(),
+    ARROW_ASSIGN_OR_RAISE(lists.residuals.emplace_back(),
                           expr::ParseExpr(item, *shard.context->readable_schema));
   }
   ARROW_ASSIGN_OR_RAISE(const std::vector<Json> groups, json.GetArray("groups"));
@@ -168,7 +211,7 @@ Status ReadGroups(Json json, Shard& shard) {
     ARROW_ASSIGN_OR_RAISE(const std::vector<Json> entries, item.AsArray());
     std::vector<ScanTask>& group = shard.groups.emplace_back();
     for (const Json entry : entries) {
-      ARROW_ASSIGN_OR_RAISE(group.emplace_back(), EntryFromJson(entry, shard.context, pools));
+      ARROW_ASSIGN_OR_RAISE(group.emplace_back(), EntryFromJson(entry, shard.context, lists));
     }
   }
   return Status::OK();

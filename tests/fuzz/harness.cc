@@ -150,7 +150,7 @@ Status CheckConstants(task::ScanTask task) {
   file->record_count = 3;
   file->file_size = std::ssize(bytes);
   task.file = std::move(file);
-  task.deletes.clear();
+  task.deletes = {};
   task.start = 0;
   task.length = std::ssize(bytes);
   return ReadRows(task, bytes).status();

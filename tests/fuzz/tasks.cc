@@ -21,22 +21,10 @@ void CheckPieces(const task::ScanTask& task) {
   Require(end - task.start == task.length, "a task's pieces cover it");
 }
 
-// The value of a partition whose source is unknown only has to tell partitions apart, and each
-// writing spells it in hex again.
-bool HasUntypedPartition(const task::ScanContext& context) {
-  for (const auto& [id, spec] : context.specs) {
-    for (const format::PartitionField& field : spec->fields) {
-      if (field.type->id == format::TypeId::kUnknown) return true;
-    }
-  }
-  return false;
-}
-
 void CheckTask(const Task& task) {
   const std::string json = task.ToJson();
   const task::ScanTask& state = task.state();
-  Require(test::Ok(Task::FromJson(json)).ToJson() == json || HasUntypedPartition(*state.context),
-          "a task survives its JSON");
+  Require(test::Ok(Task::FromJson(json)).ToJson() == json, "a task survives its JSON");
   CheckPieces(state);
   std::ignore = CheckConstants(state);
   const auto shards = test::Ok(task::AssignTasks(state.context, {state}, {}));
@@ -48,8 +36,7 @@ void CheckShard(const Shard& shard) {
   const std::string json = test::Ok(Shard::FromJson(shard.ToJson())).ToJson();
   const task::Shard read =
       test::Ok(task::ShardFromJson(test::Ok(format::JsonDocument::Parse(json)).root()));
-  Require(task::ShardToJson(read) == json || HasUntypedPartition(*read.context),
-          "a shard survives its JSON");
+  Require(task::ShardToJson(read) == json, "a shard survives its JSON");
   std::ignore = shard.statistics();
   for (const FileGroup& group : shard.groups()) {
     if (group.empty()) continue;

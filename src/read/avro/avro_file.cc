@@ -115,10 +115,7 @@ bool NeedsPositions(const task::ScanTask& task) {
   const auto is_positional = [](int32_t id) {
     return id == format::kPosColumnId || id == format::kRowIdColumnId;
   };
-  const auto deletes_by_position = [](const format::ContentFilePtr& deletes) {
-    return deletes->content == format::Content::kPositionDeletes;
-  };
-  return std::ranges::any_of(task.deletes, deletes_by_position) ||
+  return !task.deletes.OfKind(format::Content::kPositionDeletes).empty() ||
          std::ranges::any_of(task.context->projection, is_positional) ||
          std::ranges::any_of(expr::FieldIds(*task.residual), is_positional);
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 
 #include "read/deletes/equality_key.h"
@@ -13,10 +14,38 @@ namespace {
 // Each set is looked into for every batch, so more than this are merged into one.
 constexpr size_t kMostSetsApart = 8;
 
-// Cheaper than comparing their `KeyScope`s, and true only where those are equal.
+// Cheaper than comparing their `DeleteScope`s, and true only where those are equal.
 bool ShareScope(const format::ContentFile& a, const format::ContentFile& b) {
   return a.spec_id == b.spec_id && a.equality_ids == b.equality_ids && a.partition == b.partition;
 }
+
+std::map<std::string, task::DeleteList> EqualitiesByScope(const task::DeleteList& deletes) {
+  std::map<std::string, task::DeleteList> by_scope;
+  task::DeleteList* latest = nullptr;
+  const auto list_for = [&](const format::ContentFile& file) -> task::DeleteList& {
+    if (!latest || !ShareScope(file, *latest->front())) latest = &by_scope[task::DeleteScope(file)];
+    return *latest;
+  };
+  const task::DeleteList keys = deletes.OfKind(format::Content::kEqualityDeletes);
+  for (const task::DeleteList::Run& run : keys.runs()) {
+    if (run.pool) {
+      list_for(*run.pool->front()).Append(run);
+    } else {
+      for (const format::ContentFilePtr& file : keys.FilesOf(run)) list_for(*file).push_back(file);
+    }
+  }
+  return by_scope;
+}
+
+bool AreAllNewer(const task::DeleteList& files, int64_t sequence_number) {
+  const auto is_newer = [&](const auto& file) { return file->sequence_number > sequence_number; };
+  return std::ranges::all_of(files.runs(), [&](const task::DeleteList::Run& run) {
+    const auto some = files.FilesOf(run);
+    return run.pool ? is_newer(some.front()) : std::ranges::all_of(some, is_newer);
+  });
+}
+
+std::string PositionSetName(const format::ContentFile& file) { return "positions " + file.path; }
 
 }  // namespace
 
@@ -24,8 +53,9 @@ FileDeletes PendingDeletes::Finish(const std::string& data_path) const {
   FileDeletes deletes{.by_key = by_key};
   for (const auto* sets : {&vectors, &position_files}) {
     for (const std::shared_ptr<DeleteSet>& set : *sets) {
-      if (const PositionSet* positions = set->PositionsOf(data_path)) {
-        deletes.by_position.push_back({{set, positions}, sets == &vectors});
+      const PositionsByPath& by_path = *set->positions();
+      if (const auto found = by_path.find(data_path); found != by_path.end()) {
+        deletes.by_position.push_back({{set, &found->second}, sets == &vectors});
       }
     }
   }
@@ -40,7 +70,8 @@ FileDeletes PendingDeletes::Finish(const std::string& data_path) const {
 DeleteLoader::DeleteLoader(stream::Execution execution, OpenDeleteFile open)
     : execution_(std::move(execution)),
       open_(std::move(open)),
-      sets_(execution_.memory->limit() / 2) {}
+      sets_(execution_.memory->limit() / 2),
+      directory_(execution_.memory) {}
 
 std::shared_ptr<DeleteSet> DeleteLoader::SetNamed(const std::string& name) {
   const std::lock_guard lock(mutex_);
@@ -54,8 +85,8 @@ std::shared_ptr<DeleteSet> DeleteLoader::SetNamed(const std::string& name) {
 
 // A table only grows. Where tasks need different files of it, one that is full is left to the tasks
 // that hold it.
-std::shared_ptr<DeleteSet> DeleteLoader::SetForKeys(
-    const std::string& name, const std::vector<format::ContentFilePtr>& files) {
+std::pair<std::shared_ptr<DeleteSet>, std::vector<format::ContentFilePtr>> DeleteLoader::SetForKeys(
+    const std::string& name, const task::DeleteList& files) {
   const auto current = [&](bool restart) {
     const std::lock_guard lock(mutex_);
     if (restart) ++restarts_[name];
@@ -63,26 +94,46 @@ std::shared_ptr<DeleteSet> DeleteLoader::SetForKeys(
     return fmt::format("{} {}", found == restarts_.end() ? 0 : found->second, name);
   };
   std::shared_ptr<DeleteSet> set = SetNamed(current(false));
-  return set->IsOutgrownBy(files, execution_.memory->limit() / 2) ? SetNamed(current(true)) : set;
+  std::vector<format::ContentFilePtr> unloaded = set->Unloaded(files);
+  if (set->IsOutgrownBy(unloaded, files.size(), execution_.memory->limit() / 2)) {
+    set = SetNamed(current(true));
+    unloaded = set->Unloaded(files);
+  }
+  return {std::move(set), std::move(unloaded)};
+}
+
+std::vector<format::ContentFilePtr> DeleteLoader::PositionFiles(const task::ScanTask& task) {
+  const auto find_loaded =
+      [this](const format::ContentFile& file) -> std::shared_ptr<const PositionsByPath> {
+    const std::shared_ptr<DeleteSet> set = sets_.Find(PositionSetName(file));
+    if (!set) return nullptr;
+    return {set, set->positions()};
+  };
+  std::vector<format::ContentFilePtr> files;
+  const task::DeleteList listed = task.deletes.OfKind(format::Content::kPositionDeletes);
+  for (const task::DeleteList::Run& run : listed.runs()) {
+    if (run.pool) {
+      const std::lock_guard lock(mutex_);
+      std::ranges::move(directory_.Narrow(run, task.file->path, find_loaded),
+                        std::back_inserter(files));
+    } else {
+      std::ranges::copy(listed.FilesOf(run), std::back_inserter(files));
+    }
+  }
+  return files;
 }
 
 Result<PendingDeletes> DeleteLoader::Request(const task::ScanTask& task) {
   PendingDeletes pending;
-  std::map<std::string, std::vector<format::ContentFilePtr>> equality_files;
-  std::vector<format::ContentFilePtr>* latest = nullptr;
-  for (const format::ContentFilePtr& file : task.deletes) {
-    if (file->content == format::Content::kEqualityDeletes) {
-      if (!latest || !ShareScope(*file, *latest->front()))
-        latest = &equality_files[KeyScope(*file)];
-      latest->push_back(file);
-    } else if (file->is_deletion_vector()) {
+  for (const format::ContentFilePtr& file : PositionFiles(task)) {
+    if (file->is_deletion_vector()) {
       ARROW_RETURN_NOT_OK(Within(file->path, RequestVector(task, file, pending)));
     } else {
-      const auto& set = pending.position_files.emplace_back(SetNamed("positions " + file->path));
+      const auto& set = pending.position_files.emplace_back(SetNamed(PositionSetName(*file)));
       pending.works.push_back(set->LoadPositions(file, *task.context, open_));
     }
   }
-  for (const auto& [scope, files] : equality_files) {
+  for (const auto& [scope, files] : EqualitiesByScope(task.deletes)) {
     ARROW_RETURN_NOT_OK(Within(files.front()->path, RequestKeys(task, files, scope, pending)));
   }
   return pending;
@@ -103,8 +154,7 @@ Status DeleteLoader::RequestVector(const task::ScanTask& task, const format::Con
   return Status::OK();
 }
 
-Status DeleteLoader::RequestKeys(const task::ScanTask& task,
-                                 const std::vector<format::ContentFilePtr>& files,
+Status DeleteLoader::RequestKeys(const task::ScanTask& task, const task::DeleteList& files,
                                  const std::string& scope, PendingDeletes& pending) {
   const task::ScanContext& context = *task.context;
   ARROW_ASSIGN_OR_RAISE(std::vector<FieldPath> key,
@@ -113,9 +163,7 @@ Status DeleteLoader::RequestKeys(const task::ScanTask& task,
   // Without them, a table serves only the tasks that list just the same files.
   const bool is_sequenced = !context.table_id.empty() && context.snapshot_id &&
                             task.file->sequence_number &&
-                            std::ranges::all_of(files, [&](const auto& file) {
-                              return file->sequence_number > task.file->sequence_number;
-                            });
+                            AreAllNewer(files, *task.file->sequence_number);
   std::string name = "keys " + scope;
   for (const FieldPath& part : key) name += " " + part.field().type->ToString();
   if (is_sequenced) {
@@ -124,8 +172,8 @@ Status DeleteLoader::RequestKeys(const task::ScanTask& task,
     for (const format::ContentFilePtr& file : files) name += "\n\n" + file->path;
   }
 
-  const std::shared_ptr<DeleteSet> set = SetForKeys(name, files);
-  for (const format::ContentFilePtr& file : set->Unloaded(files)) {
+  const auto [set, unloaded] = SetForKeys(name, files);
+  for (const format::ContentFilePtr& file : unloaded) {
     const int64_t sequence_number = is_sequenced ? file->sequence_number.value_or(0) : 1;
     pending.works.push_back(set->LoadKeys(file, sequence_number, key, context, open_));
   }

@@ -4,9 +4,11 @@
 #include <mutex>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "read/deletes/delete_set.h"
+#include "read/deletes/position_directory.h"
 #include "runtime/byte_cache.h"
 
 namespace calve::read {
@@ -32,17 +34,21 @@ class DeleteLoader {
 
  private:
   std::shared_ptr<DeleteSet> SetNamed(const std::string& name);
-  std::shared_ptr<DeleteSet> SetForKeys(const std::string& name,
-                                        const std::vector<format::ContentFilePtr>& files);
+  /// Also gives those of the files that the set may still lack.
+  std::pair<std::shared_ptr<DeleteSet>, std::vector<format::ContentFilePtr>> SetForKeys(
+      const std::string& name, const task::DeleteList& files);
+  /// Leaves out files that are known to have nothing for the task's data file.
+  std::vector<format::ContentFilePtr> PositionFiles(const task::ScanTask& task);
   Status RequestVector(const task::ScanTask& task, const format::ContentFilePtr& file,
                        PendingDeletes& pending);
-  Status RequestKeys(const task::ScanTask& task, const std::vector<format::ContentFilePtr>& files,
+  Status RequestKeys(const task::ScanTask& task, const task::DeleteList& files,
                      const std::string& scope, PendingDeletes& pending);
 
   const stream::Execution execution_;
   const OpenDeleteFile open_;
   std::mutex mutex_;
   runtime::ByteCache<DeleteSet> sets_;
+  PositionDirectory directory_;
   /// How often the key table of each name has been begun anew, for those that have.
   std::unordered_map<std::string, int64_t> restarts_;
 };

@@ -2,20 +2,17 @@
 
 #include <algorithm>
 
+#include "read/deletes/key_forecast.h"
 #include "read/file_format.h"
 
 namespace calve::read {
 namespace {
 
-// Set aside for each key until its file is loaded, so that open-ahead does not start more loads
-// than will fit.
-constexpr int64_t kExpectedBytesPerKey = 64;
+std::string KeyWorkName(const format::ContentFile& file) {
+  return std::to_string(file.sequence_number.value_or(0)) + " " + file.path;
+}
 
 }  // namespace
-
-int64_t ExpectedKeyBytes(int64_t keys, int64_t limit) {
-  return std::clamp<int64_t>(keys, 0, limit / kExpectedBytesPerKey) * kExpectedBytesPerKey;
-}
 
 Status CheckDeletesFit(int64_t bytes, int64_t limit) {
   if (bytes <= limit) return Status::OK();
@@ -29,39 +26,28 @@ DeleteSet::DeleteSet(stream::Execution execution, std::function<void()> on_resiz
       on_resized_(std::move(on_resized)),
       memory_(execution_.memory, 0) {}
 
-template <typename MakeUnit>
-std::shared_ptr<stream::SharedWork> DeleteSet::WorkFor(const format::ContentFile& file,
-                                                       const MakeUnit& make) {
-  const std::lock_guard lock(mutex_);
-  std::shared_ptr<stream::SharedWork>& work = works_[file.path];
-  if (!work) {
-    work = std::make_shared<stream::SharedWork>(make());
-    expected_bytes_ += ExpectedKeyBytes(file.record_count, execution_.memory->limit());
-  }
-  return work;
-}
-
-std::vector<format::ContentFilePtr> DeleteSet::Unloaded(
-    const std::vector<format::ContentFilePtr>& files) {
+std::vector<format::ContentFilePtr> DeleteSet::Unloaded(const task::DeleteList& files) {
   std::vector<format::ContentFilePtr> unloaded;
   const std::lock_guard lock(mutex_);
-  std::ranges::copy_if(files, std::back_inserter(unloaded),
-                       [&](const auto& file) { return !loaded_keys_.contains(file); });
+  loaded_runs_.VisitOpen(files, [&](const format::ContentFilePtr& file) {
+    const bool is_loaded = loaded_keys_.contains(file);
+    if (!is_loaded) unloaded.push_back(file);
+    return is_loaded;
+  });
   return unloaded;
 }
 
-bool DeleteSet::IsOutgrownBy(const std::vector<format::ContentFilePtr>& files, int64_t capacity) {
+bool DeleteSet::IsOutgrownBy(const std::vector<format::ContentFilePtr>& unloaded, size_t needed,
+                             int64_t capacity) {
   const std::lock_guard lock(mutex_);
   int64_t lacking = 0;
-  size_t shared = 0;
-  for (const format::ContentFilePtr& file : files) {
-    if (loaded_keys_.contains(file) || works_.contains(file->path)) {
-      ++shared;
-    } else {
-      lacking += ExpectedKeyBytes(file->record_count, capacity);
-    }
+  size_t shared = needed;
+  for (const format::ContentFilePtr& file : unloaded) {
+    if (key_works_.contains(KeyWorkName(*file))) continue;
+    --shared;
+    lacking += ExpectedKeyBytes(file->record_count, capacity);
   }
-  return lacking > 0 && shared < works_.size() &&
+  return lacking > 0 && shared < key_works_.size() &&
          std::max(bytes(), expected_bytes_) + lacking > capacity;
 }
 
@@ -75,13 +61,16 @@ OnDeletesRead DeleteSet::CheckCount(format::ContentFilePtr file, const task::Sca
 std::shared_ptr<stream::SharedWork> DeleteSet::LoadPositions(const format::ContentFilePtr& file,
                                                              const task::ScanContext& context,
                                                              const OpenDeleteFile& open) {
-  return WorkFor(*file, [&] {
-    return ReadPositions(file, open, positions_,
-                         [this, check = CheckCount(file, context)](int64_t count) {
-                           ARROW_RETURN_NOT_OK(check(count));
-                           return Resize(BytesOf(positions_));
-                         });
-  });
+  const std::lock_guard lock(mutex_);
+  if (positions_work_) return positions_work_;
+  auto finish = [this, check = CheckCount(file, context)](int64_t count) {
+    ARROW_RETURN_NOT_OK(check(count));
+    has_positions_ = true;
+    return Resize(BytesOf(positions_));
+  };
+  positions_work_ = std::make_shared<stream::SharedWork>(
+      ReadPositions(file, open, positions_, std::move(finish)));
+  return positions_work_;
 }
 
 std::shared_ptr<stream::SharedWork> DeleteSet::LoadKeys(const format::ContentFilePtr& file,
@@ -89,24 +78,30 @@ std::shared_ptr<stream::SharedWork> DeleteSet::LoadKeys(const format::ContentFil
                                                         const std::vector<FieldPath>& key,
                                                         const task::ScanContext& context,
                                                         const OpenDeleteFile& open) {
-  return WorkFor(*file, [&] {
-    auto expected = std::make_shared<runtime::Reservation>(
-        execution_.memory, ExpectedKeyBytes(file->record_count, execution_.memory->limit()));
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<stream::SharedWork>& work = key_works_[KeyWorkName(*file)];
+  if (work) return work;
+  // Set aside until the keys are loaded, so that open-ahead does not start more loads than will
+  // fit.
+  auto expected = std::make_shared<runtime::Reservation>(
+      execution_.memory, ExpectedKeyBytes(file->record_count, execution_.memory->limit()));
+  expected_bytes_ += expected->bytes();
 
-    auto add = [this, sequence_number, expected](const std::vector<ArrayPtr>& parts) {
-      keys_.Add(parts, sequence_number);
-      const int64_t loaded = parts.front()->length * kExpectedBytesPerKey;
-      expected->Resize(std::max<int64_t>(expected->bytes() - loaded, 0));
-      return Resize(keys_.bytes());
-    };
-    auto finish = [this, file, check = CheckCount(file, context)](int64_t count) {
-      ARROW_RETURN_NOT_OK(check(count));
-      const std::lock_guard lock(mutex_);
-      loaded_keys_.insert(file);
-      return Status::OK();
-    };
-    return ReadKeys(file, key, context, open, std::move(add), std::move(finish));
-  });
+  auto add = [this, sequence_number, expected](const std::vector<ArrayPtr>& parts) {
+    keys_.Add(parts, sequence_number);
+    expected->Resize(expected->bytes() -
+                     ExpectedKeyBytes(parts.front()->length, expected->bytes()));
+    return Resize(keys_.bytes());
+  };
+  auto finish = [this, file, check = CheckCount(file, context)](int64_t count) {
+    ARROW_RETURN_NOT_OK(check(count));
+    const std::lock_guard relock(mutex_);
+    loaded_keys_.insert(file);
+    return Status::OK();
+  };
+  work = std::make_shared<stream::SharedWork>(
+      ReadKeys(file, key, context, open, std::move(add), std::move(finish)));
+  return work;
 }
 
 Status DeleteSet::Resize(int64_t bytes) {
@@ -118,11 +113,6 @@ Status DeleteSet::Resize(int64_t bytes) {
   }
   on_resized_();
   return Status::OK();
-}
-
-const PositionSet* DeleteSet::PositionsOf(const std::string& data_path) const {
-  const auto found = positions_.find(data_path);
-  return found == positions_.end() ? nullptr : &found->second;
 }
 
 }  // namespace calve::read

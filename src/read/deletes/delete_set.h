@@ -15,12 +15,10 @@
 #include "read/deletes/file_deletes.h"
 #include "stream/execution.h"
 #include "stream/unit.h"
+#include "task/delete_checklist.h"
 #include "task/scan_task.h"
 
 namespace calve::read {
-
-/// What is set aside for an equality delete file until it is loaded; never more than `limit`.
-int64_t ExpectedKeyBytes(int64_t keys, int64_t limit);
 
 /// Fails where deletes that are needed together pass the whole memory limit.
 Status CheckDeletesFit(int64_t bytes, int64_t limit);
@@ -46,25 +44,22 @@ class DeleteSet {
                                                const task::ScanContext& context,
                                                const OpenDeleteFile& open);
 
-  /// Those of these equality delete files that a task may have to wait for. Planned tasks share
-  /// their files' descriptions, so most are known by address, at far less cost than by path.
-  /// Thread-safe.
-  std::vector<format::ContentFilePtr> Unloaded(const std::vector<format::ContentFilePtr>& files);
+  /// Those of these equality delete files that a task may have to wait for. Thread-safe.
+  std::vector<format::ContentFilePtr> Unloaded(const task::DeleteList& files);
 
-  /// Whether a task that needs these equality delete files is better served by a new set: with them
-  /// this one would pass `capacity` bytes, and it holds others too. Thread-safe.
-  bool IsOutgrownBy(const std::vector<format::ContentFilePtr>& files, int64_t capacity);
+  /// Whether a task that needs `needed` equality delete files, these unloaded ones among them, is
+  /// better served by a new set: with them this one would pass `capacity` bytes, and it holds
+  /// others too. Thread-safe.
+  bool IsOutgrownBy(const std::vector<format::ContentFilePtr>& unloaded, size_t needed,
+                    int64_t capacity);
 
-  /// Null where no position of that data file is deleted. `data_path` is as the manifest has it.
-  const PositionSet* PositionsOf(const std::string& data_path) const;
+  /// Null until they are all loaded. Thread-safe.
+  const PositionsByPath* positions() const { return has_positions_ ? &positions_ : nullptr; }
   const EqualityTable& keys() const { return keys_; }
 
   int64_t bytes() const { return bytes_; }
 
  private:
-  template <typename MakeUnit>
-  std::shared_ptr<stream::SharedWork> WorkFor(const format::ContentFile& file,
-                                              const MakeUnit& make);
   OnDeletesRead CheckCount(format::ContentFilePtr file, const task::ScanContext& context);
   Status Resize(int64_t bytes);
 
@@ -74,12 +69,17 @@ class DeleteSet {
   EqualityTable keys_;
 
   std::atomic<int64_t> bytes_ = 0;
+  std::atomic<bool> has_positions_ = false;
   std::mutex mutex_;
   runtime::Reservation memory_;
-  /// What the files in `works_` are expected to take, once loaded.
+  std::shared_ptr<stream::SharedWork> positions_work_;
+  /// By path and sequence number: a writer that commits again after a failure lists a file twice.
+  std::unordered_map<std::string, std::shared_ptr<stream::SharedWork>> key_works_;
+  /// What the files in `key_works_` are expected to take, once loaded.
   int64_t expected_bytes_ = 0;
-  std::unordered_map<std::string, std::shared_ptr<stream::SharedWork>> works_;
+  /// Tasks mostly share their files' descriptions, and an address is far cheaper than a path.
   ankerl::unordered_dense::set<format::ContentFilePtr> loaded_keys_;
+  task::DeleteChecklist loaded_runs_;
 };
 
 }  // namespace calve::read

@@ -1,8 +1,5 @@
 #include "read/deletes/equality_key.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 namespace calve::read {
@@ -52,14 +49,6 @@ Result<std::vector<FieldPath>> EqualityKey(const task::ScanContext& context,
     ARROW_RETURN_NOT_OK(AddParts(*schema, id, parts));
   }
   return parts;
-}
-
-std::string KeyScope(const format::ContentFile& file) {
-  std::vector<int32_t> ids = file.equality_ids;
-  std::ranges::sort(ids);
-  std::string scope = fmt::format("{} {} ", ids, file.spec_id);
-  for (const format::Literal& value : file.partition) value.AppendKey(scope);
-  return scope;
 }
 
 }  // namespace calve::read

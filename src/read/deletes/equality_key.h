@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
-#include "format/content_file.h"
 #include "read/columns/field_path.h"
 #include "task/scan_context.h"
 
@@ -14,8 +12,5 @@ namespace calve::read {
 /// column's, and a struct stands for itself and all the fields inside it.
 Result<std::vector<FieldPath>> EqualityKey(const task::ScanContext& context,
                                            std::vector<int32_t> equality_ids);
-
-/// Equal for equality delete files of the same key and partition, which can share a table.
-std::string KeyScope(const format::ContentFile& file);
 
 }  // namespace calve::read

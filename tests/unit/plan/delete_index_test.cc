@@ -71,8 +71,8 @@ File Vector(std::string path, int64_t number = 2) {
   return file;
 }
 
-Result<std::vector<std::string>> Match(const File& data, const std::vector<File>& deletes,
-                                       bool prune = true) {
+Result<task::DeleteList> MatchList(const File& data, const std::vector<File>& deletes,
+                                   bool prune = true) {
   const format::TypePtr type = format::Primitive(TypeId::kLong);
   task::ScanContext context{.schema = Ok(format::Schema::Make({{kId, "id", type}})),
                             .dropped_columns = {{kDropped, "old", type}},
@@ -88,7 +88,12 @@ Result<std::vector<std::string>> Match(const File& data, const std::vector<File>
   for (const File& file : deletes) files.push_back(std::make_shared<ContentFile>(file));
   ARROW_ASSIGN_OR_RAISE(const DeleteIndex index,
                         DeleteIndex::Make(files, std::make_shared<task::ScanContext>(context)));
-  ARROW_ASSIGN_OR_RAISE(const auto matches, index.Match(data));
+  return index.Match(data);
+}
+
+Result<std::vector<std::string>> Match(const File& data, const std::vector<File>& deletes,
+                                       bool prune = true) {
+  ARROW_ASSIGN_OR_RAISE(const task::DeleteList matches, MatchList(data, deletes, prune));
   std::vector<std::string> paths;
   paths.reserve(matches.size());
   for (const auto& file : matches) paths.push_back(file->path);
@@ -148,26 +153,26 @@ TEST(DeleteIndex, EqualityDeletesAreRuledOutByTheirKeysAlone) {
 }
 
 // One delete file alone is never indexed, so each tells what the index must find among them all.
-TEST(DeleteIndex, FindsAmongManyWhatItFindsOneByOne) {
+void ExpectSameAsOneByOne(int64_t starts, int64_t widths) {
   std::mt19937 chance(1);
   const auto below = [&](int64_t bound) { return static_cast<int64_t>(chance() % bound); };
   const auto with_keys = [&](File file, int32_t id) {
-    const int64_t low = below(1000);
-    if (below(40) > 0) file.Keys(low, low + below(30) - 1, below(40) == 0 ? 1 : 0, id);
+    const int64_t low = below(starts);
+    if (below(40) > 0) file.Keys(low, low + below(widths) - 1, below(40) == 0 ? 1 : 0, id);
     return file;
   };
   const auto path = [](int64_t number) { return "d/" + std::to_string(1000 + number); };
   std::vector<File> deletes;
   for (int i = 0; i < 100; ++i) {
-    const int64_t low = below(1000);
-    const std::string upper = path(low + 1 + below(30)).substr(0, i % 10 == 0 ? 5 : 6);
+    const int64_t low = below(starts);
+    const std::string upper = path(low + 1 + below(widths)).substr(0, i % 10 == 0 ? 5 : 6);
     deletes.push_back(Positions("p" + std::to_string(i), below(10)).Paths(path(low), upper));
     deletes.push_back(
         with_keys(Equalities("e" + std::to_string(i), below(10)), i % 25 == 0 ? kDropped : kId));
   }
   size_t matches = 0;
   for (int i = 0; i < 60; ++i) {
-    const File data = with_keys(Data(path(below(1000)) + ".parquet", below(6)), kId);
+    const File data = with_keys(Data(path(below(starts)) + ".parquet", below(6)), kId);
     std::vector<std::string> expected;
     for (const File& one : deletes) {
       if (!Ok(Match(data, {one})).empty()) expected.push_back(one.path);
@@ -178,7 +183,30 @@ TEST(DeleteIndex, FindsAmongManyWhatItFindsOneByOne) {
   EXPECT_GT(matches, 100U);
 }
 
+TEST(DeleteIndex, FindsFewAmongManyAsItDoesOneByOne) { ExpectSameAsOneByOne(1000, 30); }
+TEST(DeleteIndex, FindsMostAmongManyAsItDoesOneByOne) { ExpectSameAsOneByOne(100, 2000); }
+
+TEST(DeleteIndex, DeletesThatReachAFileComeAsSharedRuns) {
+  std::vector<File> deletes;
+  for (int n = 1; n <= 1000; ++n) {
+    deletes.push_back(Equalities(std::to_string(n), n).Keys(n == 600 ? 50 : 0, 100));
+    deletes.push_back(Positions("p", n));
+  }
+  const task::DeleteList matches = Ok(MatchList(Data("d", 100).Keys(10, 20), deletes));
+  std::vector<std::pair<size_t, size_t>> runs;
+  for (const task::DeleteList::Run& run : matches.runs()) {
+    EXPECT_NE(run.pool, nullptr);
+    runs.emplace_back(run.begin, run.end);
+  }
+  using testing::Pair;
+  EXPECT_THAT(runs, ElementsAre(Pair(99, 1000), Pair(100, 599), Pair(600, 1000)));
+}
+
 TEST(DeleteIndex, FailsRatherThanGuess) {
+  File encrypted = Equalities("e");
+  encrypted.key_metadata = "key";
+  EXPECT_THAT(Failure(Match(Data("d"), {encrypted})), HasSubstr("e is encrypted"));
+  EXPECT_THAT(Ok(Match(Data("newer", 3), {encrypted})), IsEmpty());
   EXPECT_THAT(Failure(Match(Data("d"), {Vector("v1").For("d"), Vector("v2").For("d")})),
               HasSubstr("two live deletion vectors, in v1 and v2"));
   for (File named :

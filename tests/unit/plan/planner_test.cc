@@ -197,8 +197,8 @@ TEST_F(Planner, KeepsOnlyTheMetricsAskedFor) {
   const ScanTask task = Ok(Drain(*PlanTasks(request, execution)))[0];
   ASSERT_EQ(task.file->metrics.size(), 1);
   EXPECT_EQ(task.file->metrics[0].null_count, 0);
-  EXPECT_TRUE(task.deletes.at(0)->metrics.empty());
-  EXPECT_EQ(task.deletes[0]->sequence_number, 2);
+  EXPECT_TRUE(task.deletes.front()->metrics.empty());
+  EXPECT_EQ(task.deletes.front()->sequence_number, 2);
 }
 
 TEST_F(Planner, PlansSomeManifestsWithNoTable) {

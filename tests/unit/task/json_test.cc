@@ -43,7 +43,7 @@ TEST(TaskJson, VersionOneIsPinned) {
   EXPECT_EQ(TaskToJson(task), Golden("task"));
   EXPECT_THAT(task.file->partition, ElementsAre(Literal::Integer(19782), Literal::Bytes("Oslo")));
   EXPECT_EQ(task.file->sequence_number, 3);
-  EXPECT_EQ(task.deletes.at(0)->sequence_number, 5);
+  EXPECT_EQ(task.deletes.front()->sequence_number, 5);
   EXPECT_THAT(task.context->projection, ElementsAre(3, format::kPosColumnId));
   EXPECT_EQ(task.context->missing_field_ids, MissingFieldIds::kByName);
   EXPECT_EQ(task.context->limit, 500);
@@ -65,6 +65,27 @@ TEST(TaskJson, AResidualIsPassedOnAsItWasSpelled) {
   const std::string line = Replace(Golden("task"), R"("gt","term":"id","value":7)",
                                    R"("in","term":"day","values":[7,7])");
   EXPECT_EQ(TaskToJson(Ok(ParseTask(line))), line);
+}
+
+TEST(TaskJson, APartitionValueOfUnknownTypeSurvives) {
+  const std::string line = Replace(
+      Golden("task"), R"("partition-types":[{"spec-id":1,"field-id":1001,"type":"string"}],)", "");
+  const ScanTask task = Ok(ParseTask(line));
+  EXPECT_EQ(task.context->specs.at(1)->fields[1].type->id, format::TypeId::kUnknown);
+  EXPECT_EQ(TaskToJson(task), line);
+}
+
+// It has each type, transform, test and optional member that the other examples lack.
+TEST(TaskJson, EveryMemberOfVersionOneIsPinned) {
+  const ScanTask task = Ok(ParseTask(Golden("full-task")));
+  EXPECT_EQ(TaskToJson(task), Golden("full-task"));
+  EXPECT_EQ(task.context->origin, (CatalogTable{"lake", "db.trips"}));
+  EXPECT_EQ(*task.file->FindMetrics(1), (format::ColumnMetrics{1, 10, 20, 3, 0, "A", "B"}));
+
+  // A shard spells its residuals anew, where a task passes on its text.
+  const Shard shard = Ok(AssignTasks(task.context, {task}, {})).front();
+  EXPECT_EQ(ShardToJson(shard), Golden("full-shard"));
+  EXPECT_EQ(ShardToJson(Ok(ParseShard(Golden("full-shard")))), Golden("full-shard"));
 }
 
 TEST(TaskJson, LinesShareTheirContext) {
@@ -150,9 +171,35 @@ TEST(ShardJson, VersionOneIsPinnedAndUnknownKeysAreIgnored) {
     EXPECT_EQ(ShardToJson(Ok(ParseShard(extended))), Golden(name));
   }
   const Shard shard = Ok(ParseShard(Golden("eager-shard")));
-  EXPECT_EQ(shard.groups.at(0).at(0).deletes.at(0), shard.groups.at(1).at(0).deletes.at(0));
+  EXPECT_EQ(shard.groups.at(0).at(0).deletes.front(), shard.groups.at(1).at(0).deletes.front());
   EXPECT_EQ(shard.statistics.columns.at(0).max,
             (Estimate<Literal>{Literal::Real(2), Precision::kInexact}));
+}
+
+TEST(ShardJson, TasksShareTheirDeletesAgain) {
+  Shard shard = Ok(ParseShard(Golden("eager-shard")));
+  const ScanTask model = shard.groups[0][0];
+  const format::ContentFilePtr vector = *std::next(model.deletes.begin());
+  std::vector<format::ContentFilePtr> keys;
+  for (int n = 0; n < 30; ++n) {
+    format::ContentFile file = *model.deletes.front();
+    file.sequence_number = 10 + n;
+    keys.push_back(std::make_shared<format::ContentFile>(file));
+  }
+  shard.groups = {{}};
+  // The newest data first, so that the shard lists the deletes out of order.
+  for (const size_t first : {20, 10, 0}) {
+    DeleteList& deletes = shard.groups[0].emplace_back(model).deletes = {};
+    for (size_t n = first; n < keys.size(); ++n) deletes.push_back(n == 20 ? vector : keys[n]);
+  }
+  const Shard read = Ok(ParseShard(ShardToJson(shard)));
+  EXPECT_EQ(ShardToJson(read), ShardToJson(shard));
+  const std::vector<DeleteList::Run>& runs = read.groups[0][2].deletes.runs();
+  ASSERT_EQ(runs.size(), 3);
+  EXPECT_EQ(runs[0].end - runs[0].begin, 20);
+  EXPECT_EQ(runs[1].pool, nullptr);
+  EXPECT_EQ(runs[2].pool, runs[0].pool);
+  EXPECT_EQ(read.groups[0][0].deletes.runs().back().pool, runs[0].pool);
 }
 
 TEST(ShardJson, Refusals) {
