@@ -135,11 +135,15 @@ class AvroReader final : public FileReader {
       ARROW_ASSIGN_OR_RAISE(const auto buffer, bytes.Get(range));
       const std::string_view start(*buffer);
       ARROW_ASSIGN_OR_RAISE(const auto header, avro::TryReadHeader(start));
-      if (header || wanted_ >= std::min(size_, kMaxHeaderSize)) {
+      if (header || wanted_ >= size_) {
         ARROW_RETURN_NOT_OK(KeepHeader(start.substr(0, header ? header->size : 0)));
         return std::nullopt;
       }
-      wanted_ = std::max(8 * wanted_, kFirstHeaderRead);
+      if (wanted_ >= kMaxHeaderSize) {
+        return Status::Invalid("the Avro header is damaged, or longer than the limit of ",
+                               kMaxHeaderSize, " bytes");
+      }
+      wanted_ = std::clamp(8 * wanted_, kFirstHeaderRead, kMaxHeaderSize);
     }
   }
 
