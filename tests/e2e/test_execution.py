@@ -56,7 +56,9 @@ def test_ordered_batches_are_the_same_however_they_are_made(
 def test_memory_stays_within_the_limit(calve: Calve, table: PlainTable, order: list[str]) -> None:
     rows, metrics = calve.scan_with_metrics(table, "--memory-limit", "4MiB", "--threads", 4, *order)
     assert sorted(rows["n"].to_pylist()) == LIVE
-    assert 0 < metrics["peak_memory"] <= 4 << 20
+    # In order, later row groups may have filled the room before the earliest is let in regardless.
+    largest = max(path.stat().st_size for path in table.folder.glob("data/*.parquet"))
+    assert 0 < metrics["peak_memory"] <= (4 << 20) + (largest if "--ordered" in order else 0)
     assert metrics["files"] == metrics["files_finished"] == FILES
     removed = sum(value for name, value in metrics.items() if name.startswith("rows_removed"))
     assert metrics["rows_scanned"] - removed == metrics["rows"] == len(LIVE)
