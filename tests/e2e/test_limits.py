@@ -6,6 +6,7 @@ import random
 import zlib
 from functools import reduce
 from pathlib import Path
+from urllib.parse import parse_qs, urlsplit
 
 import fastavro
 import pyarrow as pa
@@ -15,6 +16,7 @@ from tests.e2e.support import footer as thrift
 from tests.e2e.support.caps import capped
 from tests.e2e.support.plain_table import PlainTable, path_of
 from tests.e2e.support.schemas import field, list_of, map_of, stored, struct, table_of
+from tests.e2e.support.servers import Reply
 from tests.e2e.support.stub import run_stub
 from tools.tables import large
 
@@ -126,10 +128,10 @@ def avro_long(number):
     return thrift.varint(number << 1)
 
 
-def avro_file(schema, codec, block):
+def avro_file(schema, codec, block, note=b""):
     sync = bytes(16)
-    pairs = (b"avro.schema", schema.encode(), b"avro.codec", codec.encode())
-    header = b"Obj\x01" + avro_long(2) + b"".join(map(avro_bytes, pairs)) + avro_long(0) + sync
+    pairs = (b"avro.schema", schema.encode(), b"avro.codec", codec.encode(), b"note", note)
+    header = b"Obj\x01" + avro_long(3) + b"".join(map(avro_bytes, pairs)) + avro_long(0) + sync
     return header + avro_long(1) + avro_bytes(block) + sync
 
 
@@ -153,6 +155,33 @@ def test_a_deep_avro_schema_is_refused(calve, ids, depth, limit):
     message = calve.fails("scan", ids)
     assert f"nested more than {limit} deep" in message
     assert path.name in message
+
+
+def test_an_avro_schema_that_doubles_at_each_level_is_refused(calve, ids):
+    schema = "long"
+    for n in range(60):
+        again = f"r{n - 1}" if n else "long"
+        pair = [{"name": "a", "type": schema}, {"name": "b", "type": again}]
+        schema = {"type": "record", "name": f"r{n}", "fields": pair}
+    path = avro_file_of(ids, "list")
+    path.write_bytes(avro_file(json.dumps(schema), "null", b"\0"))
+    message = calve.fails("scan", ids)
+    assert "named types are reused too often" in message
+    assert path.name in message
+
+
+@pytest.mark.parametrize("mebibytes", [63, 64])
+def test_a_long_avro_header(calve, tmp_path, mebibytes):
+    table = PlainTable(tmp_path, IDS)
+    file = table.data([1]) | {"file_format": "AVRO"}
+    column = {"name": "id", "type": "long", "field-id": 1}
+    schema = json.dumps({"type": "record", "name": "r", "fields": [column]})
+    path_of(file).write_bytes(avro_file(schema, "null", avro_long(7), bytes(mebibytes * MIB)))
+    table.commit([file | {"file_size_in_bytes": path_of(file).stat().st_size}])
+    if mebibytes < 64:
+        assert calve.text("scan", table) == "id\n7\n"
+    else:
+        assert f"longer than the limit of {64 * MIB} bytes" in calve.fails("scan", table)
 
 
 def deflated_zeros(mebibytes):
@@ -218,6 +247,48 @@ def test_a_deep_parquet_schema_is_refused(calve, tmp_path, depth, words):
         footer.schema[1:1] = [group] * depth
     message = calve.fails("scan", table.commit([file]))
     assert words in message
+    assert path_of(file).name in message
+
+
+def test_a_deep_orc_schema_is_refused(calve, tmp_path):
+    table = PlainTable(tmp_path, IDS)
+    kind = reduce(lambda inner, _: pa.struct([("a", inner)]), range(251), pa.int64())
+    file = table.orc(pa.table({"id": pa.nulls(1, kind)}))
+    message = calve.fails("scan", table.commit([file]))
+    assert "nested more than 250 deep" in message
+    assert path_of(file).name in message
+
+
+def test_endless_namespaces_are_refused(calve):
+    def answer(request):
+        parent = parse_qs(urlsplit(request.target).query).get("parent", [""])[0]
+        child = ["a"] * (parent.count("a") + 1)
+        body = {"defaults": {}, "overrides": {}, "identifiers": [], "namespaces": [child]}
+        return Reply(200, json.dumps(body).encode(), {})
+
+    with run_stub(answer) as server:
+        assert "namespaces nest more than 64 deep" in calve.fails(
+            "tables", f"--set=uri={server.url}"
+        )
+
+
+def test_a_long_fixed_type(calve, tmp_path):
+    table = PlainTable(tmp_path, [*IDS, field(2, "f", f"fixed[{MIB}]")])
+    table.commit([table.parquet(table_of(IDS, [1]))])
+    assert calve.text("scan", table) == "id,f\n1,\n"
+    table.evolve([*IDS, field(3, "g", f"fixed[{MIB + 1}]")])
+    assert str(MIB) in calve.fails("scan", table.commit([]))
+
+
+def test_a_row_of_over_two_gibibytes_is_refused(calve, tmp_path):
+    table = PlainTable(tmp_path, [field(1, "texts", list_of(2, "string"))])
+    texts = pa.DictionaryArray.from_arrays(pa.repeat(pa.scalar(0, pa.int32()), 8192), ["x" * MIB])
+    kind = pa.list_(stored(2, "element", texts.type))
+    row = pa.ListArray.from_arrays([0, len(texts)], texts, kind)
+    rows = pa.table([row], pa.schema([stored(1, "texts", kind)]))
+    file = table.parquet(rows, dictionary_pagesize_limit=2 * MIB, write_statistics=False)
+    message = calve.fails("scan", table.commit([file]))
+    assert "2 GiB" in message
     assert path_of(file).name in message
 
 

@@ -199,7 +199,7 @@ TEST(DeleteIndex, DeletesThatReachAFileComeAsSharedRuns) {
     runs.emplace_back(run.begin, run.end);
   }
   using testing::Pair;
-  EXPECT_THAT(runs, ElementsAre(Pair(99, 1000), Pair(100, 599), Pair(600, 1000)));
+  EXPECT_THAT(runs, ElementsAre(Pair(99U, 1000U), Pair(100U, 599U), Pair(600U, 1000U)));
 }
 
 TEST(DeleteIndex, FailsRatherThanGuess) {
