@@ -33,20 +33,23 @@ def _cases(bench: Bench, family: Family, size: int) -> dict[str, Callable[[], Ru
         return bench.measure([str(bench.program), *words])
 
     def reading(*words: str) -> Run:
-        done = command(*words, f"--metrics={metrics}")
+        done = command(*words, *family.options, f"--metrics={metrics}")
         if (rows := json.loads(metrics.read_text())["rows"]) != table.rows:
             raise Failure(f"{table.metadata}: {words[0]} gave {rows} rows, not {table.rows}")
         return done
 
+    by_tasks = {
+        "plan": partial(command, "plan", *selection, f"--output={tasks}"),
+        "run": partial(reading, "run", str(tasks), "--format=null"),
+    }
     return {
         **{
             f"scan to {to}": partial(reading, "scan", *selection, f"--format={to}")
             for to in FORMATS
         },
         "count": partial(reading, "count", *selection),
-        "plan": partial(command, "plan", *selection, f"--output={tasks}"),
-        "run": partial(reading, "run", str(tasks), "--format=null"),
-        "sql": partial(command, "sql", f"--file={query}", "--format=null"),
+        **(by_tasks if family.has_short_tasks else {}),
+        "sql": partial(command, "sql", f"--file={query}", "--format=null", *family.options),
         "explain": partial(command, "explain", *selection),
         **{
             f"inspect {what}": partial(command, "inspect", table.metadata, what)

@@ -23,6 +23,10 @@ class Family:
     filter: Callable[[int], str] | None = None
     held_whole: bool = True
     """If not, its memory must not grow at all."""
+    has_short_tasks: bool = True
+    """If not, each task lists most of the delete files, so their lines grow as the square."""
+    options: tuple[str, ...] = ()
+    """For every command that reads rows."""
 
     def table(self, size: int) -> Table:
         def make(folder: Path) -> Table:
@@ -61,6 +65,7 @@ FAMILIES = (
     _deletes("deletion vectors", "vector", spread=True),
     _deletes("equality deletes of one file", "equality", spread=False),
     _deletes("equality deletes of a file each", "equality", spread=True),
+    Family("upserts", 10_000, large.many_upserts, lambda _: ROWS_A_FILE, has_short_tasks=False),
     Family(
         "members of IN",
         100_000,
@@ -68,6 +73,13 @@ FAMILIES = (
         int,
         _members,
     ),
-    Family("MiB in a row group", 1024, large.large_row_group, lambda size: size * 1024),
+    # A row group that fits the limit is read page by page, and so would be no base for the ratio.
+    Family(
+        "MiB in a row group",
+        1024,
+        large.large_row_group,
+        lambda size: size * 1024,
+        options=("--memory-limit=64MiB",),
+    ),
     *map(_texts, _ENCODINGS),
 )

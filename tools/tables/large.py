@@ -45,10 +45,10 @@ def _bounds(field_id: int, lower: bytes, upper: bytes) -> Record:
     return {"lower_bounds": {field_id: lower}, "upper_bounds": {field_id: upper}}
 
 
-def _id_writer(table: CraftedTable) -> Callable[[str, range], Record]:
+def _id_writer(table: CraftedTable) -> Callable[[str, Sequence[int]], Record]:
     schema = IDS.as_arrow()
 
-    def write(name: str, ids: range) -> Record:
+    def write(name: str, ids: Sequence[int]) -> Record:
         file = _write(table, name, pa.table([pa.array(ids, pa.int64())], schema))
         bounds = _bounds(1, ids[0].to_bytes(8, "little"), ids[-1].to_bytes(8, "little"))
         return file | bounds | {"null_value_counts": {1: 0}}
@@ -141,7 +141,7 @@ def _position_deletes(table: CraftedTable, targets: Sequence[tuple[Record, int]]
     schema = POSITION_DELETE_SCHEMA.as_arrow()
     path_id = POSITION_DELETE_SCHEMA.find_field("file_path").field_id
     return [
-        _write(table, f"deletes-{n}", pa.table([[file["file_path"]], [position]], schema))
+        _write(table, f"positions-{n}", pa.table([[file["file_path"]], [position]], schema))
         | _bounds(path_id, file["file_path"].encode(), file["file_path"].encode())
         | {"content": DataFileContent.POSITION_DELETES}
         for n, (file, position) in enumerate(targets)
@@ -172,20 +172,23 @@ def many_deletes(folder: Path, deletes: int, kind: DeleteKind, data_files: int) 
 def many_upserts(folder: Path, commits: int) -> Path:
     """What a streaming writer leaves: each commit deletes by key, then writes, the same few ids.
 
-    So every delete file reaches every earlier data file, and `ROWS_A_FILE` rows are left.
+    It writes one id twice, and takes the first back with a position delete that has no bounds. So
+    every delete file reaches every earlier data file, and `ROWS_A_FILE` rows are left.
     """
     table = CraftedTable(folder, IDS)
     ids = range(ROWS_A_FILE)
     write = _id_writer(table)
-    groups = {
-        ManifestContent.DATA: [write(f"rows-{n}", ids) for n in range(commits)],
-        ManifestContent.DELETES: _equality_deletes(table, [ids] * commits),
-    }
-    for content, files in groups.items():
-        path = table.folder / f"metadata/{content.name}.avro"
-        entries = (_entry(file, sequence_number=n) for n, file in enumerate(files, 1))
-        _manifest_writer(table, content.name.lower())(path, entries)
-        rows = commits * ROWS_A_FILE
+    data = [write(f"rows-{n}", [0, *ids]) for n in range(commits)]
+    keys = _equality_deletes(table, [ids] * commits)
+    no_bounds: Record = {"lower_bounds": {}, "upper_bounds": {}}
+    positions = [one | no_bounds for one in _position_deletes(table, [(file, 0) for file in data])]
+    groups = {"data": data, "keys": keys, "positions": positions}
+    for name, files in groups.items():
+        content = ManifestContent.DATA if files is data else ManifestContent.DELETES
+        path = table.folder / f"metadata/{name}.avro"
+        entries = [_entry(file, sequence_number=n) for n, file in enumerate(files, 1)]
+        _manifest_writer(table, content.name.lower())(path, reversed(entries))
+        rows = sum(file["record_count"] for file in files)
         added = avro.added_manifest(path, table.spec, 1, commits, rows, content)
         table.manifests.append(added | {"sequence_number": commits})
     path = table.commit([])
