@@ -27,7 +27,9 @@ Result<Namespace> ParseNamespace(std::string_view text) {
 
 Result<TableName> ParseTableName(std::string_view text) {
   ARROW_ASSIGN_OR_RAISE(Namespace levels, ParseNamespace(text));
-  if (levels.size() < 2) return Status::Invalid("'", text, "' is not like namespace.table");
+  if (levels.size() < 2) {
+    return Status::Invalid("'", text, "' has no namespace; write namespace.table");
+  }
   std::string name = std::move(levels.back());
   levels.pop_back();
   return TableName{std::move(levels), std::move(name)};

@@ -37,7 +37,7 @@ Result<MetadataFile> OpenOddlyNamedFile(io::Store& store, const std::string& pla
   }
   return io::NotFound(fmt::format(
       "{}: no Iceberg table is there; give a table's folder, which holds metadata/*.metadata.json, "
-      "or one of those files",
+      "one of those files, or namespace.table in a catalog",
       place));
 }
 

@@ -19,7 +19,9 @@ std::string Entry(const std::string& term, std::string_view text) {
   while (!text.empty()) {
     const std::string_view word = text.substr(0, text.find(' '));
     text.remove_prefix(std::min(text.size(), word.size() + 1));
-    if (line.size() + 1 + word.size() > kWidth) {
+    const bool beside_long_term = lines.empty() && term.size() > kHelpColumn - 4;
+    if (beside_long_term || line.size() + 1 + word.size() > kWidth) {
+      line.erase(line.find_last_not_of(' ') + 1);
       lines += line + '\n';
       line.assign(kHelpColumn - 1, ' ');
     }
@@ -58,6 +60,8 @@ std::string ProgramHelp(const std::vector<Description>& commands) {
   help += "\nExamples:\n";
   for (const Description& command : commands) help += "  " + command.examples.front() + '\n';
   return help +
+         "\nA table is a folder or a metadata file, as a path or a URI such as\n"
+         "s3://lake/db/trips, or it is namespace.table in a catalog.\n"
          "\n'calve COMMAND --help' lists a command's options. 'calve --version' prints the\n"
          "version. The exit status is 0, 1 on failure, or 2 on misuse.\n";
 }

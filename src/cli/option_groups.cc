@@ -29,12 +29,11 @@ OptionGroup CommonArguments::Options() {
         StoreText(storage.catalog)},
        {"--set", "KEY=VALUE",
         "A catalog or storage setting: uri, warehouse, credential, token, s3.endpoint, s3.region, "
-        "s3.access-key-id, s3.secret-access-key and "
-        "others. The AWS_* variables work too",
+        "s3.access-key-id, s3.secret-access-key and others. The AWS_* variables work too",
         set, /*repeatable=*/true},
        {"--relocate", "OLD=NEW", "Read files recorded under the prefix OLD from NEW", relocate,
         /*repeatable=*/true},
-       {"--timezone", "ZONE", "The zone of given times that name none (default: UTC)",
+       {"--timezone", "ZONE", "For the times that you give without a zone (default: UTC)",
         StoreText(timezone)}}};
 }
 
@@ -84,7 +83,9 @@ OptionGroup SelectionArguments::Options() {
       {{"--columns", "a,b.c", "Only these columns, in this order. Put odd names in double quotes",
         columns},
        {"--filter", "TEXT",
-        "Only rows for which this SQL predicate is true. @FILE reads it from a file", filter},
+        "Only rows for which this SQL predicate is true, such as \"city = 'Oslo'\". @FILE reads it "
+        "from a file",
+        filter},
        {"--limit", "N", "At most N rows", StoreInteger<int64_t>(scan.limit, int64_t{0})}});
   group.options.push_back({"--since-snapshot", "ID", "Only rows appended after this snapshot",
                            StoreInteger<int64_t>(scan.since_snapshot_id)});
@@ -132,7 +133,8 @@ OptionGroup ExecutionArguments::Options() {
         "For fetched data, deletes and waiting batches (default: 1GiB, or a quarter of the memory "
         "available if less)",
         StoreSize(runtime.memory_limit)},
-       {"--planning", "lazy|eager", "Read files while manifests still are (the default), or after",
+       {"--planning", "lazy|eager",
+        "lazy (the default) starts on the data files at once; eager first reads every manifest",
         choose_planning},
        {"--ordered", "", "Keep the table's order of files and rows", StoreFlag(read.ordered)},
        {"--batch-size", "N", "The most rows in a batch (default: 32768)",

@@ -87,9 +87,9 @@ class PlanCommand final : public Command {
             "Write a scan as tasks or shards, for other processes to run",
             {table, Noting(selection, selection_option_), TaskOptions(),
              Noting(ShardGroup(), shard_option_), common_.Options()},
-            {"calve plan warehouse/db/trips --columns id,fare | calve run",
-             "calve plan warehouse/db/trips --split-size 64MiB --output tasks.jsonl",
-             "calve plan s3://lake/db/trips --shards 8 --output shards"}};
+            {"calve plan warehouse/db/trips --shards 8 --output shards",
+             "calve plan warehouse/db/trips --columns id,fare | calve run",
+             "calve plan warehouse/db/trips --split-size 64MiB --output tasks.jsonl"}};
   }
 
   Status Check() const override {

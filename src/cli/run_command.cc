@@ -25,8 +25,8 @@ class RunCommand final : public Command {
     return {"run",
             "Read the rows of tasks or shards",
             {{"Arguments", {files}}, output_.Options(), execution, common_.Options()},
-            {"calve plan warehouse/db/trips | calve run",
-             "calve run shards/shard-00003.json --output part-3.parquet",
+            {"calve run shards/shard-00003.json --output part-3.parquet",
+             "calve plan warehouse/db/trips | calve run",
              "calve run tasks.jsonl --relocate s3://lake=/mnt/lake"}};
   }
 

@@ -16,6 +16,8 @@ class ScanCommand final : public Command {
              R"(calve scan warehouse/db/trips --columns id,fare --filter "city = 'Oslo'")",
              "calve scan warehouse/db/trips --as-of 2025-01-31 --output trips.parquet",
              "calve scan s3://lake/db/trips --set s3.region=eu-west-1 --format jsonl",
+             "calve scan s3://lake/db/trips --set s3.endpoint=http://127.0.0.1:9000",
+             "calve scan db.trips --set uri=https://catalog.example.com/api",
              "calve scan grpc://127.0.0.1:8815/trips --columns id,fare"}};
   }
 

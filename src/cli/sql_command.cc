@@ -52,10 +52,11 @@ class SqlCommand final : public Command {
     return {"sql",
             "Query tables with SQL",
             {arguments, output_.Options(), execution, common_.Options()},
-            {R"(calve sql "select city, sum(fare) from t group by city" --table t=db/trips)",
+            {R"(calve sql "select sum(fare) from t" --table t=warehouse/db/trips)",
+             R"(calve sql "select city, sum(fare) from db.trips group by city")",
              R"(calve sql "from calve_scan('s3://lake/db/trips', as_of => '2025-01-31') limit 5")",
-             R"(calve sql "from t.snapshots" --table t=db/trips)",
-             "calve sql --file report.sql --table t=db/trips --output report.parquet"}};
+             R"(calve sql "from t.snapshots" --table t=warehouse/db/trips)",
+             "calve sql --file report.sql --table t=db.trips --output report.parquet"}};
   }
 
   Status Check() const override {

@@ -46,7 +46,7 @@ class SchemeRouter final : public Store {
     if (found == stores_.end()) {
       return Status::NotImplemented(
           uri, ": the scheme '", scheme,
-          "' is not supported, only local files, S3, GCS and Azure; if the files are "
+          "' is not supported, only local files, s3://, gs:// and abfss://; if the files are "
           "copied or mounted there, say where with --relocate OLD=NEW");
     }
     return found->second.ok() ? found->second : Within(uri, found->second.status());
