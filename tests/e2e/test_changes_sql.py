@@ -1,8 +1,6 @@
 """calve_changes in SQL, and the manual's examples."""
 
 import json
-import re
-import shlex
 from pathlib import Path
 
 import pytest
@@ -13,8 +11,6 @@ from tests.e2e.support.plain_table import PlainTable
 from tests.e2e.support.program import Calve
 from tests.e2e.support.schemas import field
 
-MANUAL = Path(__file__).resolve().parents[2] / "docs/changes.md"
-
 
 @pytest.fixture
 def trips(tmp_path: Path) -> PlainTable:
@@ -24,17 +20,6 @@ def trips(tmp_path: Path) -> PlainTable:
     with editing_json(str(tmp_path / "metadata/v2.metadata.json")) as metadata:
         metadata["refs"]["monday"] = {"snapshot-id": 1, "type": "tag"}
     return table
-
-
-def example(language: str) -> str:
-    return re.findall(f"```{language}\n(.*?)```", MANUAL.read_text(), re.DOTALL)[0]
-
-
-def test_the_manuals_examples(calve: Calve, trips: PlainTable) -> None:
-    command, output = example("console").replace("db.trips", str(trips)).split("\n", 1)
-    assert calve.text(*shlex.split(command)[2:]) == output
-    counts = calve.text("sql", example("sql").replace("db.trips", str(trips)))
-    assert counts.split()[1:] == ["insert,1", "update_after,1", "update_before,1"]
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,11 @@ import json
 import os
 import re
 import resource
-import shlex
 import signal
 import subprocess
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -24,7 +22,6 @@ from tests.e2e.support.terminal import Terminal
 from tools.tables.catalog import new_catalog
 from tools.tables.crafted import CraftedTable
 
-MANUAL = Path(__file__).resolve().parents[2] / "docs/cli.md"
 COMMANDS = ["scan", "count", "inspect", "check", "explain"]
 
 
@@ -86,16 +83,6 @@ def test_version_and_help(calve):
         text = calve.text(command, "--help")
         assert text == calve.text("help", command) == calve.text(command, "-h")
         assert f"Usage: calve {command} TABLE" in text
-
-
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_option_is_in_the_manual_and_every_example_parses(calve, command):
-    options, examples = calve.text(command, "--help").split("Examples:\n")
-    for option in re.findall(r"^  (--[a-z-]+)", options, re.MULTILINE):
-        assert f"`{option}" in MANUAL.read_text()
-    for example in examples.splitlines():
-        words = shlex.split(example)
-        assert "no-such-table" in calve.fails(words[1], "no-such-table", *words[3:], status=1)
 
 
 @pytest.mark.parametrize(

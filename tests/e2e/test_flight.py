@@ -2,11 +2,7 @@
 
 import json
 import random
-import re
-import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -20,7 +16,6 @@ from tests.e2e.support.schemas import field
 from tests.e2e.support.trips import LIVE_IDS, SCHEMA, ids_of, rows, write_trips
 from tools.tables.crafted import CraftedTable
 
-MANUAL = Path(__file__).parents[2] / "docs/flight.md"
 MODES = pytest.mark.parametrize("planning", ["eager", "lazy"])
 STOCK_LIMIT = [("grpc.max_receive_message_length", 4 << 20), ("grpc.enable_http_proxy", 0)]
 
@@ -270,18 +265,3 @@ def test_a_plan_too_large_for_a_stock_client_is_lazy_or_refused(servers, tmp_pat
         server.plan(planning="eager")
     assert len(server.plan(planning="eager", shards=2).endpoints) == 2
     assert json.loads(server.plan().app_metadata)["planning"] == "lazy"
-
-
-def test_the_manuals_example(calve, trips, servers):
-    (example,) = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.S)
-    server = servers.start(trips, f"--table=trips={trips}")
-    program = example.replace("grpc://127.0.0.1:8815", server.uri)
-    printed = subprocess.check_output([sys.executable, "-c", program], env=calve.environment)
-    assert int(printed) == calve.count(trips, "--filter", "city = 'Oslo'")
-
-
-def test_every_option_is_in_the_manual(calve):
-    manuals = MANUAL.read_text() + MANUAL.with_name("cli.md").read_text()
-    options = re.findall(r"^  (--[a-z-]+)", calve.text("serve", "--help"), re.M)
-    assert "--worker" in options
-    assert [option for option in options if f"`{option}" not in manuals] == []

@@ -3,7 +3,6 @@
 import ipaddress
 import json
 import os
-import re
 import shutil
 import signal
 from collections.abc import Iterator
@@ -35,7 +34,6 @@ from tests.e2e.support.ray_reads import (
 )
 from tests.e2e.support.stub import relay_to, run_stub
 from tests.e2e.support.trips import LIVE_IDS, SCHEMA, ids_of, rows, write_trips
-from tools.dev.paths import ROOT
 from tools.ray_cluster import add_node, run_cluster
 from tools.tables.crafted import CraftedTable
 
@@ -501,16 +499,3 @@ def test_bad_options_are_refused(trips, options, error, message):
 def test_a_table_is_refused_in_place_of_a_scan(trips):
     with pytest.raises(TypeError, match=r"table\.scan\(\), not a Table"):
         calve.ray.read(trips)
-
-
-@pytest.mark.filterwarnings("ignore::calve.CalveWarning")
-def test_the_examples_of_the_manual(folder, tmp_path, monkeypatch):
-    shutil.copytree(folder, tmp_path / "warehouse/db/trips")
-    monkeypatch.chdir(tmp_path)
-    expected = [i for i in LIVE_IDS if i < 300]
-    plain, routed = re.findall(r"```python\n(.*?)```", (ROOT / "docs/ray.md").read_text(), re.S)
-    names = {}
-    exec(plain, names)
-    assert names["rows"] == len(expected)
-    exec(routed, names)
-    assert ids_of(collect(names["dataset"])) == expected

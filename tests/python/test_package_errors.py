@@ -106,3 +106,9 @@ def test_deletes_that_pass_the_memory_limit(trips_file):
 def test_a_bad_argument_is_named(trips, call, kind, cause):
     with pytest.raises(kind, match=cause):
         call(trips)
+
+
+def test_every_exception_is_a_calve_error():
+    errors = [getattr(calve, name) for name in calve.__all__ if name.endswith("Error")]
+    assert calve.StorageError in errors
+    assert all(issubclass(error, calve.CalveError) for error in errors)

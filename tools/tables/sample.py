@@ -47,7 +47,10 @@ def _trip(number: int, chance: random.Random) -> dict[str, object]:
 
 
 def write_sample(folder: Path) -> None:
-    """Made-up taxi trips, partitioned by day, in three appends. Replaces `folder`."""
+    """Made-up taxi trips, partitioned by day, in three appends, the first of them tagged `monday`.
+
+    Replaces `folder`.
+    """
     shutil.rmtree(folder, ignore_errors=True)
     chance = random.Random(1)
     with tempfile.TemporaryDirectory() as scratch, new_catalog(Path(scratch)) as catalog:
@@ -58,6 +61,8 @@ def write_sample(folder: Path) -> None:
         for first in range(0, SNAPSHOTS * size, size):
             trips = [_trip(number, chance) for number in range(first, first + size)]
             table.append(pa.Table.from_pylist(trips, SCHEMA))
+        table.manage_snapshots().create_tag(table.snapshots()[0].snapshot_id, "monday").commit()
+        table.refresh()
     # The catalog is gone, so leave the pointer that a table without one has.
     current = Path(table.metadata_location).name.removesuffix(".metadata.json")
     (folder / "metadata/version-hint.text").write_text(current)
