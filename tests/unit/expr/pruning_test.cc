@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "expr/bounds.h"
 #include "expr/partition_filter.h"
 #include "format/literal_binary.h"
+#include "format/time_units.h"
 #include "support/predicates.h"
 #include "support/results.h"
 
@@ -202,6 +204,16 @@ TEST(PartitionFilter, LeavesWhatThePartitionDoesNotSettle) {
       {"date < '1969-12-15'", "month", number(0), kSame},
       {"ts >= '1970-01-01'", "day", number(0), kSame},
       {"date = '1969-12-31'", "day", number(0), "FALSE"},
+      // Where today's Java puts these.
+      {"ts = '1969-12-31 00:00:00.999999'", "day", number(-2), kSame},
+      {"ts = '1969-12-31 00:00:00.999998'", "day", number(-2), "FALSE"},
+      {"ns = '1969-12-31 00:00:00.999999999'", "day", number(-2), kSame},
+      {"ts >= '1969-12-31'", "hour", number(-25), kSame},
+      {"ts >= '1969-12-31 00:00:01'", "hour", number(-25), "FALSE"},
+      {"ts < '1969-01-01'", "year", number(-2), kSame},
+      {"ts > '2024-01-01'", "hour", number(-1732919508), kSame},
+      {"ts < '2024-01-01'", "hour", number(1732919507), kSame},
+      {"ts = '2024-01-01'", "hour", number(1732919507), "FALSE"},
       {"date != '1970-01-02'", "day", number(1), "FALSE"},
       {"i = -1", "truncate[10]", number(-10), kSame},
       {"i = -1", "truncate[10]", number(0), "FALSE"},
@@ -250,6 +262,86 @@ TEST(PartitionFilter, UsesEveryFieldThatItCan) {
   EXPECT_EQ(Text(projected.Residual({{}, Literal::Integer(79), Literal::Integer(40)})), "l = 1");
   EXPECT_EQ(Text(projected.Residual({{}, Literal::Integer(78), Literal::Integer(30)})), "l = 1");
   EXPECT_TRUE(projected.MightMatch({}));
+}
+
+// The partition that Java's arithmetic gives, overflows included. `bits` is the width that the
+// column had when the value was written.
+int64_t JavaPartition(const Term& source, int64_t value, int bits) {
+  const auto wrap = [](format::Int128 number, int width) {
+    return width == 32 ? static_cast<int32_t>(number) : static_cast<int64_t>(number);
+  };
+  if (source.type->is_timestamp()) {
+    const int64_t second = UnitsPerSecond(*source.type);
+    const bool slips = value < 0 && format::FloorMod(value, second) == second - 1;
+    const Literal seen = Literal::Integer(slips ? value - second : value);
+    return wrap(source.transform.Apply(*source.type, seen).integer(), 32);
+  }
+  const int64_t width = source.transform.parameter;
+  return wrap(format::Int128{value} - wrap(value % width + width, bits) % width, bits);
+}
+
+// Each of `values` as a row, under every test against each of them.
+void ExpectRightInJavasPartitions(const Term& source, const std::vector<int64_t>& values) {
+  const Term plain{source.field_id, source.type};
+  std::vector<ExprPtr> filters;
+  for (const Term& term : {plain, source}) {
+    for (const int64_t value : values) {
+      const Literal operand = term.transform.Apply(*term.type, Literal::Integer(value));
+      for (const Op op : {Op::kLt, Op::kLtEq, Op::kGt, Op::kGtEq, Op::kEq, Op::kNotEq}) {
+        filters.push_back(Predicate(op, term, {operand}));
+      }
+    }
+  }
+  for (const ExprPtr& filter : filters) {
+    const PartitionFilter projected(filter, {0, {FieldOf(source)}});
+    for (const int64_t value : values) {
+      for (const int bits : {32, 64}) {
+        if (bits == 32 ? !std::in_range<int32_t>(value) : source.type->id == format::TypeId::kInt) {
+          continue;
+        }
+        const Literal row = Literal::Integer(value);
+        const Literal partition = Literal::Integer(JavaPartition(source, value, bits));
+        const bool matches = Matches(*filter, row);
+        ASSERT_EQ(Matches(*projected.Residual({partition}), row), matches)
+            << Text(filter) << " of " << value << " under " << source.transform.ToString();
+        ASSERT_TRUE(!matches || projected.MightMatch(std::vector{Bounds::Exactly(partition)}))
+            << Text(filter) << " of " << value << " under " << source.transform.ToString();
+      }
+    }
+  }
+}
+
+TEST(PartitionFilter, FindsIntegersWhereJavasTruncationWrapsAround) {
+  for (const int64_t width : {1, 3, 10, 16, 1 << 30, (1 << 30) + 1, 2'000'000'000, INT32_MAX}) {
+    const std::string transform = "truncate[" + std::to_string(width) + "]";
+    std::vector<int64_t> values = {-1, 0, 1'000'000'000, INT32_MAX};
+    const auto add_least = [&](int64_t least) {
+      const int64_t first_whole = least / width * width;
+      values.insert(values.end(), {least, least + 1, std::max(first_whole, least + 1) - 1,
+                                   first_whole, least + width});
+    };
+    add_least(INT32_MIN);
+    ExpectRightInJavasPartitions(TermOf("i", transform), values);
+    add_least(INT64_MIN);
+    values.insert(values.end(), {int64_t{INT32_MIN} - 1, INT64_MAX});
+    ExpectRightInJavasPartitions(TermOf("l", transform), values);
+  }
+}
+
+TEST(PartitionFilter, FindsTimesThatJavaPutsOneTooLowOrWrapsAround) {
+  for (const char* column : {"ts", "ns"}) {
+    const int64_t second = UnitsPerSecond(*TermOf(column).type);
+    std::vector<int64_t> values = {INT64_MIN, INT64_MAX};
+    std::vector<int64_t> hours = {-365 * 24, -31 * 24, -24, -1, 0};
+    if (second == format::kMicrosPerSecond) hours.insert(hours.end(), {INT32_MIN, 1LL << 31});
+    for (const int64_t hour : hours) {
+      const int64_t start = hour * format::kSecondsPerHour * second;
+      values.insert(values.end(), {start - 1, start, start + second - 1, start + second});
+    }
+    for (const char* transform : {"year", "month", "day", "hour"}) {
+      ExpectRightInJavasPartitions(TermOf(column, transform), values);
+    }
+  }
 }
 
 // Java's order: each half is a signed number.
