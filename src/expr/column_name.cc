@@ -57,7 +57,9 @@ void FindNearest(const std::vector<Field>& fields, const std::string& prefix,
 Status UnknownColumn(const std::string& name, const format::Schema& schema) {
   Nearest nearest;
   FindNearest(schema.fields(), "", format::AsciiLower(name), nearest);
-  if (nearest.field == nullptr) return Status::Invalid("no column named '", name, "'");
+  if (nearest.field == nullptr || nearest.distance > std::max<size_t>(name.size() / 2, 1)) {
+    return Status::Invalid("no column named '", name, "'");
+  }
   return Status::Invalid("no column named '", name, "'; did you mean ",
                          QuotedName(nearest.field->id, schema), "?");
 }

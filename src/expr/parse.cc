@@ -259,8 +259,19 @@ class Parser {
     return Constant{.kind = kind, .nanos = constant.InstantNanos(zone_)};
   }
 
+  // Whether the next token stands where a constant is usual.
+  bool AtPlaceOfValue() const {
+    if (next_ == 0) return false;
+    const Token& before = tokens_[next_ - 1];
+    if (before.Is("(")) return next_ > 1 && tokens_[next_ - 2].Is("in");
+    return before.Is(",") || before.Is("like") || before.Is("between") ||
+           std::ranges::any_of(kComparisons,
+                               [&](const auto& entry) { return before.Is(entry.first); });
+  }
+
   Result<Term> Column() {
     const Token& start = Peek();
+    const bool may_be_text = AtPlaceOfValue();
     std::vector<std::string> parts;
     do {
       if (Peek().kind != Token::Kind::kWord && Peek().kind != Token::Kind::kQuotedName) {
@@ -271,8 +282,11 @@ class Parser {
     if (Peek().Is("(")) {
       return Fail(start, Status::NotImplemented("a filter can call no function but now()"));
     }
-    ARROW_ASSIGN_OR_RAISE(const format::Field* field, At(start, names_.ResolvePath(parts)));
-    return At(start, TermFor(*field, names_.schema()));
+    const Result<const format::Field*> field = names_.ResolvePath(parts);
+    if (field.ok()) return At(start, TermFor(**field, names_.schema()));
+    return Fail(start,
+                field.status().WithMessage(field.status().message(),
+                                           may_be_text ? " (text goes in single quotes)" : ""));
   }
 
   std::string_view text_;

@@ -215,6 +215,10 @@ TEST(ParseFilter, SaysWhatIsWrong) {
       {"map.value = 1", "inside a list or a map"},
       {"uiid IS NULL", "no column named 'uiid'; did you mean uuid?"},
       {"heigth = 1", "did you mean p.height?"},
+      {"select i", "no column named 'select'\n"},
+      {"s = Oslo", "no column named 'Oslo' (text goes in single quotes)"},
+      {"s IN (\"Oslo\")", "(text goes in single quotes)"},
+      {"(Oslo = 1)", "no column named 'Oslo'\n"},
       {"case = 1", "ambiguous; write Case or CASE"},
   };
   for (const auto& [text, expected] : cases) {
