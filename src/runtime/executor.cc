@@ -6,6 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/status.h"
+
 namespace calve::runtime {
 namespace {
 
@@ -29,11 +31,13 @@ class ThreadPool final : public Executor {
   }
 
   void Submit(std::function<void()> job) override {
-    const std::lock_guard lock(queue_->mutex);
-    queue_->jobs.push_back(std::move(job));
-    if (queue_->jobs.size() > queue_->idle && threads_.size() < max_threads_) {
-      threads_.emplace_back([queue = queue_] { Work(*queue); });
+    std::unique_lock lock(queue_->mutex);
+    if (queue_->jobs.size() >= queue_->idle && threads_.size() < max_threads_) TryToAddThread();
+    if (threads_.empty()) {
+      lock.unlock();
+      return job();
     }
+    queue_->jobs.push_back(std::move(job));
     queue_->changed.notify_one();
   }
 
@@ -46,6 +50,14 @@ class ThreadPool final : public Executor {
     size_t idle = 0;
     bool closing = false;
   };
+
+  // A container may allow fewer threads than the machine has cores.
+  void TryToAddThread() {
+    static_cast<void>(Guarded([&] {
+      threads_.emplace_back([queue = queue_] { Work(*queue); });
+      return Status::OK();
+    }));
+  }
 
   static void Work(Queue& queue) {
     std::unique_lock lock(queue.mutex);

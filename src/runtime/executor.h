@@ -5,7 +5,7 @@
 
 namespace calve::runtime {
 
-/// Runs jobs later, never inside `Submit`. Jobs must not throw. Thread-safe.
+/// Runs jobs later; inside `Submit` only if it can get no thread. Jobs must not throw. Thread-safe.
 class Executor {
  public:
   virtual ~Executor() = default;

@@ -1,5 +1,8 @@
+#include <pthread.h>
+
 #include <atomic>
 #include <future>
+#include <vector>
 
 #include "runtime/byte_cache.h"
 #include "runtime/resources.h"
@@ -80,6 +83,46 @@ TEST(ThreadPool, CanBeDestroyedByItsOwnJob) {
   submitted.set_value();
   destroyed->get_future().wait();
   EXPECT_TRUE(watched.expired());
+}
+
+// While it lives, no thread can start, as none can get its stack.
+class NoNewThreads {
+ public:
+  NoNewThreads() {
+    pthread_getattr_default_np(&before_);
+    pthread_attr_t huge;
+    pthread_attr_init(&huge);
+    pthread_attr_setstacksize(&huge, size_t{1} << 60);
+    EXPECT_EQ(pthread_setattr_default_np(&huge), 0);
+    pthread_attr_destroy(&huge);
+  }
+  NoNewThreads(const NoNewThreads&) = delete;
+  NoNewThreads& operator=(const NoNewThreads&) = delete;
+  ~NoNewThreads() {
+    pthread_setattr_default_np(&before_);
+    pthread_attr_destroy(&before_);
+  }
+
+ private:
+  pthread_attr_t before_{};
+};
+
+TEST(ThreadPool, MakesDoWithTheThreadsThatItCanGet) {
+  std::vector<pthread_t> runners;
+  const auto note_runner = [&] { runners.push_back(pthread_self()); };
+  std::promise<void> submitted;
+  {
+    const auto with_one = MakeThreadPool(3);
+    with_one->Submit([&] { submitted.get_future().wait(); });
+    const NoNewThreads refusal;
+    MakeThreadPool(3)->Submit(note_runner);
+    for (int i = 0; i < 2; ++i) with_one->Submit(note_runner);
+    submitted.set_value();
+  }
+  ASSERT_EQ(runners.size(), 3);
+  EXPECT_EQ(runners[0], pthread_self());
+  EXPECT_NE(runners[1], pthread_self());
+  EXPECT_EQ(runners[2], runners[1]);
 }
 
 TEST(Status, NamesAFileOnceAndCatchesExceptions) {
