@@ -1,7 +1,6 @@
 #include "catalog/config.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <utility>
 
 #include "format/text.h"
+#include "io/remote/settings.h"
 #include "io/uri.h"
 
 namespace calve::catalog {
@@ -91,12 +91,8 @@ std::string KeyOf(std::string_view spelled) {
 
 void ReadVariables(Settings& settings) {
   constexpr std::string_view kCatalog = "pyiceberg_catalog__";
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const size_t equals = text.find('=');
-    if (equals == std::string_view::npos) continue;
-    const std::string name = format::AsciiLower(text.substr(0, equals));
-    const std::string_view value = text.substr(equals + 1);
+  for (const auto& [spelled, value] : io::ProcessVariables()) {
+    const std::string name = format::AsciiLower(spelled);
     if (name == "pyiceberg_default_catalog") settings.default_name = value;
     if (!name.starts_with(kCatalog)) continue;
     const std::string path = KeyOf(std::string_view(name).substr(kCatalog.size()));

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <functional>
 #include <utility>
 
@@ -8,6 +7,7 @@
 #include "catalog/service.h"
 #include "format/json_writer.h"
 #include "format/text.h"
+#include "io/s3/config.h"
 
 namespace calve::catalog {
 namespace {
@@ -32,10 +32,9 @@ Status CheckOneLevel(const Namespace& levels) {
 
 class GlueCatalog final : public Catalog {
  public:
-  GlueCatalog(std::unique_ptr<Service> service, AwsIdentity identity, std::string url,
-              std::string id)
+  GlueCatalog(std::unique_ptr<Service> service, AwsSigner signer, std::string url, std::string id)
       : service_(std::move(service)),
-        identity_(std::move(identity)),
+        signer_(std::move(signer)),
         url_(std::move(url)),
         id_(std::move(id)) {}
 
@@ -99,28 +98,26 @@ class GlueCatalog final : public Catalog {
                                   .headers = {{"Content-Type", "application/x-amz-json-1.1"},
                                               {"X-Amz-Target", "AWSGlue." + action}},
                                   .body = body.EndObject().Finish()};
-    ARROW_ASSIGN_OR_RAISE(const io::HttpResponse response, service_->Send(request, identity_));
+    ARROW_ASSIGN_OR_RAISE(const io::HttpResponse response, service_->Send(request, signer_));
     Result<JsonDocument> reply = service_->Parse(request, response);
     if (response.successful()) return reply;
     return WithRemedy(reply.status(),
                       fmt::format("check the name, glue.region (now {}), glue.id, and that the "
                                   "credentials may call glue:{}",
-                                  identity_.region, action));
+                                  signer_.region, action));
   }
 
   const std::unique_ptr<Service> service_;
-  const AwsIdentity identity_;
+  const AwsSigner signer_;
   const std::string url_;
   const std::string id_;
 };
 
 std::string Endpoint(const Properties& properties, const std::string& region) {
-  if (std::string given = Lookup(properties, {"glue.endpoint"}); !given.empty()) return given;
-  for (const char* variable : {"AWS_ENDPOINT_URL_GLUE", "AWS_ENDPOINT_URL"}) {
-    if (const char* value = std::getenv(variable); value && *value != '\0') return value;
-  }
-  return fmt::format("https://glue.{}.amazonaws.com{}", region,
-                     region.starts_with("cn-") ? ".cn" : "");
+  const std::string given =
+      io::Settings(properties, io::ProcessVariables())
+          .Text({"glue.endpoint", "AWS_ENDPOINT_URL_GLUE", "AWS_ENDPOINT_URL"});
+  return given.empty() ? io::AwsEndpoint("glue", region) : given;
 }
 
 }  // namespace
@@ -128,11 +125,11 @@ std::string Endpoint(const Properties& properties, const std::string& region) {
 Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogConfig& config) {
   const Properties& properties = config.properties;
   ARROW_ASSIGN_OR_RAISE(auto service, Service::Make(properties));
-  ARROW_ASSIGN_OR_RAISE(AwsIdentity identity,
-                        FindAwsIdentity(*resources, properties, "glue.", "glue", ""));
+  ARROW_ASSIGN_OR_RAISE(AwsSigner signer,
+                        FindAwsSigner(*resources, properties, "glue.", "glue", ""));
   ARROW_ASSIGN_OR_RAISE(std::string url,
-                        CheckUrl("glue.endpoint", Endpoint(properties, identity.region)));
-  return std::make_unique<GlueCatalog>(std::move(service), std::move(identity), std::move(url),
+                        CheckUrl("glue.endpoint", Endpoint(properties, signer.region)));
+  return std::make_unique<GlueCatalog>(std::move(service), std::move(signer), std::move(url),
                                        Lookup(properties, {"glue.id"}));
 }
 

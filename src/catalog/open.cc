@@ -89,7 +89,7 @@ Result<OpenedTable> OpenByPath(const ResourcesPtr& resources, const std::string&
     if (config.properties.empty()) return Status::Invalid(HowToConfigure(config));
     opened.properties = std::move(config.properties);
   }
-  ARROW_ASSIGN_OR_RAISE(opened.store, io::OpenStore(resources, opened.properties));
+  opened.store = io::OpenStore(resources, opened.properties);
   ARROW_ASSIGN_OR_RAISE(opened.loaded, LoadTableByPath(opened.store, path, options));
   return opened;
 }
@@ -106,8 +106,7 @@ Result<OpenedTable> OpenByName(const ResourcesPtr& resources, const std::string&
   ARROW_ASSIGN_OR_RAISE(auto relocations, WithAbsoluteTargets(options.relocations));
   ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, Connect(resources, config));
   ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, catalog->Load(name));
-  if (!entry.store)
-    ARROW_RETURN_NOT_OK(io::OpenStore(resources, config.properties).Value(&entry.store));
+  if (!entry.store) entry.store = io::OpenStore(resources, config.properties);
   if (!entry.metadata) {
     entry.metadata_location = io::Relocated(relocations, entry.metadata_location);
     ARROW_ASSIGN_OR_RAISE(MetadataFile file,

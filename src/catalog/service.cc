@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <future>
 #include <utility>
 
 #include "catalog/config.h"
+#include "format/text.h"
+#include "io/blocking.h"
 #include "io/s3/identity.h"
 #include "io/store.h"
 #include "runtime/cancellation.h"
@@ -21,21 +22,15 @@ constexpr size_t kLongestQuote = 500;
 constexpr size_t kLongestReply = size_t{512} << 20;
 // To blank out anything shorter would garble messages, and protect nothing.
 constexpr size_t kShortestSecret = 4;
-constexpr int64_t kMostRetries = 1000;
+// One fetches keys, and one answers those who stop waiting for them.
+constexpr int kSignerThreads = 2;
 
-// Waits for the one result that `start` has its callback called with.
-template <typename Value, typename Start>
-Value Await(const Start& start) {
-  const auto promise = std::make_shared<std::promise<Value>>();
-  start([promise](Value value) { promise->set_value(std::move(value)); });
-  return promise->get_future().get();
-}
-
-bool IsSecretKey(std::string_view key) {
-  const auto has = [&](std::string_view word) { return key.find(word) != std::string_view::npos; };
+bool IsSecretKey(std::string_view spelling) {
+  const std::string key = format::AsciiLower(spelling);
+  const auto has = [&](std::string_view word) { return key.find(word) != std::string::npos; };
   return key.ends_with("token") || key.ends_with("credential") || has("secret") ||
          has("password") || has("sas-token.") || key.ends_with("key") ||
-         key.ends_with("uthorization");
+         key.ends_with("authorization") || key.ends_with("cookie");
 }
 
 // AWS's JSON services throttle with status 400.
@@ -64,9 +59,9 @@ std::string NameOf(const io::HttpRequest& request) {
 
 }  // namespace
 
-Result<AwsIdentity> FindAwsIdentity(const runtime::Resources& resources,
-                                    const Properties& properties, std::string_view prefix,
-                                    std::string service, const std::string& region) {
+Result<AwsSigner> FindAwsSigner(const runtime::Resources& resources, const Properties& properties,
+                                std::string_view prefix, std::string service,
+                                const std::string& region) {
   // The rules are S3's, so the service's own keys take the place of S3's.
   Properties renamed;
   for (const auto& [key, value] : properties) {
@@ -83,7 +78,11 @@ Result<AwsIdentity> FindAwsIdentity(const runtime::Resources& resources,
     }
     return config.status().WithMessage(message);
   }
-  return AwsIdentity{std::move(service), config->region, io::AwsCredentials(resources, *config)};
+  // Vended credentials are renewed on the runtime's blocking threads, by requests that wait for
+  // these keys. A few such renewals at once would leave no thread there to fetch them.
+  runtime::Resources own = resources;
+  own.blocking = runtime::MakeThreadPool(kSignerThreads);
+  return AwsSigner{std::move(service), config->region, io::AwsCredentials(own, *config)};
 }
 
 Result<std::string> CheckUrl(std::string_view key, std::string url) {
@@ -97,30 +96,27 @@ Result<std::string> CheckUrl(std::string_view key, std::string url) {
 }
 
 Result<std::unique_ptr<Service>> Service::Make(const Properties& properties) {
-  ARROW_ASSIGN_OR_RAISE(const int64_t connect_ms,
-                        CountOf(properties, "rest.client.connection-timeout-ms", 10'000));
-  ARROW_ASSIGN_OR_RAISE(const int64_t stall_ms,
-                        CountOf(properties, "rest.client.socket-timeout-ms", 60'000));
-  ARROW_ASSIGN_OR_RAISE(int64_t retries, CountOf(properties, "rest.client.max-retries", 5));
-  ARROW_ASSIGN_OR_RAISE(retries, CountOf(properties, "glue.max-retries", retries));
+  const io::Settings settings(properties, {});
+  io::HttpOptions http{
+      .connect_timeout = 10, .stall_timeout = 60, .ca_bundle = settings.Text({"ssl.cabundle"})};
+  io::RetryPolicy retry{.retries = 5, .first_wait = 0.1};
+  ARROW_RETURN_NOT_OK(
+      settings.Read({"rest.client.connection-timeout-ms"}, false, http.connect_timeout));
+  ARROW_RETURN_NOT_OK(settings.Read({"rest.client.socket-timeout-ms"}, false, http.stall_timeout));
+  ARROW_RETURN_NOT_OK(
+      settings.Read({"glue.max-retries", "rest.client.max-retries"}, true, retry.retries));
   if (!Lookup(properties, {"ssl.client.cert", "ssl.client.key"}).empty()) {
     return Status::NotImplemented("client certificates (ssl.client) are not supported");
   }
-  auto service = std::make_unique<Service>(
-      io::HttpOptions{.connect_timeout = static_cast<double>(connect_ms) / 1000,
-                      .stall_timeout = static_cast<double>(stall_ms) / 1000,
-                      .ca_bundle = Lookup(properties, {"ssl.cabundle"})},
-      io::RetryPolicy{.retries = static_cast<int>(std::min(retries, kMostRetries)),
-                      .first_wait = 0.1});
+  auto service = std::make_unique<Service>(std::move(http), retry);
   service->AddSecrets(properties);
   return service;
 }
 
-Status Service::Sign(const AwsIdentity& identity, io::HttpRequest& request) {
-  ARROW_ASSIGN_OR_RAISE(const io::CredentialsPtr keys,
-                        Await<Result<io::CredentialsPtr>>([&](auto done) {
-                          identity.credentials->Get(request.url, request.stop, std::move(done));
-                        }));
+Status Service::Sign(const AwsSigner& signer, io::HttpRequest& request) {
+  auto fetched = io::AsFuture<Result<io::CredentialsPtr>>(
+      [&](auto done) { signer.credentials->Get(request.url, request.stop, std::move(done)); });
+  ARROW_ASSIGN_OR_RAISE(const io::CredentialsPtr keys, fetched.get());
   if (keys->access_key_id.empty()) {
     return io::AccessDenied(
         fmt::format("{}: requests must be signed, but {} gave no keys; set client.access-key-id "
@@ -129,21 +125,19 @@ Status Service::Sign(const AwsIdentity& identity, io::HttpRequest& request) {
   }
   AddSecret(keys->secret_access_key);
   AddSecret(keys->token);
-  request.signing = {identity.service, identity.region, keys->access_key_id,
-                     keys->secret_access_key};
-  if (!keys->token.empty()) request.headers.emplace_back("x-amz-security-token", keys->token);
+  io::SignForAws(request, signer.service, signer.region, *keys);
   return Status::OK();
 }
 
 Result<io::HttpResponse> Service::Send(io::HttpRequest request,
-                                       const std::optional<AwsIdentity>& identity, bool once) {
+                                       const std::optional<AwsSigner>& signer, bool once) {
   request.longest_body = kLongestReply;
   io::Backoff backoff(retry_);
   while (true) {
     io::HttpRequest attempt = request;
-    if (identity) ARROW_RETURN_NOT_OK(Sign(*identity, attempt));
-    auto response = Await<io::HttpResponse>(
-        [&](auto done) { http_.Send(std::move(attempt), std::move(done)); });
+    if (signer) ARROW_RETURN_NOT_OK(Sign(*signer, attempt));
+    const auto send = [&](auto done) { http_.Send(std::move(attempt), std::move(done)); };
+    io::HttpResponse response = io::AsFuture<io::HttpResponse>(send).get();
     if (response.outcome == Outcome::kCancelled) return runtime::CancelledStatus();
     if (!once && (io::IsTransient(response) || IsThrottled(response))) {
       if (const std::optional<double> wait = backoff.Next(response)) {
@@ -164,7 +158,9 @@ Result<format::JsonDocument> Service::Parse(const io::HttpRequest& request,
   if (response.successful()) {
     Result<format::JsonDocument> document = format::JsonDocument::Parse(response.body);
     ARROW_RETURN_NOT_OK(Within(NameOf(request), document.status()));
-    return document;
+    // Every member of a page is optional, so any other value would pass for an empty page.
+    if (document->root().is_object()) return document;
+    return Status::Invalid(NameOf(request), ": the reply is not a JSON object");
   }
   const std::string words = Quotable(WordsOf(response.body));
   std::string message = fmt::format("{}: HTTP {}{}{}", NameOf(request), response.status,
@@ -184,7 +180,10 @@ void Service::AddSecret(const std::string& secret) {
 
 void Service::AddSecrets(const Properties& properties) {
   for (const auto& [key, value] : properties) {
-    if (IsSecretKey(key)) AddSecret(value);
+    if (!IsSecretKey(key)) continue;
+    AddSecret(value);
+    // Of a header such as `Bearer TOKEN`, a server may echo the token alone.
+    AddSecret(value.substr(value.rfind(' ') + 1));
   }
 }
 
@@ -204,13 +203,6 @@ std::string Service::Quotable(std::string text) const {
 
 Status WithRemedy(const Status& status, std::string_view remedy) {
   return status.WithMessage(status.message(), "; ", remedy);
-}
-
-Result<int64_t> CountOf(const Properties& properties, std::string_view key, int64_t otherwise) {
-  const std::string text = Lookup(properties, {key});
-  if (text.empty()) return otherwise;
-  if (const std::optional<int64_t> count = io::ParseCount(text)) return *count;
-  return Status::Invalid(key, " is '", text, "', but must be a whole number");
 }
 
 Result<bool> Pages::Advance(format::Json reply, std::string_view key) {

@@ -16,7 +16,7 @@
 namespace calve::catalog {
 
 /// Who signs requests to an AWS service, and for which.
-struct AwsIdentity {
+struct AwsSigner {
   std::string service;
   std::string region;
   std::shared_ptr<io::CredentialProvider> credentials;
@@ -24,9 +24,9 @@ struct AwsIdentity {
 
 /// Takes keys from the properties under `prefix`, such as "glue.", else from those under "client.",
 /// else from where the AWS tools would. An empty `region` is looked for in the same places.
-Result<AwsIdentity> FindAwsIdentity(const runtime::Resources& resources,
-                                    const Properties& properties, std::string_view prefix,
-                                    std::string service, const std::string& region);
+Result<AwsSigner> FindAwsSigner(const runtime::Resources& resources, const Properties& properties,
+                                std::string_view prefix, std::string service,
+                                const std::string& region);
 
 /// `url` without trailing slashes, unless it is unfit for requests or for errors. `key` names it.
 Result<std::string> CheckUrl(std::string_view key, std::string url);
@@ -40,11 +40,11 @@ class Service {
       : retry_(retry), http_(std::move(options)) {}
 
   /// Blocks, and retries what is transient unless `once`. Fails only where no whole reply came.
-  Result<io::HttpResponse> Send(io::HttpRequest request, const std::optional<AwsIdentity>& identity,
+  Result<io::HttpResponse> Send(io::HttpRequest request, const std::optional<AwsSigner>& signer,
                                 bool once = false);
 
-  /// The body of a 2xx reply. Any other gives a failure with the URL, the status and the server's
-  /// words, which `io::IsNotFound` and `io::IsAccessDenied` recognise.
+  /// The JSON object of a 2xx reply. Any other gives a failure with the URL, the status and the
+  /// server's words, which `io::IsNotFound` and `io::IsAccessDenied` recognise.
   Result<format::JsonDocument> Parse(const io::HttpRequest& request,
                                      const io::HttpResponse& response) const;
 
@@ -54,7 +54,7 @@ class Service {
   std::string Quotable(std::string text) const;
 
  private:
-  Status Sign(const AwsIdentity& identity, io::HttpRequest& request);
+  Status Sign(const AwsSigner& signer, io::HttpRequest& request);
 
   const io::RetryPolicy retry_;
   io::HttpClient http_;
@@ -64,9 +64,6 @@ class Service {
 
 /// The same failure, with "; `remedy`" after its message.
 Status WithRemedy(const Status& status, std::string_view remedy);
-
-/// The number that the property `key` holds, or `otherwise` where it is unset.
-Result<int64_t> CountOf(const Properties& properties, std::string_view key, int64_t otherwise);
 
 /// Follows a listing's page tokens, and refuses those that go round in a circle.
 class Pages {

@@ -5,22 +5,10 @@
 #include <utility>
 
 namespace calve::io {
-namespace {
-
-// Calls `start` with a callback that fulfils the future.
-template <typename Value, typename Start>
-std::future<Result<Value>> AsFuture(const Start& start) {
-  auto promise = std::make_shared<std::promise<Result<Value>>>();
-  auto future = promise->get_future();
-  start([promise](Result<Value> result) { promise->set_value(std::move(result)); });
-  return future;
-}
-
-}  // namespace
 
 std::future<Result<ReadResult>> StartRead(Store& store, std::string uri, ByteRange range,
                                           CallContext context) {
-  return AsFuture<ReadResult>([&](Store::ReadCallback done) {
+  return AsFuture<Result<ReadResult>>([&](Store::ReadCallback done) {
     ReadRequest request{std::move(uri), range, nullptr, std::move(context)};
     if (range.length >= 0) {
       auto allocated = arrow::AllocateBuffer(range.length);
@@ -33,7 +21,7 @@ std::future<Result<ReadResult>> StartRead(Store& store, std::string uri, ByteRan
 
 std::future<Result<std::vector<std::string>>> StartList(Store& store, std::string folder,
                                                         CallContext context) {
-  return AsFuture<std::vector<std::string>>([&](Store::ListCallback done) {
+  return AsFuture<Result<std::vector<std::string>>>([&](Store::ListCallback done) {
     store.List(std::move(folder), std::move(context), std::move(done));
   });
 }

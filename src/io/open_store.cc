@@ -63,9 +63,9 @@ StoreResult OpenS3(const runtime::Resources& resources, const Properties& proper
 
 }  // namespace
 
-Result<std::shared_ptr<Store>> OpenStore(const std::shared_ptr<runtime::Resources>& resources,
-                                         const Properties& properties,
-                                         std::shared_ptr<CredentialProvider> credentials) {
+std::shared_ptr<Store> OpenStore(const std::shared_ptr<runtime::Resources>& resources,
+                                 const Properties& properties,
+                                 std::shared_ptr<CredentialProvider> credentials) {
   const Properties variables = ProcessVariables();
   const Settings settings(properties, variables);
   StoresByScheme stores;

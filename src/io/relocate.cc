@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "io/open_store.h"
 #include "io/uri.h"
 
 namespace calve::io {

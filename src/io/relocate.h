@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "calve/options.h"
+#include "io/store.h"
 
 namespace calve::io {
 
@@ -13,5 +15,9 @@ const Relocation* FindRelocation(const std::vector<Relocation>& relocations, std
 
 /// Where `uri` is read from. What follows the prefix is kept as it is.
 std::string Relocated(const std::vector<Relocation>& relocations, std::string_view uri);
+
+/// `store`, with each URI's longest matching prefix replaced first. A prefix matches whole path
+/// segments only, in any spelling of the same place (see `Canonical`).
+std::shared_ptr<Store> Relocate(std::shared_ptr<Store> store, std::vector<Relocation> relocations);
 
 }  // namespace calve::io

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "catalog/open.h"
-#include "io/open_store.h"
 #include "io/relocate.h"
 #include "plan/planner.h"
 #include "runtime/cancellation.h"
@@ -152,11 +151,11 @@ Result<std::shared_ptr<Reader>> Start(const stream::Execution& execution, task::
 Result<std::shared_ptr<Reader>> RunShards(const Runtime& runtime, task::Shard first,
                                           std::unique_ptr<ShardFeed> rest,
                                           const RunOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(const auto own, catalog::WithAbsoluteTargets(options.storage.relocations));
   ARROW_ASSIGN_OR_RAISE(
       std::shared_ptr<io::Store> store,
       catalog::OpenWorkerStore(runtime.resources(), *first.context, options.storage));
-  store = io::Relocate(std::move(store),
-                       Combine(first.context->relocations, options.storage.relocations));
+  store = io::Relocate(std::move(store), Combine(first.context->relocations, own));
   return Start({runtime.resources(), std::move(store)}, std::move(first), std::move(rest),
                options.read, options.prune);
 }

@@ -105,6 +105,13 @@ def test_paged_listing_in_a_flat_catalog(calve: Calve, rest: Server, nested: obj
     assert calve.text("tables", rest.option) == "a.y\na.z\nb.t\n"
 
 
+def test_a_catalog_that_lists_every_descendant(calve: Calve, rest: Server) -> None:
+    rest.routes["/v1/namespaces"] = {"namespaces": [["a"] * depth for depth in range(1, 7)]}
+    rest.routes["*"] = names("t")
+    assert len(calve.text("tables", rest.option).splitlines()) == 6
+    assert len(rest.seen("/v1/namespaces")) == 7
+
+
 def test_a_listing_is_whole_or_fails(calve: Calve, rest: Server) -> None:
     rest.routes["/v1/namespaces/a/tables"] = names("t", token="same")
     assert "circle" in calve.fails("tables", "a", rest.option)
@@ -257,6 +264,12 @@ def test_tls_is_verified_and_never_given_up(
         rest.routes[CONFIG] = config(overrides={"uri": rest.url.replace("https", "http")})
         assert "https" in calve.fails("count", "db.trips", *trusting)
         assert len(rest.seen(TABLE)) == 1
+        with run_server() as plain:
+            rest.routes[TOKENS] = plain.routes[TOKENS] = tokens()
+            rest.routes[CONFIG] = config(overrides={"oauth2-server-uri": plain.url + TOKENS})
+            message = calve.fails("count", "db.trips", *trusting, f"--set=credential={SECRET}")
+        assert "oauth2-server-uri from https" in message
+        assert plain.requests == []
 
 
 def test_sql_loads_a_table_again_for_each_statement(

@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "calve/task.h"
 #include "catalog/config.h"
+#include "catalog/rest/listing.h"
 #include "catalog/rest/plan_json.h"
 #include "catalog/rest/session.h"
 #include "catalog/rest/vended_store.h"
@@ -31,6 +34,28 @@ Status CheckSettings(format::Json reply, catalog::Service& service) {
   return Status::OK();
 }
 
+// The replies come from `pages` in turn, and after those each is the whole input.
+Status CheckListing(const format::JsonDocument& reply) {
+  constexpr size_t kMostRequests = 100;
+  ARROW_ASSIGN_OR_RAISE(const std::vector<format::Json> pages, reply.root().FindArray("pages"));
+  size_t requests = 0;
+  const auto fetch = [&](const catalog::ListingPage&, int& status) -> Result<format::JsonDocument> {
+    const size_t number = requests++;
+    if (number >= kMostRequests) return Status::IOError("the catalog is tired");
+    if (number >= pages.size()) return reply;
+    ARROW_RETURN_NOT_OK(pages[number].ReadOptional("status", status));
+    if (status >= 400) return Status::IOError("refused");
+    return format::JsonDocument::Parse(pages[number].ToString());
+  };
+  ARROW_ASSIGN_OR_RAISE(const auto tables, catalog::WalkListing({}, fetch));
+  for (const catalog::TableName& table : tables) {
+    if (table.name.empty() || std::ranges::count(table.levels, "") > 0) continue;
+    const catalog::TableName read = test::Ok(catalog::ParseTableName(table.ToString()));
+    Require(read.levels == table.levels && read.name == table.name, "a listed name reads back");
+  }
+  return Status::OK();
+}
+
 // One input holds both the loaded table and a page of its plan.
 Status CheckPlanPage(format::Json reply) {
   ARROW_ASSIGN_OR_RAISE(const format::Json metadata, reply.Get("metadata"));
@@ -57,7 +82,7 @@ Status Rest(std::string_view input) {
 
   response.status = 200;
   ARROW_ASSIGN_OR_RAISE(const format::JsonDocument reply, service.Parse({}, response));
-  std::ignore = catalog::Pages().Advance(reply.root(), "next-page-token");
+  std::ignore = CheckListing(reply);
   std::ignore = CheckSettings(reply.root(), service);
   return CheckPlanPage(reply.root());
 }

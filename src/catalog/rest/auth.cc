@@ -85,9 +85,9 @@ Result<Login> ParseLogin(const Properties& properties, const std::string& base, 
   return login;
 }
 
-Result<std::optional<AwsIdentity>> ParseSigning(const runtime::Resources& resources,
-                                                const Properties& properties,
-                                                const std::string& base) {
+Result<std::optional<AwsSigner>> ParseSigning(const runtime::Resources& resources,
+                                              const Properties& properties,
+                                              const std::string& base) {
   if (format::AsciiLower(Lookup(properties, {"rest.sigv4-enabled"})) != "true" &&
       AuthType(properties) != "sigv4") {
     return std::nullopt;
@@ -103,7 +103,7 @@ Result<std::optional<AwsIdentity>> ParseSigning(const runtime::Resources& resour
     if (region.empty()) region = base.substr(start.size(), end - start.size());
   }
   if (service.empty()) service = "execute-api";
-  return FindAwsIdentity(resources, properties, "rest.", std::move(service), region);
+  return FindAwsSigner(resources, properties, "rest.", std::move(service), region);
 }
 
 Result<std::string> Authorizer::Header(const std::stop_token& stop) {

@@ -26,9 +26,9 @@ struct Login {
 Result<Login> ParseLogin(const Properties& properties, const std::string& base, Service& service);
 
 /// Who signs requests to the catalog at `base`, if the properties ask for SigV4.
-Result<std::optional<AwsIdentity>> ParseSigning(const runtime::Resources& resources,
-                                                const Properties& properties,
-                                                const std::string& base);
+Result<std::optional<AwsSigner>> ParseSigning(const runtime::Resources& resources,
+                                              const Properties& properties,
+                                              const std::string& base);
 
 /// Keeps an Authorization header fresh, one renewal at a time. Thread-safe.
 class Authorizer {

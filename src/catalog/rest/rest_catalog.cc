@@ -1,9 +1,7 @@
-#include <algorithm>
-#include <functional>
-#include <set>
 #include <utility>
 
 #include "catalog/catalog.h"
+#include "catalog/rest/listing.h"
 #include "catalog/rest/table.h"
 #include "format/text.h"
 
@@ -12,8 +10,6 @@ namespace {
 
 using format::Json;
 using format::JsonDocument;
-
-constexpr size_t kDeepestNamespace = 64;
 
 class RestCatalog final : public Catalog {
  public:
@@ -37,9 +33,9 @@ class RestCatalog final : public Catalog {
     if (root.Find("remote-signing-config")) config["s3.remote-signing-enabled"] = "true";
     const Properties properties = Merged(session_->properties(), config);
 
-    ARROW_ASSIGN_OR_RAISE(const auto store, VendedStore::Make(session_->resources(), properties));
+    const auto store = std::make_shared<VendedStore>(session_->resources(), properties);
     ARROW_ASSIGN_OR_RAISE(const Grants grants, GrantsIn(root));
-    ARROW_RETURN_NOT_OK(store->Adopt(grants, table.Renewal("")));
+    store->Adopt(grants, table.Renewal(""));
     entry.store = store;
     ARROW_ASSIGN_OR_RAISE(const bool by_server, PlansOnServer(properties));
     if (by_server) entry.planner = ServerPlanner(std::move(table), store);
@@ -47,9 +43,9 @@ class RestCatalog final : public Catalog {
   }
 
   Result<std::vector<TableName>> List(const Namespace& levels) override {
-    std::vector<TableName> tables;
-    ARROW_RETURN_NOT_OK(Walk(levels, tables));
-    return tables;
+    return WalkListing(levels, [&](const ListingPage& page, int& status) {
+      return session_->Call({.path = PathOf(page)}, &status);
+    });
   }
 
  private:
@@ -77,65 +73,17 @@ class RestCatalog final : public Catalog {
         "scan-planning-mode is server, but the catalog lists no endpoint for planning");
   }
 
-  Status Walk(const Namespace& levels, std::vector<TableName>& tables) {
-    if (levels.size() > kDeepestNamespace) {
-      return Status::Invalid("the catalog's namespaces nest more than ", kDeepestNamespace,
-                             " deep");
-    }
-    int status = 0;
-    const std::string escaped = session_->Escape(levels);
-    if (!levels.empty()) {
-      ARROW_RETURN_NOT_OK(
-          ForEach("namespaces/" + escaped + "/tables", "", "identifiers", status, [&](Json item) {
-            return item.Read("name", tables.emplace_back(TableName{levels}).name);
-          }));
-    }
-    std::set<Namespace> children;
-    const Status listed =
-        ForEach("namespaces", levels.empty() ? "" : "&parent=" + escaped, "namespaces", status,
-                [&](Json item) {
-                  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> parts, item.AsArray());
-                  Namespace child;
-                  for (const Json part : parts) {
-                    ARROW_ASSIGN_OR_RAISE(const std::string_view level, part.AsString());
-                    child.emplace_back(level);
-                  }
-                  // A catalog with no nesting may ignore `parent`.
-                  if (child.size() > levels.size() &&
-                      std::equal(levels.begin(), levels.end(), child.begin())) {
-                    children.insert(std::move(child));
-                  }
-                  return Status::OK();
-                });
-    // Or it may refuse `parent`, as Glue does.
-    const bool has_no_nesting =
-        !levels.empty() && children.empty() && (status == 400 || status == 406 || status == 501);
-    if (!has_no_nesting) ARROW_RETURN_NOT_OK(listed);
-    for (const Namespace& child : children) ARROW_RETURN_NOT_OK(Walk(child, tables));
-    return Status::OK();
-  }
-
   // With no token, a catalog may give everything or a first page; some refuse an empty token.
-  Status ForEach(const std::string& path, const std::string& filter, std::string_view key,
-                 int& status, const std::function<Status(Json)>& visit) {
+  std::string PathOf(const ListingPage& page) const {
+    const bool of_tables = page.of == ListingPage::Of::kTables;
     const std::string size = Lookup(session_->properties(), {"rest-page-size"});
-    Pages pages;
-    while (true) {
-      std::string query;
-      if (!size.empty()) query += "&pageSize=" + io::UrlEscape(size);
-      if (!size.empty() || !pages.token().empty()) {
-        query += "&pageToken=" + io::UrlEscape(pages.token());
-      }
-      query += filter;
-      if (!query.empty()) query.front() = '?';
-      status = 0;
-      ARROW_ASSIGN_OR_RAISE(const JsonDocument reply,
-                            session_->Call({.path = path + query}, &status));
-      ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, reply.root().FindArray(key));
-      for (const Json item : items) ARROW_RETURN_NOT_OK(visit(item));
-      ARROW_ASSIGN_OR_RAISE(const bool more, pages.Advance(reply.root(), "next-page-token"));
-      if (!more) return Status::OK();
-    }
+    const std::string levels = session_->Escape(page.levels);
+    std::string query;
+    if (!size.empty()) query += "&pageSize=" + io::UrlEscape(size);
+    if (!size.empty() || !page.token.empty()) query += "&pageToken=" + io::UrlEscape(page.token);
+    if (!of_tables && !page.levels.empty()) query += "&parent=" + levels;
+    if (!query.empty()) query.front() = '?';
+    return (of_tables ? "namespaces/" + levels + "/tables" : "namespaces") + query;
   }
 
   const std::shared_ptr<RestSession> session_;

@@ -8,6 +8,7 @@
 #include "catalog/rest/plan_json.h"
 #include "catalog/rest/table.h"
 #include "format/json_writer.h"
+#include "io/remote/settings.h"
 #include "plan/manifest_reader.h"
 #include "runtime/cancellation.h"
 
@@ -18,9 +19,10 @@ using format::Json;
 using format::JsonDocument;
 using Tasks = std::vector<task::ScanTask>;
 
-// Seconds between polls.
+// In seconds: between polls, and for them all.
 constexpr double kFirstWait = 0.05;
 constexpr double kLongestWait = 5;
+constexpr double kLongestPlanning = 300;
 constexpr size_t kPagesAhead = 4;
 
 // Gives the tree of pages depth first, so that the order does not depend on which came first.
@@ -87,11 +89,11 @@ class ServerPlan final : public task::TaskSource {
           "reading only appended rows is not supported where the catalog plans the scan");
     }
     if (request_.choice.snapshot == nullptr) return PlanPage();
-    ARROW_ASSIGN_OR_RAISE(
-        const int64_t timeout_ms,
-        CountOf(table_.session->properties(), "rest-scan-planning.poll-timeout-ms", 300'000));
+    double timeout = kLongestPlanning;
+    ARROW_RETURN_NOT_OK(io::Settings(table_.session->properties(), {})
+                            .Read({"rest-scan-planning.poll-timeout-ms"}, true, timeout));
     const runtime::Clock& clock = *execution_.resources->clock;
-    const double deadline = clock.Now() + static_cast<double>(timeout_ms) / 1000;
+    const double deadline = clock.Now() + timeout;
     RestCall call{.method = "POST", .path = "/plan", .body = PlanRequestJson(request_)};
     for (double wait = kFirstWait;; wait = std::min(2 * wait, kLongestWait)) {
       call.stop = stop_.get_token();
@@ -99,12 +101,12 @@ class ServerPlan final : public task::TaskSource {
       ARROW_ASSIGN_OR_RAISE(const bool completed, NoteStatus(reply.root()));
       if (completed) {
         ARROW_ASSIGN_OR_RAISE(const Grants grants, GrantsIn(reply.root()));
-        ARROW_RETURN_NOT_OK(store_->Adopt(grants, table_.Renewal(plan_id_)));
+        store_->Adopt(grants, table_.Renewal(plan_id_));
         return PlanPageFromJson(reply.root(), request_);
       }
       if (clock.Now() >= deadline) {
-        return Status::IOError("it was not ready after ", timeout_ms,
-                               " ms; raise rest-scan-planning.poll-timeout-ms");
+        return Status::IOError("it was not ready after ", timeout,
+                               " s; raise rest-scan-planning.poll-timeout-ms");
       }
       call = {.path = PlanPath(), .delay = wait};
     }

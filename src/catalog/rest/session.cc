@@ -32,6 +32,12 @@ std::string EscapeOnce(std::string_view text, std::string_view keep) {
   return escaped;
 }
 
+Status CheckStaysEncrypted(std::string_view key, std::string_view from, std::string_view to) {
+  if (!from.starts_with("https:") || !to.starts_with("http:")) return Status::OK();
+  return Status::Invalid("the catalog moves ", key, " from https to ", to.substr(0, to.find('?')),
+                         ", where credentials would travel unencrypted; correct its config");
+}
+
 // A UUID of version 7, as the protocol asks.
 std::string NewIdempotencyKey() {
   const auto now = std::chrono::duration_cast<std::chrono::milliseconds>(
@@ -73,12 +79,13 @@ Status RestSession::Configure(Properties properties) {
   service_->AddSecrets(properties_);
   ARROW_ASSIGN_OR_RAISE(std::string base, CheckUrl("uri", Lookup(properties_, {"uri"})));
   if (base.find('?') != std::string::npos) return Status::Invalid("uri must have no query");
-  if (base_.starts_with("https:") && !base.starts_with("https:")) {
-    return Status::Invalid(base_, " moves the catalog to ", base,
-                           ", where credentials would travel unencrypted; correct its config");
-  }
+  ARROW_RETURN_NOT_OK(CheckStaysEncrypted("uri", base_, base));
   base_ = std::move(base);
   ARROW_ASSIGN_OR_RAISE(Login login, ParseLogin(properties_, base_, *service_));
+  if (authorizer_) {
+    ARROW_RETURN_NOT_OK(
+        CheckStaysEncrypted("oauth2-server-uri", authorizer_->login().token_url, login.token_url));
+  }
   if (!authorizer_ || authorizer_->login() != login) {
     authorizer_.emplace(std::move(login), *service_, resources_->clock);
   }

@@ -63,7 +63,7 @@ class RestSession {
   Properties properties_;
   std::unique_ptr<Service> service_;
   std::optional<Authorizer> authorizer_;
-  std::optional<AwsIdentity> signing_;
+  std::optional<AwsSigner> signing_;
   std::string base_;
   /// Escaped. Empty, or with a slash at its end.
   std::string prefix_;

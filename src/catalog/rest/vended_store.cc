@@ -152,17 +152,6 @@ const Properties* GrantFor(const Grants& grants, std::string_view prefix) {
   return Longest(grants, prefix);
 }
 
-Result<std::shared_ptr<VendedStore>> VendedStore::Make(
-    std::shared_ptr<runtime::Resources> resources, Properties properties) {
-  std::shared_ptr<VendedStore> store(new VendedStore(std::move(resources), std::move(properties)));
-  const Properties& own = store->properties_;
-  const bool has_keys = !Lookup(own, {"s3.access-key-id"}).empty();
-  ARROW_ASSIGN_OR_RAISE(
-      store->by_prefix_[""],
-      io::OpenStore(store->resources_, has_keys ? WithoutRemoteSigning(own) : own));
-  return store;
-}
-
 // The ways to renew, of which only one runs at a time. Plans that run at once share a prefix's
 // credentials, and the plan that brought them may end first; then another's way must serve.
 class VendedStore::Renewals {
@@ -199,9 +188,13 @@ class VendedStore::Renewals {
 VendedStore::VendedStore(std::shared_ptr<runtime::Resources> resources, Properties properties)
     : resources_(std::move(resources)),
       properties_(std::move(properties)),
-      renewals_(std::make_shared<Renewals>()) {}
+      renewals_(std::make_shared<Renewals>()) {
+  const bool has_keys = !Lookup(properties_, {kS3Key}).empty();
+  by_prefix_[""] =
+      io::OpenStore(resources_, has_keys ? WithoutRemoteSigning(properties_) : properties_);
+}
 
-Status VendedStore::Adopt(const Grants& grants, const Renew& renew) {
+void VendedStore::Adopt(const Grants& grants, const Renew& renew) {
   if (!grants.empty()) renewals_->Add(renew);
   for (const auto& [prefix, grant] : grants) {
     GrantProvider::ByKey by_key;
@@ -216,14 +209,12 @@ Status VendedStore::Adopt(const Grants& grants, const Renew& renew) {
             return renewals->Run(renew, prefix, key, stop);
           });
     }
-    ARROW_ASSIGN_OR_RAISE(
-        std::shared_ptr<io::Store> store,
+    std::shared_ptr<io::Store> store =
         io::OpenStore(resources_, WithoutRemoteSigning(Merged(properties_, grant)),
-                      std::make_shared<GrantProvider>(std::move(by_key))));
+                      std::make_shared<GrantProvider>(std::move(by_key)));
     const std::lock_guard lock(mutex_);
     by_prefix_[prefix].swap(store);
   }
-  return Status::OK();
 }
 
 std::shared_ptr<io::Store> VendedStore::Find(std::string_view uri) const {

@@ -31,14 +31,13 @@ class VendedStore final : public io::Store {
   /// once.
   using Renew = std::function<Result<Grants>(const std::string& prefix, const std::stop_token&)>;
 
-  static Result<std::shared_ptr<VendedStore>> Make(std::shared_ptr<runtime::Resources> resources,
-                                                   Properties properties);
+  VendedStore(std::shared_ptr<runtime::Resources> resources, Properties properties);
   VendedStore(const VendedStore&) = delete;
   VendedStore& operator=(const VendedStore&) = delete;
   ~VendedStore() override { stop_.request_stop(); }
 
   /// Later calls use these in place of any earlier grants for the same prefixes.
-  Status Adopt(const Grants& grants, const Renew& renew);
+  void Adopt(const Grants& grants, const Renew& renew);
 
   void Read(io::ReadRequest request, ReadCallback done) override;
   void List(std::string folder, io::CallContext context, ListCallback done) override;
@@ -46,8 +45,6 @@ class VendedStore final : public io::Store {
 
  private:
   class Renewals;
-
-  VendedStore(std::shared_ptr<runtime::Resources> resources, Properties properties);
 
   std::shared_ptr<io::Store> Find(std::string_view uri) const;
 

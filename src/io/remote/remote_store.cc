@@ -142,7 +142,14 @@ class ListObjects final : public RemoteCall {
     return Status::OK();
   }
 
-  void Fail(const Status& status) override { std::exchange(done_, nullptr)(status); }
+  void Fail(const Status& status) override {
+    // A missing folder has an empty listing, so the store took the request for one of an object.
+    std::exchange(done_, nullptr)(
+        IsNotFound(status)
+            ? status.WithMessage(status.message(),
+                                 "; check that the endpoint does not hold the bucket")
+            : status);
+  }
 
   Store::ListCallback done_;
   std::string prefix_;

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <ctime>
-#include <future>
 #include <utility>
 
 #include "format/json.h"
+#include "io/blocking.h"
 #include "io/http/client.h"
 
 namespace calve::io {
@@ -46,9 +46,8 @@ HttpResponse AskService(const Transport& transport, const HttpRequest& request) 
   Backoff backoff(policy);
   HttpClient client(transport.http);
   for (HttpRequest attempt = request;;) {
-    const auto reply = std::make_shared<std::promise<HttpResponse>>();
-    client.Send(attempt, [reply](HttpResponse got) { reply->set_value(std::move(got)); });
-    HttpResponse response = reply->get_future().get();
+    HttpResponse response =
+        AsFuture<HttpResponse>([&](auto done) { client.Send(attempt, std::move(done)); }).get();
     const auto wait = IsTransient(response) ? backoff.Next(response) : std::nullopt;
     if (!wait) return response;
     attempt.delay = *wait;

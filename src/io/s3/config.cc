@@ -26,11 +26,6 @@ struct Sources {
   std::string profile;
 };
 
-std::string AwsEndpoint(std::string_view service, std::string_view region) {
-  return fmt::format("https://{}.{}.amazonaws.com{}", service, region,
-                     region.starts_with("cn-") ? ".cn" : "");
-}
-
 // To ignore one of these would be to read under another identity than the one asked for.
 Status RefuseUnsupported(const Settings& settings) {
   ARROW_ASSIGN_OR_RAISE(const auto remote, settings.Flag({"s3.remote-signing-enabled"}));
@@ -140,6 +135,11 @@ bool FitsInHost(std::string_view bucket) {
 }
 
 }  // namespace
+
+std::string AwsEndpoint(std::string_view service, std::string_view region) {
+  return fmt::format("https://{}.{}.amazonaws.com{}", service, region,
+                     region.starts_with("cn-") ? ".cn" : "");
+}
 
 Result<std::optional<Credentials>> KeysInVariables(const Settings& settings) {
   return KeysIn(settings, "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN");

@@ -53,6 +53,9 @@ Result<S3Config> ParseS3Config(const Properties& properties, const Properties& v
 /// The keys in the AWS_* variables, if any.
 Result<std::optional<Credentials>> KeysInVariables(const Settings& settings);
 
+/// AWS's own URL for a service, such as "sts".
+std::string AwsEndpoint(std::string_view service, std::string_view region);
+
 /// Where a bucket's escaped keys are appended. It ends in a slash.
 std::string BucketUrl(const S3Config& config, std::string_view bucket, std::string_view region);
 

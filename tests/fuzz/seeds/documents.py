@@ -154,5 +154,8 @@ def rest_seeds() -> Iterator[bytes]:
     yield compact({"config": keys | azure, "storage-credentials": grants})
     login = {"credential": "id:a long secret", "oauth2-server-uri": "/tokens", "scope": "all"}
     yield compact({"defaults": login, "overrides": {"prefix": "p", "auth.type": "oauth2"}})
-    yield compact({"identifiers": [], "next-page-token": "2"})
+    listing = {"namespaces": [["a"], ["a", 'b."c"']], "identifiers": [{"name": "t/u"}]}
+    yield compact(listing)
+    pages = [listing | {"next-page-token": "2"}, listing, listing, {"status": 400}]
+    yield compact(listing | {"pages": pages})
     yield compact({"error": {"type": "Refused", "message": "a-secret-token is old", "code": 401}})

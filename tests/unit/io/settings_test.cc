@@ -1,9 +1,4 @@
-#include <deque>
-#include <set>
-
 #include "io/azure/account.h"
-#include "io/credentials.h"
-#include "io/http/hedging.h"
 #include "io/s3/config.h"
 #include "io/temporary_folder.h"
 #include "support/results.h"
@@ -14,7 +9,6 @@ namespace {
 using test::Failure;
 using test::Ok;
 using testing::AllOf;
-using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -159,127 +153,6 @@ TEST(AzureAccount, GetsItsOwnEndpointAndCredentialsOnly) {
     }
     EXPECT_THAT(text, HasSubstr(found));
   }
-}
-
-Hedging AfterFellows(int count) {
-  Hedging hedging(0.25);
-  for (int i = 0; i < count; ++i) hedging.NoteSuccess(0.1, 0);
-  return hedging;
-}
-
-TEST(Hedging, ChoosesWhatIsFarSlowerThanItsFellows) {
-  const std::vector<Hedging::Progress> running = {
-      {.age = 0.29, .silence = 0.29},
-      {.age = 0.5, .silence = 0.5},
-      {.age = 1, .bytes = 8 << 20},
-      {.age = 1, .bytes = 1000},
-  };
-  EXPECT_THAT(AfterFellows(10).Choose(running, 9), ElementsAre(3, 1));
-  EXPECT_THAT(AfterFellows(10).Choose(running, 1), ElementsAre(3));
-  EXPECT_THAT(AfterFellows(9).Choose(running, 9), ElementsAre());
-}
-
-TEST(Hedging, LeavesAFullLinkAlone) {
-  const std::vector<Hedging::Progress> all_slow(64, {.age = 5, .bytes = 1 << 20});
-  EXPECT_THAT(AfterFellows(1000).Choose(all_slow, 64), ElementsAre());
-}
-
-TEST(Hedging, StaysRareHoweverSlowRequestsAre) {
-  const std::vector<Hedging::Progress> silent = {{.age = 5, .silence = 5}};
-  for (const bool wins : {false, true}) {
-    Hedging hedging = AfterFellows(10);
-    int hedges = 0;
-    for (int request = 0; request < 10'000; ++request) {
-      if (!hedging.Choose(silent, 1).empty()) {
-        ++hedges;
-        hedging.NoteRace(wins);
-      }
-      hedging.NoteSuccess(0.1, 0);
-    }
-    EXPECT_NEAR(hedges, wins ? 1000 : 167, 10);
-  }
-}
-
-TEST(Backoff, DoublesWithJitterUpToTheLongestWait) {
-  std::set<double> first_waits;
-  for (int round = 0; round < 20; ++round) {
-    Backoff backoff({.retries = 5, .first_wait = 1, .longest_wait = 6});
-    for (const double full : {1, 2, 4, 6, 6}) {
-      const double wait = backoff.Next({.status = 503}).value_or(-1);
-      EXPECT_THAT(wait, AllOf(testing::Ge(full / 2), testing::Le(full)));
-      if (full == 1) first_waits.insert(wait);
-    }
-    EXPECT_EQ(backoff.Next({.status = 503}), std::nullopt);
-  }
-  EXPECT_GT(first_waits.size(), 1);
-  EXPECT_EQ(Backoff({}).Next({.status = 429, .headers = {{"retry-after", "3"}}}), 3);
-}
-
-struct ManualTime final : runtime::Clock, runtime::Executor {
-  double Now() const override { return now; }
-  void Submit(std::function<void()> job) override { jobs.push_back(std::move(job)); }
-  void RunJobs() {
-    for (; !jobs.empty(); jobs.pop_front()) jobs.front()();
-  }
-
-  double now = 0;
-  std::deque<std::function<void()>> jobs;
-};
-
-class RenewalTest : public testing::Test {
- protected:
-  void Ask(double now, std::stop_token stop = {}) {
-    time_->now = now;
-    provider_->Get("s3://b/k", std::move(stop), [this](const Result<CredentialsPtr>& result) {
-      answers_.push_back(result.ok() ? (*result)->token : result.status().CodeAsString());
-    });
-  }
-
-  int fetches_ = 0;
-  bool failing_ = false;
-  std::vector<std::string> answers_;
-  std::shared_ptr<ManualTime> time_ = std::make_shared<ManualTime>();
-  std::shared_ptr<CredentialProvider> provider_ =
-      RenewedCredentials({.clock = time_, .blocking = time_}, [this]() -> Result<Credentials> {
-        ++fetches_;
-        if (failing_) return Status::IOError("down");
-        return Credentials{.token = std::to_string(fetches_), .lifetime = 3600};
-      });
-};
-
-TEST_F(RenewalTest, FetchesOnceAndRenewsEarlyWithoutHoldingRequests) {
-  EXPECT_TRUE(time_->jobs.empty());
-  Ask(0);
-  Ask(0);
-  time_->RunJobs();
-  Ask(3000);
-  EXPECT_TRUE(time_->jobs.empty());
-  Ask(3500);
-  Ask(3500);
-  EXPECT_THAT(answers_, ElementsAre("1", "1", "1", "1", "1"));
-  time_->RunJobs();
-  Ask(3501);
-  EXPECT_EQ(answers_.back(), "2");
-  EXPECT_EQ(fetches_, 2);
-}
-
-TEST_F(RenewalTest, AFailedRenewalMattersOnlyAfterExpiry) {
-  for (const double now : {0, 3500, 3501, 3601}) {
-    Ask(now);
-    time_->RunJobs();
-    failing_ = true;
-  }
-  EXPECT_THAT(answers_, ElementsAre("1", "1", "1", "IOError"));
-  EXPECT_EQ(fetches_, 3);
-}
-
-TEST_F(RenewalTest, AStopDoesNotWaitForTheFetch) {
-  std::stop_source stop;
-  Ask(0, stop.get_token());
-  stop.request_stop();
-  std::swap(time_->jobs.front(), time_->jobs.back());
-  time_->RunJobs();
-  EXPECT_THAT(answers_, ElementsAre("Cancelled"));
 }
 
 }  // namespace

@@ -1,102 +1,24 @@
-#include <fmt/format.h>
 #include <sys/socket.h>
 
 #include <array>
-#include <atomic>
 #include <latch>
 
-#include "io/azure/azure_store.h"
-#include "io/gcs/gcs_store.h"
-#include "io/http/client.h"
-#include "io/range_cases.h"
-#include "io/s3/s3_store.h"
-#include "io/scripted_server.h"
+#include "io/remote_fixture.h"
 
 namespace calve::io {
 namespace {
 
 using test::Failure;
-using test::Ok;
-using test::ScriptedServer;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
-using Request = ScriptedServer::Request;
-using Reply = ScriptedServer::Reply;
 
-const std::string kUri = "s3://bucket/digits";
-constexpr auto Answer = &ScriptedServer::Answer;
-
-std::string ObjectOf(const Request& request) {
-  return std::string(request.target.find("empty") != std::string::npos ? "" : test::kDigits);
-}
-
-Reply Error(int status, const std::string& code, const std::string& more = "") {
-  return Answer(status, fmt::format("<Error><Code>{}</Code>{}</Error>", code, more), "");
-}
-
-// Follows RFC 9110.
-Reply Faithful(const Request& request, size_t /*number*/ = 0) {
-  const std::string object = ObjectOf(request);
-  if (!request.headers.contains("range")) return Answer(200, object, "");
-  const std::string range = request.headers.at("range").substr(6);
-  const std::string before = range.substr(0, range.find('-'));
-  const std::string after = range.substr(before.size() + 1);
-  const int size = static_cast<int>(object.size());
-  const int first = before.empty() ? std::max(0, size - std::stoi(after)) : std::stoi(before);
-  const int last =
-      before.empty() || after.empty() ? size - 1 : std::min(size - 1, std::stoi(after));
-  if (first >= size) return Answer(416, "", fmt::format("Content-Range: bytes */{}\r\n", size));
-  return Answer(206, object.substr(first, last - first + 1),
-                fmt::format("Content-Range: bytes {}-{}/{}\r\n", first, last, size));
-}
-
-Reply Stall(const Request& /*request*/, size_t /*number*/) { return {}; }
+using S3Test = RemoteTest;
 
 Reply Page(const std::string& contents) {
   return Answer(200, "<ListBucketResult>" + contents + "</ListBucketResult>", "");
 }
-
-class S3Test : public testing::Test {
- protected:
-  void Serve(ScriptedServer::Script script, const Properties& properties = {}) {
-    store_.reset();
-    server_ = std::make_unique<ScriptedServer>(std::move(script));
-    Connect(server_->url(), properties);
-  }
-
-  void Connect(const std::string& endpoint, Properties properties = {}) {
-    properties.insert({{"s3.endpoint", endpoint},
-                       {"s3.proxy-uri", ""},
-                       {"s3.access-key-id", "the-id"},
-                       {"s3.secret-access-key", "the-secret"},
-                       {"s3.session-token", "the-token"},
-                       {"s3.request-timeout", "3600"},
-                       {"s3.hedge.enabled", "false"},
-                       {"s3.retry.min-wait-ms", "0"}});
-    const S3Config config = Ok(ParseS3Config(properties, {}));
-    store_ = MakeS3Store(
-        config,
-        provider_ ? provider_ : FixedCredentials(config.credentials.value_or(Credentials{})));
-    context_.recorder = std::make_shared<runtime::Recorder>();
-  }
-
-  std::future<Result<ReadResult>> Start(const std::string& uri = kUri) {
-    return StartRead(*store_, uri, {2, 3}, context_);
-  }
-  std::string Read(const std::string& uri = kUri) { return Ok(Start(uri).get()).bytes->ToString(); }
-  std::string Header(size_t request, const std::string& name) {
-    return server_->requests().at(request).headers[name];
-  }
-  Metrics metrics() const { return context_.recorder->Read(); }
-
-  std::stop_source stop_;
-  CallContext context_{stop_.get_token()};
-  std::shared_ptr<CredentialProvider> provider_;
-  std::unique_ptr<ScriptedServer> server_;
-  std::shared_ptr<Store> store_;
-};
 
 TEST_F(S3Test, ReadsEveryRangeWithOneRequestOnOneConnection) {
   Serve(Faithful);
@@ -270,55 +192,6 @@ TEST_F(S3Test, ARangeThatGetsSomewhereKeepsItsRetries) {
   }
 }
 
-class HedgeTest : public S3Test {
- protected:
-  // Once enough requests have set the pace, `slow` answers, given the number of its own request.
-  void ServeAfterFellows(const ScriptedServer::Script& slow) {
-    Serve(
-        [slow, count = std::make_shared<std::atomic<size_t>>()](const Request& request, size_t) {
-          return request.target.ends_with("fellow") ? Faithful(request) : slow(request, (*count)++);
-        },
-        {{"s3.hedge.enabled", "true"}, {"s3.hedge.min-wait-ms", "100"}});
-    for (int i = 0; i < kFellows; ++i) Ok(StartRead(*store_, "s3://bucket/fellow").get());
-  }
-
-  static constexpr int kFellows = 10;
-};
-
-TEST_F(HedgeTest, OvertakesARequestThatHangs) {
-  // What the first copy delivers, if anything, is wrong and must not show.
-  const std::string half = "HTTP/1.1 206 OK\r\nContent-Range: bytes 2-4/10\r\n\r\nxx";
-  for (const std::string& sent : {std::string(), half}) {
-    ServeAfterFellows([sent](const Request& request, size_t number) {
-      return number == 0 ? Reply{sent} : Faithful(request);
-    });
-    EXPECT_EQ(Read(), "234");
-    EXPECT_EQ(metrics().requests, 2);
-    EXPECT_EQ(metrics().retries, 0);
-  }
-}
-
-TEST_F(HedgeTest, TheFirstCopyMayStillWin) {
-  const std::string wrong = "HTTP/1.1 206 OK\r\nContent-Range: bytes 2-4/10\r\n\r\nxx";
-  for (const Reply& hedge : {Reply{wrong}, Error(403, "AccessDenied")}) {
-    ServeAfterFellows([this, hedge](const Request& request, size_t number) {
-      if (number > 0) return hedge;
-      server_->AwaitRequests(kFellows + 2);
-      return Faithful(request);
-    });
-    EXPECT_EQ(Read(), "234");
-    EXPECT_EQ(metrics().requests, 2);
-  }
-}
-
-TEST_F(HedgeTest, AStopEndsBothCopies) {
-  ServeAfterFellows(Stall);
-  auto read = Start();
-  server_->AwaitRequests(kFellows + 2);
-  stop_.request_stop();
-  EXPECT_TRUE(read.get().status().IsCancelled());
-}
-
 TEST_F(S3Test, EndsAnAttemptThatStalls) {
   const std::string half = Faithful({.headers = {{"range", "bytes=2-4"}}}).bytes;
   for (const std::string& sent : {std::string(), half.substr(0, half.size() - 1)}) {
@@ -417,6 +290,7 @@ TEST_F(S3Test, NeverGivesAShortListing) {
   const std::map<std::string, Reply> replies = {
       {"incomplete", Page(more)},
       {"circle", Page(more + "<NextContinuationToken>t</NextContinuationToken>")},
+      {"does not hold the bucket", Error(404, "NoSuchKey")},
       {"not a listing", Answer(200, "<html/>", "")}};
   for (const auto& entry : replies) {
     Serve([&entry](const Request&, size_t) { return entry.second; });
@@ -496,109 +370,6 @@ TEST_F(S3Test, ACallbackMayDestroyTheStore) {
   stop_.request_stop();
   EXPECT_TRUE(other.get().status().IsCancelled());
   EXPECT_EQ(store_, nullptr);
-}
-
-class OtherStoresTest : public S3Test {
- protected:
-  void Open(ScriptedServer::Script script, bool azure) {
-    server_ = std::make_unique<ScriptedServer>(std::move(script));
-    const Settings settings({{"gcs.service.host", server_->url()},
-                             {"gcs.oauth2.token", "the-token"},
-                             {"adls.connection-string.acc", server_->url() + "/acc?sig=the-token"},
-                             {"http-client.proxy-endpoint", ""}},
-                            {});
-    store_ = Ok((azure ? OpenAzureStore : OpenGcsStore)(*resources_, settings, provider_));
-    root_ = azure ? "abfss://box@acc.dfs.core.windows.net/" : "gs://box/";
-  }
-  std::string Target(size_t request) { return server_->requests().at(request).target; }
-
-  const std::shared_ptr<runtime::Resources> resources_ = runtime::MakeResources({});
-  std::string root_;
-};
-
-TEST_F(OtherStoresTest, ReadEveryRange) {
-  for (const bool azure : {false, true}) {
-    Open(Faithful, azure);
-    test::ExpectRightRanges(*store_, root_ + "digits", root_ + "empty");
-  }
-  // Azure has no ranges that count from the end.
-  for (Request request : server_->requests())
-    EXPECT_THAT(request.headers["range"], Not(HasSubstr("=-")));
-}
-
-TEST_F(OtherStoresTest, OnAzureATailThatIsAllOfAnObjectTakesOneRequest) {
-  Open(Faithful, true);
-  Ok(StartRead(*store_, root_ + "digits", {ByteRange::kTail, 10}).get());
-  EXPECT_EQ(server_->requests().size(), 1);
-}
-
-TEST_F(OtherStoresTest, EscapeKeysOnce) {
-  Open(Faithful, false);
-  Read(root_ + "a%3A//../+ #?");
-  EXPECT_EQ(Target(0), "/download/storage/v1/b/box/o/a%253A%2F%2F..%2F%2B%20%23%3F?alt=media");
-  EXPECT_EQ(Header(0, "authorization"), "Bearer the-token");
-  Open(Faithful, true);
-  Read(root_ + "a%3A//../+ #?");
-  EXPECT_EQ(Target(0), "/acc/box/a%253A//../%2B%20%23%3F?sig=the-token");
-}
-
-TEST_F(OtherStoresTest, ListEveryPageAndNoOtherReply) {
-  const std::vector<std::string> pages[] = {
-      {R"({"kind":"storage#objects","items":[{"name":"t/a"}],"nextPageToken":"m+"})", "{}",
-       R"({"kind":"storage#objects","items":[{"name":"t/%20"}]})"},
-      {"<EnumerationResults><Blobs><Blob><Name>t/a</Name></Blob></Blobs>"
-       "<NextMarker>m+</NextMarker></EnumerationResults>",
-       "<html/>",
-       "<EnumerationResults><Blobs><Blob><Name Encoded=\"true\">t/%2520</Name></Blob></Blobs>"
-       "<NextMarker/></EnumerationResults>"}};
-  for (const bool azure : {false, true}) {
-    Open(
-        [bodies = pages[azure]](const Request&, size_t n) { return Answer(200, bodies.at(n), ""); },
-        azure);
-    EXPECT_THAT(Ok(StartList(*store_, root_ + "t").get()), ElementsAre("a", "%20"));
-    EXPECT_THAT(Target(2), HasSubstr("=m%2B&prefix=t%2F"));
-  }
-}
-
-TEST_F(OtherStoresTest, RenewVendedTokensThatAreRefusedAndQuoteNone) {
-  for (const bool azure : {false, true}) {
-    provider_ = RenewedCredentials(*resources_, [count = 0]() mutable {
-      return Credentials{.token = "sig=secret" + std::to_string(++count)};
-    });
-    const Reply refusal = azure ? Error(403, "AuthenticationFailed", "<Message>secret3</Message>")
-                                : Answer(401, R"({"error":{"message":"sig=secret3"}})", "");
-    Open([refusal](const Request& request,
-                   size_t n) { return n == 1 ? Faithful(request) : refusal; },
-         azure);
-    EXPECT_EQ(Read(root_ + "k"), "234");
-    EXPECT_THAT(azure ? Target(1) : Header(1, "authorization"), HasSubstr("secret2"));
-    const Status status = Start(root_ + "k").get().status();
-    EXPECT_TRUE(IsAccessDenied(status));
-    EXPECT_THAT(status.message(), AllOf(HasSubstr(root_ + "k"), Not(HasSubstr("secret"))));
-  }
-}
-
-TEST(HttpClient, SendsABodyAndKeepsTheReply) {
-  const ScriptedServer server([](const Request& request, size_t) {
-    return Answer(201, request.method + " " + request.body, "X-Padded:  value \r\n");
-  });
-  HttpClient client({.proxy = ""});
-  const auto send = [&](HttpRequest request) {
-    auto reply = std::make_shared<std::promise<HttpResponse>>();
-    client.Send(std::move(request),
-                [reply](HttpResponse got) { reply->set_value(std::move(got)); });
-    return reply->get_future().get();
-  };
-  const HttpResponse posted = send({.method = "POST", .url = server.url(), .body = "{}"});
-  EXPECT_EQ(posted.status, 201);
-  EXPECT_EQ(posted.body, "POST {}");
-  EXPECT_EQ(posted.Header("x-padded"), "value");
-  // The handle is reused, and must remember nothing.
-  EXPECT_EQ(send({.url = server.url()}).body, "GET ");
-  EXPECT_EQ(send({.url = server.url(), .headers = {{"A", "b\r\nC: d"}}}).outcome,
-            HttpResponse::Outcome::kFailed);
-  client.Close();
-  EXPECT_EQ(send({.url = server.url()}).outcome, HttpResponse::Outcome::kCancelled);
 }
 
 }  // namespace
