@@ -37,6 +37,7 @@ std::vector<std::string> MetadataTableNames();
 arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> Inspect(
     const Table& table, std::string_view name, const InspectOptions& options = {});
 
+/// A plain value. Later releases may add members.
 struct Explanation {
   /// Lines for people to read, each ending in a newline. The layout may change between releases.
   std::string text;

@@ -97,11 +97,11 @@ class BatchWriter {
   virtual arrow::Status Finish() = 0;
 };
 
-/// The two buffers of a variant as JSON text, as the text formats write it.
+/// The two buffers of a variant as JSON text, as the text formats write it. Thread-safe.
 arrow::Result<std::string> VariantToJson(std::string_view metadata, std::string_view value);
 
 /// `text` made safe for a terminal: control characters, line breaks among them, and bytes that are
-/// not UTF-8 become escapes such as `\n` and `\x1b`.
+/// not UTF-8 become escapes such as `\n` and `\x1b`. Thread-safe.
 std::string Printable(std::string_view text);
 
 }  // namespace calve

@@ -17,6 +17,8 @@
 #include "calve/scan.h"
 #include "calve/task.h"
 
+// Every free function here is thread-safe. The structs are plain values, to which later releases
+// may add members. Whatever a call gives may outlive its arguments.
 namespace calve {
 
 namespace task {

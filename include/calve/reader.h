@@ -21,6 +21,7 @@ class Reader : public arrow::RecordBatchReader {
   virtual void Cancel() = 0;
   /// Says that rows which fail this filter text are no longer needed, in place of any earlier call.
   /// Files and row groups that cannot match are then passed over, but other such rows still come.
+  /// A time that names no zone is UTC here, and empty text needs every row again.
   virtual arrow::Status Narrow(const std::string& filter) = 0;
   virtual Metrics metrics() const = 0;
 };

@@ -9,6 +9,7 @@ namespace runtime {
 struct Resources;
 }
 
+/// A plain value. Later releases may add members, so set them by name.
 struct RuntimeOptions {
   /// Bytes for fetched data, delete sets and waiting batches, over all executions. Zero means
   /// 1 GiB, or a quarter of the memory available if that is less.
@@ -39,7 +40,7 @@ class Runtime {
   std::shared_ptr<runtime::Resources> resources_;
 };
 
-/// calve's version, as MAJOR.MINOR.PATCH.
+/// calve's version, as MAJOR.MINOR.PATCH. The text lives as long as the process.
 const char* Version();
 
 }  // namespace calve

@@ -18,7 +18,8 @@ struct ScanState;
 
 /// Chosen rows and columns of one snapshot. Made by `Table::NewScan`.
 ///
-/// Immutable, cheap to copy and thread-safe: it can be read again, or twice at once.
+/// Immutable, cheap to copy and thread-safe: it can be read again, or twice at once. It may
+/// outlive its table, and its readers may outlive it.
 class Scan {
  public:
   const std::shared_ptr<arrow::Schema>& schema() const;

@@ -18,11 +18,11 @@ struct TableState;
 
 /// An Iceberg table as one metadata file describes it. Open it again to see later commits.
 ///
-/// Immutable, cheap to copy and thread-safe.
+/// Immutable, cheap to copy and thread-safe. It keeps its runtime alive.
 class Table {
  public:
   /// `location` is a table's folder or a metadata file, as a path or a URI; or else, where no such
-  /// path exists, `namespace.table` in a catalog.
+  /// path exists, `namespace.table` in a catalog. Blocks.
   static arrow::Result<Table> Open(const Runtime& runtime, const std::string& location,
                                    const StorageOptions& options = {});
 
@@ -44,7 +44,7 @@ class Table {
 };
 
 /// The sorted names, as `Table::Open` takes them, of a catalog's tables: those in the namespace
-/// `within` and below it, or all of them.
+/// `within` and below it, or all of them. Blocks. Thread-safe.
 arrow::Result<std::vector<std::string>> ListTables(const Runtime& runtime,
                                                    const std::string& within = "",
                                                    const StorageOptions& options = {});

@@ -13,6 +13,7 @@
 #include "calve/reader.h"
 #include "calve/runtime.h"
 
+// Every free function here is thread-safe, and what it gives may outlive its arguments.
 namespace calve {
 
 namespace task {
@@ -56,6 +57,7 @@ class TaskStream {
 
   /// The next few tasks, and none at the end. May block.
   arrow::Result<std::vector<Task>> Next();
+  /// Makes a `Next` that is waiting return a Cancelled status.
   void Cancel();
 
   /// For calve's own use.

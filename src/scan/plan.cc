@@ -52,19 +52,21 @@ std::vector<Shard> Publish(std::vector<task::Shard> shards) {
 }  // namespace
 
 Result<Plan> Plan::Make(const Scan& scan, const PlanOptions& options) {
-  auto whole = std::make_shared<task::Shard>();
-  whole->context = scan.state().request.context;
-  std::vector<int32_t> measured;
-  if (options.column_statistics) measured = task::MeasuredColumns(*whole->context);
-  ARROW_ASSIGN_OR_RAISE(const auto source, StartPlanning(scan, options, std::move(measured)));
-  std::vector<task::ScanTask>& all = whole->groups.emplace_back();
-  while (true) {
-    ARROW_ASSIGN_OR_RAISE(std::vector<task::ScanTask> tasks, source->Next());
-    if (tasks.empty()) break;
-    std::ranges::move(tasks, std::back_inserter(all));
-  }
-  whole->statistics = task::Measure(*whole->context, whole->groups);
-  return Plan(scan, std::move(whole));
+  return Guarded([&]() -> Result<Plan> {
+    auto whole = std::make_shared<task::Shard>();
+    whole->context = scan.state().request.context;
+    std::vector<int32_t> measured;
+    if (options.column_statistics) measured = task::MeasuredColumns(*whole->context);
+    ARROW_ASSIGN_OR_RAISE(const auto source, StartPlanning(scan, options, std::move(measured)));
+    std::vector<task::ScanTask>& all = whole->groups.emplace_back();
+    while (true) {
+      ARROW_ASSIGN_OR_RAISE(std::vector<task::ScanTask> tasks, source->Next());
+      if (tasks.empty()) break;
+      std::ranges::move(tasks, std::back_inserter(all));
+    }
+    whole->statistics = task::Measure(*whole->context, whole->groups);
+    return Plan(scan, std::move(whole));
+  });
 }
 
 std::vector<Task> Plan::tasks() const { return std::move(Shard(whole_).groups().front()); }
@@ -72,51 +74,61 @@ std::vector<Task> Plan::tasks() const { return std::move(Shard(whole_).groups().
 Result<Statistics> Plan::statistics() const { return Shard(whole_).statistics(); }
 
 Result<std::vector<Shard>> Plan::Assign(const ShardOptions& options) const {
-  return task::AssignTasks(whole_->context, whole_->groups.front(), options).Map(Publish);
+  return Guarded([&] {
+    return task::AssignTasks(whole_->context, whole_->groups.front(), options).Map(Publish);
+  });
 }
 
 Result<std::shared_ptr<Reader>> Plan::Read(const ReadOptions& options) const {
-  return scan::ReadShard(scan_.state().table->NewExecution(), *whole_, options);
+  return Guarded(
+      [&]() { return scan::ReadShard(scan_.state().table->NewExecution(), *whole_, options); });
 }
 
 Result<ScanSize> EstimateSize(const Scan& scan) {
-  if (scan.state().request.elsewhere) {
-    return Status::NotImplemented("the catalog plans this table's scans, so its size is not known");
-  }
-  ARROW_ASSIGN_OR_RAISE(
-      const auto manifests,
-      plan::ChooseManifests(scan.state().request, scan.state().table->NewExecution()));
-  const auto add = [](std::optional<int64_t>& sum, std::optional<int64_t> count) {
-    sum = sum && count && *count >= 0 ? std::optional(task::SaturatingAdd(*sum, *count))
-                                      : std::nullopt;
-  };
-  ScanSize size{std::ssize(manifests), 0, 0};
-  for (const format::ManifestFile& manifest : manifests) {
-    if (manifest.holds_deletes) continue;
-    add(size.files, manifest.added_files);
-    add(size.files, manifest.existing_files);
-    add(size.rows, manifest.added_rows);
-    add(size.rows, manifest.existing_rows);
-  }
-  return size;
+  return Guarded([&]() -> Result<ScanSize> {
+    if (scan.state().request.elsewhere) {
+      return Status::NotImplemented(
+          "the catalog plans this table's scans, so its size is not known");
+    }
+    ARROW_ASSIGN_OR_RAISE(
+        const auto manifests,
+        plan::ChooseManifests(scan.state().request, scan.state().table->NewExecution()));
+    const auto add = [](std::optional<int64_t>& sum, std::optional<int64_t> count) {
+      sum = sum && count && *count >= 0 ? std::optional(task::SaturatingAdd(*sum, *count))
+                                        : std::nullopt;
+    };
+    ScanSize size{std::ssize(manifests), 0, 0};
+    for (const format::ManifestFile& manifest : manifests) {
+      if (manifest.holds_deletes) continue;
+      add(size.files, manifest.added_files);
+      add(size.files, manifest.existing_files);
+      add(size.rows, manifest.added_rows);
+      add(size.rows, manifest.existing_rows);
+    }
+    return size;
+  });
 }
 
 Result<TaskStream> StreamTasks(const Scan& scan, const PlanOptions& options) {
-  ARROW_ASSIGN_OR_RAISE(auto source, StartPlanning(scan, options, {}));
-  return TaskStream(std::move(source));
+  return Guarded([&]() -> Result<TaskStream> {
+    ARROW_ASSIGN_OR_RAISE(auto source, StartPlanning(scan, options, {}));
+    return TaskStream(std::move(source));
+  });
 }
 
 Result<std::vector<Shard>> MakeLazyShards(const Scan& scan, const ShardOptions& options) {
-  const plan::PlanRequest& request = scan.state().request;
-  // A catalog that plans gives files, and no manifests to share out.
-  if (request.elsewhere) {
-    ARROW_ASSIGN_OR_RAISE(const Plan plan, Plan::Make(scan));
-    return plan.Assign(options);
-  }
-  task::ManifestShare whole{{}, request.filter, plan::WithoutTable(request).appends};
-  ARROW_ASSIGN_OR_RAISE(whole.manifests,
-                        plan::ChooseManifests(request, scan.state().table->NewExecution()));
-  return task::AssignManifests(request.context, whole, options).Map(Publish);
+  return Guarded([&]() -> Result<std::vector<Shard>> {
+    const plan::PlanRequest& request = scan.state().request;
+    // A catalog that plans gives files, and no manifests to share out.
+    if (request.elsewhere) {
+      ARROW_ASSIGN_OR_RAISE(const Plan plan, Plan::Make(scan));
+      return plan.Assign(options);
+    }
+    task::ManifestShare whole{{}, request.filter, plan::WithoutTable(request).appends};
+    ARROW_ASSIGN_OR_RAISE(whole.manifests,
+                          plan::ChooseManifests(request, scan.state().table->NewExecution()));
+    return task::AssignManifests(request.context, whole, options).Map(Publish);
+  });
 }
 
 Result<std::vector<size_t>> Route(const std::vector<Shard>& shards, size_t workers,

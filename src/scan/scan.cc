@@ -22,21 +22,27 @@ const std::shared_ptr<arrow::Schema>& Scan::schema() const { return state_->sche
 std::optional<int64_t> Scan::snapshot_id() const { return state_->request.context->snapshot_id; }
 
 Result<std::shared_ptr<Reader>> Scan::Read(const ReadOptions& options) const {
-  return Run(*state_->table, state_->request, options);
+  return Guarded([&] { return Run(*state_->table, state_->request, options); });
 }
 
 Result<int64_t> Scan::Count(const ReadOptions& options) const {
-  plan::PlanRequest request = state_->request;
-  auto without_columns = std::make_shared<task::ScanContext>(*request.context);
-  without_columns->projection.clear();
-  request.context = std::move(without_columns);
-  ARROW_ASSIGN_OR_RAISE(const auto reader, Run(*state_->table, std::move(request), options));
-  int64_t rows = 0;
-  for (const auto& batch : *reader) {
-    ARROW_RETURN_NOT_OK(batch.status());
-    rows += (*batch)->num_rows();
-  }
-  return rows;
+  return Guarded([&]() -> Result<int64_t> {
+    plan::PlanRequest request = state_->request;
+    auto without_columns = std::make_shared<task::ScanContext>(*request.context);
+    without_columns->projection.clear();
+    request.context = std::move(without_columns);
+    ARROW_ASSIGN_OR_RAISE(const auto reader, Run(*state_->table, std::move(request), options));
+    int64_t rows = 0;
+    for (const auto& batch : *reader) {
+      ARROW_RETURN_NOT_OK(batch.status());
+      if (__builtin_add_overflow(rows, (*batch)->num_rows(), &rows)) {
+        return Status::Invalid(
+            "the manifests record more rows than a count can hold; to count those in the files, "
+            "set read.record-counts=footer");
+      }
+    }
+    return rows;
+  });
 }
 
 }  // namespace calve

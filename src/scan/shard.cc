@@ -5,17 +5,13 @@
 #include <unordered_map>
 
 #include "calve/plan.h"
-#include "read/columns/arrow_types.h"
 #include "read/columns/constant_column.h"
+#include "read/task_units.h"
 #include "scan/worker.h"
 #include "task/shard_json.h"
 
 namespace calve {
 namespace {
-
-Result<std::vector<format::Field>> OutputFields(const task::ScanContext& context) {
-  return context.readable_schema->Select(context.projection);
-}
 
 // A bound that was cut short may be no value of its type, and is then left out.
 Result<Estimate<std::shared_ptr<arrow::Scalar>>> ToScalar(const format::TypePtr& type,
@@ -35,9 +31,11 @@ Result<Estimate<std::shared_ptr<arrow::Scalar>>> ToScalar(const format::TypePtr&
 }  // namespace
 
 Result<Shard> Shard::FromJson(std::string_view json) {
-  ARROW_ASSIGN_OR_RAISE(const format::JsonDocument document, format::JsonDocument::Parse(json));
-  ARROW_ASSIGN_OR_RAISE(task::Shard shard, task::ShardFromJson(document.root()));
-  return Shard(std::make_shared<const task::Shard>(std::move(shard)));
+  return Guarded([&]() -> Result<Shard> {
+    ARROW_ASSIGN_OR_RAISE(const format::JsonDocument document, format::JsonDocument::Parse(json));
+    ARROW_ASSIGN_OR_RAISE(task::Shard shard, task::ShardFromJson(document.root()));
+    return Shard(std::make_shared<const task::Shard>(std::move(shard)));
+  });
 }
 
 std::string Shard::ToJson() const { return task::ShardToJson(*state_); }
@@ -66,8 +64,7 @@ std::vector<std::string> Shard::manifest_uris() const {
 }
 
 Result<std::shared_ptr<arrow::Schema>> Shard::schema() const {
-  ARROW_ASSIGN_OR_RAISE(const std::vector<format::Field> fields, OutputFields(*state_->context));
-  return read::ToArrowSchema(fields);
+  return read::OutputSchema(*state_->context);
 }
 
 Result<Statistics> Shard::statistics() const {
@@ -76,7 +73,8 @@ Result<Statistics> Shard::statistics() const {
   for (const task::ColumnStatistics& column : measured.columns) by_id[column.field_id] = &column;
 
   Statistics statistics{measured.rows, measured.bytes, {}};
-  ARROW_ASSIGN_OR_RAISE(const std::vector<format::Field> fields, OutputFields(*state_->context));
+  const task::ScanContext& context = *state_->context;
+  ARROW_ASSIGN_OR_RAISE(const auto fields, context.readable_schema->Select(context.projection));
   for (const format::Field& field : fields) {
     ColumnStatistics& column = statistics.columns.emplace_back();
     column.name = field.name;
@@ -91,19 +89,21 @@ Result<Statistics> Shard::statistics() const {
 
 Result<std::shared_ptr<Reader>> Shard::Run(const Runtime& runtime,
                                            const RunOptions& options) const {
-  return scan::RunShards(runtime, *state_, nullptr, options);
+  return Guarded([&] { return scan::RunShards(runtime, *state_, nullptr, options); });
 }
 
 Result<std::shared_ptr<Reader>> Shard::RunGroup(const Runtime& runtime, size_t group,
                                                 const RunOptions& options) const {
-  if (group >= state_->groups.size()) {
-    return Status::Invalid("the shard has ", state_->groups.size(),
-                           " file groups, and so no group ", group);
-  }
-  task::Shard part;
-  part.context = state_->context;
-  part.groups.push_back(state_->groups[group]);
-  return scan::RunShards(runtime, std::move(part), nullptr, options);
+  return Guarded([&]() -> Result<std::shared_ptr<Reader>> {
+    if (group >= state_->groups.size()) {
+      return Status::Invalid("the shard has ", state_->groups.size(),
+                             " file groups, and so no group ", group);
+    }
+    task::Shard part;
+    part.context = state_->context;
+    part.groups.push_back(state_->groups[group]);
+    return scan::RunShards(runtime, std::move(part), nullptr, options);
+  });
 }
 
 }  // namespace calve

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <array>
@@ -9,6 +10,7 @@
 #include <deque>
 #include <system_error>
 
+#include "io/descriptor.h"
 #include "runtime/cancellation.h"
 #include "task/object_splitter.h"
 #include "task/shard_json.h"
@@ -19,41 +21,19 @@ namespace {
 
 constexpr size_t kReadSize = size_t{256} * 1024;
 
-class Descriptor {
- public:
-  Descriptor() = default;
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { Reset(); }
-
-  void Reset(int number = -1) {
-    if (number_ >= 0) close(number_);
-    number_ = number;
-  }
-  int get() const { return number_; }
-
- private:
-  int number_ = -1;
-};
-
 Status LastError() { return Status::IOError(std::generic_category().message(errno)); }
 
 class FileFeed final : public ShardFeed {
  public:
-  explicit FileFeed(std::vector<std::string> paths) : paths_(std::move(paths)) {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
-      failure_ = LastError();
-      return;
-    }
-    cancelled_.Reset(ends[0]);
-    cancel_.Reset(ends[1]);
+  explicit FileFeed(std::vector<std::string> paths)
+      : paths_(std::move(paths)), cancelled_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    if (!cancelled_.valid()) failure_ = LastError();
   }
 
   Result<std::optional<task::Shard>> Next() override {
     while (failure_.ok() && objects_.empty()) {
-      if (file_.get() < 0 && next_path_ == paths_.size()) return std::nullopt;
-      const Status status = file_.get() < 0 ? OpenNext() : ReadMore();
+      if (!file_ && next_path_ == paths_.size()) return std::nullopt;
+      const Status status = file_ ? ReadMore(*file_) : OpenNext();
       if (!status.ok()) failure_ = status.WithMessage(name_, ": ", status.message());
     }
     ARROW_RETURN_NOT_OK(failure_);
@@ -68,7 +48,7 @@ class FileFeed final : public ShardFeed {
 
   bool ready() const override { return !objects_.empty(); }
 
-  void Cancel() override { [[maybe_unused]] const ssize_t written = write(cancel_.get(), "x", 1); }
+  void Cancel() override { eventfd_write(cancelled_.get(), 1); }
 
  private:
   Status OpenNext() {
@@ -76,20 +56,20 @@ class FileFeed final : public ShardFeed {
     name_ = path == "-" ? "standard input" : path;
     splitter_ = {};
     // Not blocking, so that the wait for a FIFO's writer can be cancelled too.
-    file_.Reset(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                            : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    return file_.get() < 0 ? LastError() : Status::OK();
+    file_.emplace(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                              : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    return file_->valid() ? Status::OK() : LastError();
   }
 
-  Status ReadMore() {
-    std::array<pollfd, 2> watched = {{{cancelled_.get(), POLLIN, 0}, {file_.get(), POLLIN, 0}}};
+  Status ReadMore(const io::Descriptor& file) {
+    std::array<pollfd, 2> watched = {{{cancelled_.get(), POLLIN, 0}, {file.get(), POLLIN, 0}}};
     if (poll(watched.data(), watched.size(), -1) < 0)
       return errno == EINTR ? Status::OK() : LastError();
     if (watched[0].revents != 0) return runtime::CancelledStatus();
-    const ssize_t count = ::read(file_.get(), buffer_.data(), buffer_.size());
+    const ssize_t count = ::read(file.get(), buffer_.data(), buffer_.size());
     if (count < 0) return errno == EINTR || errno == EAGAIN ? Status::OK() : LastError();
     if (count > 0) return splitter_.Feed({buffer_.data(), static_cast<size_t>(count)}, objects_);
-    file_.Reset();
+    file_.reset();
     return splitter_.Finish();
   }
 
@@ -106,10 +86,9 @@ class FileFeed final : public ShardFeed {
   const std::vector<std::string> paths_;
   size_t next_path_ = 0;
   std::string name_;
-  Descriptor file_;
-  // The ends of a pipe: a byte in it wakes the reader.
-  Descriptor cancel_;
-  Descriptor cancelled_;
+  std::optional<io::Descriptor> file_;
+  // An event that wakes the reader.
+  const io::Descriptor cancelled_;
   std::vector<char> buffer_ = std::vector<char>(kReadSize);
   task::ObjectSplitter splitter_;
   std::deque<task::ObjectSplitter::Object> objects_;

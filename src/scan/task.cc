@@ -42,9 +42,11 @@ task::Shard NothingToRead() {
 }  // namespace
 
 Result<Task> Task::FromJson(std::string_view json) {
-  ARROW_ASSIGN_OR_RAISE(const format::JsonDocument document, format::JsonDocument::Parse(json));
-  ARROW_ASSIGN_OR_RAISE(task::ScanTask parsed, task::TaskParser().Parse(document.root()));
-  return Task(std::make_shared<const task::ScanTask>(std::move(parsed)));
+  return Guarded([&]() -> Result<Task> {
+    ARROW_ASSIGN_OR_RAISE(const format::JsonDocument document, format::JsonDocument::Parse(json));
+    ARROW_ASSIGN_OR_RAISE(task::ScanTask parsed, task::TaskParser().Parse(document.root()));
+    return Task(std::make_shared<const task::ScanTask>(std::move(parsed)));
+  });
 }
 
 std::string Task::ToJson() const { return task::TaskToJson(*state_); }
@@ -65,31 +67,37 @@ TaskStream TaskStream::FromFiles(std::vector<std::string> paths) {
 }
 
 Result<std::vector<Task>> TaskStream::Next() {
-  ARROW_ASSIGN_OR_RAISE(std::vector<task::ScanTask> next, source_->Next());
-  std::vector<Task> tasks;
-  tasks.reserve(next.size());
-  for (task::ScanTask& task : next)
-    tasks.emplace_back(std::make_shared<const task::ScanTask>(std::move(task)));
-  return tasks;
+  return Guarded([&]() -> Result<std::vector<Task>> {
+    ARROW_ASSIGN_OR_RAISE(std::vector<task::ScanTask> next, source_->Next());
+    std::vector<Task> tasks;
+    tasks.reserve(next.size());
+    for (task::ScanTask& task : next)
+      tasks.emplace_back(std::make_shared<const task::ScanTask>(std::move(task)));
+    return tasks;
+  });
 }
 
 void TaskStream::Cancel() { source_->Cancel(); }
 
 Result<std::shared_ptr<Reader>> RunTasks(const Runtime& runtime, const std::vector<Task>& tasks,
                                          const RunOptions& options) {
-  task::Shard shard = NothingToRead();
-  if (!tasks.empty()) shard.context = tasks.front().state().context;
-  std::vector<task::ScanTask>& group = shard.groups.emplace_back();
-  for (const Task& task : tasks) group.push_back(task.state());
-  return scan::RunShards(runtime, std::move(shard), nullptr, options);
+  return Guarded([&] {
+    task::Shard shard = NothingToRead();
+    if (!tasks.empty()) shard.context = tasks.front().state().context;
+    std::vector<task::ScanTask>& group = shard.groups.emplace_back();
+    for (const Task& task : tasks) group.push_back(task.state());
+    return scan::RunShards(runtime, std::move(shard), nullptr, options);
+  });
 }
 
 Result<std::shared_ptr<Reader>> RunTaskFiles(const Runtime& runtime, std::vector<std::string> paths,
                                              const RunOptions& options) {
-  std::unique_ptr<scan::ShardFeed> feed = scan::FeedFromFiles(std::move(paths));
-  ARROW_ASSIGN_OR_RAISE(std::optional<task::Shard> first, feed->Next());
-  return scan::RunShards(runtime, first ? *std::move(first) : NothingToRead(), std::move(feed),
-                         options);
+  return Guarded([&]() -> Result<std::shared_ptr<Reader>> {
+    std::unique_ptr<scan::ShardFeed> feed = scan::FeedFromFiles(std::move(paths));
+    ARROW_ASSIGN_OR_RAISE(std::optional<task::Shard> first, feed->Next());
+    return scan::RunShards(runtime, first ? *std::move(first) : NothingToRead(), std::move(feed),
+                           options);
+  });
 }
 
 }  // namespace calve

@@ -4,9 +4,9 @@
 #include <optional>
 #include <thread>
 
-#include "expr/parse.h"
 #include "read/task_units.h"
 #include "runtime/cancellation.h"
+#include "scan/make_context.h"
 #include "stream/stream.h"
 
 namespace calve::scan {
@@ -141,8 +141,8 @@ class TaskReader final : public Reader {
   }
 
   Status Narrow(const std::string& filter) override {
-    ARROW_ASSIGN_OR_RAISE(expr::ExprPtr bound,
-                          expr::ParseFilter(filter, *context_->readable_schema));
+    const auto bind = [&] { return BindFilter({.filter = filter}, *context_->readable_schema); };
+    ARROW_ASSIGN_OR_RAISE(expr::ExprPtr bound, Guarded(bind));
     const std::lock_guard lock(mutex_);
     if (pipeline_) pipeline_->Narrow(std::move(bound));
     return Status::OK();

@@ -13,10 +13,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyiceberg.schema import Schema
+from pyiceberg.types import LongType, NestedField
 
 from tests.e2e.support.avro_files import local
 from tests.e2e.support.mixed_table import MixedTable, block_starts, cut, flip, write_mixed
 from tests.e2e.support.program import HANG_SECONDS, Calve
+from tools.tables.crafted import CraftedTable
 
 SEED = int(os.environ.get("CALVE_SEED", "1"))
 DAMAGES = int(os.environ.get("CALVE_DAMAGES", "6"))
@@ -149,6 +152,14 @@ def test_a_row_count_that_disagrees_is_named(
     assert f"manifest records {wrong['record_count']}" in message
     rows = calve.scan(table, "--set=read.record-counts=footer")
     assert sorted(rows["id"].to_pylist()) == live
+
+
+def test_a_count_never_wraps_around(calve: Calve, tmp_path: Path) -> None:
+    table = CraftedTable(tmp_path, Schema(NestedField(1, "n", LongType())))
+    for _ in range(2):
+        latest = table.commit([table.write_data(pa.table({"n": [1]})) | {"record_count": 2**62}])
+    assert "row counts overflow 64 bits" in calve.fails("count", latest)
+    assert calve.count(latest, "--set=read.record-counts=footer") == 2
 
 
 def test_a_wrong_summary_can_be_read_past(calve: Calve, tmp_path: Path) -> None:

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "scan/counting_table.h"
+#include "scan/state.h"
 #include "support/results.h"
 
 namespace calve {
@@ -95,6 +96,33 @@ TEST_F(PlanApi, ARouterSeesFilesAndPicksWorkers) {
   EXPECT_THAT(Ok(Route(shards, 3, by_file)), ElementsAre(2, 0));
   EXPECT_THAT(Failure(Route(shards, 2, by_file)), HasSubstr("chose worker 2 for shard 0"));
   EXPECT_THAT(Failure(Route(shards, 0)), HasSubstr("no workers"));
+}
+
+TEST_F(PlanApi, AWorkerRefusesARelocationWithAnEmptySide) {
+  const std::vector<Task> tasks = Ok(Plan::Make(NewScan())).tasks();
+  EXPECT_THAT(Failure(RunTasks(runtime, tasks, {.storage = {.relocations = {{"/old", ""}}}})),
+              HasSubstr("empty side"));
+}
+
+struct Exhausted final : task::TaskSource {
+  Result<std::vector<task::ScanTask>> Next() override { throw std::bad_alloc(); }
+  void Cancel() override {}
+};
+
+TEST_F(PlanApi, RunningOutOfMemoryIsAFailureAndNoException) {
+  auto state = std::make_shared<scan::ScanState>(NewScan().state());
+  const Scan scan(state);
+  state->request.elsewhere = [](const auto&...) { return std::make_unique<Exhausted>(); };
+  EXPECT_TRUE(Plan::Make(scan).status().IsOutOfMemory());
+  EXPECT_TRUE(MakeLazyShards(scan, {}).status().IsOutOfMemory());
+  EXPECT_TRUE(Ok(StreamTasks(scan)).Next().status().IsOutOfMemory());
+
+  state->request.elsewhere = [](const auto&...) -> std::unique_ptr<Exhausted> {
+    throw std::bad_alloc();
+  };
+  EXPECT_TRUE(StreamTasks(scan).status().IsOutOfMemory());
+  EXPECT_TRUE(scan.Read().status().IsOutOfMemory());
+  EXPECT_TRUE(scan.Count().status().IsOutOfMemory());
 }
 
 TEST_F(PlanApi, AWaitForInputCanBeCancelled) {

@@ -80,6 +80,17 @@ TEST_F(ScanApi, NarrowingPassesOverRowGroupsThatCannotMatch) {
   EXPECT_THAT(values, testing::ElementsAre(0, 1, 4, 5, 58, 59));
 }
 
+TEST_F(ScanApi, NarrowingKnowsTheTimeAndEmptyTextUndoesIt) {
+  for (const char* every_one : {"now() > TIMESTAMP '2020-01-01'", ""}) {
+    const auto reader = Ok(NewScan().Read({.ordered = true}));
+    Ok(reader->Narrow("n = 5"));
+    Ok(reader->Narrow(every_one));
+    std::vector<int64_t> values;
+    TakeAll(reader, values);
+    EXPECT_EQ(values, every_row);
+  }
+}
+
 TEST_F(ScanApi, TheCacheSparesTheNextScanItsRequestsWithinItsBound) {
   for (const int64_t limit : {64 << 20, 32 << 10}) {
     runtime = Runtime({.memory_limit = limit, .threads = 2, .cache = true});
