@@ -93,7 +93,7 @@ def _lay_out(folder: Path, program: Path) -> None:
     (folder / "build/bin").mkdir()
     (folder / "build/bin/calve").symlink_to(program)
     (folder / "report.sql").write_text("select count(*) from t")
-    (folder / "token").write_text("a token")
+    (folder / "token").write_text("a-token")
     metadata = _write_own_table(folder / "warehouse/db/trips")
     for name in "prod", "local":
         with SqlCatalog(name, uri=f"sqlite:///{folder}/catalog.db") as catalog:

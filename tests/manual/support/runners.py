@@ -127,6 +127,8 @@ def run_cpp(desk: Desk, examples: list[Example]) -> None:
         *(cmake, "-S.", "-Bbuilt", "-GNinja", f"-DCMAKE_MAKE_PROGRAM={ENV}/bin/ninja"),
         f"-DCMAKE_CXX_COMPILER={ENV}/bin/x86_64-conda-linux-gnu-g++",
         f"-DCMAKE_PREFIX_PATH={prefix}",
+        # conda's linker looks for a library's own dependencies only under its sysroot.
+        f"-DCMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,{ENV}/lib",
     )
     desk.run(cmake, "--build", "built")
     _compare_each(sources, desk.run(folder / "built/my_program"))
