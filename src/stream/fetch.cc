@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "runtime/range_cache.h"
+#include "runtime/recycling_pool.h"
 
 namespace calve::stream {
 namespace {
@@ -51,7 +52,8 @@ class Gather {
           continue;
         }
       }
-      ARROW_ASSIGN_OR_RAISE(range.memory, arrow::AllocateBuffer(whole.length));
+      ARROW_ASSIGN_OR_RAISE(range.memory,
+                            arrow::AllocateBuffer(whole.length, runtime::RecyclingPool()));
       const int64_t longest =
           range.admitted.is_urgent ? std::max<int64_t>(part_size / kUrgentParts, 1) : part_size;
       const int64_t count =

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "runtime/cancellation.h"
+#include "runtime/recycling_pool.h"
 #include "stream/fetch.h"
 #include "stream/schedule.h"
 #include "stream/tolerant_unit.h"
@@ -14,6 +15,9 @@ namespace {
 
 // Enough to keep the deepest open-ahead fed. The feeder wakes when half of them are gone.
 constexpr size_t kMaxQueuedUnits = 2048;
+// Freed buffers are kept for reuse up to this much a thread, and this part of the memory on hand.
+constexpr int64_t kRecycledBytesPerThread = 24 << 20;
+constexpr int64_t kRecycledShareDivisor = 4;
 
 }  // namespace
 
@@ -57,7 +61,10 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
 
   Result<Polled> Consume(bool may_block) {
     Lock lock = Enter();
-    started_ = true;
+    if (!std::exchange(started_, true) && !stopped_) {
+      recycling_.emplace(std::min(kRecycledBytesPerThread * options_.threads,
+                                  execution_->memory->share() / kRecycledShareDivisor));
+    }
     ++consumers_;
     std::optional<Item> item;
     while (!stopped_) {
@@ -154,6 +161,7 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
     failure_ = std::move(failure);
     progress_.notify_all();
     room_.notify_all();
+    recycling_.reset();
     Unlocked(lock, [&] { stop_.request_stop(); });
   }
 
@@ -256,6 +264,8 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
   std::condition_variable progress_;
   std::condition_variable room_;
   std::optional<Schedule> schedule_;
+  // From the start to the stop.
+  std::optional<runtime::RecyclingAllowance> recycling_;
   bool started_ = false;
   bool stopped_ = false;
   Status failure_;

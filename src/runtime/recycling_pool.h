@@ -1,0 +1,36 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <cstdint>
+
+namespace calve::runtime {
+
+/// False under AddressSanitizer, from which spare room and reuse would hide faults.
+#if defined(__SANITIZE_ADDRESS__)
+inline constexpr bool kRecycles = false;
+#elif defined(__has_feature)
+inline constexpr bool kRecycles = !__has_feature(address_sanitizer);
+#else
+inline constexpr bool kRecycles = true;
+#endif
+
+/// Arrow's default pool, but a large block that is freed is the next of its size to be handed out,
+/// on any thread. Allocators keep a heap for each thread, and a scan's buffers pass from thread to
+/// thread, so they would keep asking the kernel for fresh memory. Thread-safe, and never destroyed,
+/// since batches may outlive all else.
+arrow::MemoryPool* RecyclingPool();
+
+/// While this lives, that pool may keep so many more bytes. With no allowance it keeps nothing.
+class RecyclingAllowance {
+ public:
+  explicit RecyclingAllowance(int64_t bytes);
+  RecyclingAllowance(const RecyclingAllowance&) = delete;
+  RecyclingAllowance& operator=(const RecyclingAllowance&) = delete;
+  ~RecyclingAllowance();
+
+ private:
+  const int64_t bytes_;
+};
+
+}  // namespace calve::runtime
