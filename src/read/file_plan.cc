@@ -15,10 +15,12 @@ Literal PartitionStruct(const format::Type& type, const task::ScanTask& task) {
   std::vector<Literal> values(type.fields.size());
   const auto spec = task.context->specs.find(task.file->spec_id);
   for (size_t i = 0; spec != task.context->specs.end() && i < task.file->partition.size(); ++i) {
-    const int64_t id =
-        int64_t{spec->second->fields.at(i).field_id} + format::kPartitionFieldIdOffset;
-    const auto field = std::ranges::find(type.fields, id, &format::Field::id);
-    if (field != type.fields.end()) values[field - type.fields.begin()] = task.file->partition[i];
+    const format::PartitionField& own = spec->second->fields.at(i);
+    const auto field = std::ranges::find(
+        type.fields, int64_t{own.field_id} + format::kPartitionFieldIdOffset, &format::Field::id);
+    // A v1 table may since have given the id to a field of another type.
+    if (field == type.fields.end() || *field->type != *own.type) continue;
+    values[field - type.fields.begin()] = task.file->partition[i];
   }
   return Literal::Items(std::move(values));
 }

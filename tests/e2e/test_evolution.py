@@ -263,3 +263,14 @@ def test_no_ids_and_no_mapping(calve: Calve, tmp_path: Path) -> None:
     assert "read.missing-field-ids" in message
     for choice, row in (("name", {"c": 1, "b": 2}), ("position", {"c": 3, "b": 2})):
         assert calve.scan(table, "--set", f"read.missing-field-ids={choice}").to_pylist() == [row]
+
+
+def test_a_partition_field_id_given_to_another_type(calve: Calve, tmp_path: Path) -> None:
+    """As early writers of format v1 left them, numbering each spec's fields from 1000."""
+    fields = [field(1, "region", "string"), field(2, "n", "int")]
+    table = PlainTable(tmp_path, fields, partition_by=["region"])
+    by_number = {"source-id": 2, "field-id": 1000, "name": "n", "transform": "identity"}
+    table.metadata["partition-specs"].append({"spec-id": 1, "fields": [by_number]})
+    table.commit([table.data(["eu"], [7], partition={"region": "eu"})])
+    rows = calve.scan(table, "--columns", "n,_partition").to_pylist()
+    assert rows == [{"n": 7, "_partition": {"n": None}}]
