@@ -132,6 +132,28 @@ def test_tiny_batches(
     )
 
 
+@pytest.mark.parametrize("as_integer", [False, True])
+def test_large_dictionaries_of_narrow_values(
+    calve: Calve, tmp_path: Path, as_integer: bool
+) -> None:
+    rng = random.Random(1)
+    numbers = [rng.choice([None, *rng.sample(range(-20_000, 20_000), 9)]) for _ in range(30_000)]
+    types = {"long": pa.int32(), "double": pa.float32()}
+    types |= {f"decimal({digits},0)": pa.decimal128(digits) for digits in (9, 18, 25)}
+    fields = [field(i + 1, f"c{i}", name) for i, name in enumerate(types)]
+    expected = table_of(fields, *[numbers] * len(types))
+    stored = [
+        one.with_type(kind) for one, kind in zip(expected.schema, types.values(), strict=True)
+    ]
+    table = PlainTable(tmp_path, fields)
+    rows = expected.cast(pa.schema(stored))
+    table.commit([table.parquet(rows, store_decimal_as_integer=as_integer)])
+    assert calve.scan(table).to_pydict() == expected.to_pydict()
+    for bound in (0, -19_900):
+        kept = expected.filter(pc.field("c0") < bound)
+        assert calve.scan(table, "--filter", f"c0 < {bound}").to_pydict() == kept.to_pydict()
+
+
 @pytest.mark.parametrize("vector", [False, True])
 def test_a_row_group_whose_deletes_stop_at_a_bitmap_container(
     calve: Calve, tmp_path: Path, vector: bool

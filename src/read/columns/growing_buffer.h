@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "runtime/recycling_pool.h"
 #include "runtime/status.h"
 
 namespace calve::read {
@@ -24,12 +25,19 @@ class GrowingBuffer {
     if (buffer_ && bytes <= room()) return Status::OK();
     const int64_t capacity = std::max(size_ + bytes, capacity_ + capacity_ / 2);
     if (size_ == 0) {
-      ARROW_ASSIGN_OR_RAISE(buffer_, arrow::AllocateResizableBuffer(capacity));
+      ARROW_ASSIGN_OR_RAISE(buffer_,
+                            arrow::AllocateResizableBuffer(capacity, runtime::RecyclingPool()));
     } else {
       ARROW_RETURN_NOT_OK(buffer_->Resize(capacity));
     }
     data_ = buffer_->mutable_data();
     capacity_ = capacity;
+    return Status::OK();
+  }
+  Status Append(const void* bytes, int64_t size) {
+    ARROW_RETURN_NOT_OK(Reserve(size));
+    std::copy_n(static_cast<const uint8_t*>(bytes), size, end());
+    Advance(size);
     return Status::OK();
   }
   /// `size` is within what was reserved.

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "read/columns/vectorised.h"
 #include "read/filter/column_values.h"
 
 // The views and masks go by value: a store to a byte could otherwise change them, for all that the
@@ -118,29 +119,14 @@ Range<Number> RangeOf(Op op, Wide<Number> value) {
 template <typename Number>
 void KeepRange(NumberValues<Number> values, Range<Number> range, bool inside, RowMask keep) {
   const uint8_t flip = inside ? 0 : 1;
-  for (size_t row = 0; row < keep.size(); ++row) {
-    const Number value = values[row];
-    keep[row] &=
-        (static_cast<uint8_t>(value >= range.low) & static_cast<uint8_t>(value <= range.high)) ^
-        flip;
-  }
-}
-
-// The baseline x86-64 vectors cannot compare 64-bit integers, but they can subtract them: a value
-// is outside where taking its distance from `low` off the range's width borrows.
-void KeepRange(NumberValues<int64_t> values, Range<int64_t> range, bool inside, RowMask keep) {
-  if (range.low > range.high) {
-    if (inside) std::ranges::fill(keep, 0);
-    return;
-  }
-  const auto low = static_cast<uint64_t>(range.low);
-  const uint64_t width = static_cast<uint64_t>(range.high) - low;
-  const uint8_t flip = inside ? 1 : 0;
-  for (size_t row = 0; row < keep.size(); ++row) {
-    const uint64_t distance = static_cast<uint64_t>(values[row]) - low;
-    const uint64_t borrows = (~width & distance) | (~(width ^ distance) & (width - distance));
-    keep[row] &= static_cast<uint8_t>(borrows >> 63U) ^ flip;
-  }
+  Vectorised([=] {
+    for (size_t row = 0; row < keep.size(); ++row) {
+      const Number value = values[row];
+      keep[row] &=
+          (static_cast<uint8_t>(value >= range.low) & static_cast<uint8_t>(value <= range.high)) ^
+          flip;
+    }
+  });
 }
 
 template <typename Number>

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "read/columns/growing_buffer.h"
+#include "read/columns/vectorised.h"
 #include "read/parquet/gather.h"
 #include "read/parquet/value_decoder.h"
 
@@ -56,10 +57,12 @@ class BinaryDecoder final : public ValueDecoder {
   BinaryDecoder(const Conversion& conversion, bool may_be_dictionary)
       : conversion_(conversion), may_be_dictionary_(may_be_dictionary) {}
 
-  Status SetDictionary(Bytes plain, int32_t count) override {
-    if (count > std::ssize(plain)) return TooFewValues();
-    ARROW_RETURN_NOT_OK(dictionary_.Reserve(std::ssize(plain) + kBlock));
-    std::fill_n(std::ranges::copy(plain, dictionary_.data()).out, kBlock, 0);
+  Status SetDictionary(GrowingBuffer page, int32_t count) override {
+    if (count > page.size()) return TooFewValues();
+    dictionary_ = std::move(page);
+    ARROW_RETURN_NOT_OK(dictionary_.Reserve(kBlock));
+    std::fill_n(dictionary_.end(), kBlock, 0);
+    const Bytes plain(dictionary_.data(), dictionary_.size());
     entries_.resize(count);
     const uint8_t* at = plain.data();
     for (Entry& entry : entries_) {
@@ -124,9 +127,12 @@ class BinaryDecoder final : public ValueDecoder {
 
   void CopyUniformEntries(std::span<const uint32_t> indices, int32_t* ends) {
     const auto width = static_cast<int32_t>(widest_);
-    int32_t end = ends[-1];
-    Gather(dictionary_.data(), width, indices, 0, data_.data() + end);
-    for (size_t i = 0; i < indices.size(); ++i) ends[i] = end += width;
+    const int32_t start = ends[-1];
+    Gather(dictionary_.data(), width, indices, 0, data_.data() + start);
+    Vectorised([=] {
+      int32_t end = start;
+      for (size_t i = 0; i < indices.size(); ++i) ends[i] = end += width;
+    });
   }
 
   Status BeginValues() {
@@ -201,10 +207,7 @@ class BinaryDecoder final : public ValueDecoder {
 
   Status AppendEntries(std::span<const uint32_t> indices) override {
     if (keeps_indices_) {
-      ARROW_RETURN_NOT_OK(kept_indices_.Reserve(std::ssize(indices) * 4));
-      std::ranges::copy(indices, kept_indices() + kept_indices_.size() / 4);
-      kept_indices_.Advance(std::ssize(indices) * 4);
-      return Status::OK();
+      return kept_indices_.Append(indices.data(), std::ssize(indices) * 4);
     }
     int64_t bytes = std::ssize(indices) * widest_;
     if (widest_ > kBlock) {

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <type_traits>
 
 #include "format/literal_binary.h"
 #include "format/time_units.h"
+#include "read/columns/vectorised.h"
 
 namespace calve::read::parquet_format {
 namespace {
@@ -38,9 +40,18 @@ void Store(T value, uint8_t* to) {
 
 template <typename From, typename To>
 bool Widen(const Conversion& /*self*/, const uint8_t* in, int64_t count, uint8_t* out) {
-  for (int64_t i = 0; i < count; ++i, in += sizeof(From), out += sizeof(To)) {
-    Store(static_cast<To>(Load<From>(in)), out);
-  }
+  Vectorised([=] {
+    for (int64_t i = 0; i < count; ++i) {
+      const auto value = Load<From>(in + i * sizeof(From));
+      if constexpr (std::is_same_v<To, Int128>) {
+        // In halves, since compilers keep 128-bit integers out of vectors.
+        Store(int64_t{value}, out + i * sizeof(To));
+        Store(int64_t{value} >> 63, out + i * sizeof(To) + sizeof(int64_t));
+      } else {
+        Store(static_cast<To>(value), out + i * sizeof(To));
+      }
+    }
+  });
   return true;
 }
 

@@ -6,13 +6,9 @@
 #include <vector>
 
 #include "read/parquet/column_layout.h"
-#include "read/parquet/file_schema.h"
+#include "read/parquet/footer.h"
 #include "runtime/memory.h"
 #include "runtime/recorder.h"
-
-namespace parquet {
-class FileMetaData;
-}
 
 namespace calve::read::parquet_format {
 
@@ -25,8 +21,7 @@ struct TestedLeaf {
 
 /// What the row groups of one file share. Immutable and thread-safe once they exist.
 struct FileLayout {
-  std::shared_ptr<parquet::FileMetaData> footer;
-  FileSchema schema;
+  Footer footer;
   /// One for each column of the projection.
   std::vector<ColumnLayout> columns;
   /// By field id.

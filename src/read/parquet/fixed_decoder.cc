@@ -8,6 +8,10 @@
 namespace calve::read::parquet_format {
 namespace {
 
+// A dictionary is converted once, so that a batch is a plain gather. But past this size, cache
+// misses cost more than converting each value does.
+constexpr int64_t kLargestWidenedDictionary = 32 << 10;
+
 // Calls `body` with the width as a constant where it is a common one, so that copies are inlined.
 template <typename Body>
 void WithWidth(size_t width, const Body& body) {
@@ -36,10 +40,17 @@ class FixedDecoder final : public ValueDecoder {
   explicit FixedDecoder(const Conversion& conversion)
       : conversion_(conversion), width_(conversion.output_width) {}
 
-  Status SetDictionary(Bytes plain, int32_t count) override {
-    if (int64_t{count} * conversion_.stored_width > std::ssize(plain)) return TooFewValues();
-    ARROW_RETURN_NOT_OK(dictionary_.Reserve(count * width_));
+  Status SetDictionary(GrowingBuffer plain, int32_t count) override {
+    if (int64_t{count} * conversion_.stored_width > plain.size()) return TooFewValues();
     dictionary_size_ = count;
+    const bool would_swell =
+        width_ > conversion_.stored_width && count * width_ > kLargestWidenedDictionary;
+    is_converted_ = conversion_.convert && !would_swell;
+    if (!is_converted_) {
+      dictionary_ = std::move(plain);
+      return Status::OK();
+    }
+    ARROW_RETURN_NOT_OK(dictionary_.Reserve(count * width_));
     return conversion_.Apply(plain.data(), count, dictionary_.data());
   }
 
@@ -69,31 +80,41 @@ class FixedDecoder final : public ValueDecoder {
     plain_ = plain_.subspan(values.total * stored_width);
     if (values.count == 0) return Status::OK();
 
-    ARROW_RETURN_NOT_OK(values_.Reserve(values.count * width_));
-    uint8_t* out = values_.end();
-    values_.Advance(values.count * width_);
+    ARROW_ASSIGN_OR_RAISE(uint8_t* const out, Extend(values.count));
     if (values.is_all()) return conversion_.Apply(stored, values.count, out);
-    const std::span<const uint32_t> picks(values.picks, values.count);
-    if (!conversion_.convert) {
-      Gather(stored, stored_width, picks, values.base, out);
-      return Status::OK();
-    }
-    ARROW_RETURN_NOT_OK(picked_.Reserve(values.count * stored_width));
-    Gather(stored, stored_width, picks, values.base, picked_.data());
-    return conversion_.Apply(picked_.data(), values.count, out);
+    return GatherStored(stored, {values.picks, static_cast<size_t>(values.count)}, values.base,
+                        out);
   }
 
   Status AppendEntries(std::span<const uint32_t> indices) override {
-    const int64_t size = std::ssize(indices) * width_;
-    ARROW_RETURN_NOT_OK(values_.Reserve(size));
-    Gather(dictionary_.data(), width_, indices, 0, values_.end());
-    values_.Advance(size);
+    ARROW_ASSIGN_OR_RAISE(uint8_t* const out, Extend(std::ssize(indices)));
+    if (!is_converted_) return GatherStored(dictionary_.data(), indices, 0, out);
+    Gather(dictionary_.data(), width_, indices, 0, out);
     return Status::OK();
+  }
+
+  // Gives the place of `count` more values.
+  Result<uint8_t*> Extend(int64_t count) {
+    ARROW_RETURN_NOT_OK(values_.Reserve(count * width_));
+    values_.Advance(count * width_);
+    return values_.end() - count * width_;
+  }
+
+  Status GatherStored(const uint8_t* stored, std::span<const uint32_t> indices, uint32_t base,
+                      uint8_t* out) {
+    if (!conversion_.convert) {
+      Gather(stored, width_, indices, base, out);
+      return Status::OK();
+    }
+    ARROW_RETURN_NOT_OK(picked_.Reserve(std::ssize(indices) * conversion_.stored_width));
+    Gather(stored, conversion_.stored_width, indices, base, picked_.data());
+    return conversion_.Apply(picked_.data(), std::ssize(indices), out);
   }
 
   const Conversion conversion_;
   const int64_t width_;
   GrowingBuffer dictionary_;
+  bool is_converted_ = false;
   GrowingBuffer picked_;
   GrowingBuffer values_;
 };

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstring>
+#include <type_traits>
 
 namespace calve::read::parquet_format {
 namespace {
@@ -12,8 +13,7 @@ using SixteenBytes = uint8_t __attribute__((vector_size(16)));
 // Loads eight values before it stores any, which the compiler may not do, and which beats AVX2's
 // gather instructions.
 template <typename Value>
-void GatherAs(const uint8_t* values, std::span<const uint32_t> indices, uint32_t base,
-              uint8_t* out) {
+void GatherAs(const uint8_t* values, std::span<const uint32_t> indices, auto base, uint8_t* out) {
   constexpr size_t kAtOnce = 8;
   const auto load = [=](size_t i) {
     Value value;
@@ -34,10 +34,8 @@ void GatherAs(const uint8_t* values, std::span<const uint32_t> indices, uint32_t
   for (; i < indices.size(); ++i) store(i, load(i));
 }
 
-}  // namespace
-
-void Gather(const uint8_t* values, size_t width, std::span<const uint32_t> indices, uint32_t base,
-            uint8_t* out) {
+void GatherFrom(const uint8_t* values, size_t width, std::span<const uint32_t> indices, auto base,
+                uint8_t* out) {
   if (width == 1) return GatherAs<uint8_t>(values, indices, base, out);
   if (width == 2) return GatherAs<uint16_t>(values, indices, base, out);
   if (width == 4) return GatherAs<uint32_t>(values, indices, base, out);
@@ -47,6 +45,16 @@ void Gather(const uint8_t* values, size_t width, std::span<const uint32_t> indic
     std::memcpy(out, values + size_t{index - base} * width, width);
     out += width;
   }
+}
+
+}  // namespace
+
+void Gather(const uint8_t* values, size_t width, std::span<const uint32_t> indices, uint32_t base,
+            uint8_t* out) {
+  // Dictionaries have no base, and subtracting one is a quarter of the work.
+  if (base == 0)
+    return GatherFrom(values, width, indices, std::integral_constant<uint32_t, 0>(), out);
+  GatherFrom(values, width, indices, base, out);
 }
 
 }  // namespace calve::read::parquet_format

@@ -2,9 +2,8 @@
 
 #include <arrow/io/memory.h>
 #include <parquet/bloom_filter.h>
-#include <parquet/metadata.h>
 #include <parquet/page_index.h>
-#include <parquet/statistics.h>
+#include <parquet/schema.h>
 
 #include <algorithm>
 #include <map>
@@ -35,19 +34,12 @@ std::optional<io::ByteRange> Inside(io::ByteRange range, int64_t file_size) {
   return fits ? std::optional(range) : std::nullopt;
 }
 
-std::optional<io::ByteRange> Inside(const std::optional<parquet::IndexLocation>& location,
-                                    int64_t file_size) {
-  return location ? Inside(io::ByteRange{location->offset, location->length}, file_size)
-                  : std::nullopt;
-}
-
-std::optional<io::ByteRange> BloomRange(const parquet::ColumnChunkMetaData& chunk,
-                                        int64_t file_size) {
-  const int64_t offset = chunk.bloom_filter_offset().value_or(0);
-  if (offset <= 0) return std::nullopt;
-  const int64_t length =
-      chunk.bloom_filter_length().value_or(std::min(kUnsizedBloomFilter, file_size - offset));
-  return Inside(io::ByteRange{offset, length}, file_size);
+std::optional<io::ByteRange> BloomRange(const ChunkFacts& chunk, int64_t file_size) {
+  io::ByteRange range = chunk.bloom_filter;
+  if (range.offset > 0 && range.length == 0) {
+    range.length = std::min(kUnsizedBloomFilter, file_size - range.offset);
+  }
+  return Inside(range, file_size);
 }
 
 // Null where there is no such range, or it was not fetched.
@@ -72,13 +64,6 @@ bool HasKnownOrder(const parquet::ColumnDescriptor& leaf) {
 }
 
 }  // namespace
-
-io::ByteRange ChunkRange(const parquet::ColumnChunkMetaData& chunk) {
-  const int64_t data = chunk.data_page_offset();
-  const int64_t dictionary = chunk.has_dictionary_page() ? chunk.dictionary_page_offset() : 0;
-  const bool dictionary_is_first = dictionary > 0 && (dictionary < data || data <= 0);
-  return {dictionary_is_first ? dictionary : data, chunk.total_compressed_size()};
-}
 
 class GroupIndex::BloomFilters {
  public:
@@ -111,14 +96,16 @@ class GroupIndex::BloomFilters {
   }
 
   std::unique_ptr<parquet::BloomFilter> Load(int leaf) const {
-    const auto chunk = index_.group_.ColumnChunk(leaf);
-    const auto stored = Fetched(BloomRange(*chunk, bytes_.size()), bytes_);
+    const ChunkFacts& chunk = index_.group_.chunks[leaf];
+    const auto stored = Fetched(BloomRange(chunk, bytes_.size()), bytes_);
     if (!stored) return nullptr;
+    std::optional<int64_t> length;
+    if (chunk.bloom_filter.length > 0) length = chunk.bloom_filter.length;
     return Guarded([&]() -> Result<std::unique_ptr<parquet::BloomFilter>> {
              arrow::io::BufferReader input(stored);
              return std::make_unique<parquet::BlockSplitBloomFilter>(
                  parquet::BlockSplitBloomFilter::Deserialize(PropertiesToParse(stored->size()),
-                                                             &input, chunk->bloom_filter_length()));
+                                                             &input, length));
            })
         .ValueOr(nullptr);
   }
@@ -131,7 +118,7 @@ class GroupIndex::BloomFilters {
 class GroupIndex::PageStatistics {
  public:
   PageStatistics(const GroupIndex& index, const stream::FileBytes& bytes)
-      : index_(index), bytes_(bytes), all_rows_{{0, index.group_.num_rows()}} {}
+      : index_(index), bytes_(bytes), all_rows_{{0, index.group_.row_count}} {}
 
   RowSet MatchingRows(const expr::ExprPtr& filter) {
     if (filter->op == Op::kFalse) return {};
@@ -162,8 +149,8 @@ class GroupIndex::PageStatistics {
   }
 
   Pages Load(const TestedLeaf& leaf) const {
-    const parquet::ColumnDescriptor& descriptor = index_.file_.schema.leaf(leaf.index);
-    const auto location = index_.group_.ColumnChunk(leaf.index)->GetColumnIndexLocation();
+    const parquet::ColumnDescriptor& descriptor = index_.file_.footer.schema().leaf(leaf.index);
+    const io::ByteRange location = index_.group_.chunks[leaf.index].column_index;
     const auto stored = Fetched(Inside(location, bytes_.size()), bytes_);
     if (!stored || !HasKnownOrder(descriptor)) return {};
     const std::vector<IndexedPage> places = index_.PagesOf(leaf.index, bytes_);
@@ -197,16 +184,12 @@ class GroupIndex::PageStatistics {
 expr::Bounds GroupIndex::BoundsOf(int32_t field_id) const {
   const auto tested = file_.tested.find(field_id);
   if (tested == file_.tested.end()) return {};
-  const auto chunk = group_.ColumnChunk(tested->second.index);
-  // This also turns away the statistics of writers that are known to have ordered them wrongly.
-  if (!chunk->is_stats_set()) return {};
-  const auto statistics = chunk->encoded_statistics();
-  if (!statistics) return {};
-  const int64_t nulls = statistics->has_null_count ? statistics->null_count : -1;
-  if (nulls == group_.num_rows()) return expr::Bounds::Exactly({});
+  const ChunkStatistics statistics = file_.footer.StatisticsOf(group_, tested->second.index);
+  const int64_t nulls = statistics.null_count.value_or(-1);
+  if (nulls == group_.row_count) return expr::Bounds::Exactly({});
   expr::Bounds bounds{.may_have_null = nulls != 0};
-  if (statistics->has_min && statistics->has_max) {
-    SetLimits(bounds, tested->second, statistics->min(), statistics->max());
+  if (statistics.min && statistics.max) {
+    SetLimits(bounds, tested->second, *statistics.min, *statistics.max);
   }
   return bounds;
 }
@@ -225,14 +208,14 @@ std::vector<io::ByteRange> GroupIndex::RangesFor(const expr::Expr& filter,
   for (const int32_t id : expr::FieldIds(filter)) {
     const auto tested = file_.tested.find(id);
     if (tested == file_.tested.end()) continue;
-    const auto chunk = group_.ColumnChunk(tested->second.index);
-    if (std::ranges::binary_search(asked_for_values, id)) add(BloomRange(*chunk, file_size));
-    has_page_statistics |= add(Inside(chunk->GetColumnIndexLocation(), file_size));
+    const ChunkFacts& chunk = group_.chunks[tested->second.index];
+    if (std::ranges::binary_search(asked_for_values, id)) add(BloomRange(chunk, file_size));
+    has_page_statistics |= add(Inside(chunk.column_index, file_size));
   }
   if (!has_page_statistics) return ranges;
   for (const ColumnLayout& column : file_.columns) {
     for (const ColumnLayout::Leaf& leaf : column.leaves) {
-      add(Inside(group_.ColumnChunk(leaf.index)->GetOffsetIndexLocation(), file_size));
+      add(Inside(group_.chunks[leaf.index].offset_index, file_size));
     }
   }
   return ranges;
@@ -248,18 +231,18 @@ RowSet GroupIndex::MatchingRows(const expr::ExprPtr& filter, const stream::FileB
 }
 
 std::vector<IndexedPage> GroupIndex::PagesOf(int leaf, const stream::FileBytes& bytes) const {
-  const auto chunk = group_.ColumnChunk(leaf);
-  const auto stored = Fetched(Inside(chunk->GetOffsetIndexLocation(), bytes.size()), bytes);
+  const ChunkFacts& chunk = group_.chunks[leaf];
+  const auto stored = Fetched(Inside(chunk.offset_index, bytes.size()), bytes);
   if (!stored) return {};
   const auto index = parquet::OffsetIndex::Make(
       stored->data(), static_cast<uint32_t>(stored->size()), PropertiesToParse(stored->size()));
   const std::vector<parquet::PageLocation>& places = index->page_locations();
   std::vector<IndexedPage> pages;
-  int64_t next_byte = ChunkRange(*chunk).offset;
+  int64_t next_byte = chunk.bytes.offset;
   int64_t next_row = 0;
   for (size_t i = 0; i < places.size(); ++i) {
     const int64_t end_row =
-        i + 1 < places.size() ? places[i + 1].first_row_index : group_.num_rows();
+        i + 1 < places.size() ? places[i + 1].first_row_index : group_.row_count;
     const io::ByteRange range{places[i].offset, places[i].compressed_page_size};
     if (places[i].first_row_index != next_row || end_row <= next_row || range.offset < next_byte ||
         !Inside(range, bytes.size())) {

@@ -9,15 +9,7 @@
 #include "read/parquet/file_layout.h"
 #include "stream/file_bytes.h"
 
-namespace parquet {
-class ColumnChunkMetaData;
-class RowGroupMetaData;
-}  // namespace parquet
-
 namespace calve::read::parquet_format {
-
-/// Where a chunk's pages lie, the dictionary included.
-io::ByteRange ChunkRange(const parquet::ColumnChunkMetaData& chunk);
 
 struct IndexedPage {
   io::ByteRange bytes;
@@ -30,8 +22,7 @@ struct IndexedPage {
 /// outlive it. Calls may throw.
 class GroupIndex {
  public:
-  GroupIndex(const FileLayout& file, const parquet::RowGroupMetaData& group)
-      : file_(file), group_(group) {}
+  GroupIndex(const FileLayout& file, const GroupFacts& group) : file_(file), group_(group) {}
 
   expr::Bounds BoundsOf(int32_t field_id) const;
 
@@ -51,7 +42,7 @@ class GroupIndex {
   class PageStatistics;
 
   const FileLayout& file_;
-  const parquet::RowGroupMetaData& group_;
+  const GroupFacts& group_;
 };
 
 }  // namespace calve::read::parquet_format

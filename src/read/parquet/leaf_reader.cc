@@ -81,15 +81,15 @@ Status LeafReader::Start() {
     return Status::OK();
   }
   const int32_t count = header->value_count;
-  ARROW_ASSIGN_OR_RAISE(auto body, pages_.Take());
+  ARROW_ASSIGN_OR_RAISE(GrowingBuffer plain, pages_.TakeDictionary());
   if (leaf_.physical_type() == parquet::Type::BOOLEAN && count > 0) {
-    ARROW_RETURN_NOT_OK(rewriter_.Start(leaf_, Encoding::PLAIN, body.rest, count));
+    const Bytes bits(plain.data(), plain.size());
+    ARROW_RETURN_NOT_OK(rewriter_.Start(leaf_, Encoding::PLAIN, bits, count));
     ARROW_ASSIGN_OR_RAISE(const auto all, rewriter_.Next(count));
-    body.rest = all.plain;
+    plain.SetSize(0);
+    ARROW_RETURN_NOT_OK(plain.Append(all.plain.data(), std::ssize(all.plain)));
   }
-  ARROW_RETURN_NOT_OK(values_->SetDictionary(body.rest, count));
-  pages_.Release();
-  return Status::OK();
+  return values_->SetDictionary(std::move(plain), count);
 }
 
 void LeafReader::LimitBatch(int64_t bytes, int64_t bytes_per_entry) {

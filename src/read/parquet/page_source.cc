@@ -113,9 +113,18 @@ Result<const PageHeader*> PageSource::Peek() {
   return &*header_;
 }
 
-void PageSource::Release() {
+Result<GrowingBuffer> PageSource::TakeDictionary() {
+  ARROW_ASSIGN_OR_RAISE(const Body body, Take());
+  GrowingBuffer page = std::exchange(inflated_, {});
+  if (body.rest.data() == page.data()) {
+    page.SetSize(std::ssize(body.rest));
+  } else {
+    ARROW_RETURN_NOT_OK(page.Reserve(std::ssize(body.rest) + kSpareRoom));
+    ARROW_RETURN_NOT_OK(page.Append(body.rest.data(), std::ssize(body.rest)));
+  }
+  // A dictionary is mostly much larger than the pages that follow.
   window_ = {};
-  inflated_ = {};
+  return page;
 }
 
 void PageSource::Drop() {
@@ -145,7 +154,7 @@ Result<PageSource::Body> PageSource::Take() {
   if (size > std::max(counted_, LargePages::kLeastSize) && chunk_.large_pages) {
     ARROW_RETURN_NOT_OK(chunk_.large_pages->Add(size - std::exchange(counted_, size)));
   }
-  ARROW_RETURN_NOT_OK(inflated_.Reserve(size));
+  ARROW_RETURN_NOT_OK(inflated_.Reserve(size + kSpareRoom));
   const std::span<uint8_t> output(inflated_.data(), size);
   const Result<int64_t> inflated = Inflate(chunk_.codec, body.rest, output);
   if (inflated.status().IsNotImplemented()) return inflated.status();

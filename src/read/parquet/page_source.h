@@ -40,6 +40,9 @@ struct ChunkBytes {
 /// Walks a chunk's dictionary and data pages. Not thread-safe.
 class PageSource {
  public:
+  /// The room that is left after a decompressed page, so that a decoder can pad it where it is.
+  static constexpr int64_t kSpareRoom = 64;
+
   explicit PageSource(ChunkBytes chunk) : chunk_(std::move(chunk)) {}
 
   /// Then no record spans two pages, and a page need not follow the one before it.
@@ -63,8 +66,8 @@ class PageSource {
   };
   /// Checks and decompresses that page. The bytes last until the next `Peek`.
   Result<Body> Take();
-  /// Lets go of that page's bytes, as is worth doing after a dictionary.
-  void Release();
+  /// The same for a dictionary page, in a buffer that the caller keeps.
+  Result<GrowingBuffer> TakeDictionary();
 
  private:
   /// At least `size` bytes of the run from `offset` on, or all that is left of it.

@@ -27,7 +27,7 @@ bool RleDecoder::StartRun() {
       const int64_t size = std::min(length * width_, available);
       packed_ = next_run_;
       packed_index_ = 0;
-      left_in_run_ = size * 8 / width_;
+      left_in_run_ = size < available ? length * 8 : size * 8 / width_;
       next_run_ += size;
     } else {
       const int size = (width_ + 7) / 8;
@@ -65,12 +65,16 @@ void RleDecoder::Unpack(uint32_t* out, int64_t count) {
   while (out < stop) *out++ = UnpackOne();
 }
 
-bool RleDecoder::Read(uint32_t* out, int64_t count) {
+__attribute__((flatten)) bool RleDecoder::Read(uint32_t* out, int64_t count) {
+  // Filling a constant number takes no branch, and the next run overwrites the surplus.
+  constexpr int64_t kShortRun = 32;
   while (count > 0) {
     if (!StartRun()) return false;
     const int64_t taken = std::min(count, left_in_run_);
     if (packed_) {
       Unpack(out, taken);
+    } else if (taken <= kShortRun && count >= kShortRun) {
+      std::fill_n(out, kShortRun, repeated_);
     } else {
       std::fill_n(out, taken, repeated_);
     }

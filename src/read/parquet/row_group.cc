@@ -1,8 +1,5 @@
 #include "read/parquet/row_group.h"
 
-#include <parquet/metadata.h>
-#include <parquet/size_statistics.h>
-
 #include <algorithm>
 
 #include "read/parquet/column_reader.h"
@@ -35,21 +32,13 @@ struct ChunkPlan {
   double bytes_per_row = 0;
 };
 
-// Values that share prefixes can be any number of times larger than their pages.
-int64_t UnpackedSize(const parquet::ColumnChunkMetaData& chunk) {
-  const int64_t pages = chunk.total_uncompressed_size();
-  if (std::ranges::count(chunk.encodings(), parquet::Encoding::DELTA_BYTE_ARRAY) == 0) return pages;
-  const auto sizes = chunk.size_statistics();
-  return sizes ? std::max(pages, sizes->unencoded_byte_array_data_bytes.value_or(0)) : pages;
-}
-
 class RowGroup final : public RowGroupReader {
  public:
-  RowGroup(const FileLayout& file, int index, int64_t first_row)
+  RowGroup(const FileLayout& file, const GroupFacts& group, int64_t first_row)
       : file_(file),
-        group_(file.footer->RowGroup(index)),
-        index_(file, *group_),
-        rows_{first_row, group_->num_rows()},
+        group_(group),
+        index_(file, group),
+        rows_{first_row, group.row_count},
         wanted_{{0, rows_.count}},
         large_pages_(file.memory),
         readers_(file.columns.size()) {}
@@ -147,19 +136,21 @@ class RowGroup final : public RowGroupReader {
     for (const ColumnLayout& column : file_.columns) {
       std::vector<ChunkPlan>& plans = chunks_.emplace_back();
       for (const ColumnLayout::Leaf& leaf : column.leaves) {
-        const auto chunk = group_->ColumnChunk(leaf.index);
-        if (!chunk->file_path().empty()) {
+        const ChunkFacts& chunk = group_.chunks[leaf.index];
+        if (!chunk.codec)
+          return Status::NotImplemented("a column has an unknown compression codec");
+        if (chunk.is_in_another_file) {
           return Status::NotImplemented("columns kept in another file are not supported");
         }
         const auto per_row = [&](int64_t total) {
           return static_cast<double>(std::max<int64_t>(total, 0)) /
                  static_cast<double>(rows_.count);
         };
-        ChunkPlan& plan = plans.emplace_back(ChunkPlan{chunk->compression(),
+        ChunkPlan& plan = plans.emplace_back(ChunkPlan{*chunk.codec,
                                                        false,
-                                                       {{ChunkRange(*chunk), {0, rows_.count}}},
-                                                       per_row(chunk->num_values()),
-                                                       per_row(UnpackedSize(*chunk))});
+                                                       {{chunk.bytes, {0, rows_.count}}},
+                                                       per_row(chunk.value_count),
+                                                       per_row(chunk.unpacked_size)});
         if (is_narrowed) KeepWantedPages(index_.PagesOf(leaf.index, bytes), plan);
       }
     }
@@ -226,8 +217,8 @@ class RowGroup final : public RowGroupReader {
           ARROW_ASSIGN_OR_RAISE(chunk.runs.back().bytes, bytes.Get(run.bytes));
         }
       }
-      readers_[column] =
-          std::make_unique<ColumnReader>(file_.schema, file_.columns[column], std::move(chunks));
+      readers_[column] = std::make_unique<ColumnReader>(file_.footer.schema(),
+                                                        file_.columns[column], std::move(chunks));
     }
     rows_at_once_ = 0;
     return Status::OK();
@@ -272,7 +263,7 @@ class RowGroup final : public RowGroupReader {
   }
 
   const FileLayout& file_;
-  const std::unique_ptr<parquet::RowGroupMetaData> group_;
+  const GroupFacts& group_;
   const GroupIndex index_;
   const RowSpan rows_;
 
@@ -295,9 +286,9 @@ class RowGroup final : public RowGroupReader {
 
 }  // namespace
 
-std::unique_ptr<RowGroupReader> MakeRowGroupReader(const FileLayout& file, int index,
+std::unique_ptr<RowGroupReader> MakeRowGroupReader(const FileLayout& file, const GroupFacts& group,
                                                    int64_t first_row) {
-  return std::make_unique<RowGroup>(file, index, first_row);
+  return std::make_unique<RowGroup>(file, group, first_row);
 }
 
 }  // namespace calve::read::parquet_format

@@ -7,8 +7,8 @@
 
 namespace calve::read::parquet_format {
 
-/// Reads row group `index`, whose first row is at `first_row` of the file. `file` must outlive it.
-std::unique_ptr<RowGroupReader> MakeRowGroupReader(const FileLayout& file, int index,
+/// Reads one of `file`'s groups, whose first row is at `first_row`. `file` must outlive it.
+std::unique_ptr<RowGroupReader> MakeRowGroupReader(const FileLayout& file, const GroupFacts& group,
                                                    int64_t first_row);
 
 }  // namespace calve::read::parquet_format

@@ -18,13 +18,6 @@ Status Damaged() {
   return Status::Invalid("a page's values cannot be decoded: the file is damaged");
 }
 
-Status Put(const void* bytes, int64_t size, GrowingBuffer& out) {
-  ARROW_RETURN_NOT_OK(out.Reserve(size));
-  std::copy_n(static_cast<const uint8_t*>(bytes), size, out.end());
-  out.Advance(size);
-  return Status::OK();
-}
-
 template <typename Physical>
 Status Rewrite(parquet::TypedDecoder<Physical>& decoder, int32_t fixed_width, int32_t count,
                GrowingBuffer& out) {
@@ -32,14 +25,14 @@ Status Rewrite(parquet::TypedDecoder<Physical>& decoder, int32_t fixed_width, in
   std::array<Value, kValuesAtOnce> values;
   if (decoder.Decode(values.data(), count) != count) return Damaged();
   if constexpr (std::is_arithmetic_v<Value>) {
-    return Put(values.data(), count * int64_t{sizeof(Value)}, out);
+    return out.Append(values.data(), count * int64_t{sizeof(Value)});
   } else {
     for (const Value& value : std::span(values.data(), count)) {
       if constexpr (std::is_same_v<Value, parquet::ByteArray>) {
-        ARROW_RETURN_NOT_OK(Put(&value.len, sizeof(value.len), out));
-        ARROW_RETURN_NOT_OK(Put(value.ptr, value.len, out));
+        ARROW_RETURN_NOT_OK(out.Append(&value.len, sizeof(value.len)));
+        ARROW_RETURN_NOT_OK(out.Append(value.ptr, value.len));
       } else {
-        ARROW_RETURN_NOT_OK(Put(value.ptr, fixed_width, out));
+        ARROW_RETURN_NOT_OK(out.Append(value.ptr, fixed_width));
       }
     }
     return Status::OK();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "read/columns/vectorised.h"
+
 namespace calve::read::parquet_format {
 namespace {
 
@@ -10,6 +12,15 @@ namespace {
 constexpr int64_t kIndicesAtOnce = 2048;
 // With fewer than one in this many wanted, skipping to each is faster than unpacking all.
 constexpr int64_t kSparseRatio = 32;
+
+uint32_t Largest(std::span<const uint32_t> indices) {
+  return Vectorised([=] {
+    uint32_t largest = 0;
+#pragma GCC unroll 4
+    for (const uint32_t index : indices) largest = std::max(largest, index);
+    return largest;
+  });
+}
 
 }  // namespace
 
@@ -68,11 +79,7 @@ Status ValueDecoder::Append(Selection values) {
     const Selection part = values.TakeFront(std::min(values.total, kIndicesAtOnce));
     if (!ReadIndices(part, buffer.data())) return TooFewValues();
     const std::span<const uint32_t> indices(buffer.data(), part.count);
-    // The top bit ends up set by an index that is too large, with no branch in the loop.
-    uint32_t faults = 0;
-    const uint32_t last = dictionary_size_ - 1;
-    for (const uint32_t index : indices) faults |= index | (last - index);
-    if (faults >> 31 != 0) {
+    if (!indices.empty() && Largest(indices) >= dictionary_size_) {
       return Status::Invalid("a page refers past the end of its dictionary: the file is damaged");
     }
     ARROW_RETURN_NOT_OK(AppendEntries(indices));

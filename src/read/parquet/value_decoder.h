@@ -5,19 +5,19 @@
 #include <span>
 
 #include "read/columns/arrays.h"
+#include "read/columns/growing_buffer.h"
 #include "read/parquet/conversion.h"
 #include "read/parquet/rle_decoder.h"
 
 namespace calve::read::parquet_format {
 
 /// Turns the plain or dictionary-encoded values of one chunk's pages into Arrow arrays, with the
-/// nulls left out until `Finish`. A dictionary is converted once, so a batch is then a gather. Page
-/// bytes must last until the next page starts. Not thread-safe.
+/// nulls left out until `Finish`. Page bytes must last until the next page starts. Not thread-safe.
 class ValueDecoder {
  public:
   virtual ~ValueDecoder() = default;
 
-  virtual Status SetDictionary(Bytes plain, int32_t count) = 0;
+  virtual Status SetDictionary(GrowingBuffer plain, int32_t count) = 0;
   /// `count` may include nulls. Booleans come as one byte each.
   void StartPlainPage(Bytes plain, int64_t count);
   Status StartIndexPage(Bytes indices);
