@@ -1,7 +1,7 @@
 set(layers runtime format expr task io stream avro plan read catalog scan inspect changes check output)
 list(TRANSFORM layers APPEND "/*.cc" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-list(FILTER sources EXCLUDE REGEX "/src/(read/orc|io/sdk)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/(catalog/sqlite|io/curl|io/sdk|read/orc)/[^/]*$")
 
 # pyarrow's libparquet exports its own copies of simdjson and OpenSSL, so ours must load before it.
 add_library(calve_parquet INTERFACE)
@@ -28,10 +28,10 @@ target_include_directories(calve
   PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(calve
   PUBLIC Arrow::arrow_shared
-  PRIVATE CURL::libcurl fmt::fmt libdeflate::libdeflate_shared
+  PRIVATE fmt::fmt libdeflate::libdeflate_shared
           pugixml::pugixml roaring::roaring simdjson::simdjson unordered_dense::unordered_dense
           BZip2::BZip2 LibLZMA::LibLZMA Snappy::snappy zstd::libzstd_shared
-          absl::time SQLite3::SQLite3 yaml-cpp::yaml-cpp
+          absl::time yaml-cpp::yaml-cpp
           OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS} calve_parquet)
 # Calls within the library need no look-up when it is loaded.
 target_link_options(calve PRIVATE LINKER:-Bsymbolic-functions)
@@ -42,11 +42,14 @@ function(calve_add_module name pattern)
   file(GLOB sources CONFIGURE_DEPENDS "${pattern}")
   add_library(calve_${name} MODULE ${sources})
   calve_compile_by_folder(calve_${name})
+  target_compile_definitions(calve_${name} PRIVATE CALVE_VERSION="${PROJECT_VERSION}")
   target_include_directories(calve_${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(calve_${name} PRIVATE calve fmt::fmt ${ARGN})
   add_dependencies(calve_modules calve_${name})
   install(TARGETS calve_${name} DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 endfunction()
+calve_add_module(curl io/curl/*.cc CURL::libcurl)
+calve_add_module(sqlite catalog/sqlite/*.cc SQLite3::SQLite3)
 if(CALVE_WITH_AWS_SDK)
   calve_add_module(aws io/sdk/aws.cc "${AWS_CORE_LIBRARY}" "${AWS_CRT_LIBRARY}")
 endif()

@@ -39,7 +39,6 @@ using ResourcesPtr = std::shared_ptr<runtime::Resources>;
 
 Result<CatalogPtr> OpenRestCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
 Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
-Result<CatalogPtr> OpenSqlCatalog(const CatalogConfig& config);
 
 inline Status RefuseView(const TableName& view) {
   return Status::NotImplemented(view.ToString(),

@@ -10,10 +10,12 @@
 #include "catalog/catalog.h"
 #include "catalog/metadata_file.h"
 #include "catalog/metadata_name.h"
+#include "catalog/sqlite/sql_catalog.h"
 #include "format/text.h"
 #include "io/open_store.h"
 #include "io/relocate.h"
 #include "io/uri.h"
+#include "runtime/module.h"
 
 namespace calve::catalog {
 namespace {
@@ -70,7 +72,11 @@ Result<Kind> KindOf(const CatalogConfig& config) {
 Result<CatalogPtr> Connect(const ResourcesPtr& resources, const CatalogConfig& config) {
   ARROW_ASSIGN_OR_RAISE(const Kind kind, KindOf(config));
   if (kind == Kind::kRest) return OpenRestCatalog(resources, config);
-  return kind == Kind::kGlue ? OpenGlueCatalog(resources, config) : OpenSqlCatalog(config);
+  if (kind == Kind::kGlue) return OpenGlueCatalog(resources, config);
+  ARROW_ASSIGN_OR_RAISE(const auto open, CALVE_MODULE_FUNCTION("sqlite", calve_open_sql_catalog));
+  Result<CatalogPtr> catalog;
+  open(config, catalog);
+  return catalog;
 }
 
 bool CouldBeName(const std::string& table, const StorageOptions& options) {

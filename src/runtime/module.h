@@ -4,7 +4,7 @@
 
 #include "runtime/status.h"
 
-// A module is a part of calve that brings dozens of libraries with it and that most runs never use.
+// A module is a part of calve that brings many libraries with it and that many runs never use.
 // It lies beside libcalve, and stays loaded once it was asked for.
 namespace calve::runtime {
 

@@ -378,12 +378,14 @@ def test_rows_stream_and_a_closed_pipe_ends_the_query(calve, ids):
         assert process.wait() in (0, -signal.SIGPIPE)
 
 
-def test_other_commands_do_not_load_duckdb(calve):
+def test_large_libraries_are_loaded_only_when_needed(calve):
     def loaded(*arguments):
         return calve.with_env(LD_DEBUG="files").run(*arguments, stdin=b"").stderr
 
     assert b"libduckdb" in loaded("sql", "SELECT 1")
-    assert b"libduckdb" not in loaded("--version")
+    at_start = loaded("--version")
+    assert b"libcalve.so" in at_start
+    assert not [name for name in (b"libduckdb", b"libcurl", b"libsqlite") if name in at_start]
 
 
 def test_a_table_in_s3(calve, minio, s3_catalog):

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <thread>
 
-#include "io/http/message.h"
+#include "io/http/loop.h"
 
 namespace calve::io {
 
@@ -14,7 +13,7 @@ namespace calve::io {
 /// retry.h, and hedging.h for what it does about a slow one. Thread-safe.
 class HttpClient {
  public:
-  using Callback = std::function<void(HttpResponse)>;
+  using Callback = HttpLoop::Callback;
 
   explicit HttpClient(HttpOptions options) : options_(std::move(options)) {}
   HttpClient(const HttpClient&) = delete;
@@ -29,13 +28,11 @@ class HttpClient {
   void Close();
 
  private:
-  class Loop;
-
   const HttpOptions options_;
   std::mutex mutex_;
   bool closed_ = false;
   // Shared with the thread, which outlives a client that its callback destroys.
-  std::shared_ptr<Loop> loop_;
+  std::shared_ptr<HttpLoop> loop_;
   std::thread thread_;
 };
 

@@ -1,4 +1,4 @@
-#include "io/http/multi.h"
+#include "io/curl/multi.h"
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>

@@ -1,10 +1,11 @@
+#include "catalog/sqlite/sql_catalog.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <sqlite3.h>
 
 #include <utility>
 
-#include "catalog/catalog.h"
 #include "format/text.h"
 
 namespace calve::catalog {
@@ -132,9 +133,7 @@ class SqlCatalog final : public Catalog {
   const Database database_;
 };
 
-}  // namespace
-
-Result<CatalogPtr> OpenSqlCatalog(const CatalogConfig& config) {
+Result<CatalogPtr> OpenDatabase(const CatalogConfig& config) {
   ARROW_ASSIGN_OR_RAISE(std::string path, DatabasePath(Lookup(config.properties, {"uri"})));
   sqlite3* handle = nullptr;
   const int code = sqlite3_open_v2(path.c_str(), &handle, SQLITE_OPEN_READONLY, nullptr);
@@ -148,4 +147,10 @@ Result<CatalogPtr> OpenSqlCatalog(const CatalogConfig& config) {
   return std::make_unique<SqlCatalog>(config.name, std::move(path), std::move(database));
 }
 
+}  // namespace
 }  // namespace calve::catalog
+
+void calve_open_sql_catalog(const calve::catalog::CatalogConfig& config,
+                            calve::Result<calve::catalog::CatalogPtr>& catalog) {
+  catalog = calve::catalog::OpenDatabase(config);
+}

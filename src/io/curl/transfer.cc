@@ -1,4 +1,4 @@
-#include "io/http/transfer.h"
+#include "io/curl/transfer.h"
 
 #include <arrow/util/string.h>
 
