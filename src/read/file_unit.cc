@@ -3,7 +3,6 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <functional>
 #include <iterator>
 
 #include "read/columns/arrow_types.h"
@@ -19,43 +18,6 @@ constexpr int64_t kMaxBatchRows = 1 << 24;
 // A file is fetched before its footer only where so many of its size fit the memory limit.
 constexpr int64_t kBlindFetchesInLimit = 16;
 constexpr int64_t kDeleteBatchRows = 8192;
-
-// Whether one delete set takes every row, so that the group need not be fetched.
-bool CountIfAllDeleted(const FileDeletes& deletes, const RowGroupReader& group,
-                       runtime::Recorder& recorder) {
-  const std::optional<RowSpan> rows = group.rows();
-  for (const auto& [positions, is_vector] : deletes.by_position) {
-    if (!rows || !positions->Covers(*rows)) continue;
-    recorder.Add(&Metrics::rows_scanned, rows->count);
-    recorder.Add(is_vector ? &Metrics::rows_removed_by_deletion_vectors
-                           : &Metrics::rows_removed_by_position_deletes,
-                 rows->count);
-    return true;
-  }
-  return false;
-}
-
-// Whether positions alone show that no row of the group differs, so that it need not be fetched.
-bool IsUnchanged(const OpenFile& file, const RowGroupReader& group) {
-  constexpr int64_t kRowsAtOnce = 1 << 16;
-  const std::optional<RowSpan> rows = group.rows();
-  if (!rows || file.other->keys_differ) return false;
-  const auto live = [](const FileDeletes& deletes, RowSpan some) {
-    std::vector<uint8_t> keep(some.count, 1);
-    for (const auto& set : deletes.by_position) set.positions->Apply(some.first, keep);
-    return keep;
-  };
-  for (int64_t first = rows->first; first < rows->end(); first += kRowsAtOnce) {
-    const RowSpan some{first, std::min(kRowsAtOnce, rows->end() - first)};
-    const std::vector<uint8_t> here = live(file.deletes, some);
-    const std::vector<uint8_t> there = live(file.other->deletes, some);
-    if (file.other->both_ways ? here != there
-                              : !std::ranges::equal(here, there, std::less_equal())) {
-      return false;
-    }
-  }
-  return true;
-}
 
 void AddKeyFields(const FileDeletes& deletes, std::vector<FieldPath>& fields) {
   for (const FileDeletes::ByKey& by_key : deletes.by_key) {
@@ -182,8 +144,7 @@ class FileUnit final : public stream::Unit {
       }
       if (filter->op == expr::Op::kFalse) {
         recorder.Add(&Metrics::row_groups_pruned_by_statistics);
-      } else if (contrast_ ? !IsUnchanged(*file, *group)
-                           : !CountIfAllDeleted(file->deletes, *group, recorder)) {
+      } else if (!file->IsSettledByPositions(*group)) {
         children.units.push_back(
             MakeRowGroupUnit(file, opening.bytes, std::move(group), std::move(filter)));
       }

@@ -13,6 +13,9 @@ namespace calve::read {
 struct OpenFile {
   /// What a row group's statistics leave of a filter.
   expr::ExprPtr LeftFor(const RowGroupReader& group, const expr::ExprPtr& filter) const;
+  /// Whether deletes by position leave no row of a group to give, so that it need not be fetched.
+  /// Its rows are then counted as removed.
+  bool IsSettledByPositions(const RowGroupReader& group) const;
 
   stream::Execution execution;
   BatchLimits limits;
