@@ -2,6 +2,7 @@
 
 #include <arrow/util/string.h>
 
+#include <bit>
 #include <cmath>
 #include <cstdlib>
 #include <utility>
@@ -156,7 +157,10 @@ bool Transfer::TakeBody(std::string_view piece) {
     had_enough_ = !request_.on_body(response_, piece);
     return !had_enough_;
   }
-  if (response_.body.size() + piece.size() > request_.longest_body) return false;
+  const size_t size = response_.body.size() + piece.size();
+  if (size > request_.longest_body) return false;
+  // By powers of two, as the limits are. Doubling from any other size could pass the limit.
+  if (size > response_.body.capacity()) response_.body.reserve(std::bit_ceil(size));
   response_.body.append(piece);
   return true;
 }
