@@ -60,7 +60,8 @@ Result<int64_t> RowsLeftBy(const std::string& blob, int64_t cardinality) {
                           .referenced_data_file = "data",
                           .content_offset = 0,
                           .content_size = std::ssize(blob)});
-  const task::ScanTask task{context, file, {vector}, 0, file->file_size, expr::True()};
+  task::ScanTask task{context, file, {}, 0, file->file_size, expr::True()};
+  task.deletes.push_back(vector);
   ARROW_ASSIGN_OR_RAISE(const auto reader,
                         scan::ReadShard(ExecutionOver({{"data", data}, {"vector", blob}}),
                                         {.context = context, .groups = {{task}}}, {}));
