@@ -17,7 +17,6 @@
 namespace calve::flight {
 namespace {
 
-constexpr size_t kWaitingBatchesPerStream = 2;
 // So that a ticket outlives one renewal that fails.
 constexpr int kRenewalsPerLifetime = 3;
 
@@ -130,9 +129,7 @@ class RemoteReader final : public Reader {
   Status Offer(const std::shared_ptr<arrow::RecordBatch>& batch) {
     const int64_t bytes = arrow::util::TotalBufferSize(*batch);
     Lock lock(mutex_);
-    has_room_.wait(lock, [&] {
-      return waiting_.size() < kWaitingBatchesPerStream * streams_ || stop_.stop_requested();
-    });
+    has_room_.wait(lock, [&] { return waiting_.size() < streams_ || stop_.stop_requested(); });
     if (stop_.stop_requested()) return Status::Cancelled("the scan has ended");
     metrics_.bytes += bytes;
     waiting_.push_back(batch);

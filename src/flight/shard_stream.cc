@@ -10,9 +10,8 @@
 namespace calve::flight {
 namespace {
 
-// Small enough to stay in a core's cache between the copies that gRPC makes of it.
-constexpr int64_t kUsualMessageBytes = int64_t{1} << 20U;
-// Under the 4 MiB that gRPC lets a client receive unless it is told otherwise.
+// Under the 4 MiB that gRPC lets a client receive unless it is told otherwise. Messages are as near
+// to it as they can be, since each one is handed from thread to thread at both ends.
 constexpr int64_t kMostMessageBytes = int64_t{3} << 20U;
 
 int64_t VarintSize(int64_t value) {
@@ -77,7 +76,7 @@ class ShardStream final : public rpc::FlightDataStream {
       next_row_ = std::min(rows_to_skip_, batch_->num_rows());
       rows_to_skip_ -= next_row_;
     } while (next_row_ == batch_->num_rows());
-    const int64_t messages = arrow::util::TotalBufferSize(*batch_) / kUsualMessageBytes + 1;
+    const int64_t messages = arrow::util::TotalBufferSize(*batch_) / kMostMessageBytes + 1;
     rows_per_message_ = (batch_->num_rows() - 1) / messages + 1;
     return Status::OK();
   }
