@@ -3,8 +3,13 @@
 #include <fmt/format.h>
 
 #include "plan/delete_index.h"
+#include "task/delete_list.h"
 
 namespace calve::check {
+
+DeleteFile::DeleteFile(format::ContentFilePtr described)
+    : file(std::move(described)),
+      scope(file->content == format::Content::kEqualityDeletes ? task::DeleteScope(*file) : "") {}
 
 void DeleteFile::SetOutcome(Outcome outcome) {
   const std::lock_guard lock(mutex_);

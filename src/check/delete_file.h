@@ -18,13 +18,15 @@ namespace calve::check {
 /// One delete file or deletion vector, and what has been learnt of it.
 class DeleteFile {
  public:
-  explicit DeleteFile(format::ContentFilePtr described) : file(std::move(described)) {}
+  explicit DeleteFile(format::ContentFilePtr described);
 
   /// Both thread-safe. A file may be read more than once, and its first failure stands.
   void SetOutcome(Outcome outcome);
   std::optional<Outcome> outcome() const;
 
   const format::ContentFilePtr file;
+  /// Its `task::DeleteScope`, for equality deletes alone. Kept, as each data file asks for it.
+  const std::string scope;
   /// Whether it deletes a row of a live data file, be it one that another deletes too.
   std::atomic<bool> matched = false;
 

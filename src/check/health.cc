@@ -117,9 +117,8 @@ void Health::AdviseOnDeletes(DeleteFiles& deletes) {
     finding.remedy =
         one.applies
             ? "If rows were meant to go, see how the writer spelled their keys or paths. Else "
-              "compact "
-              "the partition (rewrite_data_files with remove-dangling-deletes): scans load it in "
-              "vain."
+              "compact the partition (rewrite_data_files with remove-dangling-deletes): scans load "
+              "it in vain."
             : "Drop it from the table (rewrite_position_delete_files, or rewrite_data_files with "
               "remove-dangling-deletes).";
     report_.findings().Add(std::move(finding));

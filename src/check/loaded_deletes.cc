@@ -38,16 +38,16 @@ LoadedDeletes::LoadedDeletes(const Subject& subject)
 Loading LoadedDeletes::Request(const format::ContentFile* data,
                                const std::vector<DeleteFile*>& deletes) {
   Loading loading;
-  std::map<std::string, std::vector<DeleteFile*>> by_scope;
+  std::map<std::string_view, std::vector<DeleteFile*>> by_scope;
   for (DeleteFile* one : deletes) {
     if (const auto outcome = one->outcome(); outcome && !outcome->failure.ok()) continue;
     if (one->file->content == format::Content::kEqualityDeletes) {
-      by_scope[task::DeleteScope(*one->file)].push_back(one);
+      by_scope[one->scope].push_back(one);
     } else {
       RequestPositions(*one, data != nullptr && !one->file->referenced_data_file, loading);
     }
   }
-  for (const auto& [scope, files] : by_scope) RequestKeys(data, files, scope, loading);
+  for (const auto& [scope, files] : by_scope) RequestKeys(data, files, loading);
   return loading;
 }
 
@@ -75,8 +75,7 @@ void LoadedDeletes::RequestPositions(DeleteFile& deletes, bool keep, Loading& lo
 }
 
 void LoadedDeletes::RequestKeys(const format::ContentFile* data,
-                                const std::vector<DeleteFile*>& files, const std::string& scope,
-                                Loading& loading) {
+                                const std::vector<DeleteFile*>& files, Loading& loading) {
   auto key = read::EqualityKey(subject_.context(), files.front()->file->equality_ids);
   if (!key.ok()) {
     for (DeleteFile* one : files) one->SetOutcome({key.status()});
@@ -87,7 +86,7 @@ void LoadedDeletes::RequestKeys(const format::ContentFile* data,
                             std::ranges::all_of(files, [&](const DeleteFile* one) {
                               return one->file->sequence_number > data->sequence_number;
                             });
-  std::string sharers = scope;
+  std::string sharers = files.front()->scope;
   for (size_t i = 0; !is_sequenced && i < files.size(); ++i) sharers += '\n' + files[i]->file->path;
 
   const std::lock_guard lock(mutex_);

@@ -63,7 +63,7 @@ class LoadedDeletes {
  private:
   void RequestPositions(DeleteFile& deletes, bool keep, Loading& loading);
   void RequestKeys(const format::ContentFile* data, const std::vector<DeleteFile*>& files,
-                   const std::string& scope, Loading& loading);
+                   Loading& loading);
   /// The set that these files belong in, and its name.
   std::pair<std::shared_ptr<LoadedSet>, std::string> SetFor(const std::vector<DeleteFile*>& files,
                                                             const std::string& scope);
