@@ -76,8 +76,11 @@ struct OutputFile::State {
   Status Stage(std::optional<mode_t> older_mode) {
     const std::scoped_lock lock(mutex);
     if (discarded) return Error(ECANCELED);
+    // Counted over the process, which may stage any number of files in one folder.
+    static std::atomic<uint64_t> names_tried = 0;
     for (int attempt = 0; attempt < kMaxTemporaryNames; ++attempt) {
-      std::string name = fmt::format("{}.calve-{}-{}.tmp", FolderOf(target), getpid(), attempt);
+      std::string name =
+          fmt::format("{}.calve-{}-{}.tmp", FolderOf(target), getpid(), names_tried++);
       descriptor =
           open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, older_mode.value_or(0666));
       if (descriptor < 0 && errno == EEXIST) continue;

@@ -36,6 +36,10 @@ def entries(path: Path) -> list[dict]:
     return [entry for group in json.loads(path.read_text())["groups"] for entry in group]
 
 
+def test_thousands_of_shards(calve: Calve, trips: Path) -> None:
+    assert ids_of(calve.arrow("run", *shard(calve, trips, 2000))) == LIVE_IDS
+
+
 @MODES
 @pytest.mark.parametrize("policy", ["greedy", "round-robin", "rendezvous"])
 def test_every_row_comes_once(calve: Calve, trips: Path, planning: str, policy: str) -> None:
