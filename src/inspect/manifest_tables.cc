@@ -199,6 +199,31 @@ struct PartitionTotals {
   }
 };
 
+// Of the entries that are left, so that a second call gives none.
+Result<Rows> PartitionRows(Entries& entries, const PartitionColumn& partition,
+                           const format::TableMetadata& table) {
+  std::vector<PartitionTotals> totals;
+  std::unordered_map<std::string, size_t> places;
+  while (true) {
+    ARROW_ASSIGN_OR_RAISE(const std::vector<Entry> some, entries.Next());
+    if (some.empty()) break;
+    for (const auto& [file, snapshot_id] : some) {
+      Literal value = partition.ValueOf(file);
+      std::string key;
+      value.AppendKey(key);
+      const auto [place, is_new] = places.try_emplace(std::move(key), totals.size());
+      if (is_new) totals.push_back({std::move(value), file.spec_id});
+      totals[place->second].Add(file, snapshot_id ? table.FindSnapshot(*snapshot_id) : nullptr);
+    }
+  }
+  Rows rows;
+  for (const PartitionTotals& total : totals) {
+    rows.push_back(total.ToRow());
+    partition.InsertInto(rows.back(), 0, total.partition);
+  }
+  return rows;
+}
+
 }  // namespace
 
 Result<TableReader> ManifestsTable(const Subject& subject) {
@@ -250,26 +275,6 @@ Result<TableReader> FilesTable(const Subject& subject) {
 Result<TableReader> PartitionsTable(const Subject& subject) {
   ARROW_ASSIGN_OR_RAISE(const auto entries, Entries::Open(subject, false));
   const PartitionColumn partition(subject.table->specs);
-  std::vector<PartitionTotals> totals;
-  std::unordered_map<std::string, size_t> places;
-  while (true) {
-    ARROW_ASSIGN_OR_RAISE(const std::vector<Entry> some, entries->Next());
-    if (some.empty()) break;
-    for (const auto& [file, snapshot_id] : some) {
-      Literal value = partition.ValueOf(file);
-      std::string key;
-      value.AppendKey(key);
-      const auto [place, is_new] = places.try_emplace(std::move(key), totals.size());
-      if (is_new) totals.push_back({std::move(value), file.spec_id});
-      totals[place->second].Add(file,
-                                snapshot_id ? subject.table->FindSnapshot(*snapshot_id) : nullptr);
-    }
-  }
-  Rows rows;
-  for (const PartitionTotals& total : totals) {
-    rows.push_back(total.ToRow());
-    partition.InsertInto(rows.back(), 0, total.partition);
-  }
   Columns columns = {Column("spec_id", kInt),
                      Column("record_count", kLong),
                      Column("file_count", kInt),
@@ -281,7 +286,9 @@ Result<TableReader> PartitionsTable(const Subject& subject) {
                      Column("last_updated_at", kTimestampTz),
                      Column("last_updated_snapshot_id", kLong)};
   partition.InsertInto(columns, 0);
-  return MakeReader(std::move(columns), std::move(rows));
+  return MakeReader(std::move(columns), [entries, partition, table = subject.table] {
+    return PartitionRows(*entries, partition, *table);
+  });
 }
 
 }  // namespace calve::inspect

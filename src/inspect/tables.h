@@ -20,8 +20,7 @@ Result<TableReader> HistoryTable(const Subject& subject);
 Result<TableReader> RefsTable(const Subject& subject);
 Result<TableReader> PropertiesTable(const Subject& subject);
 
-// From the chosen snapshot's manifests. Each blocks for the manifest list, and `partitions` for
-// all.
+// From the chosen snapshot's manifests. Each blocks for the manifest list.
 Result<TableReader> ManifestsTable(const Subject& subject);
 Result<TableReader> FilesTable(const Subject& subject);
 Result<TableReader> PartitionsTable(const Subject& subject);
