@@ -55,7 +55,9 @@ arrow::Result<int64_t> CountRows(Reader& reader, const std::stop_token& stop) {
   while (true) {
     ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<arrow::RecordBatch> batch, reader.Next());
     if (!batch) return rows;
-    rows += batch->num_rows();
+    if (__builtin_add_overflow(rows, batch->num_rows(), &rows)) {
+      return arrow::Status::Invalid("the table's row counts overflow 64 bits");
+    }
   }
 }
 
