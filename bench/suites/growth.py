@@ -24,9 +24,7 @@ def _cases(bench: Bench, family: Family, size: int) -> dict[str, Callable[[], Ru
     )
     condition = family.filter(size) if family.filter else "TRUE"
     text.write_text(condition)
-    # As the manual advises for a result with very long strings.
-    setting = "" if family.held_whole else "SET streaming_buffer_size = '1kB'; "
-    query.write_text(f"{setting}FROM '{table.metadata}' WHERE {condition}")
+    query.write_text(f"FROM '{table.metadata}' WHERE {condition}")
     selection = (table.metadata, f"--filter=@{text}")
 
     def command(*words: str) -> Run:

@@ -60,6 +60,10 @@ class SqlSession {
   virtual arrow::Status Execute(
       const std::string& statements,
       const std::function<arrow::Status(const std::shared_ptr<SqlResult>&)>& consume) = 0;
+
+  /// The folder in `TMPDIR` that DuckDB spills to, which only this user can enter. It is made by
+  /// the first statement and goes with the session; a program that exits sooner should remove it.
+  virtual const std::string& spill_directory() const = 0;
 };
 
 }  // namespace calve

@@ -38,9 +38,6 @@ class ChangesCommand final : public Command {
 
  private:
   OptionGroup Selection() {
-    const auto names = [](auto& target) {
-      return [&target](const std::string& text) { return ParseNames(text).Value(&target); };
-    };
     return {"Selection",
             {{.name = "--from",
               .value_name = "SNAPSHOT",
@@ -51,10 +48,12 @@ class ChangesCommand final : public Command {
               StoreText(changes_.to)},
              {"--key", "a,b",
               "Give one delete and one insert of the same key as update_before and update_after",
-              names(changes_.key)},
-             {"--columns", "a,b.c", "Compare and give only these columns", names(changes_.columns)},
-             {"--filter", "TEXT", "Compare only rows for which this SQL predicate is true",
-              StoreText(changes_.filter)},
+              StoreNames(changes_.key)},
+             {"--columns", "a,b.c", "Compare and give only these columns",
+              StoreNames(changes_.columns)},
+             {"--filter", "TEXT",
+              "Compare only rows for which this SQL predicate is true. @FILE reads it from a file",
+              StoreFilter(changes_.filter)},
              {"--change-column", "NAME", "The column that marks each row (default: _change_type)",
               StoreText(changes_.change_column)}}};
   }

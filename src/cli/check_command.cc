@@ -115,7 +115,7 @@ class CheckCommand final : public Command {
     return {"check",
             "Find missing or damaged files, and what would make a table faster",
             {table_.Options(), selection_.SnapshotOptions(), output_.Options(),
-             execution_.Options(selection_), common_.Options()},
+             execution_.Options(selection_.scan.prune), common_.Options()},
             {"calve check warehouse/db/trips",
              "calve check warehouse/db/trips --ref audited --output findings.jsonl"}};
   }

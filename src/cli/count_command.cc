@@ -10,8 +10,8 @@ class CountCommand final : public Command {
   Description Describe() override {
     return {"count",
             "Count rows, from the manifests alone where they suffice",
-            {OrRemote(table_.Options()), selection_.Options(), execution_.Options(selection_),
-             remote_.Options(), common_.Options()},
+            {OrRemote(table_.Options()), selection_.Options(),
+             execution_.Options(selection_.scan.prune), remote_.Options(), common_.Options()},
             {R"(calve count warehouse/db/trips --filter "fare > 100")",
              "calve count warehouse/db/trips --ref audited"}};
   }

@@ -1,15 +1,32 @@
 #include "cli/delivery.h"
 
+#include <filesystem>
+
 #include "cli/messages.h"
 #include "cli/supervisor.h"
 
 namespace calve::cli {
+namespace {
+
+// Neither need exist. A path that cannot be followed fails when it is opened.
+bool NameOneFile(const std::string& one, const std::string& other) {
+  const auto resolved = [](const std::string& path) {
+    std::error_code error;
+    const auto whole =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+    return error ? path : whole.string();
+  };
+  return resolved(one) == resolved(other);
+}
+
+}  // namespace
 
 arrow::Result<Delivery> Delivery::Open(Supervisor& supervisor, const OutputArguments& output,
                                        const ExecutionArguments& execution) {
   Delivery delivery(supervisor, output.options, execution.show_progress);
   ARROW_ASSIGN_OR_RAISE(delivery.file_, supervisor.Open(output.path));
-  if (delivery.file_->is_staged() && execution.metrics_path == output.path) {
+  if (delivery.file_->is_staged() && execution.metrics_path &&
+      NameOneFile(*execution.metrics_path, output.path)) {
     return Misuse(Status::Invalid("--metrics and --output name the same file"));
   }
   if (execution.metrics_path) {

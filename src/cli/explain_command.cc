@@ -15,7 +15,8 @@ class ExplainCommand final : public Command {
         {"--analyze", "", "Run the scan too, and say where the time went", StoreFlag(analyze_)});
     return {"explain",
             "Show how much of a table a scan has to read",
-            {arguments, selection_.Options(), execution_.Options(selection_), common_.Options()},
+            {arguments, selection_.Options(), execution_.Options(selection_.scan.prune),
+             common_.Options()},
             {R"(calve explain warehouse/db/trips --filter "day >= '2025-01-01'")",
              "calve explain warehouse/db/trips --columns fare --analyze"}};
   }

@@ -1,6 +1,5 @@
 #include "cli/option_groups.h"
 
-#include "cli/read_text.h"
 #include "cli/supervisor.h"
 #include "cli/values.h"
 
@@ -68,24 +67,15 @@ OptionGroup SelectionArguments::SnapshotOptions() {
 }
 
 OptionGroup SelectionArguments::Options() {
-  const auto columns = [this](const std::string& text) {
-    return ParseNames(text).Value(&scan.columns);
-  };
-  // The system limits the length of a word, and no filter starts with @.
-  const auto filter = [this](const std::string& text) {
-    if (!text.starts_with('@')) return StoreText(scan.filter)(text);
-    ARROW_ASSIGN_OR_RAISE(const std::string read, ReadText(text.substr(1)));
-    return StoreText(scan.filter)(read);
-  };
   OptionGroup group = SnapshotOptions();
   group.options.insert(
       group.options.begin(),
       {{"--columns", "a,b.c", "Only these columns, in this order. Put odd names in double quotes",
-        columns},
+        StoreNames(scan.columns)},
        {"--filter", "TEXT",
         "Only rows for which this SQL predicate is true, such as \"city = 'Oslo'\". @FILE reads it "
         "from a file",
-        filter},
+        StoreFilter(scan.filter)},
        {"--limit", "N", "At most N rows", StoreInteger<int64_t>(scan.limit, int64_t{0})}});
   group.options.push_back({"--since-snapshot", "ID", "Only rows appended after this snapshot",
                            StoreInteger<int64_t>(scan.since_snapshot_id)});
@@ -143,10 +133,10 @@ OptionGroup ExecutionArguments::Options() {
        {"--no-progress", "", "Show no progress bar", StoreFlag(show_progress, false)}}};
 }
 
-OptionGroup ExecutionArguments::Options(SelectionArguments& selection) {
+OptionGroup ExecutionArguments::Options(bool& prune) {
   OptionGroup group = Options();
   group.options.push_back({"--no-prune", "", "Trust no statistic: read every file, test every row",
-                           StoreFlag(selection.scan.prune, false)});
+                           StoreFlag(prune, false)});
   return group;
 }
 

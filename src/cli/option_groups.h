@@ -46,7 +46,7 @@ struct SelectionArguments {
 struct ExecutionArguments {
   OptionGroup Options();
   /// The same and `--no-prune`, for a command that plans its own scan.
-  OptionGroup Options(SelectionArguments& selection);
+  OptionGroup Options(bool& prune);
 
   RuntimeOptions runtime;
   ReadOptions read;

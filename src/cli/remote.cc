@@ -36,7 +36,9 @@ OptionGroup OrRemote(OptionGroup table) {
 arrow::Result<void*> LoadFlight(const char* symbol) {
   // gRPC would write its own account of each failure to stderr, around ours.
   setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
-  return LoadFrontEnd("flight", symbol);
+  // An Arrow may export the OpenSSL and simdjson that it was built with, which must not be found
+  // first.
+  return LoadFrontEnd("flight", symbol, Lookup::kProgramFirst);
 }
 
 OptionGroup RemoteArguments::Options() {

@@ -11,7 +11,7 @@ class ScanCommand final : public Command {
     return {"scan",
             "Read a table's rows",
             {OrRemote(table_.Options()), selection_.Options(), output_.Options(),
-             execution_.Options(selection_), remote_.Options(), common_.Options()},
+             execution_.Options(selection_.scan.prune), remote_.Options(), common_.Options()},
             {"calve scan warehouse/db/trips --limit 10",
              R"(calve scan warehouse/db/trips --columns id,fare --filter "city = 'Oslo'")",
              "calve scan warehouse/db/trips --as-of 2025-01-31 --output trips.parquet",

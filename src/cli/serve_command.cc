@@ -29,7 +29,7 @@ constexpr std::chrono::seconds kWindUpTime{2};
 class ServeCommand final : public Command {
  public:
   Description Describe() override {
-    OptionGroup execution = execution_.Options(selection_);
+    OptionGroup execution = execution_.Options(options_.prune);
     for (Option& option : execution.options) {
       if (option.name == "--planning") {
         option.help = "For requests that do not say (default: eager, unless the plan is large)";
@@ -81,7 +81,6 @@ class ServeCommand final : public Command {
     options_.read = execution_.read;
     options_.planning = execution_.planning;
     options_.timezone = common_.timezone;
-    options_.prune = selection_.scan.prune;
     if (lifetime_seconds_) options_.ticket_lifetime = std::chrono::seconds(*lifetime_seconds_);
     ARROW_ASSIGN_OR_RAISE(options_.token, token_.Read());
     ARROW_ASSIGN_OR_RAISE(options_.secret, secret_.Read());
@@ -153,8 +152,6 @@ class ServeCommand final : public Command {
   std::optional<int> lifetime_seconds_;
   // Within the 30 that Kubernetes and others allow before they kill.
   int drain_seconds_ = 25;
-  // Only for --no-prune.
-  SelectionArguments selection_;
   ExecutionArguments execution_;
   CommonArguments common_;
 };

@@ -15,7 +15,8 @@ namespace calve::cli {
 namespace {
 
 arrow::Result<std::unique_ptr<SqlSession>> OpenSession(const SqlOptions& options) {
-  ARROW_ASSIGN_OR_RAISE(void* const entry, LoadFrontEnd("sql", "calve_open_sql_session"));
+  ARROW_ASSIGN_OR_RAISE(void* const entry,
+                        LoadFrontEnd("sql", "calve_open_sql_session", Lookup::kOwnFirst));
   arrow::Result<std::unique_ptr<SqlSession>> session;
   reinterpret_cast<decltype(&calve_open_sql_session)>(entry)(&options, &session);
   return session;
@@ -44,7 +45,7 @@ class SqlCommand final : public Command {
          {"--file", "PATH", "Read the statements from PATH", StoreText(path_)},
          {"--table", "NAME=TABLE", "Give a table a name in SQL",
           [this](const std::string& text) { return AddTable(text); }, /*repeatable=*/true}}};
-    OptionGroup execution = execution_.Options(selection_);
+    OptionGroup execution = execution_.Options(prune_);
     for (Option& option : execution.options) {
       if (option.name != "--memory-limit") continue;
       option.help = "For the scans and DuckDB together (default: 80% of the machine's memory)";
@@ -72,15 +73,19 @@ class SqlCommand final : public Command {
     if (query_.value_or("-") == "-") {
       ARROW_ASSIGN_OR_RAISE(query_, ReadText(path_.value_or("-")));
     }
-    ARROW_ASSIGN_OR_RAISE(const auto session,
+    ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<SqlSession> session,
                           OpenSession({tables_, common_.Storage(supervisor), execution_.runtime,
-                                       execution_.read, common_.timezone, selection_.scan.prune}));
-    ARROW_RETURN_NOT_OK(session->Execute(query_.value_or(""), [&](const auto& result) {
+                                       execution_.read, common_.timezone, prune_}));
+    supervisor.RemoveAtEnd(session->spill_directory());
+    const Status outcome = session->Execute(query_.value_or(""), [&](const auto& result) {
       supervisor.progress().Allow();
       Status status = Deliver(result, delivery);
       supervisor.progress().Hide();
       return status;
-    }));
+    });
+    // Closing takes time, and matters only for the files of databases that a statement attached.
+    if (!has_effect_) supervisor.Keep(session);
+    ARROW_RETURN_NOT_OK(outcome);
     if (!has_statement_) return Misuse(Status::Invalid("there is no statement to run"));
     if (!has_result_ && !output_.options.IsText(output_.path)) {
       return Status::Invalid("no statement gave rows to write");
@@ -101,7 +106,10 @@ class SqlCommand final : public Command {
   Status Deliver(const std::shared_ptr<SqlResult>& result, Delivery& delivery) {
     has_statement_ = true;
     delivery.Follow(result);
-    if (result->kind() == SqlResult::Kind::kOutcome) return ReadPlan(*result).status();
+    if (result->kind() == SqlResult::Kind::kOutcome) {
+      has_effect_ = true;
+      return ReadPlan(*result).status();
+    }
     const OutputOptions& options = output_.options;
     if (std::exchange(has_result_, true) && !options.IsText(output_.path)) {
       return Misuse(
@@ -118,13 +126,13 @@ class SqlCommand final : public Command {
   std::optional<std::string> query_;
   std::optional<std::string> path_;
   std::map<std::string, std::string> tables_;
-  // Only for --no-prune.
-  SelectionArguments selection_;
+  bool prune_ = true;
   OutputArguments output_;
   ExecutionArguments execution_;
   CommonArguments common_;
 
   bool has_statement_ = false;
+  bool has_effect_ = false;
   bool has_result_ = false;
 };
 

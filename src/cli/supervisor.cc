@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <system_error>
 #include <thread>
 
@@ -61,6 +62,15 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// Other threads may still be adding files, which fails once the folder is gone.
+void RemoveFolder(const std::string& folder) {
+  constexpr int kMostTries = 10;
+  std::error_code error;
+  for (int tries = 0; tries == 0 || (error && tries < kMostTries); ++tries) {
+    std::filesystem::remove_all(folder, error);
+  }
+}
+
 }  // namespace
 
 Status Supervisor::Start() {
@@ -97,6 +107,11 @@ Status Supervisor::Complete(OutputFile& file, std::string_view last_bytes) {
   return file.Commit();
 }
 
+void Supervisor::RemoveAtEnd(std::string folder) {
+  const std::scoped_lock lock(files_mutex_);
+  folders_.push_back(std::move(folder));
+}
+
 const Runtime& Supervisor::StartRuntime(const RuntimeOptions& options) {
   const auto runtime = std::make_shared<const Runtime>(options);
   Keep(runtime);
@@ -116,7 +131,10 @@ void Supervisor::Notice(std::string_view text) {
 void Supervisor::Exit(const Status& status) {
   progress_.Hide();
   if (status.IsIOError() && AnyReaderIsGone()) DieBy(SIGPIPE);
-  DiscardFiles();
+  {
+    const std::scoped_lock lock(files_mutex_);
+    DiscardFiles();
+  }
   if (status.ok()) std::_Exit(EXIT_SUCCESS);
   // The indent keeps text from a table from passing for a message of its own.
   progress_.Print(PrintableLines("calve: " + status.message(), "  "));
@@ -142,7 +160,7 @@ void Supervisor::OnSignal(int signal) {
 void Supervisor::DieBy(int signal) {
   // Never released, so that the main thread can neither open a file nor report one as discarded.
   files_mutex_.lock();
-  for (const auto& file : files_) file->Discard();
+  DiscardFiles();
   Handle(signal, SIG_DFL);
   progress_.TryHide();
   static_cast<void>(raise(signal));
@@ -155,8 +173,8 @@ bool Supervisor::AnyReaderIsGone() {
 }
 
 void Supervisor::DiscardFiles() {
-  const std::scoped_lock lock(files_mutex_);
   for (const auto& file : files_) file->Discard();
+  for (const std::string& folder : folders_) RemoveFolder(folder);
 }
 
 }  // namespace calve::cli

@@ -32,6 +32,8 @@ class Supervisor {
   Status Complete(OutputFile& file, std::string_view last_bytes = {});
   /// Call it before an output's last write: a reader may leave as soon as it has had that.
   void ExpectReadersToLeave() { watch_readers_ = false; }
+  /// Has a folder removed, with what it holds, however the process ends.
+  void RemoveAtEnd(std::string folder);
 
   /// A runtime that, like whatever is given to `Keep`, is never torn down: that could mean waiting.
   const Runtime& StartRuntime(const RuntimeOptions& options);
@@ -52,6 +54,7 @@ class Supervisor {
   [[noreturn]] void DieBy(int signal);
   void OnSignal(int signal);
   bool AnyReaderIsGone();
+  /// The caller holds `files_mutex_`.
   void DiscardFiles();
 
   Progress progress_;
@@ -61,6 +64,7 @@ class Supervisor {
   std::promise<void> stop_request_;
   std::mutex files_mutex_;
   std::vector<std::unique_ptr<OutputFile>> files_;
+  std::vector<std::string> folders_;
 };
 
 }  // namespace calve::cli

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cli/command.h"
+#include "cli/read_text.h"
 
 // Reads the values of options. The `Store` functions make an `Option::set` that points at `target`.
 namespace calve::cli {
@@ -43,6 +44,21 @@ auto StoreText(Target& target) {
   return [&target](const std::string& text) {
     target = text;
     return text.empty() ? Status::Invalid("the value is empty") : Status::OK();
+  };
+}
+
+template <typename Target>
+auto StoreNames(Target& target) {
+  return [&target](const std::string& text) { return ParseNames(text).Value(&target); };
+}
+
+/// `@FILE` stands for that file's text: the system limits the length of a word, and no filter
+/// starts with `@`.
+inline auto StoreFilter(std::string& target) {
+  return [&target](const std::string& text) {
+    if (!text.starts_with('@')) return StoreText(target)(text);
+    ARROW_ASSIGN_OR_RAISE(const std::string read, ReadText(text.substr(1)));
+    return StoreText(target)(read);
   };
 }
 

@@ -12,4 +12,6 @@ target_link_libraries(calve_sql PUBLIC calve PRIVATE "${DUCKDB_LIBRARY}" fmt::fm
 
 if(TARGET calve_cli)
   add_dependencies(calve_cli calve_sql)
+  # Lets the program load DuckDB in half the time: see cli/front_end.cc.
+  target_compile_options(calve_cli PRIVATE -fPIC)
 endif()

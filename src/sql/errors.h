@@ -24,6 +24,18 @@ Value ValueOrThrow(arrow::Result<Value> result) {
   return std::move(result).ValueUnsafe();
 }
 
+/// What to add where a table is not found: DuckDB's own advice knows nothing of calve.
+inline const char* AdviceOnNames(const duckdb::ErrorData& error) {
+  const std::string& message = error.RawMessage();
+  if (message.find("in the iceberg extension") != std::string::npos) {
+    return "\ncalve needs no extension: write calve_scan('TABLE'), or calve_inspect('TABLE', "
+           "'WHAT')";
+  }
+  if (!message.starts_with("Table with name ")) return "";
+  return "\nName an Iceberg table with --table NAME=TABLE, as namespace.table in a catalog, or by "
+         "a quoted path with a slash, such as './trips'";
+}
+
 inline arrow::Status ToStatus(const duckdb::ErrorData& error) {
   switch (error.Type()) {
     case duckdb::ExceptionType::IO:
@@ -36,6 +48,8 @@ inline arrow::Status ToStatus(const duckdb::ErrorData& error) {
       return arrow::Status::Cancelled("the statement was cancelled");
     case duckdb::ExceptionType::INVALID_INPUT:
       return arrow::Status::Invalid(error.RawMessage());
+    case duckdb::ExceptionType::CATALOG:
+      return arrow::Status::Invalid(error.Message(), AdviceOnNames(error));
     default:
       return arrow::Status::Invalid(error.Message());
   }

@@ -1,5 +1,4 @@
-#include <cstdlib>
-#include <duckdb/common/types/uuid.hpp>
+#include <duckdb/main/client_config.hpp>
 #include <duckdb/main/connection.hpp>
 #include <duckdb/main/database.hpp>
 #include <duckdb/parser/parser.hpp>
@@ -9,6 +8,7 @@
 #include "sql/functions.h"
 #include "sql/names.h"
 #include "sql/plan_hints.h"
+#include "sql/spill_folder.h"
 #include "sql/statement_result.h"
 #include "sql/types.h"
 
@@ -22,6 +22,8 @@ using Statements = duckdb::vector<duckdb::unique_ptr<duckdb::SQLStatement>>;
 
 // The scans get a quarter of the limit, up to this; DuckDB gets the rest.
 constexpr int64_t kMostScanMemory = int64_t{1} << 30U;
+// DuckDB counts 16 bytes for a string of any length, so its default of 1 MB can hold gigabytes.
+constexpr duckdb::idx_t kResultBufferBytes = 1000;
 
 int64_t DefaultMemoryLimit() {
   duckdb::DBConfig config;
@@ -41,13 +43,6 @@ ReadOptions ForDuckDb(ReadOptions options, const Runtime& runtime) {
   options.callers_decode = !options.ordered;
   options.compact_arrays = true;
   return options;
-}
-
-// DuckDB makes the folder when it first spills. Its default would be in the working directory.
-std::string SpillFolder() {
-  const char* parent = std::getenv("TMPDIR");
-  return std::string(parent != nullptr && *parent != 0 ? parent : "/tmp") + "/calve-" +
-         duckdb::UUID::ToString(duckdb::UUID::GenerateRandomUUID());
 }
 
 arrow::Result<Statements> Parse(const std::string& text) {
@@ -79,6 +74,8 @@ class Session final : public SqlSession {
     return Status::OK();
   }
 
+  const std::string& spill_directory() const override { return spill_folder_.path(); }
+
  private:
   Status Run(duckdb::SQLStatement& statement, const Consumer& consume) {
     host_.tables.BeginStatement();
@@ -102,13 +99,16 @@ class Session final : public SqlSession {
     duckdb::DBConfig config;
     config.options.maximum_memory = engine_memory_;
     config.options.maximum_threads = runtime_.threads();
-    config.options.temporary_directory = SpillFolder();
+    spill_folder_.Make();
+    config.options.temporary_directory = spill_folder_.path();
     config.SetOptionByName("autoinstall_known_extensions", false);
     duckdb::DuckDB database(nullptr, &config);
     RegisterFunctions(*database.instance, host_);
     RegisterNames(database.instance->config, host_);
     RegisterPlanHints(database.instance->config);
     auto connection = std::make_unique<duckdb::Connection>(database);
+    duckdb::ClientConfig::GetConfig(*connection->context).streaming_buffer_size =
+        kResultBufferBytes;
     const auto set = connection->Query("SET TimeZone = " + duckdb::Value(timezone_).ToSQLString());
     if (set->HasError()) return ToStatus(set->GetErrorObject());
     connection_ = std::move(connection);
@@ -118,6 +118,7 @@ class Session final : public SqlSession {
   const Runtime runtime_;
   const int64_t engine_memory_;
   const std::string timezone_;
+  const SpillFolder spill_folder_;
   Host host_;
   // It keeps the database alive.
   std::unique_ptr<duckdb::Connection> connection_;

@@ -1,15 +1,10 @@
 #include "sql/statement_result.h"
 
-// Arrow and DuckDB each define the C data interface, unless the other has.
-#include <arrow/c/abi.h>
-#include <arrow/c/bridge.h>
-
-#include <duckdb/common/arrow/arrow_converter.hpp>
-#include <duckdb/function/table/arrow/arrow_duck_schema.hpp>
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/main/connection.hpp>
 #include <mutex>
 
+#include "sql/arrow_export.h"
 #include "sql/errors.h"
 
 namespace calve::sql {
@@ -34,20 +29,12 @@ class StatementResult final : public SqlResult {
       : kind_(KindOf(*pending)),
         executions_(std::move(executions)),
         started_at_(started_at),
-        properties_(context.GetClientProperties()),
-        extensions_(duckdb::ArrowTypeExtensionData::GetExtensionTypes(context, pending->types)),
+        export_(context, pending->types, pending->names),
         pending_(std::move(pending)),
-        context_(&context) {
-    // Most formats cannot tell two columns of one name apart.
-    auto names = pending_->names;
-    duckdb::QueryResult::DeduplicateColumns(names);
-    ArrowSchema exported;
-    duckdb::ArrowConverter::ToArrowSchema(&exported, pending_->types, names, properties_);
-    schema_ = ValueOrThrow(arrow::ImportSchema(&exported));
-  }
+        context_(&context) {}
 
   Kind kind() const override { return kind_; }
-  std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
+  std::shared_ptr<arrow::Schema> schema() const override { return export_.schema(); }
 
   Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
     const std::scoped_lock reading(reading_);
@@ -96,9 +83,7 @@ class StatementResult final : public SqlResult {
     const auto chunk = result_->HasError() ? nullptr : result_->Fetch();
     if (result_->HasError()) return ToStatus(result_->GetErrorObject());
     if (!chunk || chunk->size() == 0) return nullptr;
-    ArrowArray exported;
-    duckdb::ArrowConverter::ToArrowArray(*chunk, &exported, properties_, extensions_);
-    return arrow::ImportRecordBatch(&exported, schema_);
+    return export_.Convert(*chunk);
   }
 
   Status End(const Status& status) {
@@ -115,10 +100,7 @@ class StatementResult final : public SqlResult {
   const Kind kind_;
   const std::shared_ptr<Executions> executions_;
   const Clock::time_point started_at_;
-  duckdb::ClientProperties properties_;
-  const std::unordered_map<duckdb::idx_t, const duckdb::shared_ptr<duckdb::ArrowTypeExtensionData>>
-      extensions_;
-  std::shared_ptr<arrow::Schema> schema_;
+  const ArrowExport export_;
 
   std::mutex reading_;
   duckdb::unique_ptr<duckdb::PendingQueryResult> pending_;

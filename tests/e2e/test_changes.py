@@ -300,6 +300,12 @@ def test_a_column_of_the_marks_name(calve: Calve, tmp_path: Path) -> None:
     assert renamed.column_names == ["id", MARK, "op"]
 
 
+def test_a_filter_from_a_file(calve: Calve, tmp_path: Path) -> None:
+    table = rewritten(tmp_path, [ID], [(1,)], [(2,), (3,)])
+    (calve.folder / "filter").write_text("id > 2")
+    assert changes(calve, table, "--from=1", "--filter=@filter") == [(3, "insert")]
+
+
 def test_bad_input(calve: Calve, tmp_path: Path) -> None:
     table = rewritten(tmp_path, [field(1, "l", list_of(2, "int"))], [([1],)], [([2],)])
     assert "--from is required" in calve.fails("changes", table, status=2)

@@ -109,6 +109,7 @@ def test_version_and_help(calve):
         ("scan t --output rows.parquet.gz", "compressed inside"),
         ("scan t --output s3://bucket/rows.csv", "local path"),
         ("scan t --output same --metrics same", "same file"),
+        ("scan t --output same --metrics ./same", "same file"),
         ("scan t --filter x=1 --filter x=2", "more than once"),
         ("scan t --filter= --ordered", "--filter: the value is empty"),
         ("scan t --columns a,", "empty name"),
@@ -250,6 +251,29 @@ def test_a_pipe_that_was_never_read_ends_a_command_quietly(calve, path, command)
 def test_a_closed_stdout_is_an_error(calve, path):
     with calve.start("count", path, preexec_fn=lambda: os.close(1)) as run:
         assert b"standard output" in run.communicate(timeout=HANG_SECONDS)[1]
+    assert run.returncode == 1
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(f"{name} TABLE" for name in ("scan", "count", "inspect", "check", "explain", "plan")),
+        "check TABLE --format=table",
+        "changes TABLE --from=first",
+        "sql 'FROM t' --table=t=TABLE",
+        "sql 'EXPLAIN SELECT 1'",
+        "serve --listen=127.0.0.1:0 --table=t=TABLE",
+        "--help",
+    ],
+)
+def test_every_command_reports_output_that_it_cannot_write(calve, path, command):
+    words = shlex.split(command)
+    with (
+        Path("/dev/full").open("wb") as full,
+        calve.start(*(word.replace("TABLE", path) for word in words), stdout=full) as run,
+    ):
+        message = run.communicate(timeout=HANG_SECONDS)[1]
+    assert b"cannot write to standard output: No space left" in message
     assert run.returncode == 1
 
 

@@ -3,10 +3,12 @@
 import json
 import os
 import random
+import re
 import signal
 import uuid
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,7 +16,10 @@ import pytest
 from pyiceberg import types
 from pyiceberg.schema import Schema
 
+from tests.e2e.support.avro_files import local
+from tests.e2e.support.caps import capped
 from tests.e2e.support.rows import assert_same_rows
+from tools.tables import large
 from tools.tables.crafted import FIRST_COMMIT_MS, CraftedTable
 
 IDS = Schema(types.NestedField(1, "id", types.LongType()))
@@ -60,8 +65,11 @@ def test_statements_come_from_the_argument_a_file_or_stdin(calve, tmp_path):
     [
         (["SELECT 1; SELEC 2"], 1, "SELEC 2"),
         (["FROM nowhere"], 1, "nowhere"),
+        (["FROM nowhere"], 1, "--table NAME=TABLE"),
+        (["FROM iceberg_scan('t')"], 1, "calve_scan('TABLE')"),
         (["FROM t", "--table=t=missing/folder"], 1, "missing/folder"),
         (["FROM calve_scan(NULL)"], 1, "NULL"),
+        (["SELECT 1::VARIANT"], 1, "VARIANT"),
         (["--file=missing.sql"], 1, "missing.sql"),
         (["SELECT 1", "--timezone=Mars/Olympus"], 1, "Mars/Olympus"),
         (["SET threads = 1", "--output=x.parquet"], 1, "no statement gave rows"),
@@ -119,6 +127,11 @@ def test_the_time_zone_is_duckdbs_too(sql, zone, hour):
     assert sql("SELECT hour(to_timestamp(0))", f"--timezone={zone}") == [[hour]]
 
 
+def test_a_results_time_zone_is_one_that_arrow_knows(calve):
+    [time] = calve.arrow("sql", "SELECT to_timestamp(0) AS t", "--timezone=+05:30")["t"]
+    assert time.as_py().isoformat() == "1970-01-01T05:30:00+05:30"
+
+
 @pytest.mark.parametrize("name", ["t", "a.b.c"])
 def test_an_at_clause_is_refused_rather_than_dropped(calve, ids, name):
     given = f"--table={name}={ids.folder}"
@@ -151,6 +164,15 @@ def test_metadata_tables_are_those_of_inspect(calve, ids, name):
 
 def test_metadata_tables_travel_in_time(sql):
     assert sql("SELECT record_count FROM calve_inspect('t', 'files', snapshot => 1)") == [[3]]
+
+
+@pytest.mark.parametrize("name", ["files", "partitions"])
+def test_binding_a_metadata_table_reads_no_manifest(calve, ids, name):
+    for manifest in calve.arrow("inspect", ids.folder, "manifests")["path"].to_pylist():
+        local(manifest).unlink()
+    given = f"--table=t={ids.folder}"
+    assert "record_count" in calve.text("sql", f"DESCRIBE FROM t.{name}", given)
+    assert ".avro" in calve.fails("sql", f"FROM t.{name}", given)
 
 
 def test_metadata_columns_come_only_when_named(sql):
@@ -308,6 +330,33 @@ def test_variant_geometry_and_unknown(calve, tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("value", "wanted"),
+    [
+        ("TIMETZ '12:00:00+05'", "12:00:00+05"),
+        (f"{2**128 - 1}::UHUGEINT", str(2**128 - 1)),
+        (f"'{10**50}'::BIGNUM", str(10**50)),
+        ("'101'::BIT", "101"),
+        ("row(1, '1'::BIT)", {"v1": 1, "v2": "1"}),
+    ],
+)
+def test_types_that_arrow_lacks_keep_their_values(calve, value, wanted):
+    query = f"""
+        SELECT v, [v, NULL] AS list, {{'f': v}} AS struct
+        FROM (SELECT if(range % 3 = 0, NULL, {value}) AS v FROM range(3000))"""
+    values = [wanted if n % 3 else None for n in range(3000)]
+    rows = [{"v": v, "list": [v, None], "struct": {"f": v}} for v in values]
+    assert calve.arrow("sql", query).to_pylist() == rows
+
+
+def test_a_result_of_long_strings_is_not_held(calve, tmp_path):
+    """Two gibibytes, in fewer rows than DuckDB buffers by default."""
+    table = large.repeated_text(tmp_path, 1 << 13, 1 << 18, "delta")
+    query = ("sql", f"FROM '{table}'", "--format=null", "--metrics=metrics.json")
+    capped(calve, 1024).run(*query)
+    assert json.loads((calve.folder / "metrics.json").read_text())["rows"] == 1 << 13
+
+
 def test_a_string_that_is_not_utf8_is_an_error(calve, tmp_path):
     table = CraftedTable(tmp_path, Schema(types.NestedField(1, "s", types.StringType())))
     strings = pa.array([b"a", b"b\xc3", b"\xa9", b"c"]).view(pa.string())
@@ -355,6 +404,31 @@ def test_the_memory_limit_is_shared(calve, sql, tmp_path):
     assert not [*spill.iterdir(), *calve.folder.iterdir()]
 
 
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGPIPE])
+def test_what_is_spilled_is_private_and_goes_however_the_run_ends(calve, tmp_path, ending):
+    spill = tmp_path / "spill"
+    spill.mkdir()
+    query = "SELECT hash(range) AS h FROM range(10000000) ORDER BY h"
+    options = ("--memory-limit=64MiB", "--threads=1")
+    with calve.with_env(TMPDIR=str(spill)).start("sql", query, *options) as process:
+        assert process.stdout.readline() == b"h\n"
+        [folder] = spill.iterdir()
+        assert folder.stat().st_mode & 0o777 == 0o700
+        assert list(folder.iterdir())
+        if ending == signal.SIGPIPE:
+            process.stdout.close()
+        else:
+            process.send_signal(ending)
+        assert process.wait() == -ending
+    assert not list(spill.iterdir())
+
+
+def test_an_attached_database_is_closed(calve):
+    calve.run("sql", "ATTACH 'own.db'; CREATE TABLE own.t AS SELECT 1 AS n; FROM own.t")
+    assert [path.name for path in calve.folder.iterdir()] == ["own.db"]
+    assert calve.text("sql", "ATTACH 'own.db'; FROM own.t") == "n\n1\n"
+
+
 def test_a_scan_keeps_to_its_share_of_the_memory_limit(calve, catalog, tmp_path):
     table = catalog.create_table("db.wide", pa.schema([("text", pa.string())]))
     chance = random.Random(2)
@@ -386,6 +460,17 @@ def test_large_libraries_are_loaded_only_when_needed(calve):
     at_start = loaded("--version")
     assert b"libcalve.so" in at_start
     assert not [name for name in (b"libduckdb", b"libcurl", b"libsqlite") if name in at_start]
+
+
+def test_duckdb_looks_for_its_own_symbols_first_unless_some_are_preloaded(calve):
+    """That halves the time that loading it takes."""
+
+    def first_searched(**variables):
+        log = calve.with_env(LD_DEBUG="scopes", **variables).run("sql", "SELECT 1").stderr.decode()
+        return Path(re.findall(r"object=\S*libduckdb.*\n.*scope 0: (\S+)", log)[0]).name
+
+    assert first_searched() == "libcalve_sql.so"
+    assert first_searched(LD_PRELOAD="libm.so.6") == calve.program.name
 
 
 def test_a_table_in_s3(calve, minio, s3_catalog):

@@ -203,7 +203,12 @@ def test_a_value_that_is_not_utf8_leaves_json_valid_and_csv_exact(calve, tmp_pat
     table.commit([table.parquet(rows, write_statistics=False)])
     assert json.loads(calve.text("scan", table, "--format=jsonl")) == {"s": "a\ufffd\ufffd"}
     assert calve.run("scan", table).stdout == b"s\na\x9b\xc3\n"
-    assert Terminal(calve, "scan", table, "--no-progress").finish()[2] == r"a\x9b\xc3"
+    for name in ("table", "csv"):
+        lines = Terminal(calve, "scan", table, "--no-progress", f"--format={name}").finish()
+        assert r"a\x9b\xc3" in lines
+    assert r"a\x9b\xc3" in calve.text("scan", table, "--format=table").splitlines()
+    binary = pa.ipc.open_stream(calve.run("scan", table, "--format=arrow").stdout).read_all()
+    assert binary["s"].chunk(0).view(pa.binary()).to_pylist() == [b"a\x9b\xc3"]
 
 
 @pytest.mark.parametrize("options", [[], ["--shards=1", "--output=shards"]])
