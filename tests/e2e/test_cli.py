@@ -4,11 +4,13 @@ import json
 import os
 import re
 import resource
+import shlex
 import signal
 import subprocess
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pyarrow as pa
 import pytest

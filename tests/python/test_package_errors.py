@@ -7,6 +7,8 @@ import pyarrow as pa
 import pytest
 
 import calve
+from tests.e2e.support.plain_table import PlainTable
+from tests.e2e.support.schemas import field
 from tests.python.support.tables import write_numbers
 
 READS = {
@@ -112,3 +114,11 @@ def test_every_exception_is_a_calve_error():
     errors = [getattr(calve, name) for name in calve.__all__ if name.endswith("Error")]
     assert calve.StorageError in errors
     assert all(issubclass(error, calve.CalveError) for error in errors)
+
+
+def test_a_count_that_overflows_is_an_error(tmp_path):
+    table = PlainTable(tmp_path, [field(1, "id", "long")], version=2)
+    for _ in range(2):
+        path = table.commit([table.data([1]) | {"record_count": 2**62}])
+    with pytest.raises(calve.InvalidError, match="overflow"):
+        calve.open(path).scan().count()
