@@ -6,9 +6,11 @@ import pyarrow as pa
 import pytest
 from pyarrow import flight
 
+from tests.e2e.support.caps import capped
 from tests.e2e.support.flight import (
     SECRET,
     Server,
+    Servers,
     command,
     connect,
     eventually,
@@ -46,8 +48,14 @@ def test_an_altered_ticket_is_refused(servers, trips):
             server.fetch(ticket)
     with pytest.raises(pa.ArrowInvalid, match="number of rows"):
         server.fetch(b"skip -1\n" + good)
-    with pytest.raises(pa.ArrowInvalid, match="larger than 16 MiB"):
-        server.fetch(bytes(17 << 20))
+
+
+def test_an_outsized_ticket_is_refused_under_a_cap(calve, trips):
+    with Servers(capped(calve, 1536)) as servers:
+        server = servers.start(trips)
+        with pytest.raises(pa.ArrowInvalid, match="larger than 16 MiB"):
+            server.fetch(bytes(17 << 20))
+        assert ids_of(server.fetch(ticket_of(server))) == LIVE_IDS
 
 
 def test_a_newer_format_is_refused_by_both_versions(servers, trips):
