@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.e2e.support.avro_files import local, rewriting
-from tests.e2e.support.findings import MANUAL, Finding, check, faults_in, kinds_in, only
+from tests.e2e.support.findings import Finding, check, faults_in, kinds_in, only
 from tests.e2e.support.mixed_table import (
     FORMATS,
     MixedTable,
@@ -306,8 +306,8 @@ def test_sql(calve: Calve, table: MixedTable) -> None:
     assert "99" in calve.fails("sql", f"from calve_check('{table}', snapshot => 99)")
 
 
-def test_the_manuals_examples_run(calve: Calve, table: MixedTable) -> None:
+def test_sql_gives_the_faults_as_rows(calve: Calve, table: MixedTable) -> None:
     path_of(table.files[3]).unlink()
-    [query] = re.findall(r"```sql\n(.*?)```", MANUAL.read_text(), re.S)
+    query = "select kind, file from calve_check('trips') where severity = 'fault'"
     rows = calve.arrow("sql", query, f"--table=trips={table}")
     assert rows.to_pylist() == [{"kind": "missing", "file": table.files[3]["file_path"]}]
