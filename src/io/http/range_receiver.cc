@@ -66,6 +66,7 @@ Status RangeReceiver::Begin(const HttpResponse& response) {
   // The server ignored the range, if there was one, and sends the whole object.
   if (!response.Header("transfer-encoding").empty()) {
     unsized_.emplace();
+    position_ = 0;
     return Status::OK();
   }
   if (const auto size = ParseCount(response.Header("content-length"))) return Aim(0, *size);
@@ -98,11 +99,27 @@ void RangeReceiver::Copy(std::string_view piece) {
   position_ += length;
 }
 
+Status RangeReceiver::Hold(std::string_view piece) {
+  const int64_t start = std::exchange(position_, position_ + std::ssize(piece));
+  if (range_.offset == ByteRange::kTail) {
+    // Cut back only at twice the length, so that each byte moves about once.
+    if (const int64_t stale = unsized_->length() - range_.length; stale > range_.length) {
+      std::memmove(unsized_->mutable_data(), unsized_->data() + stale, range_.length);
+      unsized_->Rewind(range_.length);
+    }
+    return unsized_->Append(piece);
+  }
+  const ByteRange so_far = Clip(range_, position_);
+  const int64_t from = std::max(start, so_far.offset);
+  if (from >= so_far.end()) return Status::OK();
+  return unsized_->Append(piece.substr(from - start, so_far.end() - from));
+}
+
 bool RangeReceiver::Take(const HttpResponse& response, std::string_view piece) {
   if (!std::exchange(begun_, true)) status_ = Begin(response);
   if (!status_.ok()) return false;
   if (unsized_) {
-    status_ = unsized_->Append(piece);
+    status_ = Hold(piece);
     return status_.ok();
   }
   // Stopping costs the connection, so it is done only once bytes that nobody wants keep coming.
@@ -115,9 +132,10 @@ Result<ReadResult> RangeReceiver::Finish(const HttpResponse& response) {
   if (!begun_) status_ = Begin(response);
   ARROW_RETURN_NOT_OK(status_);
   if (unsized_) {
-    ARROW_ASSIGN_OR_RAISE(const auto whole, unsized_->Finish(/*shrink_to_fit=*/false));
-    ARROW_RETURN_NOT_OK(Aim(0, whole->size()));
-    Copy(std::string_view(*whole));
+    ARROW_ASSIGN_OR_RAISE(const auto held, unsized_->Finish(/*shrink_to_fit=*/false));
+    const int64_t size = position_;
+    ARROW_RETURN_NOT_OK(Aim(Clip(range_, size).end() - held->size(), size));
+    Copy(std::string_view(*held));
   }
   if (kept_ < wanted_.length) {
     return Status::IOError("the reply ends at byte ", position_, ", not ", wanted_.end());

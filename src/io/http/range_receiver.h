@@ -47,12 +47,13 @@ class RangeReceiver {
   Status Begin(const HttpResponse& response);
   Status Aim(int64_t position, int64_t object_size);
   void Copy(std::string_view piece);
+  Status Hold(std::string_view piece);
 
   const ByteRange range_;
   std::shared_ptr<arrow::Buffer> destination_;
   bool begun_ = false;
   Status status_;
-  // Holds a whole object whose size is known only at its end.
+  // Of an object whose size is known only at its end, the bytes that may lie in the range.
   std::optional<arrow::BufferBuilder> unsized_;
   int64_t object_size_ = 0;
   ByteRange wanted_{0, 0};

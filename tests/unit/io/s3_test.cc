@@ -3,6 +3,7 @@
 #include <array>
 #include <latch>
 
+#include "io/http/range_receiver.h"
 #include "io/remote_fixture.h"
 
 namespace calve::io {
@@ -64,6 +65,26 @@ TEST_F(S3Test, LeavesTheRestOfAnObjectThatWasNotAskedFor) {
   const ReadResult read = Ok(Start().get());
   EXPECT_EQ(read.bytes->ToString(), "234");
   EXPECT_EQ(read.object_size, 9'000'000'000);
+}
+
+TEST(RangeReceiver, HoldsLittleOfALargeObjectOfUnknownSize) {
+  constexpr int64_t kPieces = 1000;
+  const std::string piece = "0123456789" + std::string(65'526, 'x');
+  const int64_t size = kPieces * std::ssize(piece);
+  HttpResponse response;
+  response.status = 200;
+  response.headers = {{"transfer-encoding", "chunked"}};
+  const arrow::MemoryPool& pool = *arrow::default_memory_pool();
+  for (const auto& [range, expected] :
+       {std::pair{ByteRange{size / 2 - 2, 5}, "xx012"}, {{ByteRange::kTail, 5}, "xxxxx"}}) {
+    RangeReceiver receiver(range, Ok(arrow::AllocateBuffer(range.length)));
+    const int64_t before = pool.bytes_allocated();
+    for (int64_t i = 0; i < kPieces; ++i) ASSERT_TRUE(receiver.Take(response, piece));
+    EXPECT_LT(pool.bytes_allocated() - before, size / 100);
+    const ReadResult read = Ok(receiver.Finish(response));
+    EXPECT_EQ(read.bytes->ToString(), expected);
+    EXPECT_EQ(read.object_size, size);
+  }
 }
 
 TEST_F(S3Test, EscapesKeysOnceAndNeverTidiesThem) {
