@@ -4,6 +4,7 @@
 #include <array>
 
 #include "read/columns/vectorised.h"
+#include "read/parquet/gather.h"
 
 namespace calve::read::parquet_format {
 namespace {
@@ -62,12 +63,13 @@ bool ValueDecoder::ReadIndices(const Selection& values, uint32_t* out) {
     }
     return indices_.Skip(values.total - at);
   }
-  if (!indices_.Read(out, values.total)) return false;
-  if (!values.is_all()) {
-    const uint32_t* const picks = values.picks;
-    const uint32_t base = values.base;
-    for (int64_t i = 0, count = values.count; i < count; ++i) out[i] = out[picks[i] - base];
-  }
+  if (values.is_all()) return indices_.Read(out, values.total);
+  // Picking in place is slower: each load may have to wait for the stores before it.
+  std::array<uint32_t, kIndicesAtOnce> all;
+  if (!indices_.Read(all.data(), values.total)) return false;
+  Gather(reinterpret_cast<const uint8_t*>(all.data()), sizeof(uint32_t),
+         {values.picks, static_cast<size_t>(values.count)}, values.base,
+         reinterpret_cast<uint8_t*>(out));
   return true;
 }
 
