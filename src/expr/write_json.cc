@@ -6,7 +6,7 @@
 #include "expr/column_name.h"
 #include "expr/expr_json.h"
 #include "expr/rewrite.h"
-#include "format/literal_text.h"
+#include "format/literal_json.h"
 
 namespace calve::expr {
 namespace {
@@ -104,14 +104,10 @@ class Writer {
   }
 
   void WriteValue(const format::Type& type, const Literal& value) {
-    if (type.id == TypeId::kBoolean) {
-      out_.Bool(value.boolean());
-    } else if (type.id == TypeId::kInt || type.id == TypeId::kLong) {
-      out_.Int(value.integer());
-    } else if (type.is_floating()) {
+    if (type.is_floating()) {
       out_.Double(value.real());
     } else {
-      out_.String(format::LiteralToText(type, value));
+      format::WriteLiteral(out_, type, value);
     }
   }
 

@@ -7,6 +7,7 @@
 
 #include "format/literal_text.h"
 #include "format/text.h"
+#include "format/time_units.h"
 
 namespace calve::format {
 namespace {
@@ -128,6 +129,12 @@ void WriteNested(JsonWriter& out, const Type& type, const Literal& value) {
   out.EndObject();
 }
 
+// No text reads back as such a time, but its count of microseconds does.
+bool IsOutsideTheDay(const Type& type, const Literal& value) {
+  return type.id == TypeId::kTime && value.is_integer() &&
+         FloorDiv(value.integer(), kSecondsPerDay * kMicrosPerSecond) != 0;
+}
+
 // Readers take a float through a double, which now and then rounds its shortest form wrongly.
 double ShortestThatReadsBack(const Type& type, const Literal& value) {
   const double shortest = ParseNumber<double>(LiteralToText(type, value)).value_or(value.real());
@@ -151,6 +158,8 @@ void WriteLiteral(JsonWriter& out, const Type& type, const Literal& value) {
     WriteNested(out, type, value);
   } else if (type.id == TypeId::kBoolean || type.id == TypeId::kInt || type.id == TypeId::kLong) {
     out.Raw(LiteralToText(type, value));
+  } else if (IsOutsideTheDay(type, value)) {
+    out.Int(value.integer());
   } else if (type.is_floating()) {
     out.Double(ShortestThatReadsBack(type, value));
   } else {

@@ -51,6 +51,10 @@ TEST(LiteralJson, ReadsLooseSpellingsAndWritesTheSpecs) {
       {"boolean", R"("TRUE")", "true"},
       {"decimal(9,2)", "1.5", R"("1.50")"},
       {"date", "1", R"("1970-01-02")"},
+      {"time", "0", R"("00:00:00")"},
+      {"time", "86399999999", R"("23:59:59.999999")"},
+      {"time", "86400000000", "86400000000"},
+      {"time", "-1", "-1"},
       {"timestamptz", R"("1970-01-01T01:00:00.100+01:00")", R"("1970-01-01T00:00:00.1+00:00")"},
       {"binary", R"("0a")", R"("0A")"}};
   for (const auto& [name, given, expected] : cases) {
