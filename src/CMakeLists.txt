@@ -9,6 +9,13 @@ target_link_libraries(calve_parquet INTERFACE Parquet::parquet_shared)
 set(first "$<TARGET_FILE:simdjson::simdjson>,$<TARGET_FILE:OpenSSL::Crypto>")
 target_link_options(calve_parquet INTERFACE "LINKER:--push-state,--no-as-needed,${first},--pop-state")
 
+# Holds no state, so the library, its modules and the front ends each link what they use of it.
+file(GLOB base_sources CONFIGURE_DEPENDS base/*.cc)
+add_library(calve_base STATIC ${base_sources})
+set_target_properties(calve_base PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_include_directories(calve_base PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(calve_base PUBLIC Arrow::arrow_shared fmt::fmt PRIVATE simdjson::simdjson)
+
 # Always shared: the modules and front ends link it, and a process must hold one copy.
 add_library(calve SHARED ${sources})
 add_library(calve::calve ALIAS calve)
@@ -28,7 +35,7 @@ target_include_directories(calve
   PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(calve
   PUBLIC Arrow::arrow_shared
-  PRIVATE fmt::fmt libdeflate::libdeflate_shared
+  PRIVATE calve_base libdeflate::libdeflate_shared
           pugixml::pugixml roaring::roaring simdjson::simdjson unordered_dense::unordered_dense
           BZip2::BZip2 LibLZMA::LibLZMA Snappy::snappy zstd::libzstd_shared
           absl::time yaml-cpp::yaml-cpp
@@ -44,7 +51,7 @@ function(calve_add_module name pattern)
   calve_compile_by_folder(calve_${name})
   target_compile_definitions(calve_${name} PRIVATE CALVE_VERSION="${PROJECT_VERSION}")
   target_include_directories(calve_${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-  target_link_libraries(calve_${name} PRIVATE calve fmt::fmt ${ARGN})
+  target_link_libraries(calve_${name} PRIVATE calve calve_base ${ARGN})
   add_dependencies(calve_modules calve_${name})
   install(TARGETS calve_${name} DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 endfunction()
@@ -69,7 +76,7 @@ if(CALVE_BUILD_CLI)
     PRIVATE CALVE_VERSION="${PROJECT_VERSION}" CALVE_TO_LIBRARIES="${CALVE_TO_LIBRARIES}")
   target_include_directories(calve_cli PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(calve_cli
-    PRIVATE calve CLI11::CLI11 fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+    PRIVATE calve calve_base CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
   add_dependencies(calve_cli calve_modules)
 endif()
 

@@ -9,7 +9,7 @@
 
 #include "avro/codec.h"
 #include "avro/cursor.h"
-#include "runtime/status.h"
+#include "base/status.h"
 
 namespace calve::avro {
 

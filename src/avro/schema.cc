@@ -5,12 +5,10 @@
 #include <unordered_map>
 #include <utility>
 
-#include "format/json.h"
+#include "base/json.h"
 
 namespace calve::avro {
 namespace {
-
-using format::Json;
 
 constexpr int kMaxDepth = 256;
 // A few lines that name a type and use it twice can stand for an exponential number of nodes.
@@ -169,7 +167,7 @@ class Parser {
 };
 
 Result<NodePtr> ParseText(std::string_view json) {
-  ARROW_ASSIGN_OR_RAISE(const auto document, format::JsonDocument::Parse(json));
+  ARROW_ASSIGN_OR_RAISE(const auto document, JsonDocument::Parse(json));
   return Parser().Parse(document.root(), "", 0);
 }
 

@@ -9,7 +9,7 @@
 
 #include "avro/cursor.h"
 #include "avro/skip.h"
-#include "runtime/status.h"
+#include "base/status.h"
 
 namespace calve::avro {
 

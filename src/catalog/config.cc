@@ -8,7 +8,7 @@
 #include <map>
 #include <utility>
 
-#include "format/text.h"
+#include "base/text.h"
 #include "io/remote/settings.h"
 #include "io/uri.h"
 
@@ -26,7 +26,7 @@ struct Settings {
 
 Status Flatten(const YAML::Node& map, const std::string& prefix, int& nodes, Properties& out) {
   for (const auto& member : map) {
-    const std::string key = prefix + format::AsciiLower(member.first.Scalar());
+    const std::string key = prefix + AsciiLower(member.first.Scalar());
     if (++nodes > kMostNodes || key.size() > kLongestKey) {
       return Status::Invalid("it is too large or too deeply nested");
     }
@@ -43,7 +43,7 @@ Status ReadDocument(const YAML::Node& root, Settings& settings) {
   if (!root.IsMap()) return Status::Invalid("expected a map with the key 'catalog'");
   int nodes = 0;
   for (const auto& member : root) {
-    const std::string key = format::AsciiLower(member.first.Scalar());
+    const std::string key = AsciiLower(member.first.Scalar());
     if (key == "default-catalog") settings.default_name = member.second.Scalar();
     if (key != "catalog" || member.second.IsNull()) continue;
     if (!member.second.IsMap()) return Status::Invalid("'catalog' must map names to settings");
@@ -52,7 +52,7 @@ Status ReadDocument(const YAML::Node& root, Settings& settings) {
         return Status::Invalid("line ", catalog.first.Mark().line + 1,
                                ": a catalog's settings must be a map");
       }
-      Properties& properties = settings.by_catalog[format::AsciiLower(catalog.first.Scalar())];
+      Properties& properties = settings.by_catalog[AsciiLower(catalog.first.Scalar())];
       ARROW_RETURN_NOT_OK(Flatten(catalog.second, "", nodes, properties));
     }
   }
@@ -92,7 +92,7 @@ std::string KeyOf(std::string_view spelled) {
 void ReadVariables(Settings& settings) {
   constexpr std::string_view kCatalog = "pyiceberg_catalog__";
   for (const auto& [spelled, value] : io::ProcessVariables()) {
-    const std::string name = format::AsciiLower(spelled);
+    const std::string name = AsciiLower(spelled);
     if (name == "pyiceberg_default_catalog") settings.default_name = value;
     if (!name.starts_with(kCatalog)) continue;
     const std::string path = KeyOf(std::string_view(name).substr(kCatalog.size()));
@@ -118,7 +118,7 @@ Result<CatalogConfig> LoadConfig(std::string_view name, const Properties& given)
   if (config.name.empty()) config.name = variables.default_name;
   if (config.name.empty()) config.name = file.default_name;
   if (config.name.empty()) config.name = "default";
-  const std::string lower = format::AsciiLower(config.name);
+  const std::string lower = AsciiLower(config.name);
   config.properties =
       Merged(Merged(std::move(file.by_catalog[lower]), variables.by_catalog[KeyOf(lower)]), given);
   return config;

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/status.h"
 #include "calve/options.h"
-#include "runtime/status.h"
 
 namespace calve::catalog {
 

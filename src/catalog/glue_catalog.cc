@@ -3,17 +3,14 @@
 #include <functional>
 #include <utility>
 
+#include "base/json_writer.h"
+#include "base/text.h"
 #include "catalog/catalog.h"
 #include "catalog/service.h"
-#include "format/json_writer.h"
-#include "format/text.h"
 #include "io/s3/config.h"
 
 namespace calve::catalog {
 namespace {
-
-using format::Json;
-using format::JsonDocument;
 
 std::string Parameter(Json table, std::string_view key) {
   const std::optional<Json> parameters = table.Find("Parameters");
@@ -21,9 +18,7 @@ std::string Parameter(Json table, std::string_view key) {
   return value ? std::string(value->AsString().ValueOr("")) : "";
 }
 
-bool IsIceberg(Json table) {
-  return format::AsciiLower(Parameter(table, "table_type")) == "iceberg";
-}
+bool IsIceberg(Json table) { return AsciiLower(Parameter(table, "table_type")) == "iceberg"; }
 
 Status CheckOneLevel(const Namespace& levels) {
   if (levels.size() <= 1) return Status::OK();
@@ -89,7 +84,7 @@ class GlueCatalog final : public Catalog {
   }
 
   Result<JsonDocument> Call(const std::string& action, const Properties& members) {
-    format::JsonWriter body;
+    JsonWriter body;
     body.BeginObject();
     if (!id_.empty()) body.Key("CatalogId").String(id_);
     for (const auto& [key, value] : members) body.Key(key).String(value);

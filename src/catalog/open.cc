@@ -7,11 +7,11 @@
 #include <array>
 #include <utility>
 
+#include "base/text.h"
 #include "catalog/catalog.h"
 #include "catalog/metadata_file.h"
 #include "catalog/metadata_name.h"
 #include "catalog/sqlite/sql_catalog.h"
-#include "format/text.h"
 #include "io/open_store.h"
 #include "io/relocate.h"
 #include "io/uri.h"
@@ -31,8 +31,7 @@ std::string HowToConfigure(const CatalogConfig& config) {
 
 // A type, or the name of a class without its package and its "Catalog".
 std::string TypeOf(const Properties& properties) {
-  std::string type =
-      format::AsciiLower(Lookup(properties, {"type", "catalog-impl", "py-catalog-impl"}));
+  std::string type = AsciiLower(Lookup(properties, {"type", "catalog-impl", "py-catalog-impl"}));
   type.erase(0, type.rfind('.') + 1);
   if (type.ends_with("catalog")) type.erase(type.rfind("catalog"));
   if (!type.empty()) return type;

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "catalog/config.h"
-#include "format/text.h"
 #include "io/blocking.h"
 #include "io/s3/identity.h"
 #include "io/store.h"
@@ -26,7 +26,7 @@ constexpr size_t kShortestSecret = 4;
 constexpr int kSignerThreads = 2;
 
 bool IsSecretKey(std::string_view spelling) {
-  const std::string key = format::AsciiLower(spelling);
+  const std::string key = AsciiLower(spelling);
   const auto has = [&](std::string_view word) { return key.find(word) != std::string::npos; };
   return key.ends_with("token") || key.ends_with("credential") || has("secret") ||
          has("password") || has("sas-token.") || key.ends_with("key") ||
@@ -40,13 +40,13 @@ bool IsThrottled(const io::HttpResponse& response) {
 
 // The error in a body of Iceberg's, OAuth2's or AWS's form, which leaves out stack traces.
 std::string WordsOf(const std::string& body) {
-  const Result<format::JsonDocument> document = format::JsonDocument::Parse(body);
+  const Result<JsonDocument> document = JsonDocument::Parse(body);
   if (!document.ok()) return body;
-  format::Json error = document->root();
+  Json error = document->root();
   if (const auto inner = error.Find("error"); inner && inner->is_object()) error = *inner;
   std::string words;
   for (const char* key : {"type", "__type", "error", "message", "Message", "error_description"}) {
-    const std::optional<format::Json> part = error.Find(key);
+    const std::optional<Json> part = error.Find(key);
     if (!part || !part->is_string()) continue;
     words.append(words.empty() ? "" : ": ").append(*part->AsString());
   }
@@ -153,10 +153,10 @@ Result<io::HttpResponse> Service::Send(io::HttpRequest request,
   }
 }
 
-Result<format::JsonDocument> Service::Parse(const io::HttpRequest& request,
-                                            const io::HttpResponse& response) const {
+Result<JsonDocument> Service::Parse(const io::HttpRequest& request,
+                                    const io::HttpResponse& response) const {
   if (response.successful()) {
-    Result<format::JsonDocument> document = format::JsonDocument::Parse(response.body);
+    Result<JsonDocument> document = JsonDocument::Parse(response.body);
     ARROW_RETURN_NOT_OK(Within(NameOf(request), document.status()));
     // Every member of a page is optional, so any other value would pass for an empty page.
     if (document->root().is_object()) return document;
@@ -205,7 +205,7 @@ Status WithRemedy(const Status& status, std::string_view remedy) {
   return status.WithMessage(status.message(), "; ", remedy);
 }
 
-Result<bool> Pages::Advance(format::Json reply, std::string_view key) {
+Result<bool> Pages::Advance(Json reply, std::string_view key) {
   token_.clear();
   ARROW_RETURN_NOT_OK(reply.ReadOptional(key, token_));
   if (token_.empty()) return false;

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/json.h"
 #include "calve/options.h"
-#include "format/json.h"
 #include "io/credentials.h"
 #include "io/http/client.h"
 #include "io/http/retry.h"
@@ -45,8 +45,8 @@ class Service {
 
   /// The JSON object of a 2xx reply. Any other gives a failure with the URL, the status and the
   /// server's words, which `io::IsNotFound` and `io::IsAccessDenied` recognise.
-  Result<format::JsonDocument> Parse(const io::HttpRequest& request,
-                                     const io::HttpResponse& response) const;
+  Result<JsonDocument> Parse(const io::HttpRequest& request,
+                             const io::HttpResponse& response) const;
 
   void AddSecret(const std::string& secret);
   void AddSecrets(const Properties& properties);
@@ -69,7 +69,7 @@ Status WithRemedy(const Status& status, std::string_view remedy);
 class Pages {
  public:
   /// Whether there is a page after the one that `reply` is. `key` names its token.
-  Result<bool> Advance(format::Json reply, std::string_view key);
+  Result<bool> Advance(Json reply, std::string_view key);
   /// Empty for the first page.
   const std::string& token() const { return token_; }
 

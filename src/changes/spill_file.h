@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
+#include "base/status.h"
 #include "io/descriptor.h"
-#include "runtime/status.h"
 
 namespace calve::changes {
 

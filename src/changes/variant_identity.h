@@ -2,8 +2,8 @@
 
 #include <string_view>
 
+#include "base/status.h"
 #include "changes/record.h"
-#include "runtime/status.h"
 
 namespace calve::changes {
 

@@ -10,7 +10,7 @@
 
 #include <array>
 
-#include "format/amount_text.h"
+#include "base/amount_text.h"
 
 namespace calve::check {
 namespace {
@@ -78,7 +78,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> Findings::Take(int64_t most) {
 }
 
 std::string Counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", format::Grouped(count), noun, count == 1 ? "" : "s");
+  return fmt::format("{} {}{}", Grouped(count), noun, count == 1 ? "" : "s");
 }
 
 }  // namespace calve::check

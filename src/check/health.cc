@@ -6,15 +6,12 @@
 #include <cmath>
 #include <map>
 
-#include "format/amount_text.h"
-#include "format/text.h"
+#include "base/amount_text.h"
+#include "base/text.h"
 #include "plan/manifest_reader.h"
 
 namespace calve::check {
 namespace {
-
-using format::Grouped;
-using format::SizeText;
 
 // The defaults of Iceberg's table properties.
 constexpr int64_t kTargetFileSize = 512 << 20;
@@ -45,7 +42,7 @@ int64_t Health::Setting(std::string_view key, int64_t otherwise) const {
   const Properties& properties = subject_.request.table->properties;
   const auto found = properties.find(key);
   if (found == properties.end()) return otherwise;
-  const int64_t number = format::ParseNumber<int64_t>(found->second).value_or(0);
+  const int64_t number = ParseNumber<int64_t>(found->second).value_or(0);
   return number > 0 ? number : otherwise;
 }
 

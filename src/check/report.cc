@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "format/amount_text.h"
+#include "base/amount_text.h"
 #include "format/literal_text.h"
 #include "format/time_units.h"
 
@@ -64,7 +64,7 @@ void DescribeFailure(const Outcome& outcome, std::optional<int64_t> recorded_siz
     finding.kind = "truncated";
     finding.recorded = recorded_size;
     finding.actual = outcome.size;
-    finding.message = fmt::format("{} of {} are left: {}", format::Grouped(*outcome.size),
+    finding.message = fmt::format("{} of {} are left: {}", Grouped(*outcome.size),
                                   Counted(recorded_size.value_or(0), "byte"), finding.message);
   }
 }
@@ -107,7 +107,7 @@ void Report::AddOutcome(Finding about, std::optional<int64_t> recorded_size,
     about.recorded = recorded_size;
     about.actual = outcome.size;
     about.message = fmt::format("the file has {}, but is recorded with {}",
-                                Counted(*outcome.size, "byte"), format::Grouped(*recorded_size));
+                                Counted(*outcome.size, "byte"), Grouped(*recorded_size));
     about.remedy =
         "Rewrite the file, or register it again with its true size: calve reads it, but a reader "
         "that trusts the recorded size fails.";
@@ -145,7 +145,7 @@ Status Report::AddFile(const ContentFile& file, const Outcome& outcome) {
   finding.actual = outcome.rows;
   finding.message =
       fmt::format("it has {}, but its manifest records {}",
-                  Counted(outcome.rows.value_or(0), "row"), format::Grouped(file.record_count));
+                  Counted(outcome.rows.value_or(0), "row"), Grouped(file.record_count));
   finding.remedy =
       "If the file was replaced, restore it. If the manifest is wrong, read with "
       "read.record-counts=footer until the file is rewritten.";

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "format/amount_text.h"
+#include "base/amount_text.h"
 #include "plan/manifest_list.h"
 #include "plan/manifest_reader.h"
 
@@ -34,9 +34,8 @@ bool Totals::Compare(const Subject& subject, Findings& findings) const {
          .kind = "wrong_total",
          .recorded = recorded,
          .actual = actual,
-         .message =
-             fmt::format("the summary of snapshot {} has {} = {}, but its manifests hold {}",
-                         snapshot.id, key, format::Grouped(recorded), format::Grouped(actual)),
+         .message = fmt::format("the summary of snapshot {} has {} = {}, but its manifests hold {}",
+                                snapshot.id, key, Grouped(recorded), Grouped(actual)),
          .remedy = may_be_lost
                        ? "Check earlier snapshots to find the commit that lost entries, and roll "
                          "back to before it. If only the summary is wrong, set "

@@ -5,9 +5,9 @@
 #include <tuple>
 #include <utility>
 
+#include "base/text.h"
 #include "expr/lexer.h"
 #include "expr/parse.h"
-#include "format/text.h"
 
 namespace calve::expr {
 namespace {
@@ -17,9 +17,7 @@ using format::Field;
 // An index costs about as much as this many passes over the fields.
 constexpr int64_t kSearchesBeforeIndex = 16;
 
-std::string IndexKey(std::string_view name) {
-  return format::AsciiLower(name.substr(0, name.find('.')));
-}
+std::string IndexKey(std::string_view name) { return AsciiLower(name.substr(0, name.find('.'))); }
 
 size_t EditDistance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
@@ -46,7 +44,7 @@ void FindNearest(const std::vector<Field>& fields, const std::string& prefix,
   constexpr size_t kComparedBytes = 100;
   wanted = wanted.substr(0, kComparedBytes);
   for (const Field& field : fields) {
-    const std::string own = format::AsciiLower(field.name).substr(0, kComparedBytes);
+    const std::string own = AsciiLower(field.name).substr(0, kComparedBytes);
     const std::string full = (prefix + own).substr(0, kComparedBytes);
     const size_t distance = std::min(EditDistance(wanted, full), EditDistance(wanted, own) + 1);
     if (nearest.field == nullptr || distance < nearest.distance) nearest = {&field, distance};
@@ -56,7 +54,7 @@ void FindNearest(const std::vector<Field>& fields, const std::string& prefix,
 
 Status UnknownColumn(const std::string& name, const format::Schema& schema) {
   Nearest nearest;
-  FindNearest(schema.fields(), "", format::AsciiLower(name), nearest);
+  FindNearest(schema.fields(), "", AsciiLower(name), nearest);
   if (nearest.field == nullptr || nearest.distance > std::max<size_t>(name.size() / 2, 1)) {
     return Status::Invalid("no column named '", name, "'");
   }
@@ -95,8 +93,7 @@ void ColumnNames::Collect(const std::vector<Field>& fields, std::string_view nam
     const size_t length = field.name.size();
     if (length > name.size() || (length < name.size() && name[length] != '.')) return;
     const bool exact = name.starts_with(field.name);
-    if (!exact && format::AsciiLower(name.substr(0, length)) != format::AsciiLower(field.name))
-      return;
+    if (!exact && AsciiLower(name.substr(0, length)) != AsciiLower(field.name)) return;
     const int so_far = differences + (exact ? 0 : 1);
     if (length == name.size()) {
       matches.push_back({&field, so_far});
@@ -172,7 +169,7 @@ bool IsReservedWord(std::string_view word) {
   static constexpr std::string_view kWords[] = {
       "and",  "or",   "not",  "in",    "is",           "between",
       "like", "null", "true", "false", "current_date", "current_timestamp"};
-  return std::ranges::find(kWords, format::AsciiLower(word)) != std::end(kWords);
+  return std::ranges::find(kWords, AsciiLower(word)) != std::end(kWords);
 }
 
 Result<Term> TermFor(const Field& field, const format::Schema& schema) {

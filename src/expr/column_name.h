@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/status.h"
 #include "expr/expr.h"
-#include "runtime/status.h"
 
 namespace calve::expr {
 

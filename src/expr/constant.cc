@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "base/text.h"
 #include "format/literal_text.h"
-#include "format/text.h"
 
 namespace calve::expr {
 namespace {
@@ -39,7 +39,7 @@ constexpr Unit kUnits[] = {
 };
 
 const Unit* FindUnit(std::string_view word) {
-  std::string name = format::AsciiLower(word);
+  std::string name = AsciiLower(word);
   if (name.ends_with('s')) name.pop_back();
   const Unit* unit = std::ranges::find(kUnits, name, &Unit::name);
   return unit == std::end(kUnits) ? nullptr : unit;
@@ -49,7 +49,7 @@ const Unit* FindUnit(std::string_view word) {
 std::string_view TakeRun(std::string_view& text, std::string_view characters, bool among) {
   const size_t end = among ? text.find_first_not_of(characters) : text.find_first_of(characters);
   const std::string_view run = text.substr(0, end);
-  text = format::TrimBlanks(text.substr(run.size()));
+  text = TrimBlanks(text.substr(run.size()));
   return run;
 }
 
@@ -141,7 +141,7 @@ Int128 Constant::InstantNanos(const TimeZone& zone) const {
 }
 
 Result<Constant> ReadConstant(Kind kind, std::string_view text) {
-  text = format::TrimBlanks(text);
+  text = TrimBlanks(text);
   std::string_view example;
   switch (kind) {
     case Kind::kBytes:

@@ -3,8 +3,8 @@
 #include <limits>
 #include <utility>
 
+#include "base/text.h"
 #include "format/literal_text.h"
-#include "format/text.h"
 
 namespace calve::expr {
 namespace {
@@ -55,7 +55,7 @@ Result<Converted> ToExactNumber(std::string_view text, const Type& type) {
 template <typename Real>
 Result<Converted> ToReal(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
-  if (const auto value = format::ParseNumber<Real>(text)) return Converted{Literal::Real(*value)};
+  if (const auto value = ParseNumber<Real>(text)) return Converted{Literal::Real(*value)};
   const auto number = format::ParseDecimal(text);
   if (!number) return Status::Invalid("'", text, "' is not a number");
   // It is out of range: so small that it rounds to zero, or else short only of infinity.
@@ -66,7 +66,7 @@ Result<Converted> ToReal(std::string_view text) {
 }
 
 Result<Converted> ToBoolean(std::string_view text) {
-  const std::string word = format::AsciiLower(text);
+  const std::string word = AsciiLower(text);
   if (word == "true" || word == "1") return Converted{Literal::Boolean(true)};
   if (word == "false" || word == "0") return Converted{Literal::Boolean(false)};
   return Status::Invalid("'", text, "' is neither true nor false");
@@ -83,7 +83,7 @@ Converted ToFixed(std::string bytes, const Type& type) {
 
 // A number's or a string's text, read as a value of the type.
 Result<Converted> FromText(const Constant& constant, const Type& type, const TimeZone& zone) {
-  const std::string_view trimmed = format::TrimBlanks(constant.text);
+  const std::string_view trimmed = TrimBlanks(constant.text);
   switch (type.id) {
     case TypeId::kBoolean:
       return ToBoolean(trimmed);

@@ -3,9 +3,9 @@
 #include <array>
 #include <string_view>
 
+#include "base/json.h"
+#include "base/json_writer.h"
 #include "expr/expr.h"
-#include "format/json.h"
-#include "format/json_writer.h"
 
 namespace calve::expr {
 
@@ -18,9 +18,9 @@ inline constexpr std::array<std::string_view, static_cast<size_t>(Op::kNotStarts
 /// Writes one JSON value in the `term` grammar, which Java reads. JSON has no infinity, so a test
 /// against one is written as the same test against the greatest finite value. A field that its name
 /// would not single out in `schema` is written by id.
-void WriteExpr(const Expr& expr, const format::Schema& schema, format::JsonWriter& out);
+void WriteExpr(const Expr& expr, const format::Schema& schema, JsonWriter& out);
 
 /// Reads the `term` grammar or that of the expression spec, and binds it. Names must match exactly.
-Result<ExprPtr> ParseExpr(const format::Json& json, const format::Schema& schema);
+Result<ExprPtr> ParseExpr(const Json& json, const format::Schema& schema);
 
 }  // namespace calve::expr

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "format/text.h"
+#include "base/text.h"
 
 namespace calve::expr {
 namespace {
@@ -77,7 +77,7 @@ Status TakeToken(std::string_view& rest, Token& token) {
 
 bool Token::Is(std::string_view spelling) const {
   return (kind == TokenKind::kWord || kind == TokenKind::kSymbol) &&
-         text.size() == spelling.size() && format::AsciiLower(text) == spelling;
+         text.size() == spelling.size() && AsciiLower(text) == spelling;
 }
 
 Result<std::vector<Token>> Tokenize(std::string_view text) {

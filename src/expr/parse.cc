@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "expr/column_name.h"
 #include "expr/lexer.h"
 #include "expr/sql_logic.h"
-#include "format/text.h"
 
 namespace calve::expr {
 namespace {
@@ -216,8 +216,7 @@ class Parser {
     if (token.kind == Token::Kind::kNumber) return Constant{Kind::kNumber, Next().text};
     if (token.kind == Token::Kind::kString) return Constant{Kind::kString, Next().text};
     if (Take("null")) return Constant{};
-    if (Take("true") || Take("false"))
-      return Constant{Kind::kBoolean, format::AsciiLower(token.text)};
+    if (Take("true") || Take("false")) return Constant{Kind::kBoolean, AsciiLower(token.text)};
     if (token.Is("current_date") || token.Is("current_timestamp") ||
         (token.Is("now") && Peek(1).Is("("))) {
       return Clock();
@@ -310,7 +309,7 @@ Result<ExprPtr> ParseFilter(std::string_view text, const format::Schema& schema,
 Result<int64_t> ParseInstant(std::string_view text, const ParseOptions& options) {
   ARROW_ASSIGN_OR_RAISE(const TimeZone zone, TimeZone::Make(options.timezone));
   Int128 micros = 0;
-  if (const auto millis = format::ParseNumber<int64_t>(format::TrimBlanks(text))) {
+  if (const auto millis = ParseNumber<int64_t>(TrimBlanks(text))) {
     micros = Int128{*millis} * 1000;
   } else {
     ARROW_ASSIGN_OR_RAISE(const Constant moment, ReadConstant(Kind::kInstant, text));

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/status.h"
 #include "expr/expr.h"
-#include "runtime/status.h"
 
 namespace calve::expr {
 

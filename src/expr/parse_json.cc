@@ -3,17 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "expr/column_name.h"
 #include "expr/conversion.h"
 #include "expr/expr_json.h"
 #include "format/literal_text.h"
-#include "format/text.h"
 
 // JsonDocument limits the nesting, and so the recursion here.
 namespace calve::expr {
 namespace {
 
-using format::Json;
 using format::Schema;
 using format::TypeId;
 using Kind = Constant::Kind;
@@ -43,7 +42,7 @@ std::string_view DeclaredType(const Json& json, std::string_view inherited) {
 // In lower case, with hyphens.
 Result<std::string> TypeOf(const Json& json) {
   ARROW_ASSIGN_OR_RAISE(const std::string_view spelling, StringAt(json, "type"));
-  std::string type = format::AsciiLower(spelling);
+  std::string type = AsciiLower(spelling);
   std::ranges::replace(type, '_', '-');
   return type;
 }
@@ -177,7 +176,7 @@ Result<Constant> ParseConstant(const Json& json, const format::Type& type,
   }
   if (integer) return Constant{Kind::kNumber, std::to_string(*integer)};
   ARROW_ASSIGN_OR_RAISE(const double real, json.AsDouble());
-  return Constant{Kind::kNumber, format::FormatReal(real)};
+  return Constant{Kind::kNumber, FormatReal(real)};
 }
 
 Result<Converted> ParseLiteral(const Json& json, const format::Type& type,

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "format/literal_text.h"
-#include "format/text.h"
 #include "format/time_units.h"
 
 namespace calve::expr {
@@ -27,7 +27,7 @@ bool IsZoneName(std::string_view name) {
 
 Result<TimeZone> TimeZone::Make(std::string_view name) {
   TimeZone zone;
-  if (format::AsciiLower(name) == "utc") return zone;
+  if (AsciiLower(name) == "utc") return zone;
   if (const std::optional<int32_t> offset = format::ParseUtcOffset(name)) {
     zone.offset_seconds_ = *offset;
     return zone;

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/status.h"
 #include "format/literal.h"
-#include "runtime/status.h"
 
 namespace calve::expr {
 

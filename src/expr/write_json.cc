@@ -11,7 +11,6 @@
 namespace calve::expr {
 namespace {
 
-using format::JsonWriter;
 using format::Literal;
 using format::TypeId;
 

@@ -9,7 +9,7 @@ calve_compile_by_folder(calve_flight)
 target_include_directories(calve_flight PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(calve_flight
   PUBLIC calve
-  PRIVATE ArrowFlight::arrow_flight_shared fmt::fmt OpenSSL::Crypto simdjson::simdjson
+  PRIVATE calve_base ArrowFlight::arrow_flight_shared OpenSSL::Crypto simdjson::simdjson
           Threads::Threads)
 
 if(TARGET calve_cli)

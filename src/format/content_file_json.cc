@@ -7,9 +7,9 @@
 #include <array>
 #include <map>
 
+#include "base/text.h"
 #include "format/literal_text.h"
 #include "format/partition_spec_json.h"
-#include "format/text.h"
 
 namespace calve::format {
 namespace {

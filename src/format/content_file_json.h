@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/json.h"
+#include "base/json_writer.h"
 #include "format/content_file.h"
-#include "format/json.h"
-#include "format/json_writer.h"
 
 // A file as Java's tasks and REST scan planning spell it. Neither has the sequence number.
 namespace calve::format {

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/text.h"
 #include "format/literal_text.h"
-#include "format/text.h"
 #include "format/time_units.h"
 
 namespace calve::format {

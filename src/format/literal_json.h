@@ -1,7 +1,7 @@
 #pragma once
 
-#include "format/json.h"
-#include "format/json_writer.h"
+#include "base/json.h"
+#include "base/json_writer.h"
 #include "format/type.h"
 
 namespace calve::format {

@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "format/text.h"
+#include "base/text.h"
 #include "format/time_units.h"
 
 namespace calve::format {
@@ -37,15 +37,6 @@ template <typename Value, typename Make>
 std::optional<Literal> Wrap(std::optional<Value> value, Make make) {
   if (!value) return std::nullopt;
   return make(std::move(*value));
-}
-
-template <typename Real>
-std::string ShortestText(Real value) {
-  if (std::isnan(value)) return "NaN";
-  if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
-  std::string text = fmt::format("{}", value);
-  if (text.find_first_of(".e") == std::string::npos) text += ".0";
-  return text;
 }
 
 std::string ItemsToText(const Type& type, const std::vector<Literal>& items) {
@@ -123,8 +114,6 @@ std::string FormatDecimal(Int128 unscaled, int32_t scale) {
   if (text.size() - sign <= places) text.insert(sign, places + 1 + sign - text.size(), '0');
   return text.insert(text.size() - places, 1, '.');
 }
-
-std::string FormatReal(double value) { return ShortestText(value); }
 
 std::optional<std::string> ParseHex(std::string_view text) {
   if (text.size() % 2 != 0) return std::nullopt;
@@ -214,8 +203,8 @@ std::string LiteralToText(const Type& type, const Literal& value) {
   if (value.is_boolean()) return value.boolean() ? "true" : "false";
   if (value.is_decimal()) return FormatDecimal(value.decimal(), type.scale);
   if (value.is_real()) {
-    return type.id == TypeId::kFloat ? ShortestText(static_cast<float>(value.real()))
-                                     : ShortestText(value.real());
+    return type.id == TypeId::kFloat ? FormatReal(static_cast<float>(value.real()))
+                                     : FormatReal(value.real());
   }
   if (value.is_integer()) {
     if (type.is_timestamp()) return FormatTimestamp(type, value.integer());

@@ -48,10 +48,6 @@ std::string FormatDecimal(Int128 unscaled, int32_t scale);
 /// `exponent` is from 0 to 38.
 Int128 PowerOfTen(int32_t exponent);
 
-/// The fewest digits that read back, always with a fraction or an exponent; or `NaN`, `Infinity`,
-/// `-Infinity`.
-std::string FormatReal(double value);
-
 /// Either letter case in; 16 bytes.
 std::optional<std::string> ParseUuid(std::string_view text);
 std::string FormatUuid(std::string_view bytes);

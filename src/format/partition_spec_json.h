@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "format/json.h"
-#include "format/json_writer.h"
+#include "base/json.h"
+#include "base/json_writer.h"
 #include "format/partition_spec.h"
 
 namespace calve::format {

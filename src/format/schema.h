@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/status.h"
 #include "format/type.h"
-#include "runtime/status.h"
 
 namespace calve::format {
 

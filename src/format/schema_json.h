@@ -1,7 +1,7 @@
 #pragma once
 
-#include "format/json.h"
-#include "format/json_writer.h"
+#include "base/json.h"
+#include "base/json_writer.h"
 #include "format/schema.h"
 
 namespace calve::format {

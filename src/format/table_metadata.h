@@ -9,12 +9,12 @@
 #include <unordered_map>
 #include <vector>
 
-#include "format/json.h"
+#include "base/json.h"
+#include "base/status.h"
 #include "format/name_mapping.h"
 #include "format/partition_spec.h"
 #include "format/schema.h"
 #include "format/snapshot.h"
-#include "runtime/status.h"
 
 namespace calve::format {
 

@@ -8,8 +8,8 @@
 #include <cstring>
 #include <limits>
 
+#include "base/text.h"
 #include "format/literal_binary.h"
-#include "format/text.h"
 #include "format/time_units.h"
 
 namespace calve::format {
@@ -87,7 +87,7 @@ Transform Transform::Parse(std::string_view text) {
     const auto kind = static_cast<Kind>(i);
     if (!HasParameter(kind)) {
       if (lower == kTransformNames[i]) return {kind, 0, {}};
-    } else if (const auto argument = Arguments(lower, kTransformNames[i], "[]")) {
+    } else if (const auto argument = InBrackets(lower, kTransformNames[i], "[]")) {
       const int32_t parameter = ParseNumber<int32_t>(*argument).value_or(0);
       if (parameter > 0) return {kind, parameter, {}};
     }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "format/text.h"
+#include "base/text.h"
 
 namespace calve::format {
 namespace {
@@ -79,20 +79,20 @@ TypePtr PrimitiveFromName(std::string_view name) {
     const bool needs_more = id == TypeId::kDecimal || id == TypeId::kFixed || id >= TypeId::kStruct;
     return needs_more ? nullptr : Primitive(id);
   }
-  if (const auto arguments = Arguments(name, "decimal", "()")) {
+  if (const auto arguments = InBrackets(name, "decimal", "()")) {
     const auto [precision_text, scale_text] = SplitPair(*arguments);
     const int32_t precision = ParseNumber<int32_t>(precision_text).value_or(0);
     const int32_t scale = ParseNumber<int32_t>(scale_text).value_or(-1);
     const bool valid = precision >= 1 && precision <= 38 && scale >= 0 && scale <= 38;
     return valid ? DecimalType(precision, scale) : nullptr;
   }
-  if (const auto arguments = Arguments(name, "fixed", "[]")) {
+  if (const auto arguments = InBrackets(name, "fixed", "[]")) {
     const int32_t length = ParseNumber<int32_t>(*arguments).value_or(-1);
     return length >= 0 ? FixedType(length) : nullptr;
   }
-  if (const auto crs = Arguments(name, "geometry", "()"))
+  if (const auto crs = InBrackets(name, "geometry", "()"))
     return GeoType(TypeId::kGeometry, *crs, {});
-  if (const auto arguments = Arguments(name, "geography", "()")) {
+  if (const auto arguments = InBrackets(name, "geography", "()")) {
     const auto [crs, algorithm] = SplitPair(*arguments);
     return GeoType(TypeId::kGeography, crs, algorithm);
   }

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/status.h"
 #include "format/literal.h"
-#include "runtime/status.h"
 
 // A bounds-checked reader of Parquet's variant encoding. Both classes are views: the bytes must
 // outlive them. They are immutable, cheap to copy and thread-safe.

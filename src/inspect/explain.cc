@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/amount_text.h"
 #include "calve/inspect.h"
-#include "format/amount_text.h"
 #include "format/literal_text.h"
 #include "inspect/rows.h"
 #include "scan/state.h"
@@ -14,9 +14,6 @@
 
 namespace calve {
 namespace {
-
-using format::Grouped;
-using format::SizeText;
 
 std::string Seconds(double seconds) { return fmt::format("{:.3f} s", seconds); }
 

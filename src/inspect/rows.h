@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/status.h"
 #include "format/type.h"
-#include "runtime/status.h"
 
 // Metadata tables are small, so they are put together as literals, row by row.
 namespace calve::inspect {

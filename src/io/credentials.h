@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/status.h"
 #include "runtime/resources.h"
-#include "runtime/status.h"
 
 namespace calve::io {
 

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/status.h"
 #include "runtime/recorder.h"
-#include "runtime/status.h"
 
 namespace calve::io {
 

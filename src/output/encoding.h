@@ -4,8 +4,8 @@
 
 #include <string_view>
 
+#include "base/status.h"
 #include "calve/output.h"
-#include "runtime/status.h"
 
 namespace calve::output {
 

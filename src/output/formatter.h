@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/status.h"
 #include "output/text_buffer.h"
-#include "runtime/status.h"
 
 namespace calve::output {
 

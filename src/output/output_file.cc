@@ -14,8 +14,8 @@
 #include <system_error>
 #include <utility>
 
+#include "base/status.h"
 #include "calve/output.h"
-#include "runtime/status.h"
 
 namespace calve {
 namespace {

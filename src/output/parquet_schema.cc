@@ -7,7 +7,7 @@
 #include <map>
 #include <string>
 
-#include "format/json.h"
+#include "base/json.h"
 #include "output/extension_name.h"
 
 namespace calve::output {
@@ -24,7 +24,7 @@ using LogicalTypesById = std::map<std::string, std::shared_ptr<const LogicalType
 constexpr auto kEdgeAlgorithms =
     std::to_array<std::string_view>({"spherical", "vincenty", "thomas", "andoyer", "karney"});
 
-Result<std::string_view> StringOr(const format::Json& object, std::string_view key,
+Result<std::string_view> StringOr(const Json& object, std::string_view key,
                                   std::string_view otherwise) {
   const auto member = object.Find(key);
   return member ? member->AsString() : otherwise;
@@ -32,7 +32,7 @@ Result<std::string_view> StringOr(const format::Json& object, std::string_view k
 
 Result<std::shared_ptr<const LogicalType>> GeoType(const arrow::KeyValueMetadata& metadata) {
   ARROW_ASSIGN_OR_RAISE(const std::string text, metadata.Get("ARROW:extension:metadata"));
-  ARROW_ASSIGN_OR_RAISE(const auto document, format::JsonDocument::Parse(text));
+  ARROW_ASSIGN_OR_RAISE(const auto document, JsonDocument::Parse(text));
   ARROW_ASSIGN_OR_RAISE(std::string_view crs, StringOr(document.root(), "crs", "srid:0"));
   ARROW_ASSIGN_OR_RAISE(const auto edges, StringOr(document.root(), "edges", "planar"));
   if (crs == "OGC:CRS84") crs = "";

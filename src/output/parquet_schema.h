@@ -6,7 +6,7 @@
 
 #include <memory>
 
-#include "runtime/status.h"
+#include "base/status.h"
 
 namespace calve::output {
 

@@ -3,9 +3,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/status.h"
 #include "format/variant.h"
 #include "output/text_buffer.h"
-#include "runtime/status.h"
 
 namespace calve::output {
 

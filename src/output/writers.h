@@ -6,8 +6,8 @@
 
 #include <memory>
 
+#include "base/status.h"
 #include "calve/output.h"
-#include "runtime/status.h"
 
 // One writer for each format. Each writes to a stream, which it neither flushes nor closes.
 namespace calve::output {

@@ -5,7 +5,7 @@
 
 #include "avro/container.h"
 #include "avro/projection.h"
-#include "format/text.h"
+#include "base/text.h"
 #include "plan/manifest_reader.h"
 #include "plan/manifest_stream.h"
 #include "plan/whole_file_unit.h"
@@ -212,7 +212,7 @@ Result<Manifests> DecodeManifestList(std::string_view file) {
 std::optional<int64_t> SummaryTotal(const format::Snapshot& snapshot, std::string_view key) {
   const auto found = snapshot.summary.find(key);
   if (found == snapshot.summary.end()) return std::nullopt;
-  return format::ParseNumber<int64_t>(found->second);
+  return ParseNumber<int64_t>(found->second);
 }
 
 Status CheckListIsWhole(const format::Snapshot& snapshot, const Manifests& manifests,

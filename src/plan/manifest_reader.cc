@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/text.h"
 #include "format/literal_binary.h"
-#include "format/text.h"
 
 namespace calve::plan {
 namespace {
@@ -23,7 +23,7 @@ bool IsInteger(const Node& node) { return node.kind == Kind::kInt || node.kind =
 
 Result<int32_t> SpecIdInHeader(const avro::Header& header) {
   const std::string_view text = header.Find("partition-spec-id").value_or("0");
-  if (const std::optional<int32_t> id = format::ParseNumber<int32_t>(text)) return *id;
+  if (const std::optional<int32_t> id = ParseNumber<int32_t>(text)) return *id;
   return Status::Invalid("the header's partition-spec-id '", text, "' is not a number");
 }
 

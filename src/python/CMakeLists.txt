@@ -12,7 +12,7 @@ nanobind_add_module(calve_python
   NB_SUPPRESS_WARNINGS ${sources})
 calve_compile_by_folder(calve_python)
 target_include_directories(calve_python PRIVATE "${PROJECT_SOURCE_DIR}/src")
-target_link_libraries(calve_python PRIVATE calve Threads::Threads)
+target_link_libraries(calve_python PRIVATE calve calve_base Threads::Threads)
 add_dependencies(calve_python calve_modules)
 
 # An importable package: the module, among links to the Python sources.

@@ -2,7 +2,7 @@
 
 #include <stop_token>
 
-#include "runtime/status.h"
+#include "base/status.h"
 
 namespace calve::runtime {
 

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/status.h"
+#include "base/status.h"
 
 namespace calve::runtime {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "runtime/status.h"
+#include "base/status.h"
 
 // A module is a part of calve that brings many libraries with it and that many runs never use.
 // It lies beside libcalve, and stays loaded once it was asked for.

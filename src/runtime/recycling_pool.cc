@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/status.h"
+#include "base/status.h"
 
 namespace calve::runtime {
 namespace {

@@ -32,7 +32,7 @@ Result<Estimate<std::shared_ptr<arrow::Scalar>>> ToScalar(const format::TypePtr&
 
 Result<Shard> Shard::FromJson(std::string_view json) {
   return Guarded([&]() -> Result<Shard> {
-    ARROW_ASSIGN_OR_RAISE(const format::JsonDocument document, format::JsonDocument::Parse(json));
+    ARROW_ASSIGN_OR_RAISE(const JsonDocument document, JsonDocument::Parse(json));
     ARROW_ASSIGN_OR_RAISE(task::Shard shard, task::ShardFromJson(document.root()));
     return Shard(std::make_shared<const task::Shard>(std::move(shard)));
   });

@@ -74,7 +74,7 @@ class FileFeed final : public ShardFeed {
   }
 
   Result<task::Shard> Parse(const std::string& text) {
-    ARROW_ASSIGN_OR_RAISE(const format::JsonDocument document, format::JsonDocument::Parse(text));
+    ARROW_ASSIGN_OR_RAISE(const JsonDocument document, JsonDocument::Parse(text));
     if (task::IsShard(document.root())) return task::ShardFromJson(document.root());
     task::Shard shard;
     ARROW_ASSIGN_OR_RAISE(shard.groups.emplace_back().emplace_back(),

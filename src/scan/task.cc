@@ -43,7 +43,7 @@ task::Shard NothingToRead() {
 
 Result<Task> Task::FromJson(std::string_view json) {
   return Guarded([&]() -> Result<Task> {
-    ARROW_ASSIGN_OR_RAISE(const format::JsonDocument document, format::JsonDocument::Parse(json));
+    ARROW_ASSIGN_OR_RAISE(const JsonDocument document, JsonDocument::Parse(json));
     ARROW_ASSIGN_OR_RAISE(task::ScanTask parsed, task::TaskParser().Parse(document.root()));
     return Task(std::make_shared<const task::ScanTask>(std::move(parsed)));
   });

@@ -8,7 +8,7 @@ set_target_properties(calve_sql PROPERTIES EXPORT_NAME sql VISIBILITY_INLINES_HI
 calve_compile_by_folder(calve_sql)
 target_include_directories(calve_sql PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_include_directories(calve_sql SYSTEM PRIVATE "${DUCKDB_INCLUDE_DIR}")
-target_link_libraries(calve_sql PUBLIC calve PRIVATE "${DUCKDB_LIBRARY}" fmt::fmt Threads::Threads)
+target_link_libraries(calve_sql PUBLIC calve PRIVATE calve_base "${DUCKDB_LIBRARY}" Threads::Threads)
 
 if(TARGET calve_cli)
   add_dependencies(calve_cli calve_sql)

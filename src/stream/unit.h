@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/status.h"
 #include "io/store.h"
-#include "runtime/status.h"
 
 namespace calve::stream {
 

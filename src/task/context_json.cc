@@ -14,9 +14,6 @@
 namespace calve::task {
 namespace {
 
-using format::Json;
-using format::JsonWriter;
-
 // In the order of MissingFieldIds.
 constexpr std::array<std::string_view, 3> kMissingIdPolicies = {"refuse", "name", "position"};
 
@@ -180,7 +177,7 @@ void WriteContext(JsonWriter& out, const ScanContext& context,
 
 Result<ScanContextPtr> ContextFromJson(Json schema, std::optional<Json> spec,
                                        std::optional<Json> context) {
-  ARROW_ASSIGN_OR_RAISE(const format::JsonDocument defaults, format::JsonDocument::Parse("{}"));
+  ARROW_ASSIGN_OR_RAISE(const JsonDocument defaults, JsonDocument::Parse("{}"));
   const Json json = context.value_or(defaults.root());
   if (!json.is_object()) return json.Error("expected an object");
 

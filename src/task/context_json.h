@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
-#include "format/json.h"
-#include "format/json_writer.h"
+#include "base/json.h"
+#include "base/json_writer.h"
 #include "task/scan_context.h"
 
 namespace calve::task {
@@ -15,15 +15,15 @@ namespace calve::task {
 inline constexpr int32_t kFormatVersion = 1;
 
 /// Checks the format version in the member `key`. `what` is "task" or "shard".
-Status CheckVersion(format::Json json, std::string_view key, std::string_view what);
+Status CheckVersion(Json json, std::string_view key, std::string_view what);
 
 /// Writes, as one object, whatever differs from a bare schema's defaults. It leaves out the schema,
 /// and the spec `written_apart`.
-void WriteContext(format::JsonWriter& out, const ScanContext& context,
+void WriteContext(JsonWriter& out, const ScanContext& context,
                   std::optional<int32_t> written_apart);
 
 /// Puts those parts together again. Java's tasks have no `context`.
-Result<ScanContextPtr> ContextFromJson(format::Json schema, std::optional<format::Json> spec,
-                                       std::optional<format::Json> context);
+Result<ScanContextPtr> ContextFromJson(Json schema, std::optional<Json> spec,
+                                       std::optional<Json> context);
 
 }  // namespace calve::task

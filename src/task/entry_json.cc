@@ -8,7 +8,6 @@ namespace calve::task {
 
 using format::Content;
 using format::ContentFile;
-using format::Json;
 
 Result<ContentFile> DataFileFromJson(Json json, const ScanContext& context,
                                      format::BoundsInJson bounds) {

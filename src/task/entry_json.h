@@ -7,16 +7,16 @@
 namespace calve::task {
 
 Result<format::ContentFile> DataFileFromJson(
-    format::Json json, const ScanContext& context,
+    Json json, const ScanContext& context,
     format::BoundsInJson bounds = format::BoundsInJson::kHex);
 Result<format::ContentFile> DeleteFileFromJson(
-    format::Json json, const ScanContext& context,
+    Json json, const ScanContext& context,
     format::BoundsInJson bounds = format::BoundsInJson::kHex);
 
 /// Adds a delete to a task that has its file. `json` is where the task names it.
-Status AddDelete(ScanTask& task, format::ContentFilePtr file, format::Json json);
+Status AddDelete(ScanTask& task, format::ContentFilePtr file, Json json);
 
 /// Reads `start` and `length` into a task that has its file.
-Status ReadRange(format::Json json, ScanTask& task);
+Status ReadRange(Json json, ScanTask& task);
 
 }  // namespace calve::task

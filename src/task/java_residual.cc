@@ -86,8 +86,7 @@ bool OrdersUuids(const Expr& node) {
 
 }  // namespace
 
-void WriteJavaResidual(format::JsonWriter& out, const ExprPtr& residual,
-                       const format::Schema& schema) {
+void WriteJavaResidual(JsonWriter& out, const ExprPtr& residual, const format::Schema& schema) {
   if (OrdersUuids(*residual)) {
     // With no names to go by, fields are written by id, which Java refuses to parse.
     expr::WriteExpr(*residual, **format::Schema::Make({}), out);

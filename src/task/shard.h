@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "base/status.h"
 #include "calve/plan_options.h"
 #include "format/manifest_file.h"
-#include "runtime/status.h"
 #include "task/scan_task.h"
 #include "task/statistics.h"
 

@@ -18,8 +18,6 @@ namespace calve::task {
 namespace {
 
 using format::ContentFile;
-using format::Json;
-using format::JsonWriter;
 using format::ManifestFile;
 
 constexpr std::string_view kVersionKey = "calve-shard";

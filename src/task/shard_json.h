@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "format/json.h"
+#include "base/json.h"
 #include "task/shard.h"
 
 namespace calve::task {
@@ -11,7 +11,7 @@ namespace calve::task {
 std::string ShardToJson(const Shard& shard);
 
 /// Whether this claims to be a shard, of any version, rather than a task.
-bool IsShard(format::Json json);
-Result<Shard> ShardFromJson(format::Json json);
+bool IsShard(Json json);
+Result<Shard> ShardFromJson(Json json);
 
 }  // namespace calve::task

@@ -7,8 +7,6 @@
 namespace calve::task {
 namespace {
 
-using format::Json;
-using format::JsonWriter;
 using format::Literal;
 
 template <typename Value, typename WriteValue>

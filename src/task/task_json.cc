@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "expr/expr_json.h"
 #include "format/content_file_json.h"
 #include "format/partition_spec_json.h"
 #include "format/schema_json.h"
-#include "format/text.h"
 #include "task/context_json.h"
 #include "task/entry_json.h"
 #include "task/java_residual.h"
@@ -17,8 +17,6 @@ namespace calve::task {
 namespace {
 
 using format::ContentFile;
-using format::Json;
-using format::JsonWriter;
 
 constexpr std::string_view kTaskType = "file-scan-task";
 // A plan has one context for each partition spec, so only a mix of many plans reaches this.
@@ -80,7 +78,7 @@ Status CheckKind(Json json) {
   }
   std::string_view type = kTaskType;
   ARROW_RETURN_NOT_OK(json.ReadOptional("task-type", type));
-  if (format::AsciiLower(type) != kTaskType) {
+  if (AsciiLower(type) != kTaskType) {
     return json.Get("task-type")
         ->Error(fmt::format("calve runs a {}, not '{:.80}'", kTaskType, type));
   }

@@ -3,7 +3,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "format/json.h"
+#include "base/json.h"
 #include "task/scan_task.h"
 
 namespace calve::task {
@@ -15,10 +15,10 @@ std::string TaskToJson(const ScanTask& task);
 /// For one thread at a time.
 class TaskParser {
  public:
-  Result<ScanTask> Parse(format::Json json);
+  Result<ScanTask> Parse(Json json);
 
  private:
-  Result<ScanContextPtr> ContextOf(format::Json json);
+  Result<ScanContextPtr> ContextOf(Json json);
 
   std::unordered_map<std::string, ScanContextPtr> contexts_by_text_;
 };

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "runtime/status.h"
+#include "base/status.h"
 #include "task/scan_task.h"
 
 namespace calve::task {

@@ -17,8 +17,8 @@ namespace {
 using test::AvroBytes;
 using test::AvroLong;
 
-Result<std::string> Container(format::Json head, std::string_view records) {
-  const std::optional<format::Json> schema = head.Find("avro");
+Result<std::string> Container(Json head, std::string_view records) {
+  const std::optional<Json> schema = head.Find("avro");
   if (!schema) return std::string(records);
   int64_t count = 0;
   ARROW_RETURN_NOT_OK(head.Read("count", count));
@@ -40,7 +40,7 @@ std::string ListOf(const std::map<std::string, std::string>& files) {
 }
 
 // "other" is the manifest of the other kind, in hex, so that deletes meet data files.
-Result<std::map<std::string, std::string>> FilesAround(format::Json head, const std::string& role,
+Result<std::map<std::string, std::string>> FilesAround(Json head, const std::string& role,
                                                        const std::string& file) {
   std::map<std::string, std::string> files = {{role, file}};
   if (role == "list") return files;
@@ -88,14 +88,14 @@ Status CheckInflater(std::string_view stream) {
 
 Status Avro(std::string_view input) {
   ARROW_ASSIGN_OR_RAISE(const Case given, Case::Parse(input));
-  const format::Json head = given.head.root();
+  const Json head = given.head.root();
   ARROW_ASSIGN_OR_RAISE(const std::string file, Container(head, given.file));
   std::string role;
   ARROW_RETURN_NOT_OK(head.Read("role", role));
   if (role == "deflate") return CheckInflater(given.file);
   if (role == "rows") return CheckDataFile(head, format::FileFormat::kAvro, file);
 
-  ARROW_ASSIGN_OR_RAISE(const format::Json metadata, head.Get("table"));
+  ARROW_ASSIGN_OR_RAISE(const Json metadata, head.Get("table"));
   ARROW_ASSIGN_OR_RAISE(const auto table, format::TableMetadataFromJson(metadata));
   ScanOptions options;
   ARROW_RETURN_NOT_OK(head.ReadOptional("filter", options.filter));

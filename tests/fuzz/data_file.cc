@@ -14,9 +14,9 @@ namespace calve::fuzz {
 namespace {
 
 // Its last column is `_pos`.
-Result<task::ScanTask> TaskOver(format::Json head, format::FileFormat format, int64_t size) {
+Result<task::ScanTask> TaskOver(Json head, format::FileFormat format, int64_t size) {
   auto context = std::make_shared<task::ScanContext>();
-  ARROW_ASSIGN_OR_RAISE(const format::Json schema, head.Get("schema"));
+  ARROW_ASSIGN_OR_RAISE(const Json schema, head.Get("schema"));
   ARROW_ASSIGN_OR_RAISE(context->schema, format::SchemaFromJson(schema));
   context->specs[0] = std::make_shared<format::PartitionSpec>();
   ARROW_ASSIGN_OR_RAISE(context->readable_schema,
@@ -59,7 +59,7 @@ void RequireRowIn(const arrow::RecordBatchVector& all, const arrow::RecordBatch&
 
 }  // namespace
 
-Status CheckDataFile(format::Json head, format::FileFormat format, std::string_view file) {
+Status CheckDataFile(Json head, format::FileFormat format, std::string_view file) {
   ARROW_ASSIGN_OR_RAISE(task::ScanTask task, TaskOver(head, format, std::ssize(file)));
   std::string_view filter;
   ReadOptions options;

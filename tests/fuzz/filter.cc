@@ -49,9 +49,9 @@ ExprPtr ResidualFor(const ExprPtr& filter, const Row& row, test::RandomPredicate
 }
 
 ExprPtr ThroughJson(const ExprPtr& filter) {
-  format::JsonWriter out;
+  JsonWriter out;
   expr::WriteExpr(*filter, EveryType(), out);
-  const auto document = test::Ok(format::JsonDocument::Parse(out.Finish()));
+  const auto document = test::Ok(JsonDocument::Parse(out.Finish()));
   return test::Ok(expr::ParseExpr(document.root(), EveryType()));
 }
 

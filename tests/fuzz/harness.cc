@@ -88,7 +88,7 @@ void Require(bool is_kept, std::string_view promise) {
 Result<Case> Case::Parse(std::string_view input) {
   const size_t end = input.find('\0');
   if (end == std::string_view::npos) return Status::Invalid("there is no file");
-  ARROW_ASSIGN_OR_RAISE(auto head, format::JsonDocument::Parse(input.substr(0, end)));
+  ARROW_ASSIGN_OR_RAISE(auto head, JsonDocument::Parse(input.substr(0, end)));
   return Case{std::move(head), input.substr(end + 1)};
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "format/json.h"
+#include "base/json.h"
 #include "inspect/tables.h"
 #include "plan/planner.h"
 
@@ -20,7 +20,7 @@ void Require(bool is_kept, std::string_view promise);
 struct Case {
   static Result<Case> Parse(std::string_view input);
 
-  format::JsonDocument head;
+  JsonDocument head;
   std::string_view file;
 };
 
@@ -46,6 +46,6 @@ Status CheckConstants(task::ScanTask task);
 
 /// Reads `file` whole and then through the "filter" of `head`, by its "schema". Both must give the
 /// same values at a position, unless "prune" lets the file's own statistics and indexes mislead.
-Status CheckDataFile(format::Json head, format::FileFormat format, std::string_view file);
+Status CheckDataFile(Json head, format::FileFormat format, std::string_view file);
 
 }  // namespace calve::fuzz

@@ -8,9 +8,9 @@ namespace calve::fuzz {
 namespace {
 
 void CheckRoundTrip(const format::Schema& schema) {
-  format::JsonWriter out;
+  JsonWriter out;
   format::WriteSchema(out, schema);
-  const auto document = test::Ok(format::JsonDocument::Parse(out.Finish()));
+  const auto document = test::Ok(JsonDocument::Parse(out.Finish()));
   Require(test::Ok(format::SchemaFromJson(document.root()))->fields() == schema.fields(),
           "a schema survives its JSON");
 }

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::string_view kSecret = "a-secret-token";
 
-Status CheckSettings(format::Json reply, catalog::Service& service) {
+Status CheckSettings(Json reply, catalog::Service& service) {
   Properties merged;
   for (const std::string_view key : {"defaults", "config", "overrides"}) {
     ARROW_ASSIGN_OR_RAISE(const Properties part, catalog::PropertiesAt(reply, key));
@@ -35,17 +35,17 @@ Status CheckSettings(format::Json reply, catalog::Service& service) {
 }
 
 // The replies come from `pages` in turn, and after those each is the whole input.
-Status CheckListing(const format::JsonDocument& reply) {
+Status CheckListing(const JsonDocument& reply) {
   constexpr size_t kMostRequests = 100;
-  ARROW_ASSIGN_OR_RAISE(const std::vector<format::Json> pages, reply.root().FindArray("pages"));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> pages, reply.root().FindArray("pages"));
   size_t requests = 0;
-  const auto fetch = [&](const catalog::ListingPage&, int& status) -> Result<format::JsonDocument> {
+  const auto fetch = [&](const catalog::ListingPage&, int& status) -> Result<JsonDocument> {
     const size_t number = requests++;
     if (number >= kMostRequests) return Status::IOError("the catalog is tired");
     if (number >= pages.size()) return reply;
     ARROW_RETURN_NOT_OK(pages[number].ReadOptional("status", status));
     if (status >= 400) return Status::IOError("refused");
-    return format::JsonDocument::Parse(pages[number].ToString());
+    return JsonDocument::Parse(pages[number].ToString());
   };
   ARROW_ASSIGN_OR_RAISE(const auto tables, catalog::WalkListing({}, fetch));
   for (const catalog::TableName& table : tables) {
@@ -57,14 +57,14 @@ Status CheckListing(const format::JsonDocument& reply) {
 }
 
 // One input holds both the loaded table and a page of its plan.
-Status CheckPlanPage(format::Json reply) {
-  ARROW_ASSIGN_OR_RAISE(const format::Json metadata, reply.Get("metadata"));
+Status CheckPlanPage(Json reply) {
+  ARROW_ASSIGN_OR_RAISE(const Json metadata, reply.Get("metadata"));
   ARROW_ASSIGN_OR_RAISE(const auto table, format::TableMetadataFromJson(metadata));
   ScanOptions options;
   ARROW_RETURN_NOT_OK(reply.ReadOptional("filter", options.filter));
   ARROW_ASSIGN_OR_RAISE(const plan::PlanRequest request, RequestFor(table, options));
   if (request.choice.snapshot == nullptr) return Status::OK();
-  test::Ok(format::JsonDocument::Parse(catalog::PlanRequestJson(request)));
+  test::Ok(JsonDocument::Parse(catalog::PlanRequestJson(request)));
   ARROW_ASSIGN_OR_RAISE(const catalog::PlanPage page, catalog::PlanPageFromJson(reply, request));
   if (page.tasks.empty()) return Status::OK();
   test::Ok(Task::FromJson(task::TaskToJson(page.tasks.front())));
@@ -81,7 +81,7 @@ Status Rest(std::string_view input) {
   Require(refusal.find(kSecret) == std::string::npos, "an error quotes no secret");
 
   response.status = 200;
-  ARROW_ASSIGN_OR_RAISE(const format::JsonDocument reply, service.Parse({}, response));
+  ARROW_ASSIGN_OR_RAISE(const JsonDocument reply, service.Parse({}, response));
   std::ignore = CheckListing(reply);
   std::ignore = CheckSettings(reply.root(), service);
   return CheckPlanPage(reply.root());

@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include "runtime/status.h"
+#include "base/status.h"
 
 // Each target takes any bytes, and returns how the library refused them. That is no fault: a target
 // throws where a promise is broken, and leaves the rest to the sanitizers. None touches a network.

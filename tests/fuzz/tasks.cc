@@ -35,7 +35,7 @@ void CheckShard(const Shard& shard) {
   // The first writing may spell a filter anew.
   const std::string json = test::Ok(Shard::FromJson(shard.ToJson())).ToJson();
   const task::Shard read =
-      test::Ok(task::ShardFromJson(test::Ok(format::JsonDocument::Parse(json)).root()));
+      test::Ok(task::ShardFromJson(test::Ok(JsonDocument::Parse(json)).root()));
   Require(task::ShardToJson(read) == json, "a shard survives its JSON");
   std::ignore = shard.statistics();
   for (const FileGroup& group : shard.groups()) {
@@ -54,7 +54,7 @@ Status Tasks(std::string_view input) {
   ARROW_RETURN_NOT_OK(splitter.Feed(input.substr(0, half), objects));
   ARROW_RETURN_NOT_OK(splitter.Feed(input.substr(half), objects));
   for (const auto& object : objects) {
-    ARROW_ASSIGN_OR_RAISE(const auto document, format::JsonDocument::Parse(object.text));
+    ARROW_ASSIGN_OR_RAISE(const auto document, JsonDocument::Parse(object.text));
     if (task::IsShard(document.root())) {
       ARROW_ASSIGN_OR_RAISE(const Shard shard, Shard::FromJson(object.text));
       CheckShard(shard);

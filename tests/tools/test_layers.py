@@ -5,6 +5,7 @@ from tools.dev.layers import VALUES, LayerCheck
 PUBLIC = {"options.h": VALUES, "metrics.h": "runtime", "table.h": "scan"}
 HEADERS = [
     *(f"src/{layer}/x.h" for layer in ["runtime", "io", "read", "inspect", "cli", "sql", "misc"]),
+    "src/base/x.h",
     *(f"include/calve/{name}" for name in [*PUBLIC, "new.h"]),
     "tests/unit/support/x.h",
 ]
@@ -31,6 +32,7 @@ def faults(root, file, text):
         ("src/io/a.cc", '#include "calve/metrics.h"'),
         ("src/cli/a.cc", '#include "calve/table.h"'),
         ("src/cli/a.cc", '#include "cli/x.h"'),
+        ("src/cli/a.cc", '#include "base/x.h"'),
         ("include/calve/table.h", '#include "calve/metrics.h"'),
     ],
 )
@@ -48,6 +50,7 @@ def test_allowed(tmp_path, file, line):
         ("src/output/a.cc", '#include "inspect/x.h"', "inspect is not above output"),
         ("src/output/a.cc", '#include "cli/x.h"', "cli is not above output"),
         ("src/cli/a.cc", '#include "runtime/x.h"', "a front end uses only"),
+        ("src/base/a.cc", '#include "runtime/x.h"', "runtime is not above base"),
         ("src/cli/a.cc", '#include "sql/x.h"', "a front end uses only"),
         ("include/calve/table.h", '#include "runtime/x.h"', "only public headers"),
         ("include/calve/options.h", '#include "calve/metrics.h"', "runtime is not above values"),

@@ -10,7 +10,7 @@ target_include_directories(calve_tests
 # Optimising test bodies would double their compile time and gain nothing.
 target_compile_options(calve_tests PRIVATE -O0)
 target_link_libraries(calve_tests
-  PRIVATE calve calve_fuzz_targets calve_parquet fmt::fmt libdeflate::libdeflate_shared
+  PRIVATE calve calve_base calve_fuzz_targets calve_parquet libdeflate::libdeflate_shared
           GTest::gmock GTest::gtest_main)
 if(TARGET calve_flight)
   target_link_libraries(calve_tests PRIVATE calve_flight)
@@ -33,5 +33,5 @@ if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
   target_include_directories(calve_stream_tests
     PRIVATE "${PROJECT_SOURCE_DIR}/include" "${src}" "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(calve_stream_tests
-    PRIVATE Arrow::arrow_shared fmt::fmt GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
+    PRIVATE calve_base GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
 endif()

@@ -9,10 +9,13 @@ from tools.dev.includes import CPP_SUFFIXES, includes_of, resolve
 
 # Public headers of plain options and values. They stand above all layers, so any may use them.
 VALUES = "values"
+# Plumbing with no state and nothing of Iceberg, which front ends may use too.
+BASE = "base"
 
 # From the top down. Layers in one row do not include each other.
 ROWS = (
     (VALUES,),
+    (BASE,),
     ("runtime",),
     ("format",),
     ("expr",),
@@ -94,7 +97,8 @@ class LayerCheck:
         if other == layer:
             return None
         if layer in FRONT_ENDS:
-            return None if target_is_public else "a front end uses only include/calve and itself"
+            allowed = target_is_public or other == BASE
+            return None if allowed else "a front end uses only include/calve, base and itself"
         if other in FRONT_ENDS or _DEPTH[other] >= _DEPTH[layer]:
             return f"{other} is not above {layer}"
         return None

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "catalog/config.h"
-#include "format/text.h"
 
 namespace calve::catalog {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 constexpr double kRenewalMargin = 60;
 
 std::string AuthType(const Properties& properties) {
-  return format::AsciiLower(Lookup(properties, {"auth.type", "rest.auth.type"}));
+  return AsciiLower(Lookup(properties, {"auth.type", "rest.auth.type"}));
 }
 
 // PyIceberg's nested keys have underscores, which a variable's name turns into dashes.
@@ -88,7 +88,7 @@ Result<Login> ParseLogin(const Properties& properties, const std::string& base, 
 Result<std::optional<AwsSigner>> ParseSigning(const runtime::Resources& resources,
                                               const Properties& properties,
                                               const std::string& base) {
-  if (format::AsciiLower(Lookup(properties, {"rest.sigv4-enabled"})) != "true" &&
+  if (AsciiLower(Lookup(properties, {"rest.sigv4-enabled"})) != "true" &&
       AuthType(properties) != "sigv4") {
     return std::nullopt;
   }
@@ -129,13 +129,13 @@ Status Authorizer::FetchToken(const std::stop_token& stop) {
                                 .body = login_.form,
                                 .stop = stop};
   ARROW_ASSIGN_OR_RAISE(const io::HttpResponse response, service_.Send(request, std::nullopt));
-  const Result<format::JsonDocument> reply = service_.Parse(request, response);
+  const Result<JsonDocument> reply = service_.Parse(request, response);
   // A plain failure, lest a missing token endpoint pass for a missing table.
   if (!reply.ok()) {
     return Status::IOError(reply.status().message(),
                            "; check credential, scope and oauth2-server-uri");
   }
-  const std::optional<format::Json> token = reply->root().Find("access_token");
+  const std::optional<Json> token = reply->root().Find("access_token");
   if (!token || !token->is_string()) {
     return Status::Invalid("the OAuth2 server's reply has no access_token");
   }
@@ -145,8 +145,8 @@ Status Authorizer::FetchToken(const std::stop_token& stop) {
   renew_at_.reset();
   if (const auto given = reply->root().Find("expires_in")) {
     // Some servers write the number as a string.
-    const auto seconds = format::ParseNumber<double>(
-        given->is_string() ? std::string(*given->AsString()) : given->ToString());
+    const auto seconds = ParseNumber<double>(given->is_string() ? std::string(*given->AsString())
+                                                                : given->ToString());
     if (seconds) renew_at_ = started + *seconds - std::min(kRenewalMargin, *seconds / 2);
   }
   return Status::OK();

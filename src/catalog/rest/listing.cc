@@ -9,8 +9,6 @@
 namespace calve::catalog {
 namespace {
 
-using format::Json;
-
 constexpr size_t kDeepestNamespace = 64;
 
 Result<Namespace> NamespaceFromJson(Json json) {
@@ -67,7 +65,7 @@ class ListingWalk {
     const char* const key = page.of == ListingPage::Of::kTables ? "identifiers" : "namespaces";
     for (Pages pages;; page.token = pages.token()) {
       status_ = 0;
-      ARROW_ASSIGN_OR_RAISE(const format::JsonDocument reply, fetch_(page, status_));
+      ARROW_ASSIGN_OR_RAISE(const JsonDocument reply, fetch_(page, status_));
       ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, reply.root().FindArray(key));
       for (const Json item : items) ARROW_RETURN_NOT_OK(visit(item));
       ARROW_ASSIGN_OR_RAISE(const bool more, pages.Advance(reply.root(), "next-page-token"));

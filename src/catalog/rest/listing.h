@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "catalog/name.h"
-#include "format/json.h"
 
 // The walk over a REST catalog's namespaces and their pages. No I/O of its own.
 namespace calve::catalog {
@@ -22,8 +22,7 @@ struct ListingPage {
 };
 
 /// Gives the catalog's reply, and sets `status` to HTTP's if one came.
-using FetchListingPage =
-    std::function<Result<format::JsonDocument>(const ListingPage& page, int& status)>;
+using FetchListingPage = std::function<Result<JsonDocument>(const ListingPage& page, int& status)>;
 
 /// As `Catalog::List`.
 Result<std::vector<TableName>> WalkListing(const Namespace& levels, const FetchListingPage& fetch);

@@ -6,11 +6,11 @@
 #include <map>
 #include <utility>
 
+#include "base/json_writer.h"
 #include "catalog/config.h"
 #include "expr/expr_json.h"
 #include "expr/partition_filter.h"
 #include "expr/rewrite.h"
-#include "format/json_writer.h"
 #include "format/metadata_columns.h"
 #include "task/entry_json.h"
 #include "task/java_residual.h"
@@ -19,7 +19,6 @@ namespace calve::catalog {
 namespace {
 
 using expr::ExprPtr;
-using format::Json;
 using format::TypeId;
 
 // A filter travels by name and without types. Servers differ in the schema that they bind it to, in
@@ -141,7 +140,7 @@ class PageParser {
 // No `min-rows-requested` goes with a limit: a server cannot know how many rows deletes will take.
 std::string PlanRequestJson(const plan::PlanRequest& request) {
   const format::Schema& schema = *request.context->schema;
-  format::JsonWriter out;
+  JsonWriter out;
   out.BeginObject().Key("snapshot-id").Int(request.choice.snapshot->id);
   out.Key("case-sensitive").Bool(true);
   out.Key("use-snapshot-schema")

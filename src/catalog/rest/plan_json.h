@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "format/json.h"
+#include "base/json.h"
 #include "plan/planner.h"
 
 // The messages of REST scan planning. No I/O.
@@ -20,6 +20,6 @@ struct PlanPage {
   std::vector<std::string> tokens;
 };
 
-Result<PlanPage> PlanPageFromJson(format::Json reply, const plan::PlanRequest& request);
+Result<PlanPage> PlanPageFromJson(Json reply, const plan::PlanRequest& request);
 
 }  // namespace calve::catalog

@@ -1,15 +1,12 @@
 #include <utility>
 
+#include "base/text.h"
 #include "catalog/catalog.h"
 #include "catalog/rest/listing.h"
 #include "catalog/rest/table.h"
-#include "format/text.h"
 
 namespace calve::catalog {
 namespace {
-
-using format::Json;
-using format::JsonDocument;
 
 class RestCatalog final : public Catalog {
  public:
@@ -62,7 +59,7 @@ class RestCatalog final : public Catalog {
   }
 
   Result<bool> PlansOnServer(const Properties& properties) const {
-    const std::string mode = format::AsciiLower(Lookup(properties, {"scan-planning-mode"}));
+    const std::string mode = AsciiLower(Lookup(properties, {"scan-planning-mode"}));
     if (mode.empty() || mode == "client") return false;
     if (mode != "server") {
       return Status::NotImplemented("scan-planning-mode is '", mode,

@@ -5,9 +5,9 @@
 #include <set>
 #include <utility>
 
+#include "base/json_writer.h"
 #include "catalog/rest/plan_json.h"
 #include "catalog/rest/table.h"
-#include "format/json_writer.h"
 #include "io/remote/settings.h"
 #include "plan/manifest_reader.h"
 #include "runtime/cancellation.h"
@@ -15,8 +15,6 @@
 namespace calve::catalog {
 namespace {
 
-using format::Json;
-using format::JsonDocument;
 using Tasks = std::vector<task::ScanTask>;
 
 // In seconds: between polls, and for them all.
@@ -155,7 +153,7 @@ class ServerPlan final : public task::TaskSource {
   }
 
   Result<PlanPage> Fetch(const std::string& token) const {
-    format::JsonWriter body;
+    JsonWriter body;
     body.BeginObject().Key("plan-task").String(token).EndObject();
     ARROW_ASSIGN_OR_RAISE(const JsonDocument reply, table_.Call({.method = "POST",
                                                                  .path = "/tasks",

@@ -9,15 +9,12 @@
 #include <random>
 #include <utility>
 
+#include "base/text.h"
 #include "catalog/config.h"
-#include "format/text.h"
 #include "io/store.h"
 
 namespace calve::catalog {
 namespace {
-
-using format::Json;
-using format::JsonDocument;
 
 // For text that may come escaped or not: what is an escape already stays as it is.
 std::string EscapeOnce(std::string_view text, std::string_view keep) {
@@ -140,7 +137,7 @@ io::HttpRequest RestSession::RequestFor(const RestCall& call) const {
   std::map<std::string, std::string> headers = {
       {"accept", "application/json"}, {"x-iceberg-access-delegation", "vended-credentials"}};
   for (const auto& [key, value] : properties_) {
-    if (key.starts_with(kHeader)) headers[format::AsciiLower(key.substr(kHeader.size()))] = value;
+    if (key.starts_with(kHeader)) headers[AsciiLower(key.substr(kHeader.size()))] = value;
   }
   if (call.method != "GET") {
     headers["content-type"] = "application/json";

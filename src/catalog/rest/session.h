@@ -47,7 +47,7 @@ class RestSession {
   std::string PathOf(const TableName& table, std::string_view kind = "tables") const;
 
   /// `status`, if given, is set to that of the HTTP reply.
-  Result<format::JsonDocument> Call(const RestCall& call, int* status = nullptr);
+  Result<JsonDocument> Call(const RestCall& call, int* status = nullptr);
 
  private:
   explicit RestSession(std::shared_ptr<runtime::Resources> resources)
@@ -72,6 +72,6 @@ class RestSession {
 };
 
 /// The map under `key`, or none. A failure quotes no value, as these maps hold secrets.
-Result<Properties> PropertiesAt(format::Json json, std::string_view key);
+Result<Properties> PropertiesAt(Json json, std::string_view key);
 
 }  // namespace calve::catalog

@@ -17,7 +17,7 @@ struct RestTable {
   std::string token;
 
   /// `call.path` is below the table's.
-  Result<format::JsonDocument> Call(RestCall call) const;
+  Result<JsonDocument> Call(RestCall call) const;
   /// Renews through the credentials endpoint, else by loading the table again, whose metadata is
   /// then ignored. `plan_id` is empty for credentials that no plan gave.
   VendedStore::Renew Renewal(const std::string& plan_id) const;

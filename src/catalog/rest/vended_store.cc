@@ -134,12 +134,12 @@ Properties WithoutRemoteSigning(Properties properties) {
 
 }  // namespace
 
-Result<Grants> GrantsIn(format::Json reply) {
+Result<Grants> GrantsIn(Json reply) {
   Grants grants;
   ARROW_ASSIGN_OR_RAISE(const Properties config, PropertiesAt(reply, "config"));
   AddGrant("", config, grants);
   ARROW_ASSIGN_OR_RAISE(const auto listed, reply.FindArray("storage-credentials"));
-  for (const format::Json item : listed) {
+  for (const Json item : listed) {
     std::string prefix;
     ARROW_RETURN_NOT_OK(item.Read("prefix", prefix));
     ARROW_ASSIGN_OR_RAISE(const Properties grant, PropertiesAt(item, "config"));

@@ -7,8 +7,8 @@
 #include <stop_token>
 #include <string>
 
+#include "base/json.h"
 #include "calve/options.h"
-#include "format/json.h"
 #include "io/store.h"
 #include "runtime/resources.h"
 
@@ -19,7 +19,7 @@ using Grants = std::map<std::string, Properties>;
 
 /// The credentials in a catalog's reply: its `storage-credentials`, and those in its `config`,
 /// which are for a whole scheme.
-Result<Grants> GrantsIn(format::Json reply);
+Result<Grants> GrantsIn(Json reply);
 
 /// The grant of the longest prefix that covers all of `prefix`, or null.
 const Properties* GrantFor(const Grants& grants, std::string_view prefix);

@@ -6,7 +6,7 @@
 
 #include <utility>
 
-#include "format/text.h"
+#include "base/text.h"
 
 namespace calve::catalog {
 namespace {
@@ -120,7 +120,7 @@ class SqlCatalog final : public Catalog {
       Row& row = rows.emplace_back();
       for (int column = 0; column < sqlite3_column_count(statement); ++column) {
         const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, column));
-        row[format::AsciiLower(sqlite3_column_name(statement, column))] = text ? text : "";
+        row[AsciiLower(sqlite3_column_name(statement, column))] = text ? text : "";
       }
     }
     if (code == SQLITE_DONE) return rows;

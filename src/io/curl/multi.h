@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/status.h"
 #include "io/descriptor.h"
-#include "runtime/status.h"
 
 namespace calve::io {
 

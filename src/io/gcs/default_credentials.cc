@@ -7,15 +7,13 @@
 #include <ctime>
 #include <utility>
 
-#include "format/json.h"
+#include "base/json.h"
 #include "io/remote/crypto.h"
 #include "io/remote/tokens.h"
 #include "io/store.h"
 
 namespace calve::io {
 namespace {
-
-using format::Json;
 
 constexpr const char* kReadScope = "https://www.googleapis.com/auth/devstorage.read_only";
 // What a token needs in order to be traded for another.
@@ -118,7 +116,7 @@ class Exchange {
       return Status::IOError("cannot impersonate the service account: ",
                              DescribeFailure(response, "", response.body, {base.token}));
     }
-    ARROW_ASSIGN_OR_RAISE(const auto reply, format::JsonDocument::Parse(response.body));
+    ARROW_ASSIGN_OR_RAISE(const auto reply, JsonDocument::Parse(response.body));
     Credentials credentials{.source = source_};
     std::string expiry;
     ARROW_RETURN_NOT_OK(reply.root().Read("accessToken", credentials.token));
@@ -142,7 +140,7 @@ class Exchange {
 
 Result<Credentials> OfFile(const std::string& path, const Transport& transport) {
   ARROW_ASSIGN_OR_RAISE(const std::string text, ReadSmallFile(path));
-  const auto document = format::JsonDocument::Parse(text);
+  const auto document = JsonDocument::Parse(text);
   // The parser's own words might quote a key.
   if (!document.ok()) return Status::Invalid("not JSON");
   return Exchange(transport, path).Run(document->root(), kReadScope);

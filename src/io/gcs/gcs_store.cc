@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "format/json.h"
+#include "base/json.h"
 #include "io/gcs/default_credentials.h"
 #include "io/remote/protocol.h"
 #include "io/remote/tokens.h"
@@ -11,8 +11,8 @@ namespace calve::io {
 namespace {
 
 Result<ListPage> ReadPage(std::string_view body) {
-  ARROW_ASSIGN_OR_RAISE(const auto document, format::JsonDocument::Parse(body));
-  const format::Json root = document.root();
+  ARROW_ASSIGN_OR_RAISE(const auto document, JsonDocument::Parse(body));
+  const Json root = document.root();
   // An empty listing has no other member to be known by.
   std::string kind;
   ARROW_RETURN_NOT_OK(root.Read("kind", kind));
@@ -20,7 +20,7 @@ Result<ListPage> ReadPage(std::string_view body) {
   ListPage page;
   ARROW_RETURN_NOT_OK(root.ReadOptional("nextPageToken", page.next_token));
   ARROW_ASSIGN_OR_RAISE(const auto items, root.FindArray("items"));
-  for (const format::Json& item : items) {
+  for (const Json& item : items) {
     ARROW_RETURN_NOT_OK(item.Read("name", page.keys.emplace_back()));
   }
   return page;
@@ -71,7 +71,7 @@ class GcsProtocol final : public Protocol {
 
   ServerError ParseError(const HttpResponse& response) const override {
     ServerError error{.expired = response.status == 401};
-    if (const auto document = format::JsonDocument::Parse(response.body); document.ok()) {
+    if (const auto document = JsonDocument::Parse(response.body); document.ok()) {
       const auto details = document->root().Find("error");
       const auto message = details ? details->Find("message") : std::nullopt;
       if (message) error.message = message->AsString().ValueOr("");

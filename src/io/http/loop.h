@@ -3,8 +3,8 @@
 #include <functional>
 #include <memory>
 
+#include "base/status.h"
 #include "io/http/message.h"
-#include "runtime/status.h"
 
 namespace calve::io {
 

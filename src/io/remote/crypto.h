@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/status.h"
+#include "base/status.h"
 
 // Signatures, through OpenSSL. Each gives raw bytes.
 namespace calve::io {

@@ -18,7 +18,7 @@ namespace calve::io {
 namespace {
 
 template <typename Number>
-Status ParseNumber(const std::optional<Setting>& setting, bool zero_allowed, Number& number) {
+Status ReadSetting(const std::optional<Setting>& setting, bool zero_allowed, Number& number) {
   constexpr int kLargest = 1'000'000'000;
   if (!setting) return Status::OK();
   const std::string& text = setting->value;
@@ -89,11 +89,11 @@ Result<std::optional<bool>> Settings::Flag(const Keys& keys) const {
 }
 
 Status Settings::Read(const Keys& keys, bool zero_allowed, int& number) const {
-  return ParseNumber(Find(keys), zero_allowed, number);
+  return ReadSetting(Find(keys), zero_allowed, number);
 }
 
 Status Settings::Read(const Keys& keys, bool zero_allowed, double& number) const {
-  return ParseNumber(Find(keys), zero_allowed, number);
+  return ReadSetting(Find(keys), zero_allowed, number);
 }
 
 Result<std::string> ParseEndpoint(const std::optional<Setting>& setting) {

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/status.h"
 #include "calve/options.h"
 #include "io/http/retry.h"
-#include "runtime/status.h"
 
 namespace calve::io {
 

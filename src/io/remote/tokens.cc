@@ -4,7 +4,7 @@
 #include <ctime>
 #include <utility>
 
-#include "format/json.h"
+#include "base/json.h"
 #include "io/blocking.h"
 #include "io/http/client.h"
 
@@ -16,8 +16,8 @@ constexpr int kMostRetries = 4;
 // Seconds, for a reply that does not say.
 constexpr double kUsualLifetime = 3600;
 
-std::string TextOf(const format::Json& object, std::string_view key) {
-  const std::optional<format::Json> member = object.Find(key);
+std::string TextOf(const Json& object, std::string_view key) {
+  const std::optional<Json> member = object.Find(key);
   if (!member) return "";
   return member->is_string() ? std::string(*member->AsString()) : member->ToString();
 }
@@ -64,8 +64,8 @@ Result<Credentials> ParseOAuthReply(const HttpResponse& response, const std::str
                                     const std::vector<std::string>& secrets) {
   std::string code;
   std::string message;
-  if (const auto document = format::JsonDocument::Parse(response.body); document.ok()) {
-    const format::Json reply = document->root();
+  if (const auto document = JsonDocument::Parse(response.body); document.ok()) {
+    const Json reply = document->root();
     std::string token = TextOf(reply, "access_token");
     if (response.successful() && !token.empty()) {
       const std::optional<int64_t> seconds = ParseCount(TextOf(reply, "expires_in"));

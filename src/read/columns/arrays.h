@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "base/status.h"
 #include "read/columns/selection.h"
-#include "runtime/status.h"
 
 // Puts arrays together and takes them apart, the same way for every file format.
 namespace calve::read {

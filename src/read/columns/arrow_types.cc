@@ -4,7 +4,7 @@
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 
-#include "format/json_writer.h"
+#include "base/json_writer.h"
 
 namespace calve::read {
 namespace {
@@ -26,7 +26,7 @@ std::shared_ptr<arrow::Field> StorageField(const format::Field& field) {
 }
 
 std::string GeoArrowMetadata(const format::Type& type) {
-  format::JsonWriter json;
+  JsonWriter json;
   json.BeginObject();
   json.Key("crs").String(type.crs.empty() ? "OGC:CRS84" : type.crs);
   if (type.id == TypeId::kGeography) {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
+#include "base/status.h"
 #include "format/type.h"
-#include "runtime/status.h"
 
 namespace calve::read {
 

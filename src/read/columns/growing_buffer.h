@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "base/status.h"
 #include "runtime/recycling_pool.h"
-#include "runtime/status.h"
 
 namespace calve::read {
 

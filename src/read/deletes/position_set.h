@@ -5,8 +5,8 @@
 #include <span>
 #include <string_view>
 
+#include "base/status.h"
 #include "read/columns/selection.h"
-#include "runtime/status.h"
 
 namespace roaring::api {
 struct roaring64_bitmap_s;

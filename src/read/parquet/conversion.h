@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/status.h"
 #include "format/type.h"
-#include "runtime/status.h"
 
 namespace parquet {
 class ColumnDescriptor;

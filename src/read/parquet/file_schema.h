@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/status.h"
 #include "read/columns/file_column.h"
-#include "runtime/status.h"
 
 namespace parquet {
 class ColumnDescriptor;

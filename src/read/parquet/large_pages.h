@@ -5,8 +5,8 @@
 #include <memory>
 #include <utility>
 
+#include "base/status.h"
 #include "runtime/memory.h"
-#include "runtime/status.h"
 
 namespace calve::read::parquet_format {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/status.h"
 #include "read/parquet/rle_decoder.h"
-#include "runtime/status.h"
 
 namespace calve::read::parquet_format {
 

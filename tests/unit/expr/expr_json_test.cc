@@ -24,13 +24,13 @@ std::string Requoted(std::string json) {
 }
 
 std::string Write(const ExprPtr& expr) {
-  format::JsonWriter out;
+  JsonWriter out;
   WriteExpr(*expr, test::EveryType(), out);
   return out.Finish();
 }
 
 Result<ExprPtr> Read(std::string_view json) {
-  return ParseExpr(Ok(format::JsonDocument::Parse(json)).root(), test::EveryType());
+  return ParseExpr(Ok(JsonDocument::Parse(json)).root(), test::EveryType());
 }
 
 TEST(ExprJson, WritesTheTermGrammar) {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "base/status.h"
 #include "calve/table.h"
 #include "io/temporary_folder.h"
-#include "runtime/status.h"
 
 namespace calve::test {
 

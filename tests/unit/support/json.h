@@ -4,14 +4,12 @@
 #include <string>
 #include <string_view>
 
-#include "format/json.h"
+#include "base/json.h"
 #include "support/results.h"
 
 namespace calve::test {
 
-inline format::JsonDocument ParseJson(std::string_view text) {
-  return Ok(format::JsonDocument::Parse(text));
-}
+inline JsonDocument ParseJson(std::string_view text) { return Ok(JsonDocument::Parse(text)); }
 
 /// `text` with its first `from` replaced. Fails the test, by throwing, where there is none.
 inline std::string Replace(std::string_view text, std::string_view from, std::string_view to) {

@@ -56,8 +56,7 @@ constexpr std::string_view kSchemaJson = R"json({"type": "struct", "fields": [
 
 const format::Schema& EveryType() {
   static const format::SchemaPtr kSchema =
-      format::SchemaFromJson(format::JsonDocument::Parse(kSchemaJson).ValueOrDie().root())
-          .ValueOrDie();
+      format::SchemaFromJson(JsonDocument::Parse(kSchemaJson).ValueOrDie().root()).ValueOrDie();
   return *kSchema;
 }
 

@@ -239,11 +239,11 @@ TEST(ShardJson, APlainTaskCostsAtMost300BytesAndItsPath) {
 }
 
 // Java's evaluator: null is least, NaN is greatest, and -0.0 is below 0.0.
-bool JavaKeeps(format::Json json, const Literal& value) {
+bool JavaKeeps(Json json, const Literal& value) {
   if (json.is_bool()) return Ok(json.AsBool());
   const std::string_view type = Ok(Ok(json.Get("type")).AsString());
   const auto side = [&](const char* key) { return JavaKeeps(Ok(json.Get(key)), value); };
-  const auto order = [&](format::Json literal) {
+  const auto order = [&](Json literal) {
     if (value.is_null() || value.is_nan()) return value.is_null() ? -1 : 1;
     const double other = Ok(literal.AsDouble());
     if (value.real() != other) return value.real() < other ? -1 : 1;
@@ -254,9 +254,8 @@ bool JavaKeeps(format::Json json, const Literal& value) {
   if (type.ends_with("null")) return value.is_null() == (type == "is-null");
   if (type.ends_with("nan")) return value.is_nan() == (type == "is-nan");
   if (type.ends_with("in")) {
-    return std::ranges::any_of(Ok(json.GetArray("values")), [&](format::Json item) {
-             return order(item) == 0;
-           }) == (type == "in");
+    return std::ranges::any_of(Ok(json.GetArray("values")),
+                               [&](Json item) { return order(item) == 0; }) == (type == "in");
   }
   const int sign = order(Ok(json.Get("value")));
   if (sign == 0) return type.ends_with("eq") && type != "not-eq";
@@ -275,7 +274,7 @@ format::SchemaPtr OneColumn(format::TypeId type) {
 }
 
 std::string ForJava(const format::Schema& schema, Op op, std::vector<Literal> values) {
-  format::JsonWriter out;
+  JsonWriter out;
   WriteJavaResidual(out, expr::Predicate(op, {1, schema.Find(1)->type, {}}, std::move(values)),
                     schema);
   return out.Finish();
@@ -296,14 +295,14 @@ TEST(JavaResidual, BothSidesKeepTheSameRows) {
         std::vector<Literal> values = {number};
         if (op == Op::kIn || op == Op::kNotIn) values.push_back(Literal::Real(5));
         const expr::ExprPtr meant = expr::Predicate(op, {1, format::Primitive(type), {}}, values);
-        const format::JsonDocument written = ParseJson(ForJava(*schema, op, values));
+        const JsonDocument written = ParseJson(ForJava(*schema, op, values));
         const expr::ExprPtr read_back = Ok(expr::ParseExpr(written.root(), *schema));
         SCOPED_TRACE(written.root().ToString());
         for (const Literal& row : rows) {
           EXPECT_EQ(JavaKeeps(written.root(), row), WeKeep(*meant, row));
           EXPECT_EQ(WeKeep(*read_back, row), WeKeep(*meant, row));
         }
-        format::JsonWriter again;
+        JsonWriter again;
         WriteJavaResidual(again, read_back, *schema);
         if (std::isfinite(number.real())) {
           EXPECT_EQ(again.Finish(), written.root().ToString());

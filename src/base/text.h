@@ -1,12 +1,15 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <charconv>
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
-namespace calve::format {
+namespace calve {
 
 /// Changes ASCII letters only, whatever the locale.
 inline std::string AsciiLower(std::string_view text) {
@@ -34,10 +37,21 @@ std::optional<Number> ParseNumber(std::string_view text) {
   return value;
 }
 
+/// The fewest digits that read back, always with a fraction or an exponent; or `NaN`, `Infinity`,
+/// `-Infinity`.
+template <typename Real>
+std::string FormatReal(Real value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
+  std::string text = fmt::format("{}", value);
+  if (text.find_first_of(".e") == std::string::npos) text += ".0";
+  return text;
+}
+
 /// What stands between the brackets of `name[...]`, where `name` is lower case and `brackets` is a
 /// pair such as "[]". Letter case and blanks are ignored.
-inline std::optional<std::string_view> Arguments(std::string_view text, std::string_view name,
-                                                 std::string_view brackets) {
+inline std::optional<std::string_view> InBrackets(std::string_view text, std::string_view name,
+                                                  std::string_view brackets) {
   const size_t open = text.find(brackets[0]);
   if (open == std::string_view::npos || text.back() != brackets[1] ||
       AsciiLower(TrimBlanks(text.substr(0, open))) != name) {
@@ -46,4 +60,4 @@ inline std::optional<std::string_view> Arguments(std::string_view text, std::str
   return TrimBlanks(text.substr(open + 1, text.size() - open - 2));
 }
 
-}  // namespace calve::format
+}  // namespace calve

@@ -1,13 +1,13 @@
-#include "format/json_writer.h"
+#include "base/json_writer.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "format/literal_text.h"
+#include "base/text.h"
 
-namespace calve::format {
+namespace calve {
 
 JsonWriter& JsonWriter::Raw(std::string_view json) {
   if (needs_comma_) text_ += ',';
@@ -61,4 +61,4 @@ JsonWriter& JsonWriter::String(std::string_view value) {
   return *this;
 }
 
-}  // namespace calve::format
+}  // namespace calve

@@ -7,7 +7,7 @@
 #include <string>
 
 // Numbers for people to read.
-namespace calve::format {
+namespace calve {
 
 /// `1,234,567`.
 inline std::string Grouped(int64_t number) {
@@ -25,4 +25,4 @@ inline std::string SizeText(int64_t bytes) {
   return fmt::format("{:.{}f} {}", size, unit == 0 ? 0 : 1, kUnits[unit]);
 }
 
-}  // namespace calve::format
+}  // namespace calve

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace calve::format {
+namespace calve {
 
 /// Builds compact JSON on one line, and places the commas. For one thread.
 class JsonWriter {
@@ -57,4 +57,4 @@ class JsonWriter {
   bool needs_comma_ = false;
 };
 
-}  // namespace calve::format
+}  // namespace calve

@@ -1,9 +1,9 @@
-#include "format/json.h"
+#include "base/json.h"
 
 #include <fmt/format.h>
 #include <simdjson.h>
 
-namespace calve::format {
+namespace calve {
 namespace {
 
 // A struct inside a struct takes three levels, so this admits schemas over 150 deep.
@@ -205,4 +205,4 @@ Result<JsonDocument> JsonDocument::Parse(std::string_view text) {
 
 Json JsonDocument::root() const { return {tree_.get(), 0}; }
 
-}  // namespace calve::format
+}  // namespace calve

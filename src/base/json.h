@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/status.h"
+#include "base/status.h"
 
-namespace calve::format {
+namespace calve {
 
 /// A value inside a `JsonDocument`, which must outlive it. Cheap to copy, and thread-safe.
 /// Every failure names the value's path, such as `$.schema.fields[2].id`.
@@ -109,4 +109,4 @@ class JsonDocument {
   std::shared_ptr<const Json::Tree> tree_;
 };
 
-}  // namespace calve::format
+}  // namespace calve
