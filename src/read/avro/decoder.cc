@@ -6,6 +6,7 @@
 
 #include "avro/value_reader.h"
 #include "read/columns/arrow_types.h"
+#include "read/columns/byte_values.h"
 #include "read/columns/constant_column.h"
 
 namespace calve::read {
@@ -152,28 +153,28 @@ struct Strings {
     if (value.size() > INT32_MAX - data.size()) cursor.Fail();
     if (cursor.failed()) return;
     data.append(value);
-    if (fixed_length) return;
-    bytes += std::ssize(value);
+    if (!is_fixed) bytes += std::ssize(value);
     offsets.push_back(static_cast<int32_t>(data.size()));
   }
-  void AppendEmpty() {
-    if (fixed_length) {
-      data.append(*fixed_length, '\0');
-    } else {
-      offsets.push_back(offsets.back());
-    }
-  }
+  void AppendEmpty() { offsets.push_back(offsets.back()); }
 
   Result<ArrayPtr> Finish(const ArrowTypePtr& type, const Validity& validity) {
     auto values = arrow::Buffer::FromString(std::exchange(data, {}));
-    if (fixed_length) return MakeLeaf(type, validity, {std::move(values)});
-    return MakeLeaf(type, validity,
-                    {arrow::Buffer::FromVector(std::exchange(offsets, {0})), std::move(values)});
+    std::vector<int32_t> ends = std::exchange(offsets, {0});
+    if (!is_fixed) {
+      return MakeLeaf(type, validity,
+                      {arrow::Buffer::FromVector(std::move(ends)), std::move(values)});
+    }
+    return MakeBytes(type, validity, [&](int64_t slot) {
+      const auto value = std::string_view(*values).substr(ends[slot], ends[slot + 1] - ends[slot]);
+      return value.empty() ? std::nullopt : std::optional(value);
+    });
   }
 
   ValueReader reader;
   int64_t& bytes;
-  std::optional<int32_t> fixed_length;
+  /// Then each slot is counted at its full width already, null or not.
+  bool is_fixed = false;
   std::vector<int32_t> offsets = {0};
   std::string data;
   std::string scratch;
@@ -298,7 +299,7 @@ DecoderPtr MakePrimitive(const Column& column, const ValueReader& reader) {
       return MakeNumbers<format::Int128>(column, reader);
     case TypeId::kUuid:
     case TypeId::kFixed:
-      return MakeNullable(column, type.length, Strings{reader, column.bytes, type.length});
+      return MakeNullable(column, type.length, Strings{reader, column.bytes, true});
     case TypeId::kString:
     case TypeId::kBinary:
     case TypeId::kGeometry:

@@ -4,6 +4,7 @@
 #include <arrow/compute/api_vector.h>
 #include <arrow/datum.h>
 #include <arrow/util/bitmap_ops.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
@@ -18,7 +19,32 @@ Status CheckLengths(const std::vector<ArrayPtr>& arrays, int64_t length) {
   return Status::Invalid("the parts of a nested column differ in length: the file is damaged");
 }
 
+class MappedBuffer final : public arrow::MutableBuffer {
+ public:
+  using MutableBuffer::MutableBuffer;
+  ~MappedBuffer() override { munmap(mutable_data(), size()); }
+};
+
 }  // namespace
+
+Result<std::shared_ptr<arrow::Buffer>> AllocateBlanks(int64_t count, int64_t width) {
+  constexpr int64_t kLeastMapped = 1 << 20;
+  const int64_t size = count * width;
+  if (size > INT32_MAX) return ColumnTooLarge();
+  if (size < kLeastMapped) {
+    ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> buffer, arrow::AllocateBuffer(size));
+    std::fill_n(buffer->mutable_data(), size, 0);
+    return buffer;
+  }
+  void* const data = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (data == MAP_FAILED) return Status::OutOfMemory("out of memory for ", size, " bytes");
+  return std::make_shared<MappedBuffer>(static_cast<uint8_t*>(data), size);
+}
+
+Status ColumnTooLarge() {
+  return Status::CapacityError("a row or a batch holds more than the limit of 2 GiB in one column");
+}
 
 Result<std::shared_ptr<arrow::Buffer>> PackBits(std::span<const uint8_t> bytes) {
   ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> bits,

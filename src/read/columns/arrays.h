@@ -30,6 +30,12 @@ struct Validity {
 /// One bit for each byte, set where the byte is not zero.
 Result<std::shared_ptr<arrow::Buffer>> PackBits(std::span<const uint8_t> bytes);
 
+/// Zeros for `count` values. Arrow gives a null `fixed` its full width, so a large buffer takes
+/// memory only where it is written to.
+Result<std::shared_ptr<arrow::Buffer>> AllocateBlanks(int64_t count, int64_t width);
+/// The capacity error for more than 2 GiB in one array.
+Status ColumnTooLarge();
+
 /// A primitive array from its values, and for a string or binary first its offsets.
 ArrayPtr MakeLeaf(ArrowTypePtr type, const Validity& validity,
                   std::vector<std::shared_ptr<arrow::Buffer>> buffers);

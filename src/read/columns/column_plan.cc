@@ -1,8 +1,8 @@
 #include "read/columns/column_plan.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/text.h"
 #include "format/metadata_columns.h"
 
 namespace calve::read {
@@ -18,11 +18,6 @@ bool HasIds(const FileColumn& parent) {
                              [](const FileColumn& child) { return child.id || HasIds(child); });
 }
 
-std::string Lower(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
-
 // Finds by exact name, and else without regard to case where that is unambiguous: Hive writes
 // lower-case names into files whatever the table says.
 template <typename Value>
@@ -30,12 +25,12 @@ class NameIndex {
  public:
   void Add(const std::string& name, const Value* value) {
     exact_.emplace(name, value);
-    const auto [place, is_new] = folded_.emplace(Lower(name), value);
+    const auto [place, is_new] = folded_.emplace(AsciiLower(name), value);
     if (!is_new && place->second != value) place->second = nullptr;
   }
   const Value* Find(const std::string& name, bool exactly) const {
     const auto& names = exactly ? exact_ : folded_;
-    const auto found = names.find(exactly ? name : Lower(name));
+    const auto found = names.find(exactly ? name : AsciiLower(name));
     return found == names.end() ? nullptr : found->second;
   }
 
@@ -98,7 +93,14 @@ Status ColumnPlan::Mismatch(std::string_view stored) const {
 }
 
 ColumnResolver::ColumnResolver(const FileColumn& root, const task::ScanTask& task)
-    : context_(*task.context), file_has_ids_(HasIds(root)) {
+    : context_(*task.context),
+      missing_ids_(context_.missing_field_ids),
+      file_has_ids_(HasIds(root)) {
+  // Avro's own rule is to match by name, and Java follows it.
+  if (task.file->format == format::FileFormat::kAvro &&
+      missing_ids_ == task::MissingFieldIds::kRefuse) {
+    missing_ids_ = task::MissingFieldIds::kByName;
+  }
   if (const auto spec = context_.specs.find(task.file->spec_id); spec != context_.specs.end()) {
     const auto& fields = spec->second->fields;
     for (size_t i = 0; i < std::min(fields.size(), task.file->partition.size()); ++i) {
@@ -130,7 +132,7 @@ ColumnResolver::Matches ColumnResolver::MatchChildren(const FileColumn& parent,
   format::NameMapping fallback;
   if (!context_.name_mapping && !HasIds(parent)) {
     fallback =
-        context_.missing_field_ids == task::MissingFieldIds::kByName
+        missing_ids_ == task::MissingFieldIds::kByName
             ? MappingByName(all_fields)
             : MappingByPosition(parent, all_fields, &all_fields == &context_.schema->fields());
   }
@@ -151,8 +153,7 @@ ColumnResolver::Matches ColumnResolver::MatchChildren(const FileColumn& parent,
 }
 
 Status ColumnResolver::CheckMatchable(bool has_ids, std::string_view what) const {
-  if (has_ids || context_.name_mapping ||
-      context_.missing_field_ids != task::MissingFieldIds::kRefuse) {
+  if (has_ids || context_.name_mapping || missing_ids_ != task::MissingFieldIds::kRefuse) {
     return Status::OK();
   }
   return Status::Invalid(what,
@@ -182,7 +183,12 @@ Result<ColumnPlan> ColumnResolver::FromSource(const Match& match, const Field& f
   const FileColumn& source = *match.column;
   const format::Type& type = *field.type;
   ColumnPlan plan{field.id, field.name, field.type, field.required, &source};
-  if (source.shape != ShapeOf(type)) return plan.Mismatch(ShapeName(source.shape));
+  // A map of keys alone is either a list of them, or a map to nulls.
+  const bool is_list_of_keys =
+      type.id == TypeId::kList && source.shape == Shape::kMap && source.children.size() == 1;
+  if (source.shape != ShapeOf(type) && !is_list_of_keys) {
+    return plan.Mismatch(ShapeName(source.shape));
+  }
 
   if (type.id == TypeId::kVariant) {
     plan.children = {VariantPart(plan, "metadata"), VariantPart(plan, "value")};
@@ -197,7 +203,7 @@ Result<ColumnPlan> ColumnResolver::FromSource(const Match& match, const Field& f
     matches = MatchChildren(source, match.mapping, whole ? whole->type->fields : type.fields);
   } else {
     // By structure, since writers leave out or misname the ids of these.
-    for (size_t i = 0; i < type.fields.size(); ++i) {
+    for (size_t i = 0; i < source.children.size(); ++i) {
       const Field& inner = type.fields[i];
       matches.emplace(inner.id,
                       Match{&source.children[i], true, MappingInside(match.mapping, inner)});

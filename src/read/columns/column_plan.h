@@ -61,6 +61,7 @@ class ColumnResolver {
   bool HoldsPartitionValue(const format::Field& field) const;
 
   const task::ScanContext& context_;
+  task::MissingFieldIds missing_ids_;
   bool file_has_ids_;
   std::unordered_map<int32_t, const format::Literal*> identity_values_;
   Matches top_level_;

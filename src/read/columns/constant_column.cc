@@ -1,8 +1,7 @@
 #include "read/columns/constant_column.h"
 
-#include <arrow/buffer_builder.h>
-
 #include "read/columns/arrow_types.h"
+#include "read/columns/byte_values.h"
 
 namespace calve::read {
 namespace {
@@ -21,25 +20,6 @@ Result<std::shared_ptr<arrow::Buffer>> FixedValues(const Values& values, const G
   T* out = buffer->mutable_data_as<T>();
   for (const Literal* value : values) *out++ = value ? static_cast<T>((value->*get)()) : T{};
   return buffer;
-}
-
-Result<arrow::BufferVector> ByteValues(const format::Type& type, const Values& values) {
-  const bool is_fixed = type.id == TypeId::kFixed || type.id == TypeId::kUuid;
-  std::vector<int32_t> offsets{0};
-  offsets.reserve(values.size() + 1);
-  arrow::BufferBuilder bytes;
-  for (const Literal* value : values) {
-    if (value && is_fixed && std::ssize(value->bytes()) != type.length) {
-      return Status::Invalid("a value of ", value->bytes().size(), " bytes is no ",
-                             type.ToString());
-    }
-    ARROW_RETURN_NOT_OK(value ? bytes.Append(value->bytes()) : bytes.Advance(type.length));
-    if (bytes.length() > INT32_MAX) return Status::CapacityError("a constant column passes 2 GiB");
-    offsets.push_back(static_cast<int32_t>(bytes.length()));
-  }
-  ARROW_ASSIGN_OR_RAISE(auto data, bytes.Finish());
-  if (is_fixed) return arrow::BufferVector{std::move(data)};
-  return arrow::BufferVector{arrow::Buffer::FromVector(std::move(offsets)), std::move(data)};
 }
 
 Result<std::shared_ptr<arrow::Buffer>> NumberValues(TypeId id, const Values& values) {
@@ -95,8 +75,9 @@ Result<ArrayPtr> ToArray(const format::Type& type, const Values& values, bool re
     return MakeStruct(StorageType(type), validity, {blanks, blanks});
   }
   if (type.id >= TypeId::kString) {
-    ARROW_ASSIGN_OR_RAISE(auto buffers, ByteValues(type, values));
-    return MakeLeaf(StorageType(type), validity, std::move(buffers));
+    return MakeBytes(StorageType(type), validity, [&](int64_t slot) {
+      return values[slot] ? std::optional<std::string_view>(values[slot]->bytes()) : std::nullopt;
+    });
   }
   ARROW_ASSIGN_OR_RAISE(auto numbers, NumberValues(type.id, values));
   return MakeLeaf(StorageType(type), validity, {std::move(numbers)});

@@ -10,7 +10,7 @@ namespace calve::read {
 
 /// A node of a data file's schema, in the same terms for every format. A plain value.
 struct FileColumn {
-  /// A variant is a struct here. A list has one child, and a map two.
+  /// A variant is a struct here. A list has one child, and a map two, or its key alone.
   enum class Shape : uint8_t { kLeaf, kStruct, kList, kMap };
 
   std::string name;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "format/padding.h"
 #include "format/time_units.h"
 #include "read/columns/arrow_types.h"
+#include "read/columns/byte_values.h"
 
 namespace calve::read::orc_format {
 namespace {
@@ -27,7 +29,8 @@ bool IsReadableAs(const orc::Type& stored, const format::Type& type) {
     case orc::DOUBLE:
       return type.id == TypeId::kDouble;
     case orc::DECIMAL:
-      return type.id == TypeId::kDecimal && static_cast<int32_t>(stored.getScale()) == type.scale;
+      return type.id == TypeId::kDecimal &&
+             (IsUnsizedDecimal(stored) || static_cast<int32_t>(stored.getScale()) == type.scale);
     case orc::DATE:
       return type.id == TypeId::kDate || type.is_timestamp();
     case orc::TIMESTAMP:
@@ -84,15 +87,49 @@ Result<Buffer> Timestamps(const format::Type& type, const orc::ColumnVectorBatch
   return fits ? values : Status::Invalid("a stored time does not fit ", type.ToString());
 }
 
+Int128 WideAt(const orc::Decimal128VectorBatch& batch, int64_t row) {
+  const orc::Int128& value = batch.values.data()[row];
+  return Int128{value.getHighBits()} << 64 | value.getLowBits();
+}
+
 Result<Buffer> Decimals(const orc::ColumnVectorBatch& batch, int64_t length) {
   if (const auto* narrow = dynamic_cast<const orc::Decimal64VectorBatch*>(&batch)) {
     return Numbers<Int128>(batch, length,
                            [values = narrow->values.data()](int64_t row) { return values[row]; });
   }
-  const orc::Int128* values = dynamic_cast<const orc::Decimal128VectorBatch&>(batch).values.data();
-  return Numbers<Int128>(batch, length, [values](int64_t row) {
-    return Int128{values[row].getHighBits()} << 64 | values[row].getLowBits();
+  const auto& wide = dynamic_cast<const orc::Decimal128VectorBatch&>(batch);
+  return Numbers<Int128>(batch, length, [&](int64_t row) { return WideAt(wide, row); });
+}
+
+Int128 PowerOfTen(int32_t exponent) {
+  Int128 power = 1;
+  while (exponent-- > 0) power *= 10;
+  return power;
+}
+
+// Digits beyond the table's scale are rounded half away from zero, as in Java.
+Result<Buffer> UnsizedDecimals(const format::Type& type, const orc::ColumnVectorBatch& at_scale_0,
+                               const orc::ColumnVectorBatch& at_full_scale, int64_t length) {
+  const auto& wholes = dynamic_cast<const orc::Decimal128VectorBatch&>(at_scale_0);
+  const auto& wrapped = dynamic_cast<const orc::Decimal128VectorBatch&>(at_full_scale);
+  const Int128 full_one = PowerOfTen(kFullScale);
+  const Int128 one = PowerOfTen(type.scale);
+  const Int128 step = full_one / one;
+  const Int128 limit = PowerOfTen(type.precision);
+  bool fits = true;
+  Result<Buffer> values = Numbers<Int128>(wholes, length, [&](int64_t row) {
+    // Both terms wrap round alike, and their difference is too small to.
+    Int128 fraction = 0;
+    __builtin_mul_overflow(WideAt(wholes, row), full_one, &fraction);
+    __builtin_sub_overflow(WideAt(wrapped, row), fraction, &fraction);
+    Int128 value = 0;
+    fits = fits && !__builtin_mul_overflow(WideAt(wholes, row), one, &value) &&
+           !__builtin_add_overflow(value, fraction / step + fraction % step / ((step + 1) / 2),
+                                   &value) &&
+           value > -limit && value < limit;
+    return value;
   });
+  return fits ? values : Status::Invalid("a stored decimal does not fit ", type.ToString());
 }
 
 Result<Buffer> FixedWidthValues(const format::Type& type, const orc::ColumnVectorBatch& batch,
@@ -109,30 +146,22 @@ Result<Buffer> FixedWidthValues(const format::Type& type, const orc::ColumnVecto
   return PackBits({bytes->data(), static_cast<size_t>(length)});
 }
 
-Result<std::vector<Buffer>> ByteValues(const format::Type& type,
-                                       const orc::ColumnVectorBatch& batch, int64_t length) {
+Result<ArrayPtr> ByteValues(const format::Type& type, const orc::Type& stored,
+                            const orc::ColumnVectorBatch& batch, const Validity& validity) {
   const auto& strings = dynamic_cast<const orc::StringVectorBatch&>(batch);
-  const bool is_fixed = type.id == TypeId::kFixed || type.id == TypeId::kUuid;
-  std::vector<int32_t> offsets(length + 1);
-  for (int64_t row = 0; row < length; ++row) {
-    const int64_t size = HasValue(batch, row) ? strings.length.data()[row] : type.length;
-    if (size < 0 || (is_fixed && size != type.length)) {
-      return Status::Invalid("a value of ", size, " bytes is no ", type.ToString());
-    }
-    if (size > INT32_MAX - offsets[row]) {
-      return Status::CapacityError("a batch holds over 2 GiB of one column; lower the batch size");
-    }
-    offsets[row + 1] = offsets[row] + static_cast<int32_t>(size);
+  const bool is_padded = stored.getKind() == orc::CHAR && type.id == TypeId::kString;
+  char* const* const starts = strings.data.data();
+  const int64_t* const sizes = strings.length.data();
+  const char* const present = batch.hasNulls ? batch.notNull.data() : nullptr;
+  for (int64_t row = 0; row < validity.length; ++row) {
+    if (sizes[row] < 0 && HasValue(batch, row)) return Status::Invalid("a length is damaged");
   }
-  ARROW_ASSIGN_OR_RAISE(Buffer data, arrow::AllocateBuffer(offsets.back()));
-  for (int64_t row = 0; row < length; ++row) {
-    char* out = data->mutable_data_as<char>() + offsets[row];
-    const int32_t size = offsets[row + 1] - offsets[row];
-    HasValue(batch, row) ? std::copy_n(strings.data.data()[row], size, out)
-                         : std::fill_n(out, size, 0);
-  }
-  if (is_fixed) return std::vector{std::move(data)};
-  return std::vector{arrow::Buffer::FromVector(std::move(offsets)), std::move(data)};
+  return MakeBytes(StorageType(type), validity,
+                   [=](int64_t row) -> std::optional<std::string_view> {
+                     if (present && present[row] == 0) return std::nullopt;
+                     const std::string_view value(starts[row], sizes[row]);
+                     return is_padded ? format::WithoutPadding(value) : value;
+                   });
 }
 
 // Under a null struct, Arrow wants a required field blank rather than null.
@@ -155,6 +184,23 @@ const orc::ColumnVectorBatch& ChildBatch(const orc::ColumnVectorBatch& parent, u
   return *dynamic_cast<const orc::StructVectorBatch&>(parent).fields.at(index);
 }
 
+// Which of a selected type's children is, or encloses, the column.
+uint64_t ChildToward(const orc::Type& parent, uint64_t column) {
+  uint64_t index = 0;
+  while (index + 1 < parent.getSubtypeCount() &&
+         (!parent.getSubtype(index) || parent.getSubtype(index)->getMaximumColumnId() < column)) {
+    ++index;
+  }
+  return index;
+}
+
+const orc::ColumnVectorBatch& BatchOf(uint64_t column, const orc::Type& type,
+                                      const orc::ColumnVectorBatch& batch) {
+  if (type.getColumnId() == column) return batch;
+  const uint64_t index = ChildToward(type, column);
+  return BatchOf(column, *type.getSubtype(index), ChildBatch(batch, index));
+}
+
 }  // namespace
 
 Status CheckTypes(const ColumnPlan& plan, const orc::Type& root) {
@@ -170,9 +216,8 @@ Status CheckTypes(const ColumnPlan& plan, const orc::Type& root) {
   return Status::OK();
 }
 
-Result<ArrayPtr> BatchConverter::Convert(const ColumnPlan& plan, const orc::Type& selected,
-                                         const orc::ColumnVectorBatch& parent) {
-  return Child(plan, selected, parent, static_cast<int64_t>(parent.numElements));
+Result<ArrayPtr> BatchConverter::Convert(const ColumnPlan& plan) {
+  return Child(plan, selected_, rows_, static_cast<int64_t>(rows_.numElements));
 }
 
 Result<ArrayPtr> BatchConverter::Child(const ColumnPlan& plan, const orc::Type& parent_type,
@@ -180,25 +225,20 @@ Result<ArrayPtr> BatchConverter::Child(const ColumnPlan& plan, const orc::Type& 
   if (!plan.source) {
     return constants_.try_emplace(&plan, plan.type, plan.constant).first->second.Get(length);
   }
-  uint64_t index = 0;
-  while (
-      index + 1 < parent_type.getSubtypeCount() &&
-      (!parent_type.getSubtype(index) ||
-       static_cast<int32_t>(parent_type.getSubtype(index)->getColumnId()) != plan.source->handle)) {
-    ++index;
-  }
+  const uint64_t index = ChildToward(parent_type, plan.source->handle);
+  const orc::Type& stored = *parent_type.getSubtype(index);
   const orc::ColumnVectorBatch& batch = ChildBatch(parent, index);
   const bool is_blank_under_null = plan.required && parent_type.getKind() == orc::STRUCT;
   ARROW_ASSIGN_OR_RAISE(const Validity validity,
                         ValidityOf(batch, length, is_blank_under_null ? &parent : nullptr));
-  if (plan.source->shape != FileColumn::Shape::kLeaf) {
-    return Nested(plan, *parent_type.getSubtype(index), batch, validity);
-  }
-  if (plan.type->id >= TypeId::kString) {
-    ARROW_ASSIGN_OR_RAISE(auto buffers, ByteValues(*plan.type, batch, length));
-    return MakeLeaf(StorageType(*plan.type), validity, std::move(buffers));
-  }
-  ARROW_ASSIGN_OR_RAISE(Buffer values, FixedWidthValues(*plan.type, batch, length));
+  if (plan.source->shape != FileColumn::Shape::kLeaf) return Nested(plan, stored, batch, validity);
+  if (plan.type->id >= TypeId::kString) return ByteValues(*plan.type, stored, batch, validity);
+  ARROW_ASSIGN_OR_RAISE(
+      Buffer values,
+      IsUnsizedDecimal(stored)
+          ? UnsizedDecimals(*plan.type, batch,
+                            BatchOf(plan.source->handle, selected_, *at_full_scale_), length)
+          : FixedWidthValues(*plan.type, batch, length));
   return MakeLeaf(StorageType(*plan.type), validity, {std::move(values)});
 }
 

@@ -14,12 +14,25 @@ namespace calve::read::orc_format {
 /// column id as its handle.
 Status CheckTypes(const ColumnPlan& plan, const orc::Type& root);
 
+/// Hive 0.11 gave a decimal column no precision, and each of its values a scale of its own. liborc
+/// brings them all to one scale, cutting digits off or wrapping round without a word. So such a
+/// file is read twice: at scale 0 for the whole parts, and at this one for the fractions.
+constexpr int32_t kFullScale = 38;
+inline bool IsUnsizedDecimal(const orc::Type& type) {
+  return type.getKind() == orc::DECIMAL && type.getPrecision() == 0;
+}
+
 /// Copies liborc's batches into Arrow arrays. Not thread-safe.
 class BatchConverter {
  public:
-  /// The column of `parent`, a struct batch of the type `selected`, that a checked plan reads.
-  Result<ArrayPtr> Convert(const ColumnPlan& plan, const orc::Type& selected,
-                           const orc::ColumnVectorBatch& parent);
+  /// The batches are structs of the type `selected`, and all three must outlive this. The second is
+  /// null unless there is an unsized decimal.
+  BatchConverter(const orc::Type& selected, const orc::ColumnVectorBatch& rows,
+                 const orc::ColumnVectorBatch* at_full_scale)
+      : selected_(selected), rows_(rows), at_full_scale_(at_full_scale) {}
+
+  /// The column that a checked plan reads, from the rows that the batches now hold.
+  Result<ArrayPtr> Convert(const ColumnPlan& plan);
 
  private:
   Result<ArrayPtr> Child(const ColumnPlan& plan, const orc::Type& parent_type,
@@ -27,6 +40,9 @@ class BatchConverter {
   Result<ArrayPtr> Nested(const ColumnPlan& plan, const orc::Type& type,
                           const orc::ColumnVectorBatch& batch, const Validity& validity);
 
+  const orc::Type& selected_;
+  const orc::ColumnVectorBatch& rows_;
+  const orc::ColumnVectorBatch* at_full_scale_;
   std::map<const ColumnPlan*, ConstantColumn> constants_;
 };
 

@@ -1,8 +1,8 @@
 #include "read/orc/orc_file.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/text.h"
 #include "read/orc/batch_converter.h"
 #include "read/orc/fetched_input.h"
 #include "read/orc/statistics.h"
@@ -23,12 +23,10 @@ Result<FileColumn> ToFileColumn(const orc::Type& type, std::string name, int dep
   column.handle = static_cast<int32_t>(type.getColumnId());
   if (type.hasAttributeKey("iceberg.id")) {
     const std::string text = type.getAttributeValue("iceberg.id");
-    int32_t id = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
-    if (error != std::errc() || end != text.data() + text.size()) {
+    column.id = ParseNumber<int32_t>(text);
+    if (!column.id) {
       return Status::Invalid("column \"", column.name, "\" has the field id \"", text, "\"");
     }
-    column.id = id;
   }
   if (type.getKind() == orc::STRUCT) column.shape = Shape::kStruct;
   if (type.getKind() == orc::LIST) column.shape = Shape::kList;
@@ -59,6 +57,8 @@ void SelectFirstLeaf(const FileColumn& column, FileLayout& layout) {
 void SelectColumns(const ColumnPlan& plan, FileLayout& layout) {
   if (!plan.source) return;
   layout.selected[plan.source->handle] = true;
+  // A fixed takes its length even where it is null.
+  layout.bytes_per_row += plan.type->length;
   const size_t before = layout.leaves.size();
   for (const ColumnPlan& child : plan.children) SelectColumns(child, layout);
   if (layout.leaves.size() == before) SelectFirstLeaf(*plan.source, layout);
@@ -86,47 +86,51 @@ class OrcFile final : public FileReader {
       return Status::Invalid("the ORC file's rows are not structs");
     }
     ARROW_ASSIGN_OR_RAISE(schema_, ToFileColumn(reader_->getType(), "", 0));
+    ARROW_RETURN_NOT_OK(FindStripes());
     return std::nullopt;
   }
 
   const FileColumn& schema() const override { return schema_; }
-  std::optional<int64_t> row_count() const override { return reader_->getNumberOfRows(); }
+  std::optional<int64_t> row_count() const override { return row_count_; }
 
   Result<std::vector<std::unique_ptr<RowGroupReader>>> RowGroups(
       const task::ScanTask& task, const FileProjection& projection) override {
     ARROW_RETURN_NOT_OK(PlanColumns(projection));
     std::vector<std::unique_ptr<RowGroupReader>> stripes;
-    int64_t first_row = 0;
+    for (const StripePlace& place : places_) {
+      if (place.rows.count > 0 && task.Owns(place.whole.offset)) {
+        stripes.push_back(MakeStripeReader(layout_, place));
+      }
+    }
+    return stripes;
+  }
+
+ private:
+  // The stripes decide how many rows there are, whatever the footer's total.
+  Status FindStripes() {
     for (uint64_t i = 0; i < reader_->getNumberOfStripes(); ++i) {
       const auto stripe = reader_->getStripe(i);
       // Far below overflow, and far above any real file.
       constexpr uint64_t kMax = uint64_t{1} << 48;
       if (std::max({stripe->getOffset(), stripe->getIndexLength(), stripe->getDataLength(),
                     stripe->getFooterLength(), stripe->getNumberOfRows(),
-                    static_cast<uint64_t>(first_row)}) > kMax) {
+                    static_cast<uint64_t>(row_count_)}) > kMax) {
         return Status::Invalid("the footer's list of stripes is damaged");
       }
       const io::ByteRange whole{static_cast<int64_t>(stripe->getOffset()),
                                 static_cast<int64_t>(stripe->getLength())};
       const auto footer_length = static_cast<int64_t>(stripe->getFooterLength());
-      const StripePlace place{i,
-                              {first_row, static_cast<int64_t>(stripe->getNumberOfRows())},
-                              whole,
-                              {whole.offset, static_cast<int64_t>(stripe->getIndexLength())},
-                              {whole.end() - footer_length, footer_length}};
-      if (place.rows.count > 0 && task.Owns(whole.offset)) {
-        stripes.push_back(MakeStripeReader(layout_, place));
-      }
-      first_row = place.rows.end();
+      places_.push_back({i,
+                         {row_count_, static_cast<int64_t>(stripe->getNumberOfRows())},
+                         whole,
+                         {whole.offset, static_cast<int64_t>(stripe->getIndexLength())},
+                         {whole.end() - footer_length, footer_length}});
+      row_count_ = places_.back().rows.end();
     }
-    if (first_row != row_count()) {
-      return Status::Invalid(
-          "the footer's row counts disagree with each other: the file is damaged");
-    }
-    return stripes;
+    layout_.can_seek = reader_->getNumberOfRows() >= static_cast<uint64_t>(row_count_);
+    return Status::OK();
   }
 
- private:
   Status PlanColumns(const FileProjection& projection) {
     layout_.tail = reader_->getSerializedFileTail();
     layout_.projection = &projection;
@@ -138,16 +142,19 @@ class OrcFile final : public FileReader {
     }
     const auto statistics = reader_->getStatistics();
     for (const uint64_t leaf : layout_.leaves) {
+      layout_.has_unsized_decimal |= IsUnsizedDecimal(*reader_->getType().getTypeByColumnId(leaf));
       if (leaf >= statistics->getNumberOfColumns()) continue;
       layout_.bytes_per_row +=
           DecodedBytes(*statistics->getColumnStatistics(static_cast<uint32_t>(leaf))) /
-          static_cast<double>(std::max<uint64_t>(reader_->getNumberOfRows(), 1));
+          static_cast<double>(std::max<int64_t>(row_count_, 1));
     }
     return Status::OK();
   }
 
   std::unique_ptr<orc::Reader> reader_;
   FileColumn schema_;
+  std::vector<StripePlace> places_;
+  int64_t row_count_ = 0;
   FileLayout layout_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <orc/Statistics.hh>
 
+#include "format/padding.h"
 #include "format/time_units.h"
 
 namespace calve::read::orc_format {
@@ -65,7 +66,12 @@ expr::Bounds BoundsFrom(const orc::ColumnStatistics& statistics, int64_t rows,
         bounds);
   } else if (type.id == TypeId::kString) {
     SetLimits<orc::StringColumnStatistics>(
-        statistics, [](const std::string& value, int) { return Literal::Bytes(value); }, bounds);
+        statistics,
+        [](const std::string& value, int outward) {
+          return Literal::Bytes(outward < 0 ? std::string(format::LowerBoundWithoutPadding(value))
+                                            : value);
+        },
+        bounds);
   } else if (type.is_timestamp()) {
     SetLimits<orc::TimestampColumnStatistics>(
         statistics, [&](int64_t millis, int outward) { return TimeLimit(millis, outward, type); },

@@ -1,6 +1,7 @@
 #include "read/orc/stripe.h"
 
 #include <algorithm>
+#include <ostream>
 
 #include "read/columns/row_set.h"
 #include "read/orc/batch_converter.h"
@@ -24,7 +25,7 @@ class Stripe final : public RowGroupReader {
                                            const LoadRequest& request) override {
     if (reader_ || wanted_.empty() || file_.leaves.empty()) return std::nullopt;
     if (streams_.empty()) {
-      const bool narrows = request.filter && !file_.projection->tested.empty();
+      const bool narrows = request.filter && !file_.projection->tested.empty() && file_.can_seek;
       std::vector<io::ByteRange> first{place_.footer};
       if (narrows) first.push_back(place_.row_index);
       if (place_.whole.length <= kSmallStripe) first = {place_.whole};
@@ -49,17 +50,12 @@ class Stripe final : public RowGroupReader {
                                                      std::min(limits.rows, place_.rows.count));
     const int64_t first = std::max(next_row_, span->first);
     const RowSpan window{first, std::min(rows_at_once, span->end() - first)};
-    if (reader_) {
-      if (!rows_) {
-        rows_ = reader_->createRowReader(orc::RowReaderOptions()
-                                             .includeTypes(file_.leaves)
-                                             .range(place_.whole.offset, place_.whole.length));
-        batch_ = rows_->createRowBatch(rows_at_once);
-      }
+    if (reader_ && passes_.empty()) StartPasses(rows_at_once);
+    for (const auto& [rows, batch] : passes_) {
       // liborc reads as many rows as the batch says it can hold.
-      batch_->capacity = window.count;
-      if (first != next_row_) rows_->seekToRow(first);
-      if (!rows_->next(*batch_) || static_cast<int64_t>(batch_->numElements) != window.count) {
+      batch->capacity = window.count;
+      if (first != next_row_) rows->seekToRow(first);
+      if (!rows->next(*batch) || static_cast<int64_t>(batch->numElements) != window.count) {
         return Status::Invalid("a stripe does not have the rows that the footer records");
       }
     }
@@ -68,15 +64,36 @@ class Stripe final : public RowGroupReader {
   }
 
   Result<ArrayPtr> Read(size_t column, const Selection& selection) override {
-    ARROW_ASSIGN_OR_RAISE(
-        const ArrayPtr array,
-        converter_.Convert(file_.projection->columns[column], rows_->getSelectedType(), *batch_));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr array,
+                          converter_->Convert(file_.projection->columns[column]));
     return Select(array, selection);
   }
 
  private:
-  std::unique_ptr<orc::Reader> Open(const stream::FileBytes& bytes) const {
-    return OpenFetched(bytes, orc::ReaderOptions().setSerializedFileTail(file_.tail));
+  struct Pass {
+    std::unique_ptr<orc::RowReader> rows;
+    std::unique_ptr<orc::ColumnVectorBatch> batch;
+  };
+
+  std::unique_ptr<orc::Reader> Open(const stream::FileBytes& bytes) {
+    return OpenFetched(
+        bytes, orc::ReaderOptions().setSerializedFileTail(file_.tail).setErrorStream(unheard_));
+  }
+
+  void StartPasses(int64_t rows_at_once) {
+    for (const int32_t scale : {0, kFullScale}) {
+      if (scale == kFullScale && !file_.has_unsized_decimal) break;
+      auto rows = reader_->createRowReader(orc::RowReaderOptions()
+                                               .includeTypes(file_.leaves)
+                                               .range(place_.whole.offset, place_.whole.length)
+                                               .forcedScaleOnHive11Decimal(scale)
+                                               .throwOnHive11DecimalOverflow(scale == 0));
+      auto batch = rows->createRowBatch(rows_at_once);
+      passes_.push_back({std::move(rows), std::move(batch)});
+    }
+    converter_ = std::make_unique<BatchConverter>(
+        passes_[0].rows->getSelectedType(), *passes_[0].batch,
+        file_.has_unsized_decimal ? passes_[1].batch.get() : nullptr);
   }
 
   void FindStreams(const orc::StripeInformation& stripe) {
@@ -142,10 +159,11 @@ class Stripe final : public RowGroupReader {
   RowSet wanted_;
   int64_t next_row_;
   std::vector<io::ByteRange> streams_;
+  // For liborc's warnings of decimals that wrap round.
+  std::ostream unheard_{nullptr};
   std::unique_ptr<orc::Reader> reader_;
-  std::unique_ptr<orc::RowReader> rows_;
-  std::unique_ptr<orc::ColumnVectorBatch> batch_;
-  BatchConverter converter_;
+  std::vector<Pass> passes_;
+  std::unique_ptr<BatchConverter> converter_;
 };
 
 }  // namespace

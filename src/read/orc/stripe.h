@@ -19,6 +19,9 @@ struct FileLayout {
   std::list<uint64_t> leaves;
   /// By ORC's id: those leaves and all that encloses them.
   std::vector<bool> selected;
+  bool has_unsized_decimal = false;
+  /// liborc seeks no further than the footer's total of rows, even where that is wrong.
+  bool can_seek = true;
   double bytes_per_row = 0;
   std::shared_ptr<runtime::Recorder> recorder;
 };

@@ -149,9 +149,7 @@ class BinaryDecoder final : public ValueDecoder {
 
   // Where it must grow, it grows by what the rest of the batch is likely to need.
   Status ReserveData(int64_t bytes, int64_t mean_value) {
-    if (data_.size() + bytes > std::min(most_bytes_, INT32_MAX - kBlock)) {
-      return Status::CapacityError("one row holds more than the limit of 2 GiB in one column");
-    }
+    if (data_.size() + bytes > std::min(most_bytes_, INT32_MAX - kBlock)) return ColumnTooLarge();
     if (bytes + kBlock <= data_.room()) return Status::OK();
     const int64_t likely = std::min(std::max<int64_t>(expected_slots_ - count_, 0) * mean_value,
                                     kMaxBytesReservedUnseen);
@@ -260,22 +258,17 @@ class BinaryDecoder final : public ValueDecoder {
     return array;
   }
 
-  // For decimals and fixed values that the writer stored with lengths.
+  // For decimals and fixed values that the writer stored with lengths, or that are very wide.
   Result<ArrayPtr> ToFixed(const ArrowTypePtr& type, const Validity& validity,
                            std::span<const uint8_t> present) {
     const int64_t width = conversion_.output_width;
-    ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> values,
-                          arrow::AllocateBuffer(count_ * width));
+    ARROW_ASSIGN_OR_RAISE(auto values, AllocateBlanks(count_, width));
     const int32_t* ends = offsets();
     for (int64_t slot = 0; slot < count_; ++slot) {
-      uint8_t* out = values->mutable_data() + slot * width;
-      if (!present.empty() && present[slot] == 0) {
-        std::memset(out, 0, width);
-        continue;
-      }
+      if (!present.empty() && present[slot] == 0) continue;
       const std::string_view value(reinterpret_cast<const char*>(data_.data()) + ends[slot],
                                    ends[slot + 1] - ends[slot]);
-      ARROW_RETURN_NOT_OK(conversion_.ApplyToOne(value, out));
+      ARROW_RETURN_NOT_OK(conversion_.ApplyToOne(value, values->mutable_data() + slot * width));
     }
     offsets_ = {};
     data_ = {};

@@ -58,8 +58,11 @@ std::vector<int32_t> FindOffsets(const NodeLevels& list, const Levels& levels, i
 std::unique_ptr<ValueDecoder> MakeDecoder(const ColumnLayout::Leaf& leaf) {
   const std::optional<Conversion>& conversion = leaf.conversion;
   if (!conversion) return nullptr;
+  // The decoder of fixed widths fills each null's place, which the other leaves untouched.
+  constexpr int kWidestFilled = 4 << 10;
   const bool is_fixed = conversion->stored_width != Conversion::kVariable &&
-                        conversion->output_width != Conversion::kVariable;
+                        conversion->output_width != Conversion::kVariable &&
+                        conversion->output_width <= kWidestFilled;
   return is_fixed ? MakeFixedDecoder(*conversion)
                   : MakeBinaryDecoder(*conversion, leaf.may_be_dictionary);
 }

@@ -1,5 +1,6 @@
 #include "read/parquet/conversion.h"
 
+#include <arrow/util/float16.h>
 #include <parquet/schema.h>
 
 #include <algorithm>
@@ -55,6 +56,14 @@ bool Widen(const Conversion& /*self*/, const uint8_t* in, int64_t count, uint8_t
   return true;
 }
 
+template <typename To>
+bool FromHalf(const Conversion& /*self*/, const uint8_t* in, int64_t count, uint8_t* out) {
+  for (int64_t i = 0; i < count; ++i, in += sizeof(uint16_t), out += sizeof(To)) {
+    Store(To{arrow::util::Float16::FromLittleEndian(in).ToFloat()}, out);
+  }
+  return true;
+}
+
 // An unsigned number keeps its value in a signed one of its width only while the top bit is clear.
 template <typename Signed>
 bool FromUnsigned(const Conversion& /*self*/, const uint8_t* in, int64_t count, uint8_t* out) {
@@ -86,10 +95,14 @@ bool Divide(const Conversion& self, const uint8_t* in, int64_t count, uint8_t* o
 // overflow after 2262.
 bool FromInt96(const Conversion& self, const uint8_t* in, int64_t count, uint8_t* out) {
   const int64_t units_per_day = kSecondsPerDay * (kNanosPerSecond / self.factor);
+  // Spark counts microseconds from Julian day 0 in 64 bits, so its latest times wrap to the
+  // earliest, and wrap back when read.
+  const bool may_wrap = units_per_day == kSecondsPerDay * kMicrosPerSecond;
+  const Int128 least = Int128{INT64_MIN} - (may_wrap ? kJulianDayOf1970 * units_per_day : 0);
   for (int64_t i = 0; i < count; ++i, in += kInt96Width, out += sizeof(int64_t)) {
     const Int128 units = Int128{Load<int32_t>(in + 8) - kJulianDayOf1970} * units_per_day +
                          FloorDiv(Load<int64_t>(in), self.factor);
-    if (units < INT64_MIN || units > INT64_MAX) return false;
+    if (units < least || units > INT64_MAX) return false;
     Store(static_cast<int64_t>(units), out);
   }
   return true;
@@ -210,6 +223,10 @@ std::optional<Conversion> FindConversion(const parquet::ColumnDescriptor& leaf,
 
   const Physical::type physical = leaf.physical_type();
   const int width = StoredWidth(leaf);
+  if (type.is_floating() && leaf.logical_type()->is_float16()) {
+    return type.id == TypeId::kFloat ? Conversion{2, 4, FromHalf<float>}
+                                     : Conversion{2, 8, FromHalf<double>};
+  }
   if (type.id == TypeId::kDouble && physical == Physical::FLOAT) {
     return Conversion{4, 8, Widen<float, double>};
   }
@@ -282,7 +299,7 @@ std::optional<std::string> Conversion::ToStored(const format::Type& type,
   if (type.id >= TypeId::kString) return value.bytes();
   // Both zeros equal one literal, and several stored times may round to one.
   if (factor != 1 || stored_width == kVariable || stored_width > kDecimalWidth ||
-      convert == FromInt96 || (type.is_floating() && value.real() == 0)) {
+      convert == FromInt96 || (type.is_floating() && (value.real() == 0 || stored_width == 2))) {
     return std::nullopt;
   }
   std::string stored(kDecimalWidth, '\0');

@@ -20,7 +20,8 @@ bool IsMap(const GroupNode& group) {
   const Node* entries = RepeatedChild(group);
   return (group.logical_type()->is_map() ||
           group.converted_type() == parquet::ConvertedType::MAP_KEY_VALUE) &&
-         entries && entries->is_group() && AsGroup(*entries).field_count() == 2;
+         entries && entries->is_group() &&
+         (AsGroup(*entries).field_count() == 1 || AsGroup(*entries).field_count() == 2);
 }
 
 // Parquet's rules for lists written before the three-level form was settled.
@@ -66,7 +67,7 @@ class FileSchema::Builder {
       ++next_leaf_;
     } else if (repeated && IsMap(AsGroup(node))) {
       column.shape = Shape::kMap;
-      for (const int i : {0, 1}) {
+      for (int i = 0; i < AsGroup(*repeated).field_count(); ++i) {
         ARROW_RETURN_NOT_OK(add(*AsGroup(*repeated).field(i), InsideRepeated(levels), false));
       }
     } else if (repeated && node.logical_type()->is_list()) {

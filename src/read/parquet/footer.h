@@ -13,9 +13,10 @@
 
 namespace calve::read::parquet_format {
 
-/// Views into the footer's bytes.
-struct ChunkStatistics {
+/// Of a chunk or a page. Views into the bytes of the footer or the page index.
+struct ValueStatistics {
   std::optional<int64_t> null_count;
+  std::optional<int64_t> nan_count;
   std::optional<std::string_view> min;
   std::optional<std::string_view> max;
 };
@@ -25,15 +26,20 @@ struct ChunkStatistics {
 /// Immutable and thread-safe.
 class Footer {
  public:
-  /// Keeps `stored`. Checks that the row groups' counts add up.
-  static Result<Footer> Parse(std::shared_ptr<arrow::Buffer> stored);
+  /// Keeps `stored`, which lies at `offset` in its file.
+  static Result<Footer> Parse(std::shared_ptr<arrow::Buffer> stored, int64_t offset);
 
   const FileSchema& schema() const;
+  /// The sum over the row groups.
   int64_t row_count() const { return row_count_; }
+  /// The total that the writer gave, which some get wrong.
+  int64_t stated_row_count() const { return stated_row_count_; }
   /// Those that have rows.
   const std::vector<GroupFacts>& groups() const { return groups_; }
+  /// Whether the leaf's limits, in statistics and the page index, are in an order that we know.
+  bool HasKnownOrder(int leaf) const;
   /// Leaves out what the file's writer is known to have got wrong.
-  ChunkStatistics StatisticsOf(const GroupFacts& group, int leaf) const;
+  ValueStatistics StatisticsOf(const GroupFacts& group, int leaf) const;
   /// Roughly, beyond the stored bytes.
   int64_t bytes_held() const;
 
@@ -43,6 +49,7 @@ class Footer {
   std::shared_ptr<arrow::Buffer> stored_;
   std::shared_ptr<const Shape> shape_;
   int64_t row_count_ = 0;
+  int64_t stated_row_count_ = 0;
   std::vector<GroupFacts> groups_;
 };
 

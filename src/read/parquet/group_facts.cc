@@ -100,7 +100,7 @@ std::optional<ChunkFacts> ReadChunk(ThriftReader& reader) {
   bool is_whole = false;
   const Numbers numbers(reader, [&](int64_t id, ThriftReader::Type type) {
     if (id == kPath && type == ThriftReader::kBinary) {
-      chunk.is_in_another_file = !reader.Binary().empty();
+      chunk.is_in_another_file = !reader.Text().empty();
     } else if (id == kMetadata && type == ThriftReader::kStruct) {
       is_whole = ReadColumnMetadata(reader, chunk);
     } else {

@@ -3,7 +3,6 @@
 #include <arrow/io/memory.h>
 #include <parquet/bloom_filter.h>
 #include <parquet/page_index.h>
-#include <parquet/schema.h>
 
 #include <algorithm>
 #include <map>
@@ -48,19 +47,59 @@ std::shared_ptr<arrow::Buffer> Fetched(const std::optional<io::ByteRange>& range
   return range ? bytes.Get(*range).ValueOr(nullptr) : nullptr;
 }
 
-// Parquet's limits say nothing of NaN, except that a writer who met one may have spoilt both.
-void SetLimits(expr::Bounds& bounds, const TestedLeaf& leaf, std::string_view min,
-               std::string_view max) {
-  format::Literal lower = leaf.conversion.ToLiteral(*leaf.type, min);
-  format::Literal upper = leaf.conversion.ToLiteral(*leaf.type, max);
-  if (lower.is_nan() || upper.is_nan()) return;
-  bounds.lower = std::move(lower);
-  bounds.upper = std::move(upper);
-  bounds.unsigned_uuids = true;
+expr::Bounds ToBounds(const ValueStatistics& statistics, const TestedLeaf& leaf, int64_t rows) {
+  const int64_t nulls = statistics.null_count.value_or(-1);
+  const int64_t nans = leaf.type->is_floating() ? statistics.nan_count.value_or(-1) : -1;
+  if (nulls == rows) return expr::Bounds::Exactly({});
+  expr::Bounds bounds{.may_have_null = nulls != 0, .may_have_nan = nans != 0};
+  if (statistics.min && statistics.max) {
+    bounds.lower = leaf.conversion.ToLiteral(*leaf.type, *statistics.min);
+    bounds.upper = leaf.conversion.ToLiteral(*leaf.type, *statistics.max);
+    bounds.unsigned_uuids = true;
+  }
+  // A limit is NaN where every value is, or where an old writer let one in and spoilt both.
+  if (bounds.lower.is_nan() || bounds.upper.is_nan()) {
+    bounds.lower = bounds.upper = {};
+    bounds.may_have_nan = true;
+  }
+  bounds.may_have_value = !bounds.lower.is_null() || nulls < 0 || nans <= 0 || nans != rows - nulls;
+  return bounds;
 }
 
-bool HasKnownOrder(const parquet::ColumnDescriptor& leaf) {
-  return leaf.sort_order() != parquet::SortOrder::UNKNOWN;
+// Nothing unless it is whole, and is of these pages.
+std::vector<ValueStatistics> ReadColumnIndex(const arrow::Buffer& stored,
+                                             const std::vector<IndexedPage>& pages) {
+  enum : uint8_t { kNullPages = 1, kMins, kMaxes, kNullCounts = 5, kNanCounts = 8 };
+  std::vector<ValueStatistics> statistics(pages.size());
+  std::vector<bool> is_null_page(pages.size());
+  bool is_whole = true;
+  ThriftReader reader(Bytes(stored.data(), stored.size()));
+  reader.Struct([&](int64_t id, ThriftReader::Type type) {
+    const bool is_count = id == kNullCounts || id == kNanCounts;
+    if (type != ThriftReader::kList || !(is_count || (id >= kNullPages && id <= kMaxes))) {
+      return false;
+    }
+    size_t count = 0;
+    reader.List([&](ThriftReader::Type) {
+      const size_t page = count++ % pages.size();
+      ValueStatistics& of_page = statistics[page];
+      if (id == kNullPages) {
+        is_null_page[page] = reader.Boolean();
+      } else if (is_count) {
+        (id == kNullCounts ? of_page.null_count : of_page.nan_count) = reader.Int64();
+      } else {
+        (id == kMins ? of_page.min : of_page.max) = reader.Text();
+      }
+    });
+    is_whole = is_whole && count == pages.size();
+    return true;
+  });
+  if (!reader.ok() || !is_whole) return {};
+  for (size_t i = 0; i < pages.size(); ++i) {
+    // Writers that kept no statistics have called every page null, so the count must agree.
+    if (is_null_page[i] != (statistics[i].null_count == pages[i].rows.count)) statistics[i] = {};
+  }
+  return statistics;
 }
 
 }  // namespace
@@ -149,28 +188,15 @@ class GroupIndex::PageStatistics {
   }
 
   Pages Load(const TestedLeaf& leaf) const {
-    const parquet::ColumnDescriptor& descriptor = index_.file_.footer.schema().leaf(leaf.index);
     const io::ByteRange location = index_.group_.chunks[leaf.index].column_index;
     const auto stored = Fetched(Inside(location, bytes_.size()), bytes_);
-    if (!stored || !HasKnownOrder(descriptor)) return {};
+    if (!stored || !index_.file_.footer.HasKnownOrder(leaf.index)) return {};
     const std::vector<IndexedPage> places = index_.PagesOf(leaf.index, bytes_);
-    const auto statistics = parquet::ColumnIndex::Make(descriptor, stored->data(),
-                                                       static_cast<uint32_t>(stored->size()),
-                                                       PropertiesToParse(stored->size()));
-    if (statistics->null_pages().size() != places.size()) return {};
-    Pages pages(places.size());
-    for (size_t i = 0; i < places.size(); ++i) {
-      auto& [rows, bounds] = pages[i];
-      rows = places[i].rows;
-      const int64_t nulls = statistics->has_null_counts() ? statistics->null_counts()[i] : -1;
-      if (!statistics->null_pages()[i]) {
-        bounds.may_have_null = nulls != 0;
-        SetLimits(bounds, leaf, statistics->encoded_min_values()[i],
-                  statistics->encoded_max_values()[i]);
-      } else if (nulls == rows.count) {
-        // Writers that kept no statistics have called every page null, so the count must agree.
-        bounds = expr::Bounds::Exactly({});
-      }
+    if (places.empty()) return {};
+    Pages pages;
+    for (const ValueStatistics& statistics : ReadColumnIndex(*stored, places)) {
+      const RowSpan rows = places[pages.size()].rows;
+      pages.emplace_back(rows, ToBounds(statistics, leaf, rows.count));
     }
     return pages;
   }
@@ -184,14 +210,8 @@ class GroupIndex::PageStatistics {
 expr::Bounds GroupIndex::BoundsOf(int32_t field_id) const {
   const auto tested = file_.tested.find(field_id);
   if (tested == file_.tested.end()) return {};
-  const ChunkStatistics statistics = file_.footer.StatisticsOf(group_, tested->second.index);
-  const int64_t nulls = statistics.null_count.value_or(-1);
-  if (nulls == group_.row_count) return expr::Bounds::Exactly({});
-  expr::Bounds bounds{.may_have_null = nulls != 0};
-  if (statistics.min && statistics.max) {
-    SetLimits(bounds, tested->second, *statistics.min, *statistics.max);
-  }
-  return bounds;
+  const TestedLeaf& leaf = tested->second;
+  return ToBounds(file_.footer.StatisticsOf(group_, leaf.index), leaf, group_.row_count);
 }
 
 std::vector<io::ByteRange> GroupIndex::RangesFor(const expr::Expr& filter,

@@ -25,12 +25,16 @@ RleDecoder LevelDecoder(Bytes bytes, uint8_t max_level) {
   return {bytes, static_cast<int>(std::bit_width(max_level))};
 }
 
-// In a version 1 page each kind of level that the column has comes after its length.
-Result<RleDecoder> TakeLevels(Bytes& page, uint8_t max_level, int32_t encoding) {
+// A version 1 page starts with each kind of level that the column has.
+Result<RleDecoder> TakeLevels(Bytes& page, uint8_t max_level, int32_t encoding, int64_t count) {
   if (max_level == 0) return RleDecoder();
-  if (encoding != Encoding::RLE) {
-    return Status::NotImplemented("Parquet levels in the BIT_PACKED encoding are not supported");
+  if (encoding == Encoding::BIT_PACKED) {
+    const auto width = static_cast<int>(std::bit_width(max_level));
+    const int64_t size = (count * width + 7) / 8;
+    if (size > std::ssize(page)) return DamagedLevels();
+    return RleDecoder::PackedFromTopBit(std::exchange(page, page.subspan(size)).first(size), width);
   }
+  if (encoding != Encoding::RLE) return DamagedLevels();
   uint32_t size = 0;
   if (page.size() < sizeof(size)) return DamagedLevels();
   std::memcpy(&size, page.data(), sizeof(size));
@@ -135,10 +139,10 @@ Status LeafReader::StartPage() {
     repetitions_ = LevelDecoder(body.levels.first(header.repetition_size), max_repetition_);
     definitions_ = LevelDecoder(body.levels.subspan(header.repetition_size), max_definition_);
   } else {
-    ARROW_ASSIGN_OR_RAISE(repetitions_,
-                          TakeLevels(body.rest, max_repetition_, header.repetition_encoding));
-    ARROW_ASSIGN_OR_RAISE(definitions_,
-                          TakeLevels(body.rest, max_definition_, header.definition_encoding));
+    ARROW_ASSIGN_OR_RAISE(repetitions_, TakeLevels(body.rest, max_repetition_,
+                                                   header.repetition_encoding, header.value_count));
+    ARROW_ASSIGN_OR_RAISE(definitions_, TakeLevels(body.rest, max_definition_,
+                                                   header.definition_encoding, header.value_count));
   }
   left_in_page_ = header.value_count;
   return values_ ? StartValues(header, body.rest) : Status::OK();

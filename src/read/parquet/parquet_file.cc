@@ -38,7 +38,7 @@ class ParquetFile final : public FileReader {
     ARROW_ASSIGN_OR_RAISE(auto wait, bytes.Want({footer}));
     if (wait) return wait;
     ARROW_ASSIGN_OR_RAISE(auto stored, bytes.Get(footer));
-    Result<Footer> parsed = Footer::Parse(std::move(stored));
+    Result<Footer> parsed = Footer::Parse(std::move(stored), footer.offset);
     ARROW_RETURN_NOT_OK(Within("the Parquet footer", parsed.status()));
     layout_.footer = std::move(*parsed);
     footer_memory_.Resize(layout_.footer.bytes_held());

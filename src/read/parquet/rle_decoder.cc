@@ -8,6 +8,14 @@
 
 namespace calve::read::parquet_format {
 
+RleDecoder RleDecoder::PackedFromTopBit(Bytes bytes, int bit_width) {
+  RleDecoder decoder(bytes.last(0), bit_width);
+  decoder.from_top_bit_ = true;
+  decoder.packed_ = bytes.data();
+  decoder.left_in_run_ = std::ssize(bytes) * 8 / bit_width;
+  return decoder;
+}
+
 bool RleDecoder::StartRun() {
   while (left_in_run_ == 0) {
     uint64_t header = 0;
@@ -51,8 +59,18 @@ uint32_t RleDecoder::UnpackOne() {
   return static_cast<uint32_t>(word >> (bit % 8) & ((uint64_t{1} << width_) - 1));
 }
 
+uint32_t RleDecoder::UnpackOneFromTopBit() {
+  const int64_t first = packed_index_++ * width_;
+  uint32_t value = 0;
+  for (int64_t bit = first; bit < first + width_; ++bit) {
+    value = value << 1 | (packed_[bit / 8] >> (7 - bit % 8) & 1U);
+  }
+  return value;
+}
+
 void RleDecoder::Unpack(uint32_t* out, int64_t count) {
   uint32_t* const stop = out + count;
+  while (from_top_bit_ && out < stop) *out++ = UnpackOneFromTopBit();
   while (out < stop && packed_index_ % 8 != 0) *out++ = UnpackOne();
   if (int64_t groups = (stop - out) / 8; groups > 0) {
     const uint8_t* from = packed_ + packed_index_ / 8 * width_;

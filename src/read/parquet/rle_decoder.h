@@ -16,6 +16,8 @@ class RleDecoder {
   RleDecoder() = default;
   RleDecoder(Bytes bytes, int bit_width)
       : next_run_(bytes.data()), end_(bytes.data() + bytes.size()), width_(bit_width) {}
+  /// For the retired BIT_PACKED encoding: one run with no header, in the opposite order of bits.
+  static RleDecoder PackedFromTopBit(Bytes bytes, int bit_width);
 
   [[nodiscard]] bool Read(uint32_t* out, int64_t count);
   /// For values that fit a byte.
@@ -28,10 +30,12 @@ class RleDecoder {
   bool StartRun();
   void Unpack(uint32_t* out, int64_t count);
   uint32_t UnpackOne();
+  uint32_t UnpackOneFromTopBit();
 
   const uint8_t* next_run_ = nullptr;
   const uint8_t* end_ = nullptr;
   int width_ = 0;
+  bool from_top_bit_ = false;
   int64_t left_in_run_ = 0;
   /// The start of a packed run; null in a repeated one.
   const uint8_t* packed_ = nullptr;

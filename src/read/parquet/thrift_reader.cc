@@ -21,7 +21,7 @@ void ThriftReader::Skip(Type type, int depth) {
   if (type >= kI16 && type <= kI64) {
     Varint();
   } else if (type == kBinary) {
-    Binary();
+    Text();
   } else if (depth > kMaxDepth || type == kStop || type > kStruct) {
     Fail();
   } else if (type == kByte || type == kDouble) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "read/parquet/rle_decoder.h"
 
@@ -40,7 +41,12 @@ class ThriftReader {
     const uint64_t zigzag = Varint();
     return static_cast<int64_t>((zigzag >> 1) ^ (0 - (zigzag & 1)));
   }
-  Bytes Binary() { return Take(Varint()); }
+  std::string_view Text() {
+    const Bytes bytes = Take(Varint());
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+  }
+  /// Only in a list: a field's boolean is in its type.
+  bool Boolean() { return Byte() == kTrue; }
 
   /// `on_field(id, type)` reads the field and returns true, or returns false to have it skipped.
   template <typename OnField>

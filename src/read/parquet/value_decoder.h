@@ -60,7 +60,7 @@ class ValueDecoder {
 
 /// For a conversion whose stored and output widths are both fixed.
 std::unique_ptr<ValueDecoder> MakeFixedDecoder(const Conversion& conversion);
-/// For one where either is variable. With `may_be_dictionary`, a batch that comes wholly from the
+/// For any conversion. With `may_be_dictionary`, a batch that comes wholly from the
 /// chunk's dictionary may keep its indices.
 std::unique_ptr<ValueDecoder> MakeBinaryDecoder(const Conversion& conversion,
                                                 bool may_be_dictionary);

@@ -22,16 +22,16 @@ SCHEMA, ROW_COUNT, ROW_GROUPS = 2, 3, 4
 PHYSICAL_TYPE, TYPE_LENGTH, REPETITION, NAME, CHILD_COUNT, CONVERTED_TYPE = 1, 2, 3, 4, 5, 6
 SCALE, PRECISION, LOGICAL_TYPE = 7, 8, 10
 CHUNKS, GROUP_OFFSET = 1, 5
-CHUNK_OFFSET, CHUNK_METADATA = 2, 3
+CHUNK_OFFSET, CHUNK_METADATA, INDEX_OFFSET, INDEX_LENGTH = 2, 3, 6, 7
 STORED_SIZE, DATA_OFFSET, BLOOM_OFFSET, BLOOM_LENGTH, SIZE_STATISTICS = 7, 9, 14, 15, 16
 # Of a page header.
 PAGE_SIZE = 2
 REPEATED = (I32, 2)
 
 
-def _read_varint(source: io.BytesIO) -> int:
+def read_varint(source: io.BytesIO) -> int:
     byte = source.read(1)[0]
-    return byte if byte < 0x80 else byte & 0x7F | _read_varint(source) << 7
+    return byte if byte < 0x80 else byte & 0x7F | read_varint(source) << 7
 
 
 def varint(number: int) -> bytes:
@@ -40,13 +40,13 @@ def varint(number: int) -> bytes:
 
 def _read(source: io.BytesIO, kind: int) -> Any:
     if kind in (I16, I32, I64):
-        number = _read_varint(source)
+        number = read_varint(source)
         return number >> 1 ^ -(number & 1)
     if kind == BINARY:
-        return source.read(_read_varint(source))
+        return source.read(read_varint(source))
     if kind == LIST:
         count, element = divmod(source.read(1)[0], 16)
-        count = _read_varint(source) if count == 15 else count
+        count = read_varint(source) if count == 15 else count
         return element, [_read(source, element) for _ in range(count)]
     if kind != STRUCT:
         return source.read(8 if kind == DOUBLE else 1)
@@ -90,13 +90,34 @@ class Footer:
         found: Struct = self.row_groups[group][CHUNKS][1][1][leaf]
         return found
 
-    def declare_page_size(self, group: int, leaf: int, size: int) -> None:
-        """Of a chunk's only page, once decompressed. The chunk moves to the end of the body."""
-        metadata = self.chunk(group, leaf)[CHUNK_METADATA][1]
+    def metadata(self, group: int, leaf: int) -> Struct:
+        found: Struct = self.chunk(group, leaf)[CHUNK_METADATA][1]
+        return found
+
+    def page(self, group: int, leaf: int) -> tuple[Struct, bytes]:
+        """The header and the stored bytes of a chunk's only page."""
+        metadata = self.metadata(group, leaf)
         source = io.BytesIO(self.body[metadata[DATA_OFFSET][1] :][: metadata[STORED_SIZE][1]])
-        page = _write(STRUCT, _read(source, STRUCT) | {PAGE_SIZE: (I32, size)}) + source.read()
-        metadata |= {DATA_OFFSET: (I64, len(self.body)), STORED_SIZE: (I64, len(page))}
+        return _read(source, STRUCT), source.read()
+
+    def replace_page(self, group: int, leaf: int, header: Struct, stored: bytes) -> None:
+        """The chunk moves to the end of the body."""
+        page = _write(STRUCT, header) + stored
+        moved = {DATA_OFFSET: (I64, len(self.body)), STORED_SIZE: (I64, len(page))}
+        self.metadata(group, leaf).update(moved)
         self.body += page
+
+    def declare_page_size(self, group: int, leaf: int, size: int) -> None:
+        """Of a chunk's only page, once decompressed."""
+        header, stored = self.page(group, leaf)
+        self.replace_page(group, leaf, header | {PAGE_SIZE: (I32, size)}, stored)
+
+    def edit_column_index(self, group: int, leaf: int, changes: Struct) -> None:
+        chunk = self.chunk(group, leaf)
+        index = _read(io.BytesIO(self.body[chunk[INDEX_OFFSET][1] :]), STRUCT)
+        stored = _write(STRUCT, index | changes)
+        chunk |= {INDEX_OFFSET: (I64, len(self.body)), INDEX_LENGTH: (I32, len(stored))}
+        self.body += stored
 
     def add_bloom_filter(
         self, group: int, leaf: int, values: Iterable[bytes], with_length: bool = True

@@ -57,7 +57,7 @@ void ExpectSame(const ChunkFacts& ours, const parquet::ColumnChunkMetaData& thei
   EXPECT_EQ(ours.offset_index, RangeOf(theirs.GetOffsetIndexLocation()));
 }
 
-void ExpectSame(const ChunkStatistics& ours, const parquet::ColumnChunkMetaData& theirs) {
+void ExpectSame(const ValueStatistics& ours, const parquet::ColumnChunkMetaData& theirs) {
   const auto expected = theirs.is_stats_set() ? theirs.encoded_statistics()
                                               : std::make_shared<parquet::EncodedStatistics>();
   const auto maybe = [](bool has, auto value) { return has ? std::optional(value) : std::nullopt; };
@@ -68,9 +68,10 @@ void ExpectSame(const ChunkStatistics& ours, const parquet::ColumnChunkMetaData&
 
 void ExpectLibparquetsView(parquet::WriterProperties::Builder& properties) {
   const auto file = WriteFile(properties);
-  const Footer ours = Ok(Footer::Parse(FooterOf(file)));
+  const Footer ours = Ok(Footer::Parse(FooterOf(file), 0));
   const auto theirs = parquet::ReadMetaData(std::make_shared<arrow::io::BufferReader>(file));
   EXPECT_EQ(ours.row_count(), theirs->num_rows());
+  EXPECT_EQ(ours.stated_row_count(), theirs->num_rows());
   ASSERT_EQ(ours.groups().size(), 3U);
   for (int i = 0; i < 3; ++i) {
     const GroupFacts& group = ours.groups()[i];
@@ -98,7 +99,7 @@ TEST(ParquetFooter, SaysWhatLibparquetDoes) {
 TEST(ParquetFooter, SharesASchemaOnlyWithFilesThatHaveIt) {
   parquet::WriterProperties::Builder properties;
   const auto parse = [&](const std::string& name) {
-    return Ok(Footer::Parse(FooterOf(WriteFile(properties, name))));
+    return Ok(Footer::Parse(FooterOf(WriteFile(properties, name)), 0));
   };
   const Footer first = parse("a");
   EXPECT_EQ(&parse("a").schema(), &first.schema());
@@ -112,7 +113,7 @@ TEST(ParquetFooter, RefusesEveryShortenedCopy) {
   parquet::WriterProperties::Builder properties;
   const auto whole = FooterOf(WriteFile(properties));
   for (int64_t length = 0; length < whole->size(); ++length) {
-    EXPECT_THAT(test::Failure(Footer::Parse(Ok(whole->CopySlice(0, length)))),
+    EXPECT_THAT(test::Failure(Footer::Parse(Ok(whole->CopySlice(0, length)), 0)),
                 testing::HasSubstr("the file is damaged"));
   }
 }
