@@ -22,7 +22,7 @@ constexpr int kMaxDrainingThreads = 8;
 
 int64_t ExpectedRows(const std::vector<ChangedFile>& files) {
   int64_t rows = 0;
-  for (const ChangedFile& file : files) plan::AddRecorded(rows, file.ExpectedRows());
+  for (const ChangedFile& file : files) format::AddRecorded(rows, file.ExpectedRows());
   return rows;
 }
 
@@ -104,8 +104,8 @@ Status ChangeRun::Plan() {
   for (const auto* files : {&files_.deleted, &files_.inserted, &files_.mixed}) {
     for (const ChangedFile& file : *files) {
       ++planned.files_planned;
-      plan::AddRecorded(planned.rows_planned, file.task.file->record_count);
-      plan::AddRecorded(planned.bytes_planned, file.task.length);
+      format::AddRecorded(planned.rows_planned, file.task.file->record_count);
+      format::AddRecorded(planned.bytes_planned, file.task.length);
       bytes += plan::FootprintOf(*file.task.file) + static_cast<int64_t>(sizeof(file));
     }
   }
@@ -115,7 +115,7 @@ Status ChangeRun::Plan() {
   const int64_t inserted = ExpectedRows(files_.inserted);
   passing_sign_ = files_.inserted.empty() || (deleted > inserted) ? -1 : 1;
   int64_t held = ExpectedRows(files_.mixed);
-  plan::AddRecorded(held, passing_sign_ > 0 ? deleted : inserted);
+  format::AddRecorded(held, passing_sign_ > 0 ? deleted : inserted);
   comparison_.emplace(
       state_->shape,
       ComparisonOptions{.memory = MemoryForRows(*execution_.memory, options_.ordered),
@@ -138,8 +138,10 @@ Status ChangeRun::AddFiles(std::vector<ChangedFile> files, const Digest& digest,
     task::ScanTask with_all_deletes = file.task;
     if (file.contrast) with_all_deletes.deletes.AppendAll(file.contrast->other.deletes);
     const int64_t key_bytes = units_->NewKeyBytes(with_all_deletes);
-    ARROW_ASSIGN_OR_RAISE(stream::UnitPtr unit,
-                          units_->FileUnitFor(std::move(file.task), std::move(file.contrast)));
+    ARROW_ASSIGN_OR_RAISE(
+        stream::UnitPtr unit,
+        file.contrast ? MakeContrastUnit(*units_, std::move(file.task), std::move(*file.contrast))
+                      : units_->UnitFor(std::move(file.task)));
     stream.Add(options_.ordered ? MakePostponingUnit(std::move(unit), digest)
                                 : MakeDigestUnit(std::move(unit), digest),
                key_bytes);

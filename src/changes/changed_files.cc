@@ -34,9 +34,9 @@ int64_t ChangedFile::ExpectedRows() const {
   const int64_t rows = std::max<int64_t>(task.file->record_count, 0);
   if (!contrast) return rows;
   int64_t deleted = 0;
-  for (const auto& file : contrast->other.deletes) plan::AddRecorded(deleted, file->record_count);
+  for (const auto& file : contrast->other.deletes) format::AddRecorded(deleted, file->record_count);
   if (contrast->both_ways) {
-    for (const auto& file : task.deletes) plan::AddRecorded(deleted, file->record_count);
+    for (const auto& file : task.deletes) format::AddRecorded(deleted, file->record_count);
   }
   return std::min(rows, deleted);
 }
@@ -50,13 +50,13 @@ void ChangedFiles::AddShared(task::ScanTask from, task::ScanTask to) {
       std::ranges::none_of(dropped, IsByKey) && std::ranges::none_of(added, IsByKey);
   if (dropped.empty()) {
     to.deletes = std::move(added);
-    deleted.push_back({std::move(from), read::Contrast{std::move(to), false, shares_keys}});
+    deleted.push_back({std::move(from), Contrast{std::move(to), false, shares_keys}});
   } else if (added.empty()) {
     from.deletes = std::move(dropped);
-    inserted.push_back({std::move(to), read::Contrast{std::move(from), false, shares_keys}});
+    inserted.push_back({std::move(to), Contrast{std::move(from), false, shares_keys}});
   } else {
     if (shares_keys) from.deletes = from.deletes.OfKind(format::Content::kPositionDeletes);
-    mixed.push_back({std::move(to), read::Contrast{std::move(from), true, shares_keys}});
+    mixed.push_back({std::move(to), Contrast{std::move(from), true, shares_keys}});
   }
 }
 

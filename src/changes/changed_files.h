@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "changes/contrast.h"
 #include "plan/planner.h"
-#include "read/contrast.h"
 
 namespace calve::changes {
 
@@ -15,7 +15,7 @@ struct ChangedFile {
   int64_t ExpectedRows() const;
 
   task::ScanTask task;
-  std::optional<read::Contrast> contrast;
+  std::optional<Contrast> contrast;
 };
 
 /// All that has to be read. A plain value.

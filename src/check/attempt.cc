@@ -7,9 +7,10 @@ namespace calve::check {
 Attempt::Attempt(stream::UnitPtr unit, OnEnd on_end)
     : name_(unit->name()), unit_(std::move(unit)), on_end_(std::move(on_end)) {}
 
-void Attempt::OnFetchFailed(const Status& failure) {
+Result<stream::Step> Attempt::Recover(const Status& failure) {
   outcome_.failure = failure;
   outcome_.is_from_store = true;
+  return Advance({});
 }
 
 Result<stream::Step> Attempt::Advance(std::vector<io::ReadResult> fetched) {
@@ -18,6 +19,7 @@ Result<stream::Step> Attempt::Advance(std::vector<io::ReadResult> fetched) {
   if (outcome_.failure.ok()) {
     if (!fetched.empty()) outcome_.size = fetched.front().object_size;
     Result<stream::Step> step = Guarded([&] { return unit_->Advance(std::move(fetched)); });
+    if (auto* wait = step.ok() ? std::get_if<stream::Wait>(&*step) : nullptr) wait->may_fail = true;
     if (step.ok() && !std::holds_alternative<stream::Done>(*step)) return step;
     outcome_.failure = step.status();
   }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "stream/tolerant_unit.h"
+#include "stream/unit.h"
 
 namespace calve::check {
 
@@ -19,11 +19,13 @@ struct Outcome {
   /// The true ones, as far as they were learnt.
   std::optional<int64_t> size;
   std::optional<int64_t> rows;
+  /// The total that its footer states, where it has one.
+  std::optional<int64_t> stated_rows;
 };
 
 /// Runs a unit whose failure is a finding, and not the end of the stream. Cancellation and lack of
 /// memory still are.
-class Attempt final : public stream::TolerantUnit {
+class Attempt final : public stream::Unit {
  public:
   /// Gives the value of a last item, or null for none.
   using OnEnd = std::function<Result<std::shared_ptr<void>>(Outcome)>;
@@ -32,7 +34,7 @@ class Attempt final : public stream::TolerantUnit {
   Attempt(stream::UnitPtr unit, OnEnd on_end);
 
   Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override;
-  void OnFetchFailed(const Status& failure) override;
+  Result<stream::Step> Recover(const Status& failure) override;
   const std::string& name() const override { return name_; }
 
  private:

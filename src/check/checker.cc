@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "check/delete_witness.h"
 #include "plan/manifest_reader.h"
 #include "runtime/cancellation.h"
 
@@ -34,14 +35,28 @@ Checker::Checker(const Subject& subject)
       deletes_(subject.execution.memory),
       health_(subject, report_),
       listing_(Listing::Make(subject, deletes_, report_)),
-      loader_(std::make_unique<LoadedDeletes>(subject)),
       stream_(std::make_unique<stream::Stream>(subject.execution, StreamOptionsOf(subject))) {
   on_stop_.emplace(subject.stop, [this] { stream_->Fail(runtime::CancelledStatus()); });
-  // This starts the stream, so that files are opened while manifests are still being read.
-  if (subject.options.planning == Planning::kLazy) static_cast<void>(stream_->Poll());
+}
+
+Status Checker::Begin() {
+  auto context = std::make_shared<task::ScanContext>(subject_.context());
+  context->projection.clear();
+  context_ = std::move(context);
+  read::DeleteHooks hooks{
+      [this] { return std::make_unique<DeleteWitness>(deletes_); },
+      [this](const format::ContentFile& described, const read::FileReader& file) {
+        deletes_.Find(described).SetRows(&Outcome::stated_rows, file.stated_row_count());
+      }};
+  ARROW_ASSIGN_OR_RAISE(units_,
+                        read::TaskUnits::Make(subject_.execution, context_, {}, std::move(hooks)));
+  // So that files are opened while manifests are still being read.
+  if (subject_.options.planning == Planning::kLazy) stream_->Start();
+  return Status::OK();
 }
 
 Result<std::shared_ptr<arrow::RecordBatch>> Checker::Next() {
+  if (!context_) ARROW_RETURN_NOT_OK(Begin());
   Findings& findings = report_.findings();
   while (stream_ && findings.waiting() < kMostFindingsInBatch) ARROW_RETURN_NOT_OK(Step());
   if (stream_) RecordTimes();
@@ -66,33 +81,31 @@ Status Checker::Feed() {
       metrics.planning_finished = listed_all_;
       if (!listed) return;
       metrics.files_considered = ++metrics.files_planned;
-      plan::AddRecorded(metrics.rows_planned, listed->file->record_count);
-      plan::AddRecorded(metrics.bytes_planned, listed->file->file_size);
+      format::AddRecorded(metrics.rows_planned, listed->file->record_count);
+      format::AddRecorded(metrics.bytes_planned, listed->file->file_size);
       metrics.rows_considered = metrics.rows_planned;
       metrics.bytes_considered = metrics.bytes_planned;
     });
-    if (listed) Start(*std::move(listed));
+    if (listed) ARROW_RETURN_NOT_OK(Start(*std::move(listed)));
   }
   // What no data file has had read by then is read by itself.
   ended_data_ = ended_data_ || under_way_ == 0;
   while (ended_data_ && next_unread_ < deletes_.all().size() && under_way_ < kMostUnderWay) {
     DeleteFile& one = deletes_.all()[next_unread_++];
-    if (!one.reported_ok) Start({nullptr, {&one}});
+    if (!one.reported_ok) ARROW_RETURN_NOT_OK(Start({nullptr, {&one}}));
   }
   return Status::OK();
 }
 
-void Checker::Start(ListedFile listed) {
-  const int64_t limit = subject_.execution.memory->limit();
-  int64_t new_key_bytes = 0;
-  for (DeleteFile* one : listed.deletes) {
-    if (!one->applies && one->file->content == format::Content::kEqualityDeletes) {
-      new_key_bytes += std::min(loader_->ExpectedBytes(*one), limit - new_key_bytes);
-    }
-    one->applies = one->applies || listed.file;
-  }
+Status Checker::Start(ListedFile listed) {
+  for (DeleteFile* one : listed.deletes) one->applies = one->applies || listed.file;
   under_way_ += WeightOf(listed);
-  stream_->Add(Examine(subject_, *loader_, std::move(listed)), new_key_bytes);
+  task::ScanTask task = TaskOf(listed, context_);
+  const int64_t key_bytes = units_->NewKeyBytes(task);
+  ARROW_ASSIGN_OR_RAISE(stream::UnitPtr unit,
+                        Examine(subject_, *units_, deletes_, std::move(listed), std::move(task)));
+  stream_->Add(std::move(unit), key_bytes);
+  return Status::OK();
 }
 
 Status Checker::Take(const Examined& examined) {
@@ -100,6 +113,9 @@ Status Checker::Take(const Examined& examined) {
   if (examined.listed.file) {
     subject_.execution.recorder->Add(&Metrics::files_finished);
     ARROW_RETURN_NOT_OK(report_.AddFile(*examined.listed.file, examined.outcome));
+    for (const WrongBounds& bounds : examined.wrong_bounds) {
+      report_.AddWrongBounds(*examined.listed.file, bounds);
+    }
     health_.Add(examined);
   }
   for (DeleteFile* one : examined.listed.deletes) ARROW_RETURN_NOT_OK(ReportOn(*one));
@@ -119,7 +135,7 @@ Status Checker::Finish() {
   RecordTimes();
   on_stop_.reset();
   stream_.reset();
-  loader_.reset();
+  units_.reset();
   health_.Finish(*listing_, deletes_);
   return Status::OK();
 }

@@ -24,13 +24,16 @@ class Checker {
  private:
   Status Step();
   Status Feed();
-  void Start(ListedFile listed);
+  Status Begin();
+  Status Start(ListedFile listed);
   Status Take(const Examined& examined);
   Status ReportOn(DeleteFile& deletes);
   Status Finish();
   void RecordTimes() const;
 
   const Subject& subject_;
+  /// The subject's, with no columns.
+  task::ScanContextPtr context_;
   Report report_;
   DeleteFiles deletes_;
   Health health_;
@@ -43,7 +46,7 @@ class Checker {
   int64_t under_way_ = 0;
 
   // Each refers to those above it. Null once the check has ended.
-  std::unique_ptr<LoadedDeletes> loader_;
+  std::optional<read::TaskUnits> units_;
   std::unique_ptr<stream::Stream> stream_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
 };

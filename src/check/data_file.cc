@@ -1,81 +1,89 @@
 #include "check/data_file.h"
 
-#include <arrow/record_batch.h>
-
 #include <algorithm>
+#include <functional>
 #include <mutex>
 
-#include "format/metadata_columns.h"
-#include "read/file_unit.h"
-#include "read/row_group_unit.h"
+#include "check/delete_witness.h"
 
 namespace calve::check {
 namespace {
 
-// What a file's unit and those of its row groups share.
-class Examination {
+bool IsByKey(const format::ContentFilePtr& deletes) {
+  return deletes->content == format::Content::kEqualityDeletes;
+}
+
+// What a file's unit and those of its row groups share. It selects no row, and counts the live
+// ones.
+class Examination final : public read::RowSelector {
  public:
-  Examination(const Subject& subject, ListedFile listed)
-      : subject_(subject), result_(std::make_shared<Examined>(Examined{std::move(listed)})) {}
+  Examination(const Subject& subject, const DeleteFiles& files, ListedFile listed)
+      : subject_(subject),
+        files_(files),
+        result_(std::make_shared<Examined>(Examined{std::move(listed)})) {}
 
-  const ListedFile& listed() const { return result_->listed; }
-
-  std::vector<std::shared_ptr<stream::SharedWork>> StartLoading(LoadedDeletes& loader) {
-    loading_ = loader.Request(listed().file.get(), listed().deletes);
-    return std::exchange(loading_.works, {});
+  Result<Requested> Request(const task::ScanTask& task, read::DeleteLoader* loader) override {
+    task_ = {task.context, task.file, {}, task.start, task.length, task.residual};
+    ARROW_ASSIGN_OR_RAISE(pending_, loader->Request(task));
+    return Requested{std::exchange(pending_.works, {}),
+                     std::ranges::none_of(task.deletes, IsByKey)};
   }
 
-  // Once they are loaded. Gives the columns that tell which rows they delete.
-  std::vector<format::Field> TakeDeletes() {
-    can_count_ = std::ranges::all_of(listed().deletes, [&](const DeleteFile* one) {
+  Result<Needs> Prepare(const read::FileReader& file, int64_t size) override {
+    result_->outcome = {
+        .size = size, .rows = file.row_count(), .stated_rows = file.stated_row_count()};
+    can_count_ = std::ranges::all_of(result_->listed.deletes, [&](const DeleteFile* one) {
       const std::optional<Outcome> outcome = one->outcome();
       return outcome && IsSound(*one->file, *outcome, subject_.context());
     });
-    if (!can_count_) loading_ = {};
-    for (const auto& [deletes, set] : loading_.by_position) {
-      if (const read::PositionSet* positions = PositionsIn(*set)) positions_.Add(*positions);
+    if (!can_count_) pending_ = {};
+    deletes_ = pending_.Finish();
+
+    // Planning every column, even where none is decoded, finds the files that a scan would refuse.
+    const std::vector<format::Field>& all = task_.context->schema->fields();
+    ARROW_ASSIGN_OR_RAISE(const auto plan, read::FilePlan::Make(file, task_, {all}, {}));
+    result_->wrong_bounds = FindWrongBounds(*task_.file, file, plan->projection.columns);
+
+    // A sound footer in a file that is shorter than recorded: only its rows tell whether the size
+    // is wrong or bytes are gone.
+    decodes_all_ = size < task_.file->file_size;
+    Needs needs{deletes_.KeyFields(), !deletes_.by_key.empty() && !deletes_.by_position.empty()};
+    decodes_ = decodes_all_ || !needs.fields.empty() || !file.row_count();
+    if (decodes_all_ || !decodes_) {
+      for (const format::Field& column : all) needs.fields.push_back({column});
     }
-    std::vector<format::Field> columns;
-    for (const Loading::ByKey& by_key : loading_.by_key) {
-      for (const read::FieldPath& part : by_key.fields) columns.push_back(part.column);
-    }
-    needs_positions_ = !columns.empty() && positions_.size() > 0;
-    if (needs_positions_) {
-      columns.push_back({format::kPosColumnId, "_pos", format::Primitive(format::TypeId::kLong)});
-    }
-    return columns;
+    return needs;
   }
 
-  bool needs_positions() const { return needs_positions_; }
-
-  // `rows` is the footer's count, where there is one.
-  void Opened(int64_t size, std::optional<int64_t> rows, size_t row_groups) {
-    result_->outcome.size = size;
-    result_->outcome.rows = rows;
-    parts_left_ = std::max<size_t>(row_groups, 1);
+  bool RulesOut(read::RowSpan /*rows*/, runtime::Recorder& /*recorder*/) override {
+    return !decodes_;
   }
 
-  // A batch starts with the columns of `TakeDeletes`. Thread-safe.
-  Status Count(const arrow::RecordBatch& batch) {
-    rows_read_ += batch.num_rows();
-    if (loading_.by_key.empty()) return Status::OK();
-    std::vector<uint8_t> keep(batch.num_rows(), 1);
-    int column = 0;
-    for (const Loading::ByKey& by_key : loading_.by_key) {
-      KeyMatcher::Keys keys;
-      for (const read::FieldPath& part : by_key.fields) {
-        ARROW_ASSIGN_OR_RAISE(keys.emplace_back(),
-                              read::Flatten(batch.column_data(column++), part.depth));
-      }
-      by_key.set->keys.Apply(keys, by_key.data_sequence_number, keep);
+  Result<read::Selection> Select(read::Window& window) override {
+    for (size_t i = 0; decodes_all_ && i < task_.context->schema->fields().size(); ++i) {
+      ARROW_RETURN_NOT_OK(window.columns().Field(task_.context->schema->fields()[i].id));
     }
-    if (needs_positions_) positions_.Apply(*batch.column_data(column)->GetValues<int64_t>(1), keep);
-    rows_kept_ += std::ranges::count(keep, 1);
-    return Status::OK();
+    window.ApplyPositions(deletes_, window.keep);
+    // Each table sees every row, since one that another delete takes too is still a match.
+    for (const read::FileDeletes::ByKey& by_key : deletes_.by_key) {
+      window.marks.assign(window.keep.size(), 1);
+      ARROW_RETURN_NOT_OK(window.ApplyKeys({&by_key, 1}, window.marks));
+      if (std::ranges::count(window.marks, 0) == 0) continue;
+      ARROW_ASSIGN_OR_RAISE(const std::vector<read::ArrayPtr> keys, window.KeysOf(by_key));
+      static_cast<DeleteWitness&>(*by_key.observer)
+          .OnApplied(keys, by_key.data_sequence_number, window.marks);
+      std::ranges::transform(window.keep, window.marks, window.keep.begin(), std::bit_and());
+    }
+    const int64_t kept = std::ranges::count(window.keep, 1);
+    rows_read_ += window.rows().count;
+    rows_kept_ += kept;
+    window.removed = {.otherwise = window.rows().count, .seconds = window.removed.seconds};
+    return read::Selection::None(window.rows().count);
   }
+
+  void SplitInto(size_t row_groups) { parts_left_ = row_groups; }
 
   // The file's own unit, or one of its row groups, has ended. The last gets the result.
-  // Thread-safe.
   std::shared_ptr<void> EndPart(Outcome part) {
     const std::lock_guard lock(mutex_);
     Outcome& outcome = result_->outcome;
@@ -86,34 +94,36 @@ class Examination {
     }
     if (--parts_left_ > 0) return nullptr;
     if (!outcome.rows) outcome.rows = rows_read_;
-    if (can_count_ && IsSound(*listed().file, outcome, subject_.context())) {
+    if (can_count_ && IsSound(*task_.file, outcome, subject_.context())) {
       result_->live_rows = CountLive({0, outcome.rows.value_or(0)});
     }
-    loading_ = {};
+    pending_ = {};
+    deletes_ = {};
     return result_;
   }
 
  private:
-  const read::PositionSet* PositionsIn(const LoadedSet& set) const {
-    const auto found = set.positions.find(listed().file->path);
-    return found == set.positions.end() ? nullptr : &found->second;
-  }
-
   int64_t CountLive(read::RowSpan rows) const {
-    for (const auto& [deletes, set] : loading_.by_position) {
-      const read::PositionSet* positions = PositionsIn(*set);
-      if (positions != nullptr && positions->Overlaps(rows)) deletes->matched = true;
+    read::PositionSet deleted;
+    for (const read::PendingDeletes::ByPosition& source : pending_.by_position) {
+      const auto positions = pending_.PositionsIn(source);
+      if (!positions || !positions->Overlaps(rows)) continue;
+      files_.Find(*source.file).matched = true;
+      deleted.Add(*positions);
     }
-    return loading_.by_key.empty() ? rows.count - positions_.CountIn(rows) : rows_kept_.load();
+    return deletes_.by_key.empty() ? rows.count - deleted.CountIn(rows) : rows_kept_.load();
   }
 
   const Subject& subject_;
+  const DeleteFiles& files_;
   const std::shared_ptr<Examined> result_;
-  Loading loading_;
+  // Without its deletes.
+  task::ScanTask task_;
+  read::PendingDeletes pending_;
+  read::FileDeletes deletes_;
   bool can_count_ = false;
-  bool needs_positions_ = false;
-  // Of all its deletes together.
-  read::PositionSet positions_;
+  bool decodes_ = false;
+  bool decodes_all_ = false;
   std::atomic<int64_t> rows_read_ = 0;
   std::atomic<int64_t> rows_kept_ = 0;
   std::mutex mutex_;
@@ -129,132 +139,73 @@ stream::UnitPtr AsPartOf(ExaminationPtr examination, stream::UnitPtr unit) {
                                    });
 }
 
-// Keeps a row group's batches to itself.
-class CountingUnit final : public stream::Unit {
+// Makes each of a file's row groups a part of its examination.
+class ExaminedFile final : public stream::Unit {
  public:
-  CountingUnit(ExaminationPtr examination, stream::UnitPtr group)
-      : examination_(std::move(examination)), group_(std::move(group)) {}
+  ExaminedFile(ExaminationPtr examination, stream::UnitPtr file)
+      : examination_(std::move(examination)), file_(std::move(file)) {}
 
   Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
-    ARROW_ASSIGN_OR_RAISE(stream::Step step, group_->Advance(std::move(fetched)));
-    const auto* item = std::get_if<stream::Item>(&step);
-    if (item == nullptr) return step;
-    ARROW_RETURN_NOT_OK(
-        examination_->Count(*static_cast<const arrow::RecordBatch*>(item->value.get())));
-    return stream::Ready{};
+    ARROW_ASSIGN_OR_RAISE(stream::Step step, file_->Advance(std::move(fetched)));
+    auto* children = std::get_if<stream::Children>(&step);
+    if (children == nullptr) return step;
+    if (children->units.empty()) return stream::Done{};
+    examination_->SplitInto(children->units.size());
+    for (stream::UnitPtr& group : children->units) group = AsPartOf(examination_, std::move(group));
+    return step;
   }
-  const std::string& name() const override { return group_->name(); }
+  const std::string& name() const override { return file_->name(); }
 
  private:
   const ExaminationPtr examination_;
-  const stream::UnitPtr group_;
+  const stream::UnitPtr file_;
 };
 
-class DataFileUnit final : public stream::Unit {
+// Loads a task's deletes, and opens no data file.
+class DeletesAlone final : public stream::Unit {
  public:
-  DataFileUnit(const Subject& subject, LoadedDeletes& loader, ExaminationPtr examination)
-      : subject_(subject),
-        loader_(loader),
-        examination_(std::move(examination)),
-        file_(examination_->listed().file) {}
+  DeletesAlone(read::DeleteLoader& loader, task::ScanTask task)
+      : loader_(loader), task_(std::move(task)) {}
 
-  Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
-    if (!bytes_) return Start();
-    if (!file_) return stream::Done{};
-    bytes_->Add(std::move(fetched));
-    ARROW_ASSIGN_OR_RAISE(std::optional<stream::Wait> wait, reader_->Open(*bytes_));
-    if (wait) return std::move(*wait);
-    return YieldRowGroups(*bytes_);
+  Result<stream::Step> Advance(std::vector<io::ReadResult> /*fetched*/) override {
+    if (pending_) return stream::Done{};
+    ARROW_ASSIGN_OR_RAISE(pending_, loader_.Request(task_));
+    return stream::Wait{.shared = std::exchange(pending_->works, {})};
   }
-
-  const std::string& name() const override {
-    return file_ ? file_->path : examination_->listed().deletes.front()->file->path;
-  }
+  const std::string& name() const override { return task_.file->path; }
 
  private:
-  // The deletes load beside the footer, and whether or not that comes.
-  Result<stream::Step> Start() {
-    const stream::Execution& execution = subject_.execution;
-    io::AccessHints hints = execution.store->Hints(name());
-    if (std::ranges::none_of(examination_->listed().deletes, [](const DeleteFile* one) {
-          return one->file->content == format::Content::kEqualityDeletes;
-        })) {
-      hints.whole_file = 0;
-    }
-    bytes_.emplace(name(), file_ ? file_->file_size : 0, hints);
-    std::optional<stream::Wait> first;
-    if (file_) {
-      ARROW_ASSIGN_OR_RAISE(reader_, read::MakeFileReader(file_->format, execution));
-      ARROW_ASSIGN_OR_RAISE(first, reader_->Open(*bytes_));
-      execution.recorder->Add(&Metrics::files);
-    }
-    stream::Wait wait = std::move(first).value_or(stream::Wait());
-    wait.shared = examination_->StartLoading(loader_);
-    return wait;
-  }
-
-  Result<stream::Step> YieldRowGroups(const stream::FileBytes& bytes) {
-    const std::optional<int64_t> rows = reader_->row_count();
-    std::vector<format::Field> columns = examination_->TakeDeletes();
-    const task::ScanTask task = MakeTask();
-    const std::vector<format::Field>& all = subject_.context().schema->fields();
-    // A sound footer in a file that is shorter than recorded: only its rows tell whether the size
-    // is wrong or bytes are gone.
-    const bool is_suspect = bytes.size() < file_->file_size;
-    const bool decodes = !columns.empty() || !rows || is_suspect;
-    // Planning every column, even where none is decoded, finds the files that a scan would refuse.
-    if (is_suspect || !decodes) {
-      columns.insert(columns.end(), all.begin(), all.end());
-    } else {
-      ARROW_RETURN_NOT_OK(read::FilePlan::Make(reader_->schema(), task, {all}, {}));
-    }
-    const stream::Execution& execution = subject_.execution;
-    auto open = std::make_shared<read::OpenFile>(read::OpenFile{
-        execution, read::LimitsFor(execution, ReadOptions().batch_size),
-        std::make_shared<read::Narrowing>(), task,
-        decodes ? read::StorageColumns(std::move(columns))
-                : std::make_shared<read::OutputColumns>(read::OutputColumns{std::move(columns)}),
-        std::move(reader_)});
-    ARROW_ASSIGN_OR_RAISE(open->plan,
-                          read::FilePlan::Make(open->reader->schema(), task, *open->output, {}));
-    ARROW_ASSIGN_OR_RAISE(auto groups, open->reader->RowGroups(task, open->plan->projection));
-    if (!decodes) groups.clear();
-    examination_->Opened(bytes.size(), rows, groups.size());
-    if (groups.empty()) return stream::Done{};
-
-    stream::Children children;
-    for (std::unique_ptr<read::RowGroupReader>& group : groups) {
-      children.units.push_back(AsPartOf(
-          examination_,
-          std::make_unique<CountingUnit>(
-              examination_, read::MakeRowGroupUnit(open, bytes, std::move(group), expr::True()))));
-    }
-    return children;
-  }
-
-  task::ScanTask MakeTask() const {
-    task::ScanTask task{subject_.untrusting, file_, {}, 0, file_->file_size, expr::True()};
-    // They are not applied from here, but they make an Avro file number its rows from its start.
-    if (examination_->needs_positions()) {
-      for (const DeleteFile* one : examination_->listed().deletes)
-        task.deletes.push_back(one->file);
-    }
-    return task;
-  }
-
-  const Subject& subject_;
-  LoadedDeletes& loader_;
-  const ExaminationPtr examination_;
-  const format::ContentFilePtr file_;
-  std::optional<stream::FileBytes> bytes_;
-  std::unique_ptr<read::FileReader> reader_;
+  read::DeleteLoader& loader_;
+  const task::ScanTask task_;
+  std::optional<read::PendingDeletes> pending_;
 };
 
 }  // namespace
 
-stream::UnitPtr Examine(const Subject& subject, LoadedDeletes& loader, ListedFile listed) {
-  const auto examination = std::make_shared<Examination>(subject, std::move(listed));
-  return AsPartOf(examination, std::make_unique<DataFileUnit>(subject, loader, examination));
+task::ScanTask TaskOf(const ListedFile& listed, task::ScanContextPtr context) {
+  task::ScanTask task{.context = std::move(context), .file = listed.file, .residual = expr::True()};
+  if (!task.file) {
+    const format::ContentFile& deletes = *listed.deletes.front()->file;
+    task.file = std::make_shared<format::ContentFile>(
+        format::ContentFile{.path = deletes.referenced_data_file.value_or(deletes.path)});
+  }
+  task.length = task.file->file_size;
+  for (const DeleteFile* one : listed.deletes) {
+    if (one->outcome().value_or(Outcome{}).failure.ok()) task.deletes.push_back(one->file);
+  }
+  return task;
+}
+
+Result<stream::UnitPtr> Examine(const Subject& subject, read::TaskUnits& units,
+                                const DeleteFiles& deletes, ListedFile listed,
+                                task::ScanTask task) {
+  const bool has_data = listed.file != nullptr;
+  const auto examination = std::make_shared<Examination>(subject, deletes, std::move(listed));
+  if (!has_data) {
+    return AsPartOf(examination, std::make_unique<DeletesAlone>(units.deletes(), std::move(task)));
+  }
+  ARROW_ASSIGN_OR_RAISE(stream::UnitPtr file, units.UnitFor(std::move(task), examination));
+  return AsPartOf(examination, std::make_unique<ExaminedFile>(examination, std::move(file)));
 }
 
 }  // namespace calve::check

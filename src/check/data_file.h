@@ -3,8 +3,9 @@
 #include <cstdint>
 #include <optional>
 
+#include "check/bounds_check.h"
 #include "check/listing.h"
-#include "check/loaded_deletes.h"
+#include "read/task_units.h"
 
 namespace calve::check {
 
@@ -14,11 +15,17 @@ struct Examined {
   Outcome outcome;
   /// Unset where the file or one of its deletes has a fault.
   std::optional<int64_t> live_rows;
+  std::vector<WrongBounds> wrong_bounds;
 };
 
+/// The task of the file, with those of its deletes that are not known to fail. `context` has no
+/// columns.
+task::ScanTask TaskOf(const ListedFile& listed, task::ScanContextPtr context);
+
 /// A unit that gives exactly one item, an `Examined`. It reads the footer, and the key columns
-/// where equality deletes apply. With no data file, it only reads the deletes. The references must
-/// outlive it.
-stream::UnitPtr Examine(const Subject& subject, LoadedDeletes& loader, ListedFile listed);
+/// where equality deletes apply. With no data file, it only reads the one delete file. The
+/// references must outlive it, and `units` must have its deletes followed by `DeleteWitness`es.
+Result<stream::UnitPtr> Examine(const Subject& subject, read::TaskUnits& units,
+                                const DeleteFiles& deletes, ListedFile listed, task::ScanTask task);
 
 }  // namespace calve::check

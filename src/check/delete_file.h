@@ -18,15 +18,15 @@ namespace calve::check {
 /// One delete file or deletion vector, and what has been learnt of it.
 class DeleteFile {
  public:
-  explicit DeleteFile(format::ContentFilePtr described);
+  explicit DeleteFile(format::ContentFilePtr described) : file(std::move(described)) {}
 
-  /// Both thread-safe. A file may be read more than once, and its first failure stands.
+  /// These are thread-safe. A file may be read more than once, and its first failure stands. The
+  /// counts of rows come first, and join the next outcome.
+  void SetRows(std::optional<int64_t> Outcome::* count, std::optional<int64_t> rows);
   void SetOutcome(Outcome outcome);
   std::optional<Outcome> outcome() const;
 
   const format::ContentFilePtr file;
-  /// Its `task::DeleteScope`, for equality deletes alone. Kept, as each data file asks for it.
-  const std::string scope;
   /// Whether it deletes a row of a live data file, be it one that another deletes too.
   std::atomic<bool> matched = false;
 
@@ -40,11 +40,12 @@ class DeleteFile {
 
  private:
   mutable std::mutex mutex_;
+  Outcome counts_;
   std::optional<Outcome> outcome_;
 };
 
 /// The delete files of a snapshot, each once, in the order in which they came. They stay where they
-/// are, and count against the memory budget. Not thread-safe.
+/// are, and count against the memory budget. For one thread, but for `Find`.
 class DeleteFiles {
  public:
   explicit DeleteFiles(std::shared_ptr<runtime::MemoryAccount> memory)
@@ -52,13 +53,16 @@ class DeleteFiles {
 
   /// The one at this path and offset, and whether it is new.
   std::pair<DeleteFile*, bool> Add(const format::ContentFilePtr& file);
+  /// `described` is the `file` of one of them.
+  DeleteFile& Find(const format::ContentFile& described) const;
 
   std::deque<DeleteFile>& all() { return all_; }
 
  private:
   std::deque<DeleteFile> all_;
   ankerl::unordered_dense::map<std::string, DeleteFile*> by_name_;
-  /// A short cut, since a delete may be looked up for each of many data files.
+  /// Held to change `by_address_`, and by other threads to read it.
+  mutable std::mutex mutex_;
   ankerl::unordered_dense::map<const format::ContentFile*, DeleteFile*> by_address_;
   runtime::Reservation memory_;
 };

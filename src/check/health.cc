@@ -30,7 +30,7 @@ int64_t FilesNeeded(int64_t bytes, int64_t target) {
 
 void Health::Amount::Add(int64_t size) {
   ++files;
-  plan::AddRecorded(bytes, size);
+  format::AddRecorded(bytes, size);
 }
 
 Health::Health(const Subject& subject, Report& report)
@@ -63,8 +63,8 @@ void Health::Add(const Examined& examined) {
     return;
   }
   const int64_t rows = examined.outcome.rows.value_or(0);
-  plan::AddRecorded(rows_, rows);
-  plan::AddRecorded(live_rows_, *examined.live_rows);
+  format::AddRecorded(rows_, rows);
+  format::AddRecorded(live_rows_, *examined.live_rows);
   if (rows == 0 || examined.live_rows > 0) return;
   Finding finding = report_.About(file);
   finding.severity = Severity::kAdvice;
@@ -147,12 +147,12 @@ void Health::AdviseOnManifests(const std::vector<format::ManifestFile>& manifest
   for (const format::ManifestFile& manifest : manifests) {
     const int64_t length = manifest.length.value_or(0);
     all.Add(length);
-    plan::AddRecorded(bytes_by_group[{manifest.spec_id, manifest.holds_deletes}], length);
+    format::AddRecorded(bytes_by_group[{manifest.spec_id, manifest.holds_deletes}], length);
   }
   const int64_t target = Setting("commit.manifest.target-size-bytes", kTargetManifestSize);
   int64_t needed = 0;
   for (const auto& [group, bytes] : bytes_by_group) {
-    plan::AddRecorded(needed, FilesNeeded(bytes, target));
+    format::AddRecorded(needed, FilesNeeded(bytes, target));
   }
   if (all.files < Setting("commit.manifest.min-count-to-merge", kManifestsToMerge) ||
       needed > all.files / 2) {

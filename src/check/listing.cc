@@ -9,11 +9,13 @@
 #include "plan/delete_index.h"
 #include "plan/plan_state.h"
 #include "read/deletes/delete_files.h"
+#include "read/deletes/equality_key.h"
 
 namespace calve::check {
 namespace {
 
 using format::ContentFile;
+using plan::Entry;
 
 // 128 bits stand for a path, since the paths themselves would outweigh all else.
 using PathHash = std::pair<uint64_t, uint64_t>;
@@ -69,10 +71,13 @@ class FirstRanges {
   runtime::Reservation memory_;
 };
 
-Status CheckDescription(const ContentFile& file) {
+Status CheckDescription(const ContentFile& file, const task::ScanContext& context) {
   if (file.key_metadata && !file.key_metadata->empty()) return plan::CheckNotEncrypted(file);
   if (file.content == format::Content::kData) return Status::OK();
   ARROW_RETURN_NOT_OK(plan::CheckIsMatchable(file));
+  if (file.content == format::Content::kEqualityDeletes) {
+    return read::EqualityKey(context, file.equality_ids).status();
+  }
   return file.is_deletion_vector() ? read::CheckVectorIsPlaced(file) : Status::OK();
 }
 
@@ -89,7 +94,7 @@ class BasicListing : public Listing {
       coverage_.has_repeats = true;
       return false;
     }
-    const Status fault = entry.fault & CheckDescription(*entry.file);
+    const Status fault = entry.fault & CheckDescription(*entry.file, subject_.context());
     if (fault.ok()) return true;
     coverage_.has_all_data = false;
     ARROW_RETURN_NOT_OK(report_.AddFile(*entry.file, {fault}));
@@ -100,7 +105,9 @@ class BasicListing : public Listing {
     ListedFile listed{std::move(file)};
     for (const format::ContentFilePtr& described : deletes) {
       const auto [one, is_new] = deletes_.Add(described);
-      if (const Status fault = is_new ? CheckDescription(*described) : Status::OK(); !fault.ok()) {
+      if (const Status fault =
+              is_new ? CheckDescription(*described, subject_.context()) : Status::OK();
+          !fault.ok()) {
         one->SetOutcome({fault});
       }
       listed.deletes.push_back(one);
@@ -154,7 +161,7 @@ class ManifestListing final : public BasicListing {
       }
     }
     ARROW_RETURN_NOT_OK(IndexDeletes());
-    data_.emplace(subject_, report_, manifests_, /*of_deletes=*/false, index_.key_ids());
+    data_.emplace(subject_, report_, manifests_, /*of_deletes=*/false);
     return Status::OK();
   }
 
@@ -166,7 +173,7 @@ class ManifestListing final : public BasicListing {
       if (!entry) break;
       totals_.Add(*entry->file);
       const auto [one, is_new] = deletes_.Add(entry->file);
-      const Status fault = entry->fault & CheckDescription(*entry->file);
+      const Status fault = entry->fault & CheckDescription(*entry->file, subject_.context());
       if (!is_new) {
         report_.AddListedTwice(report_.About(*entry->file));
         coverage_.has_repeats = true;

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "check/report.h"
 #include "check/subject.h"
-#include "plan/entry_program.h"
 #include "plan/manifest_stream.h"
+#include "plan/manifest_unit.h"
 
 namespace calve::check {
 
@@ -17,45 +15,33 @@ namespace calve::check {
 Result<bool> ReadManifestList(const Subject& subject, Report& report,
                               std::vector<format::ManifestFile>& manifests);
 
-struct Entry {
-  format::ContentFilePtr file;
-  /// Why the entry alone shows that the file cannot be read.
-  Status fault;
-};
-
 /// The live entries of some manifests, in order, as far as each manifest can be read. Their faults
 /// go to the report. Not thread-safe.
 class ManifestEntries {
  public:
-  /// Reads those of `manifests` that hold deletes, or those that do not. Data files keep the
-  /// metrics of `key_ids`, which are sorted. The references must outlive it.
+  /// Reads those of `manifests` that hold deletes, or those that do not. The references must
+  /// outlive it.
   ManifestEntries(const Subject& subject, Report& report,
-                  const std::vector<format::ManifestFile>& manifests, bool of_deletes,
-                  std::vector<int32_t> key_ids = {});
+                  const std::vector<format::ManifestFile>& manifests, bool of_deletes);
 
   /// Nothing at the end. May block.
-  Result<std::optional<Entry>> Next();
+  Result<std::optional<plan::Entry>> Next();
   /// Whether every manifest so far was read to its end.
   bool is_whole() const { return is_whole_; }
 
  private:
-  class Unit;
-  /// Some entries, or a manifest's end.
-  struct Part {
-    std::vector<Entry> entries;
-    const format::ManifestFile* ended = nullptr;
-    Outcome outcome;
-  };
-
-  const Subject& subject_;
   Report& report_;
-  const std::vector<int32_t> key_ids_;
   plan::EntryPrograms programs_;
-  std::shared_ptr<Part> part_ = std::make_shared<Part>();
+  /// Those that are read, and how each went.
+  std::vector<std::pair<const format::ManifestFile*, Outcome>> manifests_;
+  size_t current_ = 0;
+  /// What the stream gives once the current manifest has its outcome.
+  const std::shared_ptr<plan::Entries> end_of_manifest_ = std::make_shared<plan::Entries>();
+  std::shared_ptr<plan::Entries> part_ = std::make_shared<plan::Entries>();
   size_t next_ = 0;
   bool is_whole_ = true;
   // Last, since its units refer to the rest.
-  std::unique_ptr<plan::ManifestStream<Part>> stream_;
+  std::unique_ptr<plan::ManifestStream<plan::Entries>> stream_;
 };
 
 }  // namespace calve::check

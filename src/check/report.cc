@@ -72,8 +72,8 @@ void DescribeFailure(const Outcome& outcome, std::optional<int64_t> recorded_siz
 }  // namespace
 
 bool IsSound(const ContentFile& file, const Outcome& outcome, const task::ScanContext& context) {
-  return outcome.failure.ok() &&
-         (outcome.rows == file.record_count || !context.trust_record_counts);
+  return outcome.failure.ok() && (outcome.rows == file.record_count || file.record_count < 0 ||
+                                  !context.trust_record_counts);
 }
 
 std::string Report::PartitionOf(const ContentFile& file) const {
@@ -133,28 +133,59 @@ Status Report::AddManifest(const format::ManifestFile& manifest, const Outcome& 
 }
 
 Status Report::AddFile(const ContentFile& file, const Outcome& outcome) {
-  if (!outcome.failure.ok() || outcome.rows == file.record_count) {
-    if (!outcome.failure.ok() || outcome.size != file.file_size) {
-      AddOutcome(About(file), file.file_size, outcome);
-    }
-    return data_reach_.Note(file.path, outcome);
-  }
-  Finding finding = About(file);
-  finding.kind = "wrong_row_count";
-  finding.recorded = file.record_count;
-  finding.actual = outcome.rows;
-  finding.message =
-      fmt::format("it has {}, but its manifest records {}",
-                  Counted(outcome.rows.value_or(0), "row"), Grouped(file.record_count));
-  finding.remedy =
-      "If the file was replaced, restore it. If the manifest is wrong, read with "
-      "read.record-counts=footer until the file is rewritten.";
-  if (!subject_.context().trust_record_counts) {
-    finding.severity = Severity::kAdvice;
+  const bool is_miscounted = outcome.failure.ok() && !IsSound(file, outcome, subject_.context());
+  // A file of another size and another count was most likely replaced, which is one finding.
+  if (!is_miscounted && (!outcome.failure.ok() || outcome.size != file.file_size)) {
     AddOutcome(About(file), file.file_size, outcome);
   }
-  findings_.Add(std::move(finding));
+  AddWrongRowCount(file, outcome, file.record_count, "manifest",
+                   is_miscounted ? Severity::kFault : Severity::kAdvice);
+  if (outcome.stated_rows) {
+    AddWrongRowCount(file, outcome, *outcome.stated_rows, "footer", Severity::kAdvice);
+  }
   return data_reach_.Note(file.path, outcome);
+}
+
+void Report::AddWrongRowCount(const ContentFile& file, const Outcome& outcome, int64_t recorded,
+                              std::string_view recorder, Severity severity) {
+  if (!outcome.failure.ok() || outcome.rows == recorded) return;
+  Finding finding = About(file);
+  finding.severity = severity;
+  finding.kind = "wrong_row_count";
+  finding.recorded = recorded;
+  finding.actual = outcome.rows;
+  finding.message =
+      fmt::format("it has {}, but its {} records {}", Counted(outcome.rows.value_or(0), "row"),
+                  recorder, Grouped(recorded));
+  finding.remedy =
+      "If the file was replaced, restore it, and else rewrite it. A scan gives the file's own "
+      "rows; "
+      "with read.record-counts=footer a count is sure to as well.";
+  findings_.Add(std::move(finding));
+}
+
+void Report::AddWrongBounds(const ContentFile& file, const WrongBounds& bounds) {
+  Finding finding = About(file);
+  finding.severity = bounds.misleads ? Severity::kFault : Severity::kAdvice;
+  finding.kind = "wrong_bounds";
+  finding.message = bounds.message;
+  finding.remedy =
+      bounds.misleads
+          ? "Rewrite the file. Until then a filter can lose its rows, unless pruning is off."
+          : "Rewrite the file: calve allows for such bounds, but other readers lose rows.";
+  findings_.Add(std::move(finding));
+}
+
+void Report::AddUnlistedRows(const format::ManifestFile& manifest, int64_t rows) {
+  Finding finding = About(manifest);
+  finding.severity = Severity::kAdvice;
+  finding.kind = "wrong_total";
+  finding.recorded = manifest.Live().value_or(format::FilesAndRows{}).rows;
+  finding.actual = rows;
+  finding.message = fmt::format("its files are recorded with {}, but the manifest list has {}",
+                                Counted(rows, "row"), Grouped(finding.recorded.value_or(0)));
+  finding.remedy = "Rewrite the manifests (rewrite_manifests). Until then a count opens its files.";
+  findings_.Add(std::move(finding));
 }
 
 Status Report::EndFiles() {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "check/attempt.h"
+#include "check/bounds_check.h"
 #include "check/finding.h"
 #include "check/reach.h"
 #include "check/subject.h"
@@ -32,6 +33,9 @@ class Report {
   /// Call it after the last of them.
   Status EndFiles();
 
+  void AddWrongBounds(const format::ContentFile& file, const WrongBounds& bounds);
+  /// For a manifest whose files have another sum of rows than its list records.
+  void AddUnlistedRows(const format::ManifestFile& manifest, int64_t rows);
   void AddListedTwice(Finding about);
   /// For a list that reads well, but falls short of its snapshot.
   void AddCutList(const std::string& path, const Status& cause);
@@ -45,6 +49,8 @@ class Report {
 
  private:
   void AddOutcome(Finding about, std::optional<int64_t> recorded_size, const Outcome& outcome);
+  void AddWrongRowCount(const format::ContentFile& file, const Outcome& outcome, int64_t recorded,
+                        std::string_view recorder, Severity severity);
 
   const Subject& subject_;
   Findings findings_;

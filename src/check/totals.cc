@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/amount_text.h"
-#include "plan/manifest_list.h"
-#include "plan/manifest_reader.h"
+#include "plan/snapshot_totals.h"
 
 namespace calve::check {
 
@@ -13,12 +12,16 @@ void Totals::Add(const format::ContentFile& file) {
   ++(is_data ? data_files_ : delete_files_);
   int64_t& deletes =
       file.content == format::Content::kEqualityDeletes ? equality_deletes_ : position_deletes_;
-  plan::AddRecorded(is_data ? records_ : deletes, file.record_count);
+  format::AddRecorded(is_data ? records_ : deletes, file.record_count);
 }
 
 // The total of sizes is left out: writers disagree on the size of a deletion vector.
 bool Totals::Compare(const Subject& subject, Findings& findings) const {
   const format::Snapshot& snapshot = *subject.request.choice.snapshot;
+  // DuckDB 1.5.3 counts delete files and their rows as data.
+  const bool has_deletes_as_data =
+      delete_files_ > 0 &&
+      plan::SummaryTotal(snapshot, "total-data-files") == data_files_ + delete_files_;
   bool has_all = true;
   for (const auto& [key, actual] : {std::pair{"total-data-files", data_files_},
                                     {"total-records", records_},
@@ -27,7 +30,8 @@ bool Totals::Compare(const Subject& subject, Findings& findings) const {
                                     {"total-equality-deletes", equality_deletes_}}) {
     const int64_t recorded = plan::SummaryTotal(snapshot, key).value_or(actual);
     if (recorded == actual) continue;
-    const bool may_be_lost = recorded > actual && subject.context().trust_record_counts;
+    const bool may_be_lost =
+        recorded > actual && !has_deletes_as_data && subject.context().trust_record_counts;
     has_all = has_all && !may_be_lost;
     findings.Add(
         {.severity = may_be_lost ? Severity::kFault : Severity::kAdvice,

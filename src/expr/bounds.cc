@@ -4,9 +4,10 @@
 #include <limits>
 #include <span>
 #include <string_view>
+#include <utility>
 
+#include "expr/recorded_limits.h"
 #include "expr/rewrite.h"
-#include "format/literal_binary.h"
 
 namespace calve::expr {
 namespace {
@@ -20,6 +21,12 @@ constexpr size_t kMaxNarrowedSet = 256;
 
 bool HasBothLimits(const Bounds& bounds) {
   return !bounds.lower.is_null() && !bounds.upper.is_null();
+}
+
+// A writer that let NaN into one limit compared with it, which spoils the other too.
+bool HasUsableLimits(const Bounds& bounds) {
+  return HasBothLimits(bounds) && !bounds.lower.is_nan() && !bounds.upper.is_nan() &&
+         bounds.lower.Compare(bounds.upper) <= 0;
 }
 
 bool IsOneValue(const Bounds& bounds) {
@@ -55,9 +62,10 @@ void MakeTrustworthy(const Term& term, Bounds& bounds) {
   // Either there are no rows, or the writer is wrong.
   if (!bounds.may_have_null && !bounds.may_have_nan && !bounds.may_have_value) bounds = {};
   if (!term.type->is_floating()) bounds.may_have_nan = false;
-  // A writer that let NaN into one limit compared with it, which spoils the other too.
-  if (bounds.lower.is_nan() || bounds.upper.is_nan()) ForgetLimits(bounds);
-  if (HasBothLimits(bounds) && bounds.lower.Compare(bounds.upper) > 0) ForgetLimits(bounds);
+  if (bounds.lower.is_nan() || bounds.upper.is_nan() ||
+      (HasBothLimits(bounds) && !HasUsableLimits(bounds))) {
+    ForgetLimits(bounds);
+  }
   if (term.type->id == TypeId::kUuid && !bounds.unsigned_uuids) AllowForSignedUuids(bounds);
   if (term.is_transformed()) TransformLimits(term, bounds);
 }
@@ -129,10 +137,6 @@ int64_t Count(const std::optional<int64_t>& count) {
   return std::max<int64_t>(count.value_or(-1), -1);
 }
 
-Literal Limit(const std::optional<std::string>& bytes, const format::Type& type) {
-  return bytes ? format::LiteralFromBinary(type, *bytes).value_or(Literal()) : Literal();
-}
-
 }  // namespace
 
 Bounds Bounds::Exactly(const Literal& value) {
@@ -140,6 +144,17 @@ Bounds Bounds::Exactly(const Literal& value) {
   bounds.may_have_value = !bounds.may_have_null && !bounds.may_have_nan;
   if (bounds.may_have_value) bounds.lower = bounds.upper = value;
   return bounds;
+}
+
+void Bounds::Widen(const Bounds& other) {
+  may_have_null |= other.may_have_null;
+  may_have_nan |= other.may_have_nan;
+  if (!other.may_have_value) return;
+  const bool had_value = std::exchange(may_have_value, true);
+  if (!HasUsableLimits(other) || (had_value && !HasUsableLimits(*this))) return ForgetLimits(*this);
+  if (!had_value || other.lower.Compare(lower) < 0) lower = other.lower;
+  if (!had_value || other.upper.Compare(upper) > 0) upper = other.upper;
+  unsigned_uuids = other.unsigned_uuids && (unsigned_uuids || !had_value);
 }
 
 ExprPtr Simplify(const ExprPtr& expr, const BoundsOf& bounds_of) {
@@ -161,10 +176,12 @@ Bounds FileBounds(const format::ContentFile& file, int32_t field_id, const forma
   const int64_t values = Count(metrics->value_count);
   const int64_t nulls = Count(metrics->null_count);
   const int64_t nans = type.is_floating() ? Count(metrics->nan_count) : 0;
+  // A writer that counted no row has counted no null or NaN either.
+  const bool has_counted = file.record_count > 0 && values != 0;
   // Some writers do not count the rows in which a struct above the field is null.
-  const bool counts_every_row = values < 0 || values >= file.record_count;
+  const bool counts_every_row = has_counted && (values < 0 || values >= file.record_count);
   bounds.may_have_null = nulls != 0 || !counts_every_row;
-  bounds.may_have_nan = nans != 0;
+  bounds.may_have_nan = type.is_floating() && (nans != 0 || !has_counted);
   const bool has_limits = metrics->lower_bound || metrics->upper_bound;
   if (values > 0 && !has_limits) {
     if (nulls == values) bounds.may_have_nan = false;
@@ -176,8 +193,9 @@ Bounds FileBounds(const format::ContentFile& file, int32_t field_id, const forma
   // Java merges the unsigned limits of row groups in signed order; the result holds in neither.
   const bool merged_uuids = type.id == TypeId::kUuid && file.split_offsets.size() > 1;
   if (ordered && !merged_uuids) {
-    bounds.lower = Limit(metrics->lower_bound, type);
-    bounds.upper = Limit(metrics->upper_bound, type);
+    Limits limits = RecordedLimits(type, metrics->lower_bound, metrics->upper_bound);
+    bounds.lower = std::move(limits.lower);
+    bounds.upper = std::move(limits.upper);
   }
   return bounds;
 }

@@ -24,6 +24,8 @@ struct Bounds {
 
   /// Every row has this value, which may be null or NaN.
   static Bounds Exactly(const format::Literal& value);
+  /// Takes in more rows.
+  void Widen(const Bounds& other);
 };
 
 /// The bounds of the term's field, before its transform.

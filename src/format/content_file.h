@@ -35,6 +35,7 @@ struct ContentFile {
   FileFormat format = FileFormat::kParquet;
   int32_t spec_id = 0;
   PartitionValues partition;
+  /// As recorded, which is sometimes wrong. Negative where it is unknown.
   int64_t record_count = 0;
   /// As recorded, which is sometimes wrong.
   int64_t file_size = 0;

@@ -18,9 +18,34 @@ struct PartitionSummary {
   bool operator==(const PartitionSummary& other) const = default;
 };
 
+/// Adds a count or a size from a manifest, which may be negative or absurd, to a sum.
+inline void AddRecorded(int64_t& sum, int64_t amount) {
+  if (amount > 0 && __builtin_add_overflow(sum, amount, &sum)) sum = INT64_MAX;
+}
+
+struct FilesAndRows {
+  int64_t files = 0;
+  int64_t rows = 0;
+
+  bool operator==(const FilesAndRows& other) const = default;
+};
+
 /// One entry of a manifest list. A plain value. A manifest that a v1 snapshot names inline has only
 /// its path.
 struct ManifestFile {
+  /// As `added_rows`: the snapshot's summary disagrees with the rows that its list records.
+  static constexpr int64_t kContradicted = -1;
+
+  /// Nothing where a count is unknown, or all are left at zero, as some writers do.
+  std::optional<FilesAndRows> Live() const {
+    if (!added_files || !existing_files || !added_rows || !existing_rows) return std::nullopt;
+    if (added_files == 0 && existing_files == 0 && deleted_files <= 0) return std::nullopt;
+    FilesAndRows live{*added_files, *added_rows};
+    AddRecorded(live.files, *existing_files);
+    AddRecorded(live.rows, *existing_rows);
+    return live;
+  }
+
   /// As recorded: literal, and before any relocation.
   std::string path;
   /// As recorded, which is sometimes wrong.

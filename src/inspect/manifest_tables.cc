@@ -177,8 +177,8 @@ struct PartitionTotals {
   void Add(const ContentFile& file, const format::Snapshot* added_by) {
     const auto content = static_cast<size_t>(file.content);
     ++files[content];
-    plan::AddRecorded(records[content], file.record_count);
-    if (file.content == format::Content::kData) plan::AddRecorded(data_bytes, file.file_size);
+    format::AddRecorded(records[content], file.record_count);
+    if (file.content == format::Content::kData) format::AddRecorded(data_bytes, file.file_size);
     if (added_by && (!last_update || added_by->timestamp_ms > last_update->timestamp_ms)) {
       last_update = added_by;
       spec_id = file.spec_id;
@@ -205,9 +205,10 @@ Result<Rows> PartitionRows(Entries& entries, const PartitionColumn& partition,
   std::vector<PartitionTotals> totals;
   std::unordered_map<std::string, size_t> places;
   while (true) {
-    ARROW_ASSIGN_OR_RAISE(const std::vector<Entry> some, entries.Next());
+    ARROW_ASSIGN_OR_RAISE(const std::vector<plan::Entry> some, entries.Next());
     if (some.empty()) break;
-    for (const auto& [file, snapshot_id] : some) {
+    for (const auto& [described, snapshot_id, fault] : some) {
+      const format::ContentFile& file = *described;
       Literal value = partition.ValueOf(file);
       std::string key;
       value.AppendKey(key);
@@ -261,11 +262,11 @@ Result<TableReader> FilesTable(const Subject& subject) {
   Columns columns = FileColumns();
   partition.InsertInto(columns, kPartitionPlace);
   auto next = [entries, partition, metrics = MetricColumns(subject)]() mutable -> Result<Rows> {
-    ARROW_ASSIGN_OR_RAISE(const std::vector<Entry> some, entries->Next());
+    ARROW_ASSIGN_OR_RAISE(const std::vector<plan::Entry> some, entries->Next());
     Rows rows;
-    for (const Entry& entry : some) {
-      rows.push_back(FileRow(entry.file, metrics));
-      partition.InsertInto(rows.back(), kPartitionPlace, partition.ValueOf(entry.file));
+    for (const plan::Entry& entry : some) {
+      rows.push_back(FileRow(*entry.file, metrics));
+      partition.InsertInto(rows.back(), kPartitionPlace, partition.ValueOf(*entry.file));
     }
     return rows;
   };

@@ -76,6 +76,28 @@ Result<std::vector<std::string>> ListFolder(const std::string& folder, const Cal
   return names;
 }
 
+// A file whose wanted bytes were in the kernel's cache. It holds a descriptor only from the first
+// `Read` on, since thousands may be waiting for their turn.
+class CachedFile final : public BytesAtHand {
+ public:
+  CachedFile(std::string uri, std::string path, int64_t size)
+      : uri_(std::move(uri)), path_(std::move(path)), size_(size) {}
+
+  Status Read(ByteRange range, uint8_t* out) override {
+    if (!file_) ARROW_RETURN_NOT_OK(LocalFile::Open(uri_, path_).Value(&file_));
+    if (file_->size() != size_) {
+      return Status::IOError(uri_, ": the file changed while it was being read");
+    }
+    return file_->Read(range, out);
+  }
+
+ private:
+  const std::string uri_;
+  const std::string path_;
+  const int64_t size_;
+  std::unique_ptr<LocalFile> file_;
+};
+
 class LocalStore final : public Store {
  public:
   explicit LocalStore(std::shared_ptr<runtime::Executor> blocking)
@@ -94,11 +116,25 @@ class LocalStore final : public Store {
         });
   }
 
-  AccessHints Hints(std::string_view uri) const override {
+  AccessHints Hints(std::string_view /*uri*/) const override {
     return {.merge_gap = 8 << 10,
             .whole_file = 128 << 10,
             .useful_read_ahead = 4 << 20,
-            .local_path = PathOf(std::string(uri)).ValueOr("")};
+            .is_far = false};
+  }
+
+  std::shared_ptr<BytesAtHand> FindAtHand(const std::string& uri, int64_t size,
+                                          std::span<const ByteRange> ranges,
+                                          runtime::Recorder& recorder) override {
+    // Whatever is wrong here, the read that follows reports.
+    std::string path = PathOf(uri).ValueOr("");
+    const auto file = LocalFile::Open(uri, path);
+    if (!file.ok() || (*file)->size() != size || !(*file)->IsCached(ranges)) return nullptr;
+    recorder.Update([&](Metrics& metrics) {
+      metrics.requests += std::ssize(ranges);
+      for (const ByteRange& range : ranges) metrics.bytes += range.length;
+    });
+    return std::make_shared<CachedFile>(uri, std::move(path), size);
   }
 
  private:

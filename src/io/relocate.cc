@@ -1,5 +1,6 @@
 #include "io/relocate.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "io/uri.h"
@@ -41,6 +42,12 @@ class RelocatingStore final : public Store {
     return store_->Hints(Relocated(relocations_, uri));
   }
 
+  std::shared_ptr<BytesAtHand> FindAtHand(const std::string& uri, int64_t size,
+                                          std::span<const ByteRange> ranges,
+                                          runtime::Recorder& recorder) override {
+    return store_->FindAtHand(Relocated(relocations_, uri), size, ranges, recorder);
+  }
+
  private:
   const std::shared_ptr<Store> store_;
   const std::vector<Relocation> relocations_;
@@ -56,6 +63,30 @@ std::string Relocated(const std::vector<Relocation>& relocations, std::string_vi
   const Match match = LongestMatch(relocations, uri);
   if (!match.relocation) return std::string(uri);
   return Join(WithoutTrailingSlashes(match.relocation->to), match.rest);
+}
+
+std::string PlaceOf(const std::vector<Relocation>& relocations, std::string_view uri) {
+  std::string place = Canonical(Relocated(relocations, uri));
+  // Azure has four schemes and two hosts for one container.
+  const std::string scheme = SchemeOf(place);
+  if (scheme != "abfs" && scheme != "abfss" && scheme != "wasb" && scheme != "wasbs") return place;
+  place.replace(0, scheme.size(), "abfs");
+  constexpr std::string_view kBlob = ".blob.";
+  const size_t host_end = place.find('/', std::string_view("abfs://").size());
+  const size_t service = place.find(kBlob, place.find('@'));
+  return service < host_end ? place.replace(service, kBlob.size(), ".dfs.") : place;
+}
+
+bool FixesPlace(const std::vector<Relocation>& relocations, std::string_view start) {
+  const std::string folder = Canonical(start.substr(0, start.rfind('/') + 1));
+  // Before the end of a first name, the scheme, the host or a `./` may yet go on.
+  const size_t last = folder.find_last_not_of('/');
+  if (last == std::string::npos || folder[last] == ':') return false;
+  const std::string place = Canonical(start);
+  return std::ranges::none_of(relocations, [&](const Relocation& relocation) {
+    const std::string from = Canonical(relocation.from);
+    return from.size() > folder.size() && from.starts_with(place);
+  });
 }
 
 std::shared_ptr<Store> Relocate(std::shared_ptr<Store> store, std::vector<Relocation> relocations) {

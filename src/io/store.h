@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -66,8 +67,18 @@ struct AccessHints {
   int64_t part_size = INT64_MAX;
   /// How many bytes fetched ahead, for each decoding thread, usually hide all of the latency.
   int64_t useful_read_ahead = INT64_MAX;
-  /// Where the object is a local file, its path.
-  std::string local_path;
+  /// Whether a round trip costs more than copying some megabytes does.
+  bool is_far = true;
+};
+
+/// Parts of an object that a store can give without waiting. Fetching those ahead would hide no
+/// latency, and would fill memory that a few small buffers, used again and again, can spare. Not
+/// thread-safe.
+class BytesAtHand {
+ public:
+  virtual ~BytesAtHand() = default;
+  /// Blocks no longer than copying takes, as a rule. Failures name the URI.
+  virtual Status Read(ByteRange range, uint8_t* out) = 0;
 };
 
 /// Objects by URI. Thread-safe.
@@ -86,6 +97,13 @@ class Store {
   /// The names of the objects directly inside a folder; none if there is no such folder.
   virtual void List(std::string folder, CallContext context, ListCallback done) = 0;
   virtual AccessHints Hints(std::string_view uri) const = 0;
+  /// Null unless the object has this size, and all of these ranges are at hand. They then count as
+  /// read. A store that wraps another passes this on only if it leaves the bytes as they are.
+  virtual std::shared_ptr<BytesAtHand> FindAtHand(const std::string& /*uri*/, int64_t /*size*/,
+                                                  std::span<const ByteRange> /*ranges*/,
+                                                  runtime::Recorder& /*recorder*/) {
+    return nullptr;
+  }
 };
 
 /// Whether a call failed because there is no such object.

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "plan/plan_state.h"
-#include "plan/whole_file_unit.h"
 
 namespace calve::plan {
 namespace {
@@ -11,8 +10,6 @@ using task::ScanTask;
 constexpr size_t kMaxTasksPerItem = 1000;
 // Tasks that each hold thousands of deletes or metrics reach this first.
 constexpr int64_t kMaxBytesPerItem = 4 << 20;
-// Bounds the time of a step, and so the wait for a cancellation.
-constexpr int64_t kMaxEntriesPerStep = 16384;
 
 struct Tally {
   int64_t files = 0;
@@ -26,93 +23,94 @@ struct Tally {
   }
 };
 
-class DataManifestUnit final : public WholeFileUnit {
+// In the task itself, so that it reaches whichever process counts the rows.
+void ForgetCount(ScanTask& task) {
+  auto file = std::make_shared<format::ContentFile>(*task.file);
+  file->record_count = -1;
+  task.file = std::move(file);
+}
+
+class DataManifestUnit final : public ManifestUnit {
  public:
   DataManifestUnit(PlanState& plan, const format::ManifestFile& manifest,
                    std::shared_ptr<stream::SharedWork> index_deletes)
-      : WholeFileUnit(manifest.path, manifest.length, plan.execution, std::move(index_deletes)),
-        plan_(plan),
-        manifest_(manifest) {}
+      : ManifestUnit(plan.SourceOf(manifest), plan.execution, std::move(index_deletes)),
+        plan_(plan) {}
 
  private:
-  Result<stream::Step> Open(std::string_view file) override {
-    ARROW_ASSIGN_OR_RAISE(
-        reader_,
-        ManifestReader::Open(file, manifest_, plan_.request.context->specs, plan_.programs));
-    pruner_ = std::make_unique<EntryPruner>(plan_.pruner, *reader_);
-    execution().recorder->Add(&Metrics::manifests_read);
-    return stream::Ready{};
+  Result<bool> Visit(ManifestReader& reader) override {
+    ARROW_ASSIGN_OR_RAISE(const bool is_in_range, IsInRange(reader));
+    if (!is_in_range) return false;
+    considered_.Add(reader.file());
+    if (!pruner_) pruner_.emplace(plan_.pruner, reader);
+    ARROW_ASSIGN_OR_RAISE(const bool might_match, pruner_->MightMatch());
+    if (!might_match) return false;
+    ARROW_ASSIGN_OR_RAISE(expr::ExprPtr residual, pruner_->Residual());
+    const expr::Op verdict = pruner_->VerdictOfMetrics(residual);
+    if (verdict == expr::Op::kFalse && plan_.request.context->prune) return false;
+    ARROW_RETURN_NOT_OK(AddTask(reader, std::move(residual), verdict == expr::Op::kTrue));
+    return !plan_.checks_counts &&
+           (tasks_.size() >= kMaxTasksPerItem || bytes_ >= kMaxBytesPerItem);
   }
 
-  Result<stream::Step> Continue() override {
-    if (at_end_) return stream::Done{};
-    std::vector<ScanTask> tasks;
-    int64_t bytes = 0;
-    Tally considered;
-    Tally planned;
-    while (tasks.size() < kMaxTasksPerItem && bytes < kMaxBytesPerItem &&
-           considered.files < kMaxEntriesPerStep) {
-      ARROW_ASSIGN_OR_RAISE(const bool more, NextInRange());
-      at_end_ = !more;
-      if (at_end_) break;
-      considered.Add(reader_->file());
-      ARROW_ASSIGN_OR_RAISE(const bool might_match, pruner_->MightMatch());
-      if (!might_match) continue;
-      ARROW_ASSIGN_OR_RAISE(expr::ExprPtr residual, pruner_->Residual());
-      if (residual->op == expr::Op::kFalse && plan_.request.context->prune) continue;
-      ARROW_ASSIGN_OR_RAISE(ScanTask task, MakeTask(std::move(residual)));
-      planned.Add(*task.file);
-      bytes += FootprintOf(*task.file) + static_cast<int64_t>(sizeof(task)) + task.deletes.bytes();
-      tasks.push_back(std::move(task));
+  std::optional<stream::Item> TakeItem(const ManifestReader* ended) override {
+    Record();
+    // Only the whole manifest tells whether its counts can be believed.
+    if (tasks_.empty() || (plan_.checks_counts && ended == nullptr)) return std::nullopt;
+    if (plan_.checks_counts && ended->ContradictsItsList()) {
+      for (ScanTask& task : tasks_) ForgetCount(task);
     }
-    Record(considered, planned);
-    if (tasks.empty()) return stream::Ready{};
-    return stream::Item{std::make_shared<std::vector<ScanTask>>(std::move(tasks)), 0, bytes};
+    return stream::Item{std::make_shared<std::vector<ScanTask>>(std::exchange(tasks_, {})), 0,
+                        std::exchange(bytes_, 0)};
   }
 
-  Result<bool> NextInRange() {
+  Result<bool> IsInRange(const ManifestReader& reader) const {
     const std::optional<std::vector<int64_t>>& appends = plan_.request.appends;
-    while (true) {
-      ARROW_ASSIGN_OR_RAISE(const bool more, reader_->Next());
-      if (!more || !appends) return more;
-      if (!reader_->IsAdded()) continue;
-      const std::optional<int64_t> snapshot_id = reader_->SnapshotId();
-      if (!snapshot_id) return Status::Invalid("an entry does not tell which snapshot added it");
-      if (std::ranges::binary_search(*appends, *snapshot_id)) return true;
-    }
+    if (!appends) return true;
+    if (!reader.IsAdded()) return false;
+    const std::optional<int64_t> snapshot_id = reader.SnapshotId();
+    if (!snapshot_id) return Status::Invalid("an entry does not tell which snapshot added it");
+    return std::ranges::binary_search(*appends, *snapshot_id);
   }
 
-  Result<ScanTask> MakeTask(expr::ExprPtr residual) {
-    ARROW_RETURN_NOT_OK(reader_->LoadRest());
-    ARROW_RETURN_NOT_OK(CheckNotEncrypted(reader_->file()));
+  Status AddTask(ManifestReader& reader, expr::ExprPtr residual, bool is_proved) {
+    ARROW_RETURN_NOT_OK(reader.LoadRest());
+    ARROW_RETURN_NOT_OK(CheckNotEncrypted(reader.file()));
     ScanTask task{.context = plan_.request.context,
-                  .length = reader_->file().file_size,
-                  .residual = std::move(residual)};
+                  .length = reader.file().file_size,
+                  .residual = std::move(residual),
+                  .metrics_prove_residual = is_proved};
     if (plan_.deletes) {
-      reader_->LoadMetrics(plan_.deletes->key_ids());
-      ARROW_ASSIGN_OR_RAISE(task.deletes, plan_.deletes->Match(reader_->file()));
+      reader.LoadMetrics(plan_.deletes->key_ids());
+      ARROW_ASSIGN_OR_RAISE(task.deletes, plan_.deletes->Match(reader.file()));
     }
-    reader_->LoadMetrics(plan_.request.metrics_to_keep);
-    task.file = std::make_shared<const format::ContentFile>(reader_->Copy());
-    return task;
+    reader.LoadMetrics(plan_.request.metrics_to_keep);
+    task.file = std::make_shared<const format::ContentFile>(reader.Copy());
+    planned_.Add(*task.file);
+    if (plan_.checks_counts && reader.ContradictsItsCount(*task.context->schema)) ForgetCount(task);
+    bytes_ += FootprintOf(*task.file) + static_cast<int64_t>(sizeof(task)) + task.deletes.bytes();
+    tasks_.push_back(std::move(task));
+    return Status::OK();
   }
 
-  void Record(const Tally& considered, const Tally& planned) const {
+  void Record() {
     execution().recorder->Update([&](Metrics& metrics) {
-      metrics.files_considered += considered.files;
-      AddRecorded(metrics.rows_considered, considered.rows);
-      AddRecorded(metrics.bytes_considered, considered.bytes);
-      metrics.files_planned += planned.files;
-      AddRecorded(metrics.rows_planned, planned.rows);
-      AddRecorded(metrics.bytes_planned, planned.bytes);
+      metrics.files_considered += considered_.files;
+      AddRecorded(metrics.rows_considered, considered_.rows);
+      AddRecorded(metrics.bytes_considered, considered_.bytes);
+      metrics.files_planned += planned_.files;
+      AddRecorded(metrics.rows_planned, planned_.rows);
+      AddRecorded(metrics.bytes_planned, planned_.bytes);
     });
+    considered_ = planned_ = {};
   }
 
   PlanState& plan_;
-  const format::ManifestFile& manifest_;
-  std::unique_ptr<ManifestReader> reader_;
-  std::unique_ptr<EntryPruner> pruner_;
-  bool at_end_ = false;
+  std::optional<EntryPruner> pruner_;
+  std::vector<ScanTask> tasks_;
+  int64_t bytes_ = 0;
+  Tally considered_;
+  Tally planned_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "expr/bounds.h"
 #include "format/metadata_columns.h"
+#include "io/relocate.h"
 #include "plan/trusted_metrics.h"
 
 namespace calve::plan {
@@ -28,24 +29,31 @@ bool SharePartition(const ContentFile& a, const ContentFile& b) {
   return a.spec_id == b.spec_id && a.partition == b.partition;
 }
 
-// The data file's path, or where that comes from bounds, perhaps only its start.
-std::optional<std::string_view> Target(const ContentFile& deletes) {
-  if (deletes.content != Content::kPositionDeletes) return std::nullopt;
-  if (deletes.referenced_data_file) return *deletes.referenced_data_file;
-  const format::ColumnMetrics* paths = deletes.FindMetrics(format::kDeletePathColumnId);
-  if (paths == nullptr || !paths->lower_bound || paths->lower_bound != paths->upper_bound) {
-    return std::nullopt;
-  }
-  return *paths->lower_bound;
-}
-
-ValueRange PathRange(const ContentFile& deletes) {
+// The places of the data files that a position delete file may be for, by its bounds. Those are
+// in the order of the paths as they are spelled, and may be only their starts.
+ValueRange PlacesOf(const ContentFile& deletes, const std::vector<Relocation>& relocations) {
   const format::ColumnMetrics* paths = deletes.FindMetrics(format::kDeletePathColumnId);
   if (paths == nullptr || !paths->lower_bound || !paths->upper_bound) return {};
-  if (*paths->lower_bound > *paths->upper_bound) return {};
-  // Not every writer rounds a cut upper bound up, so the range takes in all that start with it.
-  return {format::Literal::Bytes(*paths->lower_bound),
-          format::Literal::Bytes(*paths->upper_bound + kAboveAnyText)};
+  const std::string& lower = *paths->lower_bound;
+  const std::string& upper = *paths->upper_bound;
+  const std::string_view common(lower.begin(), std::ranges::mismatch(lower, upper).in1);
+  if (lower > upper || !io::FixesPlace(relocations, common)) return {};
+  return {format::Literal::Bytes(io::PlaceOf(relocations, lower)),
+          format::Literal::Bytes(io::PlaceOf(relocations, upper))};
+}
+
+// Not every writer rounds a cut upper bound up, so the range takes in all that start with it.
+ValueRange WithLongerPaths(ValueRange places) {
+  if (!places.is_open()) places.high = format::Literal::Bytes(places.high.bytes() + kAboveAnyText);
+  return places;
+}
+
+// Java's readers want a vector to spell its data file's path as the task does.
+ContentFilePtr SpelledAs(const ContentFile& data, const ContentFilePtr& deletes) {
+  if (deletes->referenced_data_file.value_or(data.path) == data.path) return deletes;
+  auto copy = std::make_shared<ContentFile>(*deletes);
+  copy->referenced_data_file = data.path;
+  return copy;
 }
 
 DeleteGroup::Keys PathsAsKey(ValueRange paths) {
@@ -93,7 +101,12 @@ int64_t FootprintOf(const ContentFile& file) {
   return static_cast<int64_t>(bytes);
 }
 
-bool NamesItsDataFile(const ContentFile& deletes) { return Target(deletes).has_value(); }
+bool NamesItsDataFile(const ContentFile& deletes) {
+  if (deletes.content != Content::kPositionDeletes) return false;
+  const format::ColumnMetrics* paths = deletes.FindMetrics(format::kDeletePathColumnId);
+  return deletes.referenced_data_file ||
+         (paths != nullptr && paths->lower_bound && paths->lower_bound == paths->upper_bound);
+}
 
 Status CheckNotEncrypted(const ContentFile& file) {
   if (!file.key_metadata) return Status::OK();
@@ -159,13 +172,20 @@ Status DeleteIndex::Add(const ContentFilePtr& file) {
                                  ? global_
                                  : by_partition_[PartitionKey(*file)].equalities;
     groups[{file->spec_id, file->equality_ids}].Add(file, KeysOf(*file, file->equality_ids));
-  } else if (const std::optional<std::string_view> target = Target(*file)) {
-    if (!file->referenced_data_file) bound_lengths_.insert(target->size());
-    by_path_[*target].push_back(file);
-    bytes_ += sizeof(decltype(by_path_)::value_type) + sizeof(ContentFilePtr);
+    return Status::OK();
+  }
+  const std::vector<Relocation>& relocations = context_->relocations;
+  const std::optional<std::string>& referenced = file->referenced_data_file;
+  const ValueRange places = referenced ? ValueRange{} : PlacesOf(*file, relocations);
+  if (referenced || (!places.is_open() && places.low == places.high)) {
+    std::string place = referenced ? io::PlaceOf(relocations, *referenced) : places.low.bytes();
+    if (!referenced) bound_lengths_.insert(place.size());
+    bytes_ +=
+        static_cast<int64_t>(sizeof(decltype(by_place_)::value_type) + sizeof(file) + place.size());
+    by_place_[std::move(place)].push_back(file);
   } else {
     by_partition_[PartitionKey(*file)].positions.Add(
-        file, PathsAsKey(context_->prune ? PathRange(*file) : ValueRange{}));
+        file, PathsAsKey(context_->prune ? WithLongerPaths(places) : ValueRange{}));
   }
   return Status::OK();
 }
@@ -188,12 +208,16 @@ Result<task::DeleteList> DeleteIndex::Match(const ContentFile& data) const {
 
 Status DeleteIndex::MatchPositions(const ContentFile& data, const Partition* partition,
                                    task::DeleteList& matches) const {
-  const auto keyed_by = [&](std::string_view path) {
-    const auto found = by_path_.find(path);
-    return found == by_path_.end() ? std::span<const ContentFilePtr>()
-                                   : NewerThan(found->second, data, /*or_equal=*/true);
+  if (by_place_.empty() && (partition == nullptr || partition->positions.files().empty())) {
+    return Status::OK();
+  }
+  const auto keyed_by = [&](const std::string& key) {
+    const auto found = by_place_.find(key);
+    return found == by_place_.end() ? std::span<const ContentFilePtr>()
+                                    : NewerThan(found->second, data, /*or_equal=*/true);
   };
-  const std::span<const ContentFilePtr> named = keyed_by(data.path);
+  const std::string place = io::PlaceOf(context_->relocations, data.path);
+  const std::span<const ContentFilePtr> named = keyed_by(place);
   const bool has_vector = std::ranges::any_of(named, &ContentFile::is_deletion_vector);
   for (const ContentFilePtr& file : named) {
     if (has_vector && !file->is_deletion_vector()) continue;
@@ -205,21 +229,21 @@ Status DeleteIndex::MatchPositions(const ContentFile& data, const Partition* par
       return Status::Invalid("the delete file ", file->path, " is for the data file ", data.path,
                              ", but is recorded under another partition or partition spec");
     }
-    matches.push_back(file);
+    matches.push_back(SpelledAs(data, file));
   }
   if (has_vector) return Status::OK();
 
   for (const size_t length : bound_lengths_) {
-    if (length >= data.path.size()) break;
-    for (const ContentFilePtr& file : keyed_by(std::string_view(data.path).substr(0, length))) {
+    if (length >= place.size()) break;
+    for (const ContentFilePtr& file : keyed_by(place.substr(0, length))) {
       if (!file->referenced_data_file && SharePartition(*file, data)) matches.push_back(file);
     }
   }
   if (partition == nullptr) return Status::OK();
   const size_t newer = NewerThan(partition->positions.files(), data, /*or_equal=*/true).size();
   if (newer == 0) return Status::OK();
-  const auto text = format::Literal::Bytes(data.path);
-  const bool is_text = data.path.find(kAboveAnyText) == std::string::npos;
+  const auto text = format::Literal::Bytes(place);
+  const bool is_text = place.find(kAboveAnyText) == std::string::npos;
   partition->positions.Match(newer, PathsAsKey(is_text ? ValueRange{text, text} : ValueRange{}),
                              matches);
   return Status::OK();

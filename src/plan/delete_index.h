@@ -6,7 +6,6 @@
 #include <map>
 #include <set>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -64,8 +63,8 @@ class DeleteIndex {
   task::ScanContextPtr context_;
   std::vector<int32_t> key_ids_;
   std::vector<const format::Type*> key_types_;
-  /// Each by rising sequence number. The keys point into the files.
-  ankerl::unordered_dense::map<std::string_view, std::vector<format::ContentFilePtr>> by_path_;
+  /// By `io::PlaceOf` their data file, and each by rising sequence number.
+  ankerl::unordered_dense::map<std::string, std::vector<format::ContentFilePtr>> by_place_;
   /// The lengths of those keys that came from bounds, and so may be only the start of a path.
   std::set<size_t> bound_lengths_;
   ankerl::unordered_dense::map<std::string, Partition> by_partition_;

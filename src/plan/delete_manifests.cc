@@ -3,41 +3,36 @@
 
 #include "plan/manifest_stream.h"
 #include "plan/plan_state.h"
-#include "plan/whole_file_unit.h"
+#include "stream/inline_unit.h"
 
 namespace calve::plan {
 namespace {
 
 using format::ContentFile;
 
-class DeleteManifestUnit final : public WholeFileUnit {
+// Gives no items: it fills `result`.
+class DeleteManifestUnit final : public ManifestUnit {
  public:
   DeleteManifestUnit(PlanState& plan, const format::ManifestFile& manifest, bool shares_data_spec,
                      std::shared_ptr<DeleteFiles> result)
-      : WholeFileUnit(manifest.path, manifest.length, plan.execution),
+      : ManifestUnit(plan.SourceOf(manifest), plan.execution),
         plan_(plan),
-        manifest_(manifest),
         shares_data_spec_(shares_data_spec),
         result_(std::move(result)) {}
 
  private:
-  Result<stream::Step> Open(std::string_view file) override {
-    ARROW_ASSIGN_OR_RAISE(
-        const auto reader,
-        ManifestReader::Open(file, manifest_, plan_.request.context->specs, plan_.programs));
-    EntryPruner pruner(plan_.pruner, *reader);
-    int64_t bytes = 0;
-    while (true) {
-      ARROW_ASSIGN_OR_RAISE(const bool more, reader->Next());
-      if (!more) break;
-      ARROW_ASSIGN_OR_RAISE(const bool needed, LoadIfNeeded(*reader, pruner));
-      if (!needed) continue;
-      result_->files.push_back(std::make_shared<const ContentFile>(reader->Copy()));
-      bytes += FootprintOf(*result_->files.back());
-    }
-    result_->memory = runtime::Reservation(execution().memory, bytes);
-    execution().recorder->Add(&Metrics::manifests_read);
-    return stream::Done{};
+  Result<bool> Visit(ManifestReader& reader) override {
+    if (!pruner_) pruner_.emplace(plan_.pruner, reader);
+    ARROW_ASSIGN_OR_RAISE(const bool needed, LoadIfNeeded(reader, *pruner_));
+    if (!needed) return false;
+    result_->files.push_back(std::make_shared<const ContentFile>(reader.Copy()));
+    bytes_ += FootprintOf(*result_->files.back());
+    return false;
+  }
+
+  std::optional<stream::Item> TakeItem(const ManifestReader* ended) override {
+    if (ended != nullptr) result_->memory = runtime::Reservation(execution().memory, bytes_);
+    return std::nullopt;
   }
 
   Result<bool> LoadIfNeeded(ManifestReader& reader, EntryPruner& pruner) const {
@@ -52,9 +47,10 @@ class DeleteManifestUnit final : public WholeFileUnit {
   }
 
   PlanState& plan_;
-  const format::ManifestFile& manifest_;
   const bool shares_data_spec_;
   const std::shared_ptr<DeleteFiles> result_;
+  std::optional<EntryPruner> pruner_;
+  int64_t bytes_ = 0;
 };
 
 // Each unit fills one of `parts`.
@@ -96,7 +92,8 @@ class IndexUnit final : public stream::Unit {
   stream::Wait ReadManifests() {
     stream::Wait wait;
     for (stream::UnitPtr& unit : DeleteManifestUnits(plan_, parts_)) {
-      wait.shared.push_back(std::make_shared<stream::SharedWork>(std::move(unit)));
+      wait.shared.push_back(std::make_shared<stream::SharedWork>(
+          std::make_unique<stream::InlineUnit>(std::move(unit))));
     }
     return wait;
   }

@@ -5,9 +5,8 @@
 
 #include "avro/container.h"
 #include "avro/projection.h"
-#include "base/text.h"
-#include "plan/manifest_reader.h"
 #include "plan/manifest_stream.h"
+#include "plan/snapshot_totals.h"
 #include "plan/whole_file_unit.h"
 
 namespace calve::plan {
@@ -109,76 +108,64 @@ Result<ManifestFile> ToManifestFile(std::span<const Slot> slots) {
   return manifest;
 }
 
-// What a list records of its data manifests, or of its delete manifests.
-struct Listed {
-  int64_t files = 0;
-  int64_t rows = 0;
-};
-
-std::optional<Listed> SumCounts(const Manifests& manifests, bool of_deletes) {
-  Listed sum;
-  for (const ManifestFile& manifest : manifests) {
-    if (manifest.holds_deletes != of_deletes) continue;
-    // Some writers leave every count at zero.
-    if (manifest.added_files == 0 && manifest.existing_files == 0 && manifest.deleted_files <= 0) {
-      return std::nullopt;
-    }
-    for (const auto& [count, total] : {std::pair{manifest.added_files, &sum.files},
-                                       {manifest.existing_files, &sum.files},
-                                       {manifest.added_rows, &sum.rows},
-                                       {manifest.existing_rows, &sum.rows}}) {
-      if (!count) return std::nullopt;
-      AddRecorded(*total, *count);
-    }
-  }
-  return sum;
-}
-
-// Writers keep the totals by adding to the last snapshot's, and now and then get one wrong. So both
-// files and rows must be lacking.
-Status CheckTotals(const format::Snapshot& snapshot, const Manifests& manifests, bool of_deletes) {
-  const auto total = [&](std::string_view key) { return SummaryTotal(snapshot, key).value_or(0); };
-  Listed summed{total(of_deletes ? "total-delete-files" : "total-data-files"),
-                total(of_deletes ? "total-position-deletes" : "total-records")};
-  if (of_deletes) AddRecorded(summed.rows, total("total-equality-deletes"));
-  const std::optional<Listed> listed = SumCounts(manifests, of_deletes);
-  if (!listed || listed->files >= summed.files || listed->rows >= summed.rows) return Status::OK();
-  return Status::Invalid("the manifest list is truncated: it has ", listed->files,
-                         of_deletes ? " delete" : " data", " files of ", listed->rows,
-                         " rows, but the summary of snapshot ", snapshot.id, " records ",
-                         summed.files, " of ", summed.rows,
-                         "; if the summary is wrong, set read.record-counts=footer");
-}
-
+// Gives one item.
 class ListUnit final : public WholeFileUnit {
  public:
-  ListUnit(const format::Snapshot& snapshot, ListOptions options,
-           const stream::Execution& execution)
-      : WholeFileUnit(snapshot.manifest_list, std::nullopt, execution),
-        snapshot_(snapshot),
-        options_(options) {}
+  ListUnit(const format::Snapshot& snapshot, const stream::Execution& execution)
+      : WholeFileUnit(snapshot.manifest_list, std::nullopt, execution), snapshot_(snapshot) {}
+
+  Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
+    if (snapshot_.key_id) {
+      return Status::NotImplemented("the manifest list is encrypted, which is not supported");
+    }
+    if (!snapshot_.manifest_list.empty()) return WholeFileUnit::Advance(std::move(fetched));
+    if (manifests_) return Continue();
+    manifests_ = std::make_shared<Manifests>();
+    for (const std::string& path : snapshot_.manifests) manifests_->push_back({.path = path});
+    return stream::Ready{};
+  }
 
  private:
   Result<stream::Step> Open(std::string_view file) override {
-    ARROW_ASSIGN_OR_RAISE(manifests_, DecodeManifestList(file));
-    ARROW_RETURN_NOT_OK(CheckListIsWhole(snapshot_, *manifests_, options_.trust_totals));
-    if (options_.only_added) {
-      std::erase_if(*manifests_, [&](const ManifestFile& manifest) {
-        return manifest.added_snapshot_id.value_or(snapshot_.id) != snapshot_.id;
-      });
-    }
+    manifests_ = std::make_shared<Manifests>();
+    ARROW_RETURN_NOT_OK(DecodeManifestList(file).Value(manifests_.get()));
     return stream::Ready{};
   }
 
   Result<stream::Step> Continue() override {
-    if (!manifests_) return stream::Done{};
-    return stream::Item{std::make_shared<Manifests>(*std::exchange(manifests_, std::nullopt))};
+    if (std::exchange(is_given_, true)) return stream::Done{};
+    return stream::Item{manifests_};
   }
 
   const format::Snapshot& snapshot_;
-  const ListOptions options_;
-  std::optional<Manifests> manifests_;
+  std::shared_ptr<Manifests> manifests_;
+  bool is_given_ = false;
 };
+
+std::unique_ptr<ManifestStream<Manifests>> ReadLists(
+    const std::vector<const format::Snapshot*>& snapshots, const stream::Execution& execution,
+    const std::stop_token& stop) {
+  std::vector<stream::UnitPtr> units;
+  units.reserve(snapshots.size());
+  for (const format::Snapshot* snapshot : snapshots) {
+    units.push_back(MakeListUnit(*snapshot, execution));
+  }
+  return std::make_unique<ManifestStream<Manifests>>(std::move(units), execution,
+                                                     ManifestStreamOptions{.stop = stop});
+}
+
+// A miscount stays in the totals of all later snapshots, while a cut is in one list alone.
+Result<int64_t> InheritedMiscount(const format::TableMetadata& table,
+                                  const format::Snapshot& snapshot,
+                                  const stream::Execution& execution, const std::stop_token& stop) {
+  if (!snapshot.parent_id) return 0;
+  const format::Snapshot* parent = table.FindSnapshot(*snapshot.parent_id);
+  // With the parent expired nothing can tell, and a miscount is by far the likelier.
+  if (parent == nullptr) return INT64_MAX;
+  const Result<std::shared_ptr<Manifests>> list = ReadLists({parent}, execution, stop)->Next();
+  if (list.status().IsCancelled()) return list.status();
+  return list.ok() ? FilesLacking(*parent, **list) : 0;
+}
 
 }  // namespace
 
@@ -209,50 +196,40 @@ Result<Manifests> DecodeManifestList(std::string_view file) {
   }
 }
 
-std::optional<int64_t> SummaryTotal(const format::Snapshot& snapshot, std::string_view key) {
-  const auto found = snapshot.summary.find(key);
-  if (found == snapshot.summary.end()) return std::nullopt;
-  return ParseNumber<int64_t>(found->second);
+stream::UnitPtr MakeListUnit(const format::Snapshot& snapshot, const stream::Execution& execution) {
+  return std::make_unique<ListUnit>(snapshot, execution);
 }
 
-Status CheckListIsWhole(const format::Snapshot& snapshot, const Manifests& manifests,
-                        bool trust_totals) {
+Status CheckList(const format::Snapshot& snapshot, const Manifests& manifests,
+                 const format::TableMetadata* totals_of, const stream::Execution& execution,
+                 const std::stop_token& stop) {
+  if (snapshot.manifest_list.empty()) return Status::OK();
   const int64_t added = SummaryTotal(snapshot, "added-data-files").value_or(0);
   if (manifests.empty() && added > 0) {
     return Status::Invalid("the manifest list is truncated: it is empty, though snapshot ",
                            snapshot.id, " added ", added, " data files");
   }
-  if (!trust_totals) return Status::OK();
-  return CheckTotals(snapshot, manifests, /*of_deletes=*/false) &
-         CheckTotals(snapshot, manifests, /*of_deletes=*/true);
+  if (totals_of == nullptr || CheckListIsWhole(snapshot, manifests, 0).ok()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const int64_t inherited,
+                        InheritedMiscount(*totals_of, snapshot, execution, stop));
+  return CheckListIsWhole(snapshot, manifests, inherited);
 }
 
 Result<Manifests> ListManifests(const std::vector<const format::Snapshot*>& snapshots,
                                 ListOptions options, const stream::Execution& execution,
                                 const std::stop_token& stop) {
-  std::vector<stream::UnitPtr> units;
-  for (const format::Snapshot* snapshot : snapshots) {
-    if (snapshot->key_id) {
-      return Status::NotImplemented(snapshot->manifest_list,
-                                    ": the manifest list is encrypted, which is not supported");
-    }
-    if (snapshot->manifest_list.empty()) continue;
-    units.push_back(std::make_unique<ListUnit>(*snapshot, options, execution));
-  }
-  ManifestStream<Manifests> lists(std::move(units), execution, {.stop = stop});
-
+  const auto lists = ReadLists(snapshots, execution, stop);
   Manifests all;
   std::unordered_set<std::string> seen;
   for (const format::Snapshot* snapshot : snapshots) {
-    Manifests listed;
-    if (snapshot->manifest_list.empty()) {
-      for (const std::string& path : snapshot->manifests) listed.push_back({.path = path});
-    } else {
-      ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<Manifests> list, lists.Next());
-      listed = std::move(*list);
-    }
-    for (ManifestFile& manifest : listed) {
-      if (options.only_added && !seen.insert(manifest.path).second) continue;
+    ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<Manifests> list, lists->Next());
+    ARROW_RETURN_NOT_OK(Within(snapshot->manifest_list,
+                               CheckList(*snapshot, *list, options.totals_of, execution, stop)));
+    const bool is_contradicted = options.totals_of && HasOtherRowCount(*snapshot, *list);
+    for (ManifestFile& manifest : *list) {
+      const bool is_own = manifest.added_snapshot_id.value_or(snapshot->id) == snapshot->id;
+      if (options.only_added && !(is_own && seen.insert(manifest.path).second)) continue;
+      if (is_contradicted) manifest.added_rows = ManifestFile::kContradicted;
       all.push_back(std::move(manifest));
     }
   }

@@ -1,31 +1,34 @@
 #pragma once
 
-#include <optional>
 #include <stop_token>
 #include <string_view>
 #include <vector>
 
 #include "format/manifest_file.h"
-#include "format/snapshot.h"
+#include "format/table_metadata.h"
 #include "stream/execution.h"
+#include "stream/unit.h"
 
 namespace calve::plan {
 
 /// Decodes a manifest list of any format version.
 Result<std::vector<format::ManifestFile>> DecodeManifestList(std::string_view file);
 
-/// A number from a snapshot's summary, where it has one.
-std::optional<int64_t> SummaryTotal(const format::Snapshot& snapshot, std::string_view key);
+/// A unit whose one item is a vector of the snapshot's manifests. `snapshot` must outlive it.
+stream::UnitPtr MakeListUnit(const format::Snapshot& snapshot, const stream::Execution& execution);
 
-/// A list that was cut between two blocks is valid Avro, and only its snapshot's summary tells.
-Status CheckListIsWhole(const format::Snapshot& snapshot,
-                        const std::vector<format::ManifestFile>& manifests, bool trust_totals);
+/// Fails where the snapshot's summary shows that its list was cut. The totals count only where
+/// `totals_of` gives the snapshot's table. Blocks if they disagree, to read the parent's list.
+Status CheckList(const format::Snapshot& snapshot,
+                 const std::vector<format::ManifestFile>& manifests,
+                 const format::TableMetadata* totals_of, const stream::Execution& execution,
+                 const std::stop_token& stop);
 
 struct ListOptions {
   /// Each manifest comes once, and those that another snapshot is known to have added are left out.
   bool only_added = false;
-  /// Whether a list that falls short of its snapshot's totals is refused.
-  bool trust_totals = true;
+  /// The table, where each list is to be held against its snapshot's totals.
+  const format::TableMetadata* totals_of = nullptr;
 };
 
 /// The manifests of these snapshots, in their order. The lists are fetched together. Blocks.

@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "base/text.h"
-#include "format/literal_binary.h"
+#include "expr/recorded_limits.h"
 
 namespace calve::plan {
 namespace {
@@ -162,6 +162,7 @@ Status ManifestReader::Inherit() {
   }
   file_.content = static_cast<Content>(content);
   file_.record_count = slots_[EntryProgram::kRecordCount].integer;
+  if (__builtin_add_overflow(rows_, file_.record_count, &rows_)) rows_ = -1;
   file_.file_size = slots_[EntryProgram::kFileSize].integer;
   // Writers hold -1 for "not yet assigned", and may store it.
   const int64_t sequence_number =
@@ -171,8 +172,7 @@ Status ManifestReader::Inherit() {
   file_.first_row_id = slots_[EntryProgram::kFirstRowId].OptionalInteger();
   if (next_row_id_ && !file_.first_row_id && !manifest_.holds_deletes) {
     file_.first_row_id = next_row_id_;
-    if (file_.record_count < 0 ||
-        __builtin_add_overflow(*next_row_id_, file_.record_count, &*next_row_id_)) {
+    if (__builtin_add_overflow(*next_row_id_, file_.record_count, &*next_row_id_)) {
       return invalid("row ids out of range");
     }
   }
@@ -190,6 +190,12 @@ Status ManifestReader::CheckComplete() const {
   return Status::Invalid("the manifest is truncated: it has ", entries_, " entries in ",
                          true_length_, " bytes, and its list records ",
                          static_cast<int64_t>(listed), " in ", *manifest_.length);
+}
+
+bool ManifestReader::ContradictsItsList() const {
+  if (manifest_.added_rows.value_or(0) == format::ManifestFile::kContradicted) return true;
+  const std::optional<format::FilesAndRows> listed = manifest_.Live();
+  return listed && listed->rows != rows_;
 }
 
 bool ManifestReader::IsAdded() const { return slots_[EntryProgram::kStatus].integer == kAdded; }
@@ -210,10 +216,22 @@ ValueRange ManifestReader::RangeOf(int32_t field_id, const format::Type& type) c
       if (id == field_id) bytes = value;
       return !bytes;
     });
-    return (bytes ? format::LiteralFromBinary(type, *bytes) : std::nullopt)
-        .value_or(format::Literal());
+    return bytes;
   };
-  return ValueRange::Recorded(limit(EntryProgram::kLowerBounds), limit(EntryProgram::kUpperBounds));
+  auto [lower, upper] = expr::RecordedLimits(type, limit(EntryProgram::kLowerBounds),
+                                             limit(EntryProgram::kUpperBounds));
+  return ValueRange::Recorded(std::move(lower), std::move(upper));
+}
+
+bool ManifestReader::ContradictsItsCount(const format::Schema& schema) const {
+  bool contradicts = false;
+  ForEachMetric<int64_t>(slots_[EntryProgram::kValueCounts], [&](int32_t id, int64_t values) {
+    const auto column = std::ranges::find(schema.fields(), id, &format::Field::id);
+    if (values < 0 || column == schema.fields().end() || column->type->is_nested()) return true;
+    contradicts = values != file_.record_count;
+    return false;
+  });
+  return contradicts;
 }
 
 Status ManifestReader::LoadPartition() {

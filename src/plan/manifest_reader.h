@@ -10,6 +10,7 @@
 #include "avro/container.h"
 #include "format/content_file.h"
 #include "format/manifest_file.h"
+#include "format/schema.h"
 #include "plan/entry_program.h"
 #include "plan/value_range.h"
 
@@ -19,10 +20,7 @@ namespace calve::plan {
 Result<format::PartitionSpecPtr> FindSpec(const format::SpecsById& specs, int32_t spec_id,
                                           std::string_view manifest_path);
 
-/// Adds a count or a size from a manifest, which may be negative or absurd, to a sum for display.
-inline void AddRecorded(int64_t& sum, int64_t amount) {
-  if (amount > 0 && __builtin_add_overflow(sum, amount, &sum)) sum = INT64_MAX;
-}
+using format::AddRecorded;
 
 /// Walks the live entries of one manifest, with inheritance applied. The parts of an entry are
 /// decoded only when asked for, so one that is passed over allocates nothing. Not thread-safe.
@@ -52,6 +50,13 @@ class ManifestReader {
   /// A field's limits, for far less than its metrics cost. Its type must have an agreed order.
   ValueRange RangeOf(int32_t field_id, const format::Type& type) const;
 
+  /// Whether the entry's first top-level primitive column has another count than the entry.
+  bool ContradictsItsCount(const format::Schema& schema) const;
+  /// The sum of the record counts so far.
+  int64_t rows() const { return rows_; }
+  /// At the end: whether the manifest's list, or its snapshot, has other row counts.
+  bool ContradictsItsList() const;
+
   Status LoadPartition();
   /// Loads the metrics of exactly these fields, whose ids are sorted and distinct.
   void LoadMetrics(std::span<const int32_t> field_ids);
@@ -75,6 +80,7 @@ class ManifestReader {
   avro::RecordReader records_;
   std::array<avro::Slot, EntryProgram::kFieldCount> slots_;
   int64_t entries_ = 0;
+  int64_t rows_ = 0;
   std::optional<int64_t> next_row_id_;
   /// Reused from entry to entry, so that its strings and vectors keep their memory.
   format::ContentFile file_;

@@ -50,8 +50,7 @@ class ManifestStream {
     result.helpers = options.threads - 1;
     result.ordered = true;
     result.max_bytes_ahead = kMaxBytesAhead;
-    // Any limit has that effect, and this one is never reached.
-    if (options.deepens_gradually) result.limit = INT64_MAX;
+    result.starts_shallow = options.deepens_gradually;
     return result;
   }
 

@@ -12,7 +12,9 @@ PlanState::PlanState(ManifestPlanRequest request, stream::Execution execution)
       execution(std::move(execution)),
       pruner(this->request.filter, this->request.context) {
   std::vector<int32_t>& kept = this->request.metrics_to_keep;
-  kept = WithTrustedMetrics(std::move(kept), *this->request.context);
+  const task::ScanContext& context = *this->request.context;
+  checks_counts = context.trust_record_counts && (context.projection.empty() || !kept.empty());
+  kept = WithTrustedMetrics(std::move(kept), context);
   std::ranges::sort(kept);
   kept.erase(std::ranges::unique(kept).begin(), kept.end());
   if (this->request.appends) std::ranges::sort(*this->request.appends);

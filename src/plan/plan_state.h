@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "plan/delete_index.h"
-#include "plan/entry_program.h"
+#include "plan/manifest_unit.h"
 #include "plan/planner.h"
 #include "plan/pruning.h"
 #include "stream/unit.h"
@@ -17,10 +17,17 @@ namespace calve::plan {
 struct PlanState {
   PlanState(ManifestPlanRequest request, stream::Execution execution);
 
+  ManifestSource SourceOf(const format::ManifestFile& manifest) {
+    return {manifest, request.context->specs, programs};
+  }
+
   /// Its lists of ids are sorted.
   ManifestPlanRequest request;
   stream::Execution execution;
   Pruner pruner;
+  /// Whether record counts may stand for files, as in a count or in statistics. One that other
+  /// records contradict is then given as unknown.
+  bool checks_counts = false;
   /// Thread-safe.
   EntryPrograms programs;
 

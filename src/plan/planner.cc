@@ -107,8 +107,7 @@ Result<std::vector<ManifestFile>> ChooseManifests(const PlanRequest& request,
   ARROW_ASSIGN_OR_RAISE(
       std::vector<ManifestFile> listed,
       ListManifests(choice.appends.value_or(std::vector{choice.snapshot}),
-                    {choice.appends.has_value(), request.context->trust_record_counts}, execution,
-                    stop));
+                    {choice.appends.has_value(), request.TotalsOf()}, execution, stop));
   execution.recorder->Add(&Metrics::manifests_total, std::ssize(listed));
   const auto timer = execution.Time(&Metrics::time_elapsed_planning);
   return Prune(std::move(listed), request);

@@ -36,6 +36,11 @@ using PlanElsewhere =
     std::function<std::unique_ptr<task::TaskSource>(PlanRequest, stream::Execution)>;
 
 struct PlanRequest {
+  /// The table, unless its summaries are not to be believed.
+  const format::TableMetadata* TotalsOf() const {
+    return context->trust_record_counts ? table.get() : nullptr;
+  }
+
   format::TableMetadataPtr table;
   SnapshotChoice choice;
   /// Every task gets this. Its `prune` says whether partitions and statistics may be used.

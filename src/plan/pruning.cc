@@ -121,9 +121,13 @@ Result<bool> EntryPruner::MightMatch() {
 
 Result<ExprPtr> EntryPruner::Residual() {
   ARROW_ASSIGN_OR_RAISE(const ExprPtr* residual, PartitionResidual());
-  if (pruner_.field_ids_.empty() || (*residual)->is_constant()) return *residual;
+  return *residual;
+}
+
+Op EntryPruner::VerdictOfMetrics(const ExprPtr& residual) {
+  if (pruner_.field_ids_.empty() || residual->is_constant()) return residual->op;
   reader_.LoadMetrics(pruner_.field_ids_);
-  return SimplifyByMetrics(*residual);
+  return SimplifyByMetrics(residual)->op;
 }
 
 Result<bool> EntryPruner::PartitionMightMatch() {

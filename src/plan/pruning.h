@@ -55,11 +55,14 @@ class EntryPruner {
  public:
   EntryPruner(const Pruner& pruner, ManifestReader& reader);
 
-  /// A quick test of a data file, by its partition and ranges. It is false only where `Residual`
+  /// A quick test of a data file, by its partition and ranges. It is false only where the verdict
   /// would be, and most files that a filter prunes fail it.
   Result<bool> MightMatch();
-  /// What is left of the filter for the rows of a data file. Changes the reader's loaded metrics.
+  /// What the partition of a data file leaves of the filter.
   Result<expr::ExprPtr> Residual();
+  /// kFalse where by its metrics no row passes, and kTrue where all do. Changes the reader's loaded
+  /// metrics.
+  expr::Op VerdictOfMetrics(const expr::ExprPtr& residual);
   /// Whether a delete file's partition may hold a matching row.
   Result<bool> PartitionMightMatch();
   /// Whether an equality delete file, with its keys' metrics loaded, may delete a matching row. Its

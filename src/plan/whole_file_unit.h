@@ -17,7 +17,7 @@ namespace calve::plan {
 /// counts as planning time.
 class WholeFileUnit : public stream::Unit {
  public:
-  Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) final;
+  Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override;
   const std::string& name() const final { return bytes_.uri(); }
 
  protected:

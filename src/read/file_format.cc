@@ -25,11 +25,4 @@ Result<std::unique_ptr<FileReader>> MakeFileReader(format::FileFormat format,
   return Status::Invalid("a Puffin file holds no rows");
 }
 
-Status CheckRowCount(int64_t rows, const format::ContentFile& file) {
-  if (rows == file.record_count) return Status::OK();
-  return Status::Invalid(file.is_deletion_vector() ? "a deletion vector" : "the file", " has ",
-                         rows, " rows, but its manifest records ", file.record_count,
-                         "; if the manifest is wrong, set read.record-counts=footer");
-}
-
 }  // namespace calve::read

@@ -25,6 +25,8 @@ struct FileProjection {
   std::vector<ColumnPlan> columns;
   /// The plans, inside `columns`, of the fields that the file has and a filter may test.
   std::unordered_map<int32_t, const ColumnPlan*> tested;
+  /// Whether rows must be numbered from the file's start, where that costs more.
+  bool needs_positions = false;
 };
 
 /// What a row group is to have at hand.
@@ -88,16 +90,17 @@ class FileReader {
   virtual const FileColumn& schema() const = 0;
   /// Of the whole file, where the footer says.
   virtual std::optional<int64_t> row_count() const = 0;
+  /// The total that the footer gives beside its row groups' counts, which overrule it.
+  virtual std::optional<int64_t> stated_row_count() const { return row_count(); }
+  /// What the footer says of a leaf that only structs enclose, over the whole file.
+  virtual expr::Bounds BoundsOf(const ColumnPlan& /*field*/) const { return {}; }
 
-  /// Those that the task's range owns, in order. `projection` outlives them.
+  /// Those that the task's range owns, in order. Both arguments outlive them.
   virtual Result<std::vector<std::unique_ptr<RowGroupReader>>> RowGroups(
       const task::ScanTask& task, const FileProjection& projection) = 0;
 };
 
 Result<std::unique_ptr<FileReader>> MakeFileReader(format::FileFormat format,
                                                    const stream::Execution& execution);
-
-/// Fails where a file turns out to hold another number of rows than its manifest records.
-Status CheckRowCount(int64_t rows, const format::ContentFile& file);
 
 }  // namespace calve::read

@@ -62,11 +62,11 @@ bool IsStored(const ColumnPlan& plan, int32_t field_id) {
 }
 
 // What is known of a field without reading it.
-expr::Bounds KnownBounds(const ColumnPlan& column, const FieldPath& path) {
+expr::Bounds KnownBounds(const FileReader& file, const ColumnPlan& column, const FieldPath& path) {
   const ColumnPlan* plan = &column;
   int depth = path.depth;
   for (; plan->source && depth > 0; --depth) plan = &plan->children.front();
-  if (plan->source) return {};
+  if (plan->source) return file.BoundsOf(*plan);
   const Literal* value = &plan->constant;
   for (; !value->is_null() && depth > 0; --depth) value = &value->items().front();
   if (!value->is_null() && path.field().type->is_nested()) return {};
@@ -98,8 +98,8 @@ int64_t ConstantBytes(const ColumnPlan& plan) {
 
 class Planner {
  public:
-  Planner(const FileColumn& file_schema, const task::ScanTask& task)
-      : task_(task), resolver_(file_schema, task) {}
+  Planner(const FileReader& file, const task::ScanTask& task)
+      : file_(file), task_(task), resolver_(file.schema(), task) {}
 
   Status AddOutput(const OutputColumns& output) {
     for (const format::Field& field : output.fields) {
@@ -123,7 +123,7 @@ class Planner {
       ARROW_ASSIGN_OR_RAISE(paths[id], FieldPath::Find(*task_.context->readable_schema, id));
       ARROW_ASSIGN_OR_RAISE(const ColumnPlan column, Resolve(paths[id].column));
       ARROW_ASSIGN_OR_RAISE(const auto series, SeriesOf(id, *task_.file));
-      if (task_.context->prune && !series) known[id] = KnownBounds(column, paths[id]);
+      if (task_.context->prune && !series) known[id] = KnownBounds(file_, column, paths[id]);
     }
     if (!known.empty()) {
       plan_->filter = expr::Simplify(plan_->filter,
@@ -190,6 +190,7 @@ class Planner {
     ARROW_ASSIGN_OR_RAISE(ColumnPlan resolved, Resolve(field));
     FilePlan::Column column{std::nullopt, field.type, resolved.constant};
     ARROW_ASSIGN_OR_RAISE(column.series, SeriesOf(field.id, *task_.file));
+    if (column.series && column.series->step != 0) plan_->projection.needs_positions = true;
     plan_->constant_bytes += ConstantBytes(resolved);
     if (resolved.source) {
       column.stored = plan_->projection.columns.size();
@@ -199,6 +200,7 @@ class Planner {
     return Status::OK();
   }
 
+  const FileReader& file_;
   const task::ScanTask& task_;
   ColumnResolver resolver_;
   std::unique_ptr<FilePlan> plan_ = std::make_unique<FilePlan>();
@@ -207,11 +209,10 @@ class Planner {
 
 }  // namespace
 
-Result<std::unique_ptr<FilePlan>> FilePlan::Make(const FileColumn& file_schema,
-                                                 const task::ScanTask& task,
+Result<std::unique_ptr<FilePlan>> FilePlan::Make(const FileReader& file, const task::ScanTask& task,
                                                  const OutputColumns& output,
                                                  const std::vector<FieldPath>& key_fields) {
-  Planner planner(file_schema, task);
+  Planner planner(file, task);
   ARROW_RETURN_NOT_OK(planner.AddOutput(output));
   ARROW_RETURN_NOT_OK(planner.AddFilter());
   for (const FieldPath& field : key_fields) ARROW_RETURN_NOT_OK(planner.AddPlace(field));

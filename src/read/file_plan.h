@@ -44,15 +44,14 @@ struct FilePlan {
     int depth = 0;
   };
 
-  static Result<std::unique_ptr<FilePlan>> Make(const FileColumn& file_schema,
-                                                const task::ScanTask& task,
+  static Result<std::unique_ptr<FilePlan>> Make(const FileReader& file, const task::ScanTask& task,
                                                 const OutputColumns& output,
                                                 const std::vector<FieldPath>& key_fields);
 
   /// The output's columns first, in order.
   std::vector<Column> columns;
   FileProjection projection;
-  /// The task's residual, less what the file's missing columns decide.
+  /// The task's residual, less what the file's footer and its missing columns decide.
   expr::ExprPtr filter;
   /// By field id, those that `filter` tests and those in `key_fields`.
   std::unordered_map<int32_t, Place> places;

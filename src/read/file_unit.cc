@@ -3,10 +3,9 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <iterator>
 
 #include "read/columns/arrow_types.h"
-#include "read/contrast_probe.h"
+#include "read/footer_bytes.h"
 #include "read/row_group_unit.h"
 #include "read/task_units.h"
 
@@ -19,31 +18,19 @@ constexpr int64_t kMaxBatchRows = 1 << 24;
 constexpr int64_t kBlindFetchesInLimit = 16;
 constexpr int64_t kDeleteBatchRows = 8192;
 
-void AddKeyFields(const FileDeletes& deletes, std::vector<FieldPath>& fields) {
-  for (const FileDeletes::ByKey& by_key : deletes.by_key) {
-    fields.insert(fields.end(), by_key.fields.begin(), by_key.fields.end());
-  }
-}
-
 class FileUnit final : public stream::Unit {
  public:
-  FileUnit(std::shared_ptr<const ReadSettings> settings, task::ScanTask task,
-           std::shared_ptr<const OutputColumns> output, std::optional<Contrast> contrast)
+  FileUnit(std::shared_ptr<ReadSettings> settings, task::ScanTask task,
+           std::shared_ptr<const OutputColumns> output, std::shared_ptr<RowSelector> selector)
       : settings_(std::move(settings)),
-        path_(task.file->path),
         task_(std::move(task)),
         output_(std::move(output)),
-        contrast_(std::move(contrast)) {}
+        selects_by_filter_alone_(!selector && task_.deletes.empty()),
+        selector_(std::move(selector)) {}
 
   Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
-    if (task_.residual->op == expr::Op::kFalse || IsNarrowedAway()) return stream::Done{};
     if (!opening_) {
-      if (probe_) {
-        if (probe_->FindsNoChange(path_)) return stream::Done{};
-      } else if (contrast_) {
-        ARROW_ASSIGN_OR_RAISE(probe_, ContrastProbe::Make(task_, *contrast_, *settings_->deletes));
-        if (probe_) return probe_->Load();
-      }
+      if (task_.residual->op == expr::Op::kFalse || IsNarrowedAway()) return stream::Done{};
       ARROW_RETURN_NOT_OK(Start());
       if (WillReadEveryByte()) return *opening_->bytes.WantAll();
     }
@@ -52,27 +39,24 @@ class FileUnit final : public stream::Unit {
     ARROW_ASSIGN_OR_RAISE(std::optional<stream::Wait> wait, opening.reader->Open(opening.bytes));
     if (!wait) return YieldRowGroups(opening);
     // The first wait is for the footer or header, and the deletes load beside it.
-    wait->shared = std::exchange(opening.deletes.works, {});
-    std::ranges::copy(std::exchange(opening.other_deletes.works, {}),
-                      std::back_inserter(wait->shared));
+    wait->shared = std::exchange(opening.works, {});
     wait->cacheable = true;
     return std::move(*wait);
   }
 
-  const std::string& name() const override { return path_; }
+  const std::string& name() const override { return task_.file->path; }
 
  private:
   // Made only when the unit starts, since thousands may be queued.
   struct Opening {
     stream::FileBytes bytes;
     std::unique_ptr<FileReader> reader;
-    PendingDeletes deletes;
-    PendingDeletes other_deletes;
+    std::vector<std::shared_ptr<stream::SharedWork>> works;
   };
 
   // By whichever metrics the plan has kept.
   bool IsNarrowedAway() const {
-    const expr::ExprPtr filter = settings_->narrowing->Get();
+    const expr::ExprPtr filter = settings_->narrowing.Get();
     if (!filter || !task_.context->prune) return false;
     const expr::ExprPtr left = expr::Simplify(filter, [&](const expr::Term& term) {
       return expr::FileBounds(*task_.file, term.field_id, *term.type);
@@ -87,10 +71,11 @@ class FileUnit final : public stream::Unit {
     const auto is_read = [&](const format::Field& column) {
       return std::ranges::find(context.projection, column.id) != context.projection.end();
     };
-    return opening_->bytes.IsWorthFetchingBlind(execution.memory->limit() / kBlindFetchesInLimit) &&
+    return IsWorthFetchingBlind(opening_->bytes,
+                                execution.memory->limit() / kBlindFetchesInLimit) &&
            task_.file->format != format::FileFormat::kAvro && task_.is_whole_file() &&
-           task_.residual->op == expr::Op::kTrue && task_.deletes.empty() && !contrast_ &&
-           !context.limit && !settings_->narrowing->Get() &&
+           task_.passes_every_row() && selects_by_filter_alone_ && !context.limit &&
+           !settings_->narrowing.Get() &&
            context.projection.size() >= context.schema->fields().size() &&
            std::ranges::all_of(context.schema->fields(), is_read);
   }
@@ -100,32 +85,28 @@ class FileUnit final : public stream::Unit {
     if (task_.file->key_metadata && !task_.file->key_metadata->empty()) {
       return Status::NotImplemented("encrypted files are not supported");
     }
-    opening_ = std::make_unique<Opening>(
-        Opening{{path_, task_.file->file_size, execution.store->Hints(path_)}});
-    ARROW_ASSIGN_OR_RAISE(opening_->reader, MakeFileReader(task_.file->format, execution));
-    if (!task_.deletes.empty()) {
-      ARROW_ASSIGN_OR_RAISE(opening_->deletes, settings_->deletes->Request(task_));
-    }
-    if (contrast_) {
-      ARROW_ASSIGN_OR_RAISE(opening_->other_deletes, settings_->deletes->Request(contrast_->other));
-    }
+    if (!selector_) selector_ = SelectLiveRows();
+    ARROW_ASSIGN_OR_RAISE(auto reader, MakeFileReader(task_.file->format, execution));
+    ARROW_ASSIGN_OR_RAISE(auto requested, selector_->Request(task_, settings_->deletes.get()));
+    io::AccessHints hints = execution.store->Hints(name());
+    if (requested.footer_may_suffice) hints.whole_file = 0;
+    opening_ = std::make_unique<Opening>(Opening{
+        {name(), task_.file->file_size, hints}, std::move(reader), std::move(requested.works)});
     execution.recorder->Add(&Metrics::files);
     return Status::OK();
   }
 
   Result<stream::Step> YieldRowGroups(Opening& opening) const {
     const std::optional<int64_t> rows = opening.reader->row_count();
-    if (rows && task_.context->trust_record_counts) {
-      ARROW_RETURN_NOT_OK(CheckRowCount(*rows, *task_.file));
-    }
-    auto file = std::make_shared<OpenFile>(
-        OpenFile{settings_->execution, settings_->limits, settings_->narrowing, task_, output_,
-                 std::move(opening.reader), nullptr, opening.deletes.Finish(path_)});
-    std::vector<FieldPath> key_fields;
-    AddKeyFields(file->deletes, key_fields);
-    if (contrast_) AddContrast(opening.other_deletes.Finish(path_), *file, key_fields);
-    ARROW_ASSIGN_OR_RAISE(file->plan,
-                          FilePlan::Make(file->reader->schema(), task_, *output_, key_fields));
+    if (rows) settings_->NoteRows(*task_.file, *rows);
+    if (settings_->on_open) settings_->on_open(*task_.file, *opening.reader);
+    ARROW_ASSIGN_OR_RAISE(const RowSelector::Needs needs,
+                          selector_->Prepare(*opening.reader, opening.bytes.size()));
+    auto file =
+        std::make_shared<OpenFile>(settings_, task_, output_, selector_, std::move(opening.reader),
+                                   nullptr, settings_->limits, needs.keeps_few);
+    ARROW_ASSIGN_OR_RAISE(file->plan, FilePlan::Make(*file->reader, task_, *output_, needs.fields));
+    file->plan->projection.needs_positions |= needs.positions;
     // A format cuts its batches by what it stores, and knows nothing of the constants.
     BatchLimits& limits = file->limits;
     limits.rows =
@@ -134,17 +115,19 @@ class FileUnit final : public stream::Unit {
 
     runtime::Recorder& recorder = *settings_->execution.recorder;
     recorder.Add(&Metrics::row_groups_total, std::ssize(groups));
+    if (!rows && task_.is_whole_file()) file->groups_to_count = std::ssize(groups);
     stream::Children children;
     int64_t rows_missing = task_.context->limit.value_or(INT64_MAX);
     for (std::unique_ptr<RowGroupReader>& group : groups) {
       if (rows_missing <= 0) break;
       expr::ExprPtr filter = file->LeftFor(*group, file->plan->filter);
-      if (filter->op == expr::Op::kTrue && task_.deletes.empty() && !contrast_) {
-        rows_missing -= group->rows().value_or(RowSpan{}).count;
+      const std::optional<RowSpan> span = group->rows();
+      if (span && filter->op == expr::Op::kTrue && selects_by_filter_alone_) {
+        rows_missing -= span->count;
       }
       if (filter->op == expr::Op::kFalse) {
         recorder.Add(&Metrics::row_groups_pruned_by_statistics);
-      } else if (!file->IsSettledByPositions(*group)) {
+      } else if (!span || !selector_->RulesOut(*span, recorder)) {
         children.units.push_back(
             MakeRowGroupUnit(file, opening.bytes, std::move(group), std::move(filter)));
       }
@@ -152,54 +135,38 @@ class FileUnit final : public stream::Unit {
     return children;
   }
 
-  void AddContrast(FileDeletes deletes, OpenFile& file, std::vector<FieldPath>& key_fields) const {
-    AddKeyFields(deletes, key_fields);
-    const bool keys_differ = !contrast_->shares_keys;
-    if (!keys_differ && contrast_->both_ways) deletes.by_key = file.deletes.by_key;
-    file.other = {std::move(deletes), contrast_->both_ways, keys_differ};
-    // A format learns from the task's deletes whether its rows need true positions.
-    file.task.deletes.AppendAll(contrast_->other.deletes);
-  }
-
-  const std::shared_ptr<const ReadSettings> settings_;
-  const std::string path_;
+  const std::shared_ptr<ReadSettings> settings_;
   const task::ScanTask task_;
   const std::shared_ptr<const OutputColumns> output_;
-  const std::optional<Contrast> contrast_;
-  std::unique_ptr<ContrastProbe> probe_;
+  const bool selects_by_filter_alone_;
+  std::shared_ptr<RowSelector> selector_;
   std::unique_ptr<Opening> opening_;
 };
 
 }  // namespace
 
-stream::UnitPtr MakeFileUnit(std::shared_ptr<const ReadSettings> settings, task::ScanTask task,
+stream::UnitPtr MakeFileUnit(std::shared_ptr<ReadSettings> settings, task::ScanTask task,
                              std::shared_ptr<const OutputColumns> output,
-                             std::optional<Contrast> contrast) {
+                             std::shared_ptr<RowSelector> selector) {
   return std::make_unique<FileUnit>(std::move(settings), std::move(task), std::move(output),
-                                    std::move(contrast));
+                                    std::move(selector));
 }
 
 BatchLimits LimitsFor(const stream::Execution& execution, int64_t batch_rows) {
   return {std::min(batch_rows, kMaxBatchRows), BatchBytes(execution.memory->limit())};
 }
 
-std::shared_ptr<OutputColumns> StorageColumns(std::vector<format::Field> columns) {
-  const auto storage = StorageType(*format::StructType(columns));
-  return std::make_shared<OutputColumns>(
-      OutputColumns{std::move(columns), arrow::schema(storage->fields())});
-}
-
 // Delete files get a recorder of their own, so that they do not count as data files.
-OpenDeleteFile DeleteFileOpener(stream::Execution execution) {
+OpenDeleteFile DeleteFileOpener(stream::Execution execution, OnOpen on_open) {
   const BatchLimits limits = LimitsFor(execution, kDeleteBatchRows);
   execution.recorder = std::make_shared<runtime::Recorder>();
   auto settings =
-      std::make_shared<const ReadSettings>(ReadSettings{std::move(execution), limits, nullptr});
+      std::make_shared<ReadSettings>(std::move(execution), limits, nullptr, std::move(on_open));
   return [settings](task::ScanTask task, std::vector<format::Field> columns,
                     std::vector<int32_t> required_ids, bool compact) {
-    auto output = StorageColumns(std::move(columns));
-    output->required_ids = std::move(required_ids);
-    output->compact = compact;
+    auto schema = arrow::schema(StorageType(*format::StructType(columns))->fields());
+    auto output = std::make_shared<OutputColumns>(
+        OutputColumns{std::move(columns), std::move(schema), std::move(required_ids), compact});
     return MakeFileUnit(settings, std::move(task), std::move(output));
   };
 }

@@ -6,9 +6,9 @@
 
 namespace calve::read {
 
-/// The unit that fetches one row group and gives its live, matching rows as `arrow::RecordBatch`es.
+/// The unit that fetches one row group and gives its selected rows as `arrow::RecordBatch`es.
 /// `filter` is what the row group's statistics leave of the file's.
-stream::UnitPtr MakeRowGroupUnit(std::shared_ptr<const OpenFile> file, stream::FileBytes bytes,
+stream::UnitPtr MakeRowGroupUnit(std::shared_ptr<OpenFile> file, stream::FileBytes bytes,
                                  std::unique_ptr<RowGroupReader> reader, expr::ExprPtr filter);
 
 }  // namespace calve::read

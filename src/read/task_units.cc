@@ -24,12 +24,6 @@ Result<std::shared_ptr<OutputColumns>> OutputOf(const task::ScanContext& context
   return output;
 }
 
-bool ManifestGivesCount(const task::ScanTask& task) {
-  return task.context->prune && task.context->trust_record_counts && task.deletes.empty() &&
-         task.residual->op == expr::Op::kTrue && task.is_whole_file() &&
-         task.file->record_count >= 0;
-}
-
 // Rows without columns, from a file that is never opened.
 class CountUnit final : public stream::Unit {
  public:
@@ -38,7 +32,7 @@ class CountUnit final : public stream::Unit {
 
   Result<stream::Step> Advance(std::vector<io::ReadResult> /*fetched*/) override {
     const int64_t rows = file_->record_count;
-    if (rows == 0 || ++steps_ > 2) return stream::Done{};
+    if (++steps_ > 2) return stream::Done{};
     if (steps_ == 1) return stream::Ready{};
     return stream::Item{arrow::RecordBatch::Make(schema_, rows, std::vector<ArrayPtr>()), rows, 0};
   }
@@ -62,21 +56,24 @@ int64_t BatchBytes(int64_t memory_limit) {
 }
 
 Result<TaskUnits> TaskUnits::Make(const stream::Execution& execution,
-                                  const task::ScanContextPtr& context, const ReadOptions& options) {
+                                  const task::ScanContextPtr& context, const ReadOptions& options,
+                                  DeleteHooks hooks) {
   TaskUnits units;
   units.context_ = context;
   ARROW_ASSIGN_OR_RAISE(auto output, OutputOf(*context));
   output->compact = options.compact_arrays;
   units.schema_ = output->schema;
   units.output_ = std::move(output);
-  units.settings_ = std::make_shared<const ReadSettings>(
-      ReadSettings{execution, LimitsFor(execution, options.batch_size),
-                   std::make_unique<DeleteLoader>(execution, DeleteFileOpener(execution))});
+  units.settings_ = std::make_shared<ReadSettings>(
+      execution, LimitsFor(execution, options.batch_size),
+      std::make_unique<DeleteLoader>(execution,
+                                     DeleteFileOpener(execution, std::move(hooks.on_open)),
+                                     std::move(hooks.observe)));
   units.forecast_ = std::make_shared<KeyForecast>(execution.memory->limit());
   return units;
 }
 
-void TaskUnits::Narrow(expr::ExprPtr filter) const { settings_->narrowing->Set(std::move(filter)); }
+void TaskUnits::Narrow(expr::ExprPtr filter) const { settings_->narrowing.Set(std::move(filter)); }
 
 int64_t TaskUnits::NewKeyBytes(const task::ScanTask& task) {
   return forecast_->NewBytes(task.deletes);
@@ -97,18 +94,18 @@ Status TaskUnits::UseContextOf(const task::ScanTask& task) {
   return Status::OK();
 }
 
-Result<stream::UnitPtr> TaskUnits::FileUnitFor(task::ScanTask task,
-                                               std::optional<Contrast> contrast) {
-  ARROW_RETURN_NOT_OK(UseContextOf(task));
-  return MakeFileUnit(settings_, std::move(task), output_, std::move(contrast));
+bool TaskUnits::TakesRecordedCount(const task::ScanTask& task) const {
+  return output_->fields.empty() && task.context->prune && task.recorded_rows() &&
+         !settings_->has_seen_miscount;
 }
 
-Result<stream::UnitPtr> TaskUnits::UnitFor(task::ScanTask task) {
+Result<stream::UnitPtr> TaskUnits::UnitFor(task::ScanTask task,
+                                           std::shared_ptr<RowSelector> selector) {
   ARROW_RETURN_NOT_OK(UseContextOf(task));
-  if (output_->fields.empty() && ManifestGivesCount(task)) {
+  if (!selector && TakesRecordedCount(task)) {
     return std::make_unique<CountUnit>(std::move(task.file), schema());
   }
-  return MakeFileUnit(settings_, std::move(task), output_);
+  return MakeFileUnit(settings_, std::move(task), output_, std::move(selector));
 }
 
 }  // namespace calve::read

@@ -4,9 +4,8 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 
-#include "read/contrast.h"
+#include "read/open_file.h"
 #include "stream/execution.h"
 #include "stream/unit.h"
 #include "task/scan_task.h"
@@ -14,8 +13,6 @@
 namespace calve::read {
 
 class KeyForecast;
-struct OutputColumns;
-struct ReadSettings;
 
 /// The schema of the batches that a context's tasks give.
 Result<std::shared_ptr<arrow::Schema>> OutputSchema(const task::ScanContext& context);
@@ -23,23 +20,35 @@ Result<std::shared_ptr<arrow::Schema>> OutputSchema(const task::ScanContext& con
 /// About how large a batch may be, under a memory limit.
 int64_t BatchBytes(int64_t memory_limit);
 
+/// For whoever wants to follow the loading of delete files. Either may be null.
+struct DeleteHooks {
+  MakeDeleteObserver observe;
+  OnOpen on_open;
+};
+
 /// Turns the tasks of one execution into units for one stream, whose items are then
 /// `arrow::RecordBatch`es. The units share their delete files, and may outlive this. Not
 /// thread-safe.
 class TaskUnits {
  public:
   static Result<TaskUnits> Make(const stream::Execution& execution,
-                                const task::ScanContextPtr& context, const ReadOptions& options);
+                                const task::ScanContextPtr& context, const ReadOptions& options,
+                                DeleteHooks hooks = {});
 
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
 
   /// Prunes the units made so far and later by this filter too. Unlike the rest, thread-safe.
   void Narrow(expr::ExprPtr filter) const;
 
-  /// Fails where the task's context has other columns than the first one.
-  Result<stream::UnitPtr> UnitFor(task::ScanTask task);
-  /// The same, but the file is always opened, and with a contrast gives only the rows that differ.
-  Result<stream::UnitPtr> FileUnitFor(task::ScanTask task, std::optional<Contrast> contrast);
+  /// Whether the task's unit would give its manifest's count, and not open the file. That ends once
+  /// any file has turned out to be miscounted, so such tasks are best started after the others.
+  bool TakesRecordedCount(const task::ScanTask& task) const;
+  /// Fails where the task's context has other columns than the first one. A `selector` chooses the
+  /// rows in place of the task's deletes, and the file is then always opened.
+  Result<stream::UnitPtr> UnitFor(task::ScanTask task,
+                                  std::shared_ptr<RowSelector> selector = nullptr);
+  /// What the units load their deletes with. It lives as long as this, or any of them.
+  DeleteLoader& deletes() const { return *settings_->deletes; }
   /// What the task's unit will set aside for equality deletes, less those of the tasks that were
   /// asked about shortly before it, which are loaded by then.
   int64_t NewKeyBytes(const task::ScanTask& task);
@@ -47,7 +56,7 @@ class TaskUnits {
  private:
   Status UseContextOf(const task::ScanTask& task);
 
-  std::shared_ptr<const ReadSettings> settings_;
+  std::shared_ptr<ReadSettings> settings_;
   task::ScanContextPtr context_;
   std::shared_ptr<const OutputColumns> output_;
   std::shared_ptr<arrow::Schema> schema_;

@@ -157,7 +157,11 @@ void Fetch(const Execution& execution, const std::string& uri, std::vector<Admit
     execution.store->Read(
         {uri, part.range, std::move(part.destination), {stop, execution.recorder}},
         [gather, index = part.range_index](const Result<io::ReadResult>& result) {
-          gather->Arrive(index, result);
+          // The store's thread must live on. `done` goes with the last of these callbacks.
+          static_cast<void>(Guarded([&] {
+            gather->Arrive(index, result);
+            return Status::OK();
+          }));
         });
   }
   gather->Finish(parts.status());

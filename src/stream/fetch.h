@@ -22,11 +22,12 @@ struct AdmittedRange {
   bool is_urgent = false;
 };
 
-using FetchCallback = std::function<void(Result<std::vector<io::ReadResult>>)>;
+using Fetched = Result<std::vector<io::ReadResult>>;
+using FetchCallback = std::function<void(Fetched)>;
 
 /// Reads ranges of one file, from the cache or the store, long ones as parallel requests. Each
 /// reservation lasts as long as the bytes that it stands for. `done` runs once, on any thread, when
-/// no request is left under way.
+/// no request is left under way. If memory runs out, it may instead be destroyed by then, uncalled.
 void Fetch(const Execution& execution, const std::string& uri, std::vector<AdmittedRange> ranges,
            const std::stop_token& stop, FetchCallback done);
 

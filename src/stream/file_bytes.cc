@@ -4,24 +4,16 @@
 
 #include <algorithm>
 
-#include "stream/cached_file.h"
-
 namespace calve::stream {
 namespace {
 
-constexpr int64_t kMinTail = 64 << 10;
-constexpr int64_t kMaxTail = 1 << 20;
-// However small the recorded size, a tail must hold the part that says where the footer lies.
-constexpr int64_t kLongestTrailer = 256;
-// Footers grow with the number of row groups, and so with the file.
-constexpr int64_t kFileBytesPerTailByte = 512;
-// A recorded size is believed only so far, since memory is set aside for it.
-constexpr int64_t kMaxUncheckedRead = 32 << 20;
+// What is asked for of a file whose size is not recorded.
+constexpr int64_t kGuessedSize = 1 << 20;
 
 }  // namespace
 
 FileBytes::FileBytes(std::string uri, int64_t recorded_size, io::AccessHints hints)
-    : uri_(std::move(uri)), size_(recorded_size), hints_(std::move(hints)) {}
+    : uri_(std::move(uri)), size_(recorded_size), hints_(hints) {}
 
 void FileBytes::Add(std::vector<io::ReadResult> fetched) {
   for (io::ReadResult& part : fetched) {
@@ -37,26 +29,17 @@ void FileBytes::Add(std::vector<io::ReadResult> fetched) {
   }
 }
 
-std::optional<Wait> FileBytes::WantTail() const {
+std::optional<Wait> FileBytes::WantTail(int64_t length) const {
   if (size_is_true_ && (size_ == 0 || Has({size_ - 1, 1}))) return std::nullopt;
-  int64_t length = std::clamp(size_ / kFileBytesPerTailByte, kMinTail, kMaxTail);
-  if (size_ > 0 && size_ <= std::max(length, hints_.whole_file)) {
-    length = std::max(size_, kLongestTrailer);
-  }
   return Wait{uri_, {{io::ByteRange::kTail, length}}};
 }
 
 std::optional<Wait> FileBytes::WantAll() const {
   if (!size_is_true_) {
-    return Wait{uri_, {{0, size_ > 0 ? std::min(size_, kMaxUncheckedRead) : kMaxTail}}};
+    return Wait{uri_, {{0, size_ > 0 ? std::min(size_, kMaxUncheckedRead) : kGuessedSize}}};
   }
   if (Has({0, size_})) return std::nullopt;
   return Wait{uri_, {{0, size_}}};
-}
-
-bool FileBytes::IsWorthFetchingBlind(int64_t most_bytes) const {
-  return hints_.local_path.empty() && size_ > std::max(hints_.whole_file, kMaxTail) &&
-         size_ <= std::min(most_bytes, kMaxUncheckedRead);
 }
 
 Result<std::optional<Wait>> FileBytes::Want(std::vector<io::ByteRange> ranges) const {
@@ -79,12 +62,6 @@ Result<std::optional<Wait>> FileBytes::Want(std::vector<io::ByteRange> ranges) c
   }
   if (wait.ranges.empty()) return std::nullopt;
   return wait;
-}
-
-std::shared_ptr<CachedFile> FileBytes::InPlaceOf(const Wait& wait, int64_t most_bytes) const {
-  for (const io::ByteRange& range : wait.ranges) most_bytes -= range.length;
-  if (hints_.local_path.empty() || most_bytes < 0) return nullptr;
-  return CachedFile::Find(uri_, hints_.local_path, size_, wait.ranges);
 }
 
 const std::pair<const int64_t, std::shared_ptr<arrow::Buffer>>* FileBytes::Find(

@@ -9,13 +9,13 @@ InlineUnit::InlineUnit(UnitPtr unit, ItemHandler on_item, std::function<Status()
 
 Result<Step> InlineUnit::Advance(std::vector<io::ReadResult> fetched) {
   if (units_.empty()) {
-    ARROW_RETURN_NOT_OK(on_end_());
+    if (on_end_) ARROW_RETURN_NOT_OK(on_end_());
     return Done{};
   }
   ARROW_ASSIGN_OR_RAISE(Step step, units_.front()->Advance(std::move(fetched)));
   if (std::holds_alternative<Wait>(step)) return step;
   if (const auto* item = std::get_if<Item>(&step)) {
-    ARROW_RETURN_NOT_OK(on_item_(*item));
+    if (on_item_) ARROW_RETURN_NOT_OK(on_item_(*item));
   } else if (auto* children = std::get_if<Children>(&step)) {
     units_.pop_front();
     for (UnitPtr& child : children->units) units_.push_back(std::move(child));

@@ -14,7 +14,9 @@ class InlineUnit final : public Unit {
  public:
   using ItemHandler = std::function<Status(const Item&)>;
 
-  InlineUnit(UnitPtr unit, ItemHandler on_item, std::function<Status()> on_end);
+  /// Either may be null.
+  explicit InlineUnit(UnitPtr unit, ItemHandler on_item = nullptr,
+                      std::function<Status()> on_end = nullptr);
 
   Result<Step> Advance(std::vector<io::ReadResult> fetched) override;
   const std::string& name() const override { return name_; }

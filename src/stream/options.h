@@ -14,8 +14,10 @@ struct StreamOptions {
   std::optional<int> depth;
   /// Items come in the order of units, children and steps.
   bool ordered = false;
-  /// The stream ends after this many rows, and deepens gradually until then.
+  /// The stream ends after this many rows, and starts shallow.
   std::optional<int64_t> limit;
+  /// Starts with a few units and deepens gradually, for a consumer that may want no more.
+  bool starts_shallow = false;
   /// A bound of the stream's own on the bytes that it fetches ahead, below the budget's.
   int64_t max_bytes_ahead = INT64_MAX;
 };

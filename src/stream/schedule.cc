@@ -70,7 +70,8 @@ std::vector<Schedule::Admission> Schedule::Admit(double now) {
 
 bool Schedule::MayActivate(int64_t first_step_bytes) const {
   if (options_.depth && active_ >= options_.threads * (*options_.depth + int64_t{1})) return false;
-  if (options_.limit && active_ >= kFirstDepthUnderLimit + kDepthGainPerUnit * slots_finished_) {
+  if ((options_.limit || options_.starts_shallow) &&
+      active_ >= kFirstDepthUnderLimit + kDepthGainPerUnit * slots_finished_) {
     return false;
   }
   // A unit shows what it will cost only in its first step, so few are let in ahead of that.
@@ -144,7 +145,7 @@ Slot* Schedule::WhatHeadWaitsFor() {
   return slot;
 }
 
-void Schedule::OnFetched(Slot& slot, std::vector<io::ReadResult> fetched) {
+void Schedule::OnFetched(Slot& slot, Fetched fetched) {
   --fetching_;
   slot.fetched = std::move(fetched);
   Arrive(slot);
@@ -306,7 +307,7 @@ std::optional<Item> Schedule::TakeItem() {
 
 bool Schedule::finished() const {
   if (options_.limit && rows_delivered_ >= *options_.limit) return true;
-  return closed_ && queued_.empty() && live_.empty() && output_.empty();
+  return closed_ && is_idle() && output_.empty();
 }
 
 bool Schedule::has_news() const {

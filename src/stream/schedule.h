@@ -43,7 +43,7 @@ class Schedule {
   };
   /// Lets in what may start now, and returns the fetches to send.
   std::vector<Admission> Admit(double now);
-  void OnFetched(Slot& slot, std::vector<io::ReadResult> fetched);
+  void OnFetched(Slot& slot, Fetched fetched);
 
   /// Steps that prepare a unit, and steps that decode, which could be taken now.
   size_t preparable() const { return runnable_.size(); }
@@ -57,6 +57,9 @@ class Schedule {
   /// The next item to deliver, if it is there.
   std::optional<Item> TakeItem();
   bool finished() const;
+  /// Whether every unit so far has ended.
+  bool is_idle() const { return queued_.empty() && live_.empty(); }
+  int64_t rows_produced() const { return rows_produced_; }
   /// Whether a consumer has anything to do: an item to take, a step to run, or the end to see.
   bool has_news() const;
 

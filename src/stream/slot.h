@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/memory.h"
+#include "stream/fetch.h"
 #include "stream/unit.h"
 
 namespace calve::stream {
@@ -31,7 +32,7 @@ struct WaitingItem {
 struct Slot {
   Position position;
   UnitPtr unit;
-  std::vector<io::ReadResult> fetched;
+  Fetched fetched = std::vector<io::ReadResult>();
   /// Set where this slot runs shared work.
   std::shared_ptr<SharedWork> work;
 

@@ -1,6 +1,7 @@
 #include "stream/stream.h"
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 
@@ -8,7 +9,6 @@
 #include "runtime/recycling_pool.h"
 #include "stream/fetch.h"
 #include "stream/schedule.h"
-#include "stream/tolerant_unit.h"
 
 namespace calve::stream {
 namespace {
@@ -23,7 +23,8 @@ constexpr int64_t kRecycledShareDivisor = 4;
 
 // Carries out what the schedule decides, under one lock that is never held across a step or a call
 // to the store. Pool jobs and store callbacks share ownership, so one that comes late finds the
-// stream stopped rather than gone.
+// stream stopped rather than gone. Whatever is thrown in here, mostly for want of memory, stops the
+// stream, and the schedule is then not told of anything more.
 class Stream::Driver : public std::enable_shared_from_this<Driver> {
  public:
   using Lock = std::unique_lock<std::mutex>;
@@ -34,10 +35,7 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
         schedule_(std::in_place, options, execution_->memory) {}
 
   void Add(UnitPtr unit, int64_t first_step_bytes) {
-    Lock lock = Enter();
-    if (stopped_) return;
-    schedule_->Add(std::move(unit), first_step_bytes);
-    Dispatch(lock);
+    Change([&] { schedule_->Add(std::move(unit), first_step_bytes); });
   }
 
   bool WaitForRoom() {
@@ -48,10 +46,18 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
     return !stopped_;
   }
 
+  std::optional<int64_t> WaitUntilIdle() {
+    Lock lock(mutex_);
+    room_.wait(lock, [&] { return stopped_ || schedule_->is_idle(); });
+    return stopped_ ? std::nullopt : std::optional(schedule_->rows_produced());
+  }
+
   void Close() {
-    Lock lock = Enter();
-    schedule_->Close();
-    Dispatch(lock);
+    Change([&] { schedule_->Close(); });
+  }
+
+  void Start() {
+    Change([&] { Begin(); });
   }
 
   void Fail(Status failure) {
@@ -61,29 +67,9 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
 
   Result<Polled> Consume(bool may_block) {
     Lock lock = Enter();
-    if (!std::exchange(started_, true) && !stopped_) {
-      recycling_.emplace(std::min(kRecycledBytesPerThread * options_.threads,
-                                  execution_->memory->share() / kRecycledShareDivisor));
-    }
-    ++consumers_;
     std::optional<Item> item;
-    while (!stopped_) {
-      if (schedule_->finished()) {
-        Stop(lock, Status::OK());
-        break;
-      }
-      item = schedule_->TakeItem();
-      if (item) break;
-      if (Slot* ready = schedule_->TakeToDecode()) {
-        RunStep(lock, *ready, true);
-      } else if (Slot* runnable = schedule_->TakeToPrepare()) {
-        RunStep(lock, *runnable, false);
-      } else if (!Dispatch(lock) && schedule_->preparable() == 0) {
-        if (!may_block) break;
-        progress_.wait(lock);
-        CountIdleTime();
-      }
-    }
+    ++consumers_;
+    Safely(lock, [&] { item = WorkForItem(lock, may_block); });
     --consumers_;
     if (!item) {
       ARROW_RETURN_NOT_OK(failure_);
@@ -91,13 +77,13 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
     }
     // Stopping with the last item ends the requests that a limit has made needless.
     if (schedule_->finished()) Stop(lock, Status::OK());
-    Dispatch(lock);
+    Safely(lock, [&] { Dispatch(lock); });
     return Polled{std::move(item), false};
   }
 
   void Shutdown() {
     Lock lock = Enter();
-    Stop(lock, runtime::CancelledStatus());
+    Stop(lock, std::move(cancelled_));
     progress_.wait(lock, [&] { return busy_ == 0; });
     schedule_.reset();
     // Here, so that a late job or callback never holds the last reference to its own pool.
@@ -117,6 +103,25 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
   }
 
  private:
+  // One fetch under way. It is answered even if its callback is lost to an exception.
+  class Fetching {
+   public:
+    Fetching(std::shared_ptr<Driver> driver, Slot& slot) : driver_(std::move(driver)), slot_(slot) {
+      ++driver_->busy_;
+    }
+    Fetching(const Fetching&) = delete;
+    Fetching& operator=(const Fetching&) = delete;
+    ~Fetching() {
+      if (driver_) Answer(nullptr);
+    }
+
+    void Answer(Fetched* fetched) { std::exchange(driver_, nullptr)->OnFetched(slot_, fetched); }
+
+   private:
+    std::shared_ptr<Driver> driver_;
+    Slot& slot_;
+  };
+
   double Now() const { return execution_->resources->clock->Now(); }
 
   Lock Enter() {
@@ -141,15 +146,68 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
     times_.idle_fetching += static_cast<double>(on_fetching) * (now_ - before);
   }
 
+  // `work` must leave the lock held, even where it throws.
+  template <typename Work>
+  void Safely(Lock& lock, const Work& work) {
+    try {
+      if (!stopped_) work();
+    } catch (const std::bad_alloc&) {
+      Stop(lock, std::move(out_of_memory_));
+    } catch (const std::exception&) {
+      Stop(lock, CurrentExceptionStatus());
+    }
+  }
+
+  template <typename Work>
+  void Change(const Work& work) {
+    Lock lock = Enter();
+    Safely(lock, [&] {
+      work();
+      Dispatch(lock);
+    });
+  }
+
   // Runs `work` outside the lock. Shutdown waits for it.
   template <typename Work>
   void Unlocked(Lock& lock, const Work& work) {
     ++busy_;
     lock.unlock();
-    work();
+    std::exception_ptr thrown;
+    try {
+      work();
+    } catch (...) {
+      thrown = std::current_exception();
+    }
     lock.lock();
     CountIdleTime();
     EndBusy();
+    if (thrown) std::rethrow_exception(thrown);
+  }
+
+  void Begin() {
+    if (std::exchange(started_, true)) return;
+    recycling_.emplace(std::min(kRecycledBytesPerThread * options_.threads,
+                                execution_->memory->share() / kRecycledShareDivisor));
+  }
+
+  std::optional<Item> WorkForItem(Lock& lock, bool may_block) {
+    Begin();
+    while (!stopped_) {
+      if (schedule_->finished()) {
+        Stop(lock, Status::OK());
+      } else if (std::optional<Item> item = schedule_->TakeItem()) {
+        return item;
+      } else if (Slot* ready = schedule_->TakeToDecode()) {
+        RunStep(lock, *ready, true);
+      } else if (Slot* runnable = schedule_->TakeToPrepare()) {
+        RunStep(lock, *runnable, false);
+      } else if (!Dispatch(lock) && schedule_->preparable() == 0) {
+        if (!may_block) break;
+        progress_.wait(lock);
+        CountIdleTime();
+      }
+    }
+    return std::nullopt;
   }
 
   void EndBusy() {
@@ -175,12 +233,11 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
     if (admissions.empty() && new_jobs <= 0) return false;
 
     jobs_queued_ += std::max<int64_t>(new_jobs, 0);
-    busy_ += std::ssize(admissions);
     Unlocked(lock, [&] {
       for (auto& [slot, uri, ranges] : admissions) {
         Fetch(*execution_, uri, std::move(ranges), stop_.get_token(),
-              [self = shared_from_this(), fetching = slot](auto fetched) {
-                self->OnFetched(*fetching, std::move(fetched));
+              [fetching = std::make_shared<Fetching>(shared_from_this(), *slot)](Fetched fetched) {
+                fetching->Answer(&fetched);
               });
       }
       for (int64_t i = 0; i < new_jobs; ++i) {
@@ -195,24 +252,27 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
            std::min(static_cast<int64_t>(schedule_->decodable()), options_.helpers - helping_);
   }
 
-  void OnFetched(Slot& slot, Result<std::vector<io::ReadResult>> fetched) {
+  // Null where the answer was lost.
+  void OnFetched(Slot& slot, Fetched* fetched) {
     Lock lock = Enter();
-    if (auto* tolerant = fetched.ok() ? nullptr : dynamic_cast<TolerantUnit*>(slot.unit.get())) {
-      tolerant->OnFetchFailed(fetched.status());
-      fetched = std::vector<io::ReadResult>();
-    }
-    if (fetched.ok()) {
-      schedule_->OnFetched(slot, std::move(fetched).ValueUnsafe());
+    if (fetched == nullptr) Stop(lock, std::move(out_of_memory_));
+    Safely(lock, [&] {
+      if (!fetched->ok() && !slot.wait.may_fail) return Stop(lock, fetched->status());
+      schedule_->OnFetched(slot, std::move(*fetched));
       Dispatch(lock);
-    } else {
-      Stop(lock, fetched.status());
-    }
+    });
+    // Its bytes go back to the budget before the stream can be seen to have ended.
+    if (fetched != nullptr) *fetched = std::vector<io::ReadResult>();
     EndBusy();
   }
 
   void RunJob() {
     Lock lock = Enter();
     --jobs_queued_;
+    Safely(lock, [&] { Help(lock); });
+  }
+
+  void Help(Lock& lock) {
     while (!stopped_) {
       if (Slot* runnable = preparing_ < options_.threads ? schedule_->TakeToPrepare() : nullptr) {
         ++preparing_;
@@ -230,14 +290,19 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
 
   // Leaves dispatching to the caller, which first takes the next step for itself.
   void RunStep(Lock& lock, Slot& slot, bool decodes) {
-    ++busy_;
     decoding_ += decodes ? 1 : 0;
     Dispatch(lock);
+    // Dispatch may have let go of the lock, and the slot is gone once the stream has shut down.
+    if (stopped_) return;
     const double start = now_;
     Result<Step> step = Step(Done{});
     int64_t useful_read_ahead = 0;
     Unlocked(lock, [&] {
-      step = Guarded([&] { return slot.unit->Advance(std::exchange(slot.fetched, {})); });
+      Fetched fetched = std::exchange(slot.fetched, std::vector<io::ReadResult>());
+      step = Guarded([&] {
+        return fetched.ok() ? slot.unit->Advance(std::move(fetched).ValueUnsafe())
+                            : slot.unit->Recover(fetched.status());
+      });
       if (!step.ok()) {
         step = Within(slot.unit->name(), step.status());
       } else if (const auto* wait = std::get_if<Wait>(&*step); wait && !wait->ranges.empty()) {
@@ -249,11 +314,11 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
     decoding_ -= decodes ? 1 : 0;
     if (decodes) times_.decoding += now_ - start;
     if (slot.work) times_.shared += now_ - start;
+    if (stopped_) return;
     const Status status = step.ok() ? schedule_->OnStep(slot, std::move(step).ValueUnsafe(),
                                                         decodes, useful_read_ahead, now_)
                                     : step.status();
     if (!status.ok()) Stop(lock, status);
-    EndBusy();
   }
 
   std::optional<Execution> execution_;
@@ -269,8 +334,12 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
   bool started_ = false;
   bool stopped_ = false;
   Status failure_;
-  // Steps, fetches and other work outside the lock.
-  int64_t busy_ = 0;
+  // Made beforehand, since there may be no memory to make them with.
+  Status out_of_memory_ = Status::OutOfMemory("out of memory");
+  Status cancelled_ = runtime::CancelledStatus();
+  // Steps, fetches and other work outside the lock. It is raised without the lock only by such
+  // work.
+  std::atomic<int64_t> busy_ = 0;
   int64_t consumers_ = 0;
   int64_t decoding_ = 0;
   // Pool jobs: not yet running, preparing, and decoding.
@@ -290,6 +359,8 @@ void Stream::Add(UnitPtr unit, int64_t first_step_bytes) {
   driver_->Add(std::move(unit), first_step_bytes);
 }
 bool Stream::WaitForRoom() { return driver_->WaitForRoom(); }
+std::optional<int64_t> Stream::WaitUntilIdle() { return driver_->WaitUntilIdle(); }
+void Stream::Start() { driver_->Start(); }
 void Stream::Close() { driver_->Close(); }
 void Stream::Fail(Status failure) { driver_->Fail(std::move(failure)); }
 

@@ -12,9 +12,9 @@ namespace calve::stream {
 
 /// Runs units ahead of their consumer, within the execution's memory budget.
 ///
-/// Thread-safe. Nothing runs before the first `Next` or `Poll`. The first failure ends the stream,
-/// and every later call returns it. The destructor cancels, then waits for running steps and
-/// requests; by then every unit is destroyed and every byte returned to the budget.
+/// Thread-safe. Nothing runs before the first `Start`, `Next` or `Poll`. The first failure ends the
+/// stream, and every later call returns it. The destructor cancels, then waits for running steps
+/// and requests; by then every unit is destroyed and every byte returned to the budget.
 class Stream {
  public:
   Stream(Execution execution, const StreamOptions& options);
@@ -28,11 +28,16 @@ class Stream {
   void Add(UnitPtr unit, int64_t first_step_bytes = 0);
   /// Blocks while many units are queued. False once the stream has no use for more.
   bool WaitForRoom();
+  /// Blocks until every unit so far has ended, and gives the rows of all their items. Nothing once
+  /// the stream has no use for more units.
+  std::optional<int64_t> WaitUntilIdle();
   /// No more units will be added.
   void Close();
   /// Ends the stream with this failure.
   void Fail(Status failure);
 
+  /// Lets units run ahead, though no item has been asked for.
+  void Start();
   /// The next item, decoded on this thread unless one is waiting; nothing at the end.
   Result<std::optional<Item>> Next();
 

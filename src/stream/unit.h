@@ -33,6 +33,8 @@ struct Wait {
   std::vector<std::shared_ptr<SharedWork>> shared;
   /// Whether the bytes are worth keeping for later executions. Those of shared work always are.
   bool cacheable = false;
+  /// Whether a failed fetch goes to the unit's `Recover`, rather than end the stream at once.
+  bool may_fail = false;
 };
 
 /// The unit ends, and these take its place in the order. They cannot have children themselves.
@@ -59,6 +61,9 @@ class Unit {
   /// `fetched` answers the ranges of the last `Wait`, in their order. Its buffers count against the
   /// memory budget for as long as they, or slices of them, are held.
   virtual Result<Step> Advance(std::vector<io::ReadResult> fetched) = 0;
+  /// The step that takes the place of `Advance` where a `Wait` that `may_fail` did. It too follows
+  /// that wait's shared work.
+  virtual Result<Step> Recover(const Status& failure) { return failure; }
 
   /// The file to name in a failure.
   virtual const std::string& name() const = 0;

@@ -43,7 +43,7 @@ struct ScanContext {
   std::optional<int64_t> limit;
   /// Whether statistics may be used to skip rows.
   bool prune = true;
-  /// Whether a manifest's row count may stand for a file's own, and must agree with it.
+  /// Whether a manifest's row count may stand for a file's own, where nothing contradicts it.
   bool trust_record_counts = true;
   std::vector<Relocation> relocations;
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "expr/expr.h"
@@ -22,10 +23,24 @@ struct ScanTask {
   /// it, and the Avro blocks whose preceding sync marker starts in it, as in Java.
   int64_t start = 0;
   int64_t length = 0;
-  /// What is left of the scan's filter for this file's rows. Never null.
+  /// What the file's partition leaves of the scan's filter. Never null.
   expr::ExprPtr residual;
   /// How a parsed task spelled `residual`, so that it can be passed on unchanged. Else null.
   std::shared_ptr<const std::string> residual_json = nullptr;
+  /// Whether the manifest's metrics say that every row passes `residual`. The file itself overrules
+  /// them, so this serves only estimates and files that are not opened. The JSON does not have it.
+  bool metrics_prove_residual = false;
+
+  /// As far as the manifest tells.
+  bool passes_every_row() const {
+    return metrics_prove_residual || residual->op == expr::Op::kTrue;
+  }
+  /// The rows that the task will give, where the manifest alone tells. It may be wrong.
+  std::optional<int64_t> recorded_rows() const {
+    const bool is_known = context->trust_record_counts && file->record_count > 0 &&
+                          is_whole_file() && deletes.empty() && passes_every_row();
+    return is_known ? std::optional(file->record_count) : std::nullopt;
+  }
 
   /// A range that ends at the recorded size runs to the true end, since that size may be wrong.
   bool reaches_end() const {

@@ -137,7 +137,7 @@ def test_a_failed_checksum_is_named(calve: Calve, written: Written, kind: str) -
 
 @pytest.mark.parametrize("error", [-1, 1])
 @pytest.mark.parametrize("kind", CONTENT_FILES)
-def test_a_row_count_that_disagrees_is_named(
+def test_a_file_overrules_its_row_count(
     calve: Calve, written: Written, tmp_path: Path, kind: str, error: int
 ) -> None:
     original, live = written
@@ -147,11 +147,9 @@ def test_a_row_count_that_disagrees_is_named(
     table = MixedTable(tmp_path)
     table.commit(files[:5])
     table.commit(files[5:])
-    message = calve.fails("scan", table, "--format=null")
-    assert wrong["file_path"] in message
-    assert f"manifest records {wrong['record_count']}" in message
-    rows = calve.scan(table, "--set=read.record-counts=footer")
-    assert sorted(rows["id"].to_pylist()) == live
+    for options in ([], ["--set=read.record-counts=footer"]):
+        assert sorted(calve.scan(table, *options)["id"].to_pylist()) == live
+        assert calve.count(table, *options) == len(live)
 
 
 def test_a_count_never_wraps_around(calve: Calve, tmp_path: Path) -> None:

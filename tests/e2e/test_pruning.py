@@ -192,6 +192,6 @@ def test_count_opens_only_what_it_must(calve: Calve, tmp_path: Path) -> None:
 def test_wrong_record_counts(calve: Calve, tmp_path: Path) -> None:
     table = PlainTable(tmp_path, [N])
     table.commit([table.data(range(rows)) | {"record_count": 5} for rows in (2, 3)])
-    assert "read.record-counts=footer" in calve.fails("scan", table)
+    assert calve.scan(table).num_rows == 5
     by_footer = ("--set", "read.record-counts=footer")
     assert calve.count(table, *by_footer) == calve.scan(table, *by_footer).num_rows == 5

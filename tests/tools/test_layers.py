@@ -71,3 +71,21 @@ def test_refused(tmp_path, file, line, reason):
 def test_every_file_needs_a_layer(tmp_path, file):
     [fault] = faults(tmp_path, file, "")
     assert "belongs to no layer" in fault
+
+
+@pytest.mark.parametrize(
+    ("line", "home", "elsewhere"),
+    [
+        ("read::KeyTable keys;", "read/deletes", "check"),
+        ("std::optional<Contrast> other;", "changes", "read"),
+        ("io::LocalFile::Open(uri, path);", "io", "stream"),
+        ("WantFooter(bytes);", "read/parquet", "stream"),
+        ("simdjson::dom::parser parser;", "base", "flight"),
+        ('return Status::Invalid("give --relocate");', "cli", "io"),
+    ],
+)
+def test_seams(tmp_path, line, home, elsewhere):
+    assert faults(tmp_path, f"src/{home}/a.cc", line) == []
+    assert faults(tmp_path, f"src/{elsewhere}/a.cc", f"// {line}") == []
+    [fault] = faults(tmp_path, f"src/{elsewhere}/a.cc", f"\n{line}")
+    assert fault.startswith(f"src/{elsewhere}/a.cc:2: has ")

@@ -1,7 +1,8 @@
-"""Checks that a layer includes only itself and the layers above it."""
+"""Checks that a layer includes only itself and the layers above it, and keeps to the seams."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -50,6 +51,21 @@ PUBLIC_HEADERS: Mapping[str, str] = {
     "flight.h": "flight",
 }
 
+# Code that may stand only in the files of `src` whose paths start so, and why.
+SEAMS = (
+    (
+        r"\b(ReadKeys|ReadPositions|KeyTable|DeleteSet)\b",
+        ("read/deletes/",),
+        "read::DeleteLoader alone loads and matches deletes",
+    ),
+    (r"\bContrast\b", ("changes/",), "others choose rows through a read::RowSelector"),
+    (r"\b(LocalFile|pread)\b", ("io/", "changes/spill_file"), "reads pass through an io::Store"),
+    (r"\w*Footer\w*", ("read/",), "only read knows file formats"),
+    (r"\bManifestReader::Open\b", ("plan/manifest_",), "plan::ManifestUnit walks manifests"),
+    (r"\bsimdjson\b", ("base/",), "base reads and writes JSON"),
+    (r'"[^"]*(?<![\w-])--[a-z]{2}', ("cli/",), "only the program names its flags"),
+)
+
 _DEPTH = {layer: depth for depth, row in enumerate(ROWS) for layer in row}
 
 
@@ -77,6 +93,16 @@ class LayerCheck:
             target = resolve(include, path, [self._source, self._public])
             if target is not None and (reason := self._objection(path, layer, target)):
                 yield f"{name}:{include.line}: includes {include.name}, but {reason}"
+        if path.is_relative_to(self._source):
+            yield from self._breached_seams(path)
+
+    def _breached_seams(self, path: Path) -> Iterator[str]:
+        inside = path.relative_to(self._source).as_posix()
+        for number, line in enumerate(path.read_text().splitlines(), 1):
+            code = line.partition("// ")[0]
+            for pattern, homes, reason in SEAMS:
+                if not inside.startswith(homes) and (found := re.search(pattern, code)):
+                    yield f"src/{inside}:{number}: has {found[0]}, but {reason}"
 
     def _layer_of(self, path: Path) -> str | None:
         if path.is_relative_to(self._public / "calve"):

@@ -3,9 +3,7 @@
 #include <arrow/buffer.h>
 
 #include <algorithm>
-#include <mutex>
 
-#include "format/metadata_columns.h"
 #include "read/avro/block_walker.h"
 #include "read/avro/decoder.h"
 
@@ -17,50 +15,35 @@ using MaybeWait = std::optional<stream::Wait>;
 constexpr int64_t kFirstHeaderRead = 64 << 10;
 constexpr int64_t kMaxHeaderSize = 64 << 20;
 
-// Avro has no footer, so a file's rows are known only once all of its runs have ended.
-class RunTally {
- public:
-  explicit RunTally(format::ContentFilePtr file) : file_(std::move(file)) {}
-
-  void AddRun() { ++runs_left_; }
-  Status EndRun(int64_t rows) {
-    const std::lock_guard lock(mutex_);
-    rows_ += rows;
-    return --runs_left_ == 0 ? CheckRowCount(rows_, *file_) : Status::OK();
+// A cut between two blocks leaves a valid Avro file. So one that is shorter than recorded is whole
+// only if its manifest's count vouches for it.
+Status CheckNotCut(int64_t rows, const task::ScanTask& task) {
+  const int64_t recorded = task.file->record_count;
+  if (rows == recorded || (rows > recorded && !task.context->trust_record_counts)) {
+    return Status::OK();
   }
-
- private:
-  const format::ContentFilePtr file_;
-  std::mutex mutex_;
-  int64_t runs_left_ = 0;
-  int64_t rows_ = 0;
-};
+  return Status::Invalid("the file is truncated: it is shorter than recorded, and has ", rows,
+                         " rows where its manifest records ", recorded);
+}
 
 class BlockRun final : public RowGroupReader {
  public:
-  /// The file is truncated if it turns out to have fewer than `least_rows`. `tally` may be null.
+  /// `short_task` is null unless the file is shorter than recorded, and must outlive this.
   BlockRun(const avro::Header& header, const avro::Node& record, const FileProjection& projection,
-           const BlockRange& range, int64_t least_rows, std::shared_ptr<RunTally> tally)
+           const BlockRange& range, const task::ScanTask* short_task)
       : header_(header),
         record_(record),
         projection_(projection),
         walker_(header, range),
-        least_rows_(least_rows),
-        tally_(std::move(tally)) {
-    if (tally_) tally_->AddRun();
-  }
+        short_task_(short_task) {}
 
   std::optional<RowSpan> rows() const override { return std::nullopt; }
 
   Result<MaybeWait> Load(stream::FileBytes& bytes, const LoadRequest& /*request*/) override {
     if (blocks_.rows.count > 0) return std::nullopt;
     ARROW_ASSIGN_OR_RAISE(MaybeWait wait, walker_.Next(bytes, blocks_));
-    if (const std::optional<int64_t> rows = walker_.file_rows(); rows && *rows < least_rows_) {
-      return Status::Invalid("the file is truncated: it is shorter than recorded, and has ", *rows,
-                             " of its ", least_rows_, " rows");
-    }
-    if (!wait && blocks_.rows.count == 0 && tally_) {
-      ARROW_RETURN_NOT_OK(std::exchange(tally_, nullptr)->EndRun(rows_decoded_));
+    if (const std::optional<int64_t> rows = walker_.file_rows(); rows && short_task_) {
+      ARROW_RETURN_NOT_OK(CheckNotCut(*rows, *short_task_));
     }
     return wait;
   }
@@ -80,7 +63,6 @@ class BlockRun final : public RowGroupReader {
       decoder_->Decode(records_->cursor());
     } while (++window.count < most && decoder_->bytes() < limits.bytes);
     ARROW_RETURN_NOT_OK(records_->Check());
-    rows_decoded_ += window.count;
     blocks_.rows = {window.end(), blocks_.rows.count - window.count};
     if (blocks_.rows.count == 0) {
       // This fails where the last block has bytes left over.
@@ -101,24 +83,13 @@ class BlockRun final : public RowGroupReader {
   const avro::Node& record_;
   const FileProjection& projection_;
   BlockWalker walker_;
-  const int64_t least_rows_;
-  std::shared_ptr<RunTally> tally_;
-  int64_t rows_decoded_ = 0;
+  const task::ScanTask* const short_task_;
   /// Its rows are those that no window has had yet.
   Blocks blocks_;
   std::unique_ptr<avro::RecordReader> records_;
   std::unique_ptr<AvroRowDecoder> decoder_;
   std::vector<ArrayPtr> columns_;
 };
-
-bool NeedsPositions(const task::ScanTask& task) {
-  const auto is_positional = [](int32_t id) {
-    return id == format::kPosColumnId || id == format::kRowIdColumnId;
-  };
-  return !task.deletes.OfKind(format::Content::kPositionDeletes).empty() ||
-         std::ranges::any_of(task.context->projection, is_positional) ||
-         std::ranges::any_of(expr::FieldIds(*task.residual), is_positional);
-}
 
 class AvroReader final : public FileReader {
  public:
@@ -152,21 +123,16 @@ class AvroReader final : public FileReader {
 
   Result<std::vector<std::unique_ptr<RowGroupReader>>> RowGroups(
       const task::ScanTask& task, const FileProjection& projection) override {
-    // A cut between two blocks leaves a valid Avro file, and only counting its rows tells.
     const bool is_short = size_ < task.file->file_size;
-    const int64_t least_rows = is_short ? task.file->record_count : 0;
-    const bool in_one_run = is_short || NeedsPositions(task);
+    const bool in_one_run = is_short || projection.needs_positions;
     const int64_t end = task.reaches_end() ? INT64_MAX : task.start + task.length;
-    const auto tally = task.is_whole_file() && task.context->trust_record_counts
-                           ? std::make_shared<RunTally>(task.file)
-                           : nullptr;
 
     std::vector<std::unique_ptr<RowGroupReader>> runs;
     for (int64_t begin = task.start; begin < end;) {
       const bool is_last = in_one_run || std::min(end, size_) - begin <= kAvroRunSize;
       const BlockRange range{begin, is_last ? end : begin + kAvroRunSize, in_one_run};
-      runs.push_back(
-          std::make_unique<BlockRun>(header_, *record_, projection, range, least_rows, tally));
+      runs.push_back(std::make_unique<BlockRun>(header_, *record_, projection, range,
+                                                is_short ? &task : nullptr));
       begin = range.end;
     }
     return runs;

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "format/metadata_columns.h"
+#include "io/relocate.h"
 #include "read/filter/column_values.h"
 #include "stream/file_bytes.h"
 #include "stream/inline_unit.h"
@@ -39,7 +40,6 @@ task::ScanContextPtr PositionDeleteContext() {
     for (const format::Field& field : made->schema->fields()) {
       made->name_mapping->push_back({field.id, {field.name}});
     }
-    made->trust_record_counts = false;
     return made;
   }();
   return context;
@@ -66,6 +66,18 @@ Status AddPositions(const stream::Item& batch, PositionsByPath& by_path) {
     by_path[std::string(path)].Add(positions.subspan(first, end - first));
   }
   return Status::OK();
+}
+
+// Only at the end, since an unsorted file may change its path with every row.
+void KeyByPlace(PositionsByPath& by_path, const std::vector<Relocation>& relocations) {
+  for (auto& [path, positions] : std::exchange(by_path, {})) {
+    const std::string place = io::PlaceOf(relocations, path);
+    if (const auto other_spelling = by_path.find(place); other_spelling != by_path.end()) {
+      other_spelling->second.Add(positions);
+    } else {
+      by_path.emplace(place, std::move(positions));
+    }
+  }
 }
 
 stream::UnitPtr Counting(stream::UnitPtr file, stream::InlineUnit::ItemHandler on_batch,
@@ -150,15 +162,19 @@ Status CheckVectorIsPlaced(const format::ContentFile& vector) {
   return Status::Invalid("a deletion vector needs a content offset, and a size under 2 GiB");
 }
 
-stream::UnitPtr ReadPositions(const format::ContentFilePtr& file, const OpenDeleteFile& open,
+stream::UnitPtr ReadPositions(const format::ContentFilePtr& file,
+                              const task::ScanContextPtr& context, const OpenDeleteFile& open,
                               PositionsByPath& into, OnDeletesRead on_end) {
-  if (file->is_deletion_vector()) {
-    return std::make_unique<VectorUnit>(file, into, std::move(on_end));
-  }
-  const task::ScanContextPtr context = PositionDeleteContext();
+  auto finish = [context, &into, on_end = std::move(on_end)](int64_t count) {
+    KeyByPlace(into, context->relocations);
+    return on_end(count);
+  };
+  if (file->is_deletion_vector())
+    return std::make_unique<VectorUnit>(file, into, std::move(finish));
+  const task::ScanContextPtr own_context = PositionDeleteContext();
   return Counting(
-      open(WholeFile(file, context), context->schema->fields(), {}, /*compact=*/true),
-      [&into](const stream::Item& batch) { return AddPositions(batch, into); }, std::move(on_end));
+      open(WholeFile(file, own_context), own_context->schema->fields(), {}, /*compact=*/true),
+      [&into](const stream::Item& batch) { return AddPositions(batch, into); }, std::move(finish));
 }
 
 stream::UnitPtr ReadKeys(const format::ContentFilePtr& file, const std::vector<FieldPath>& key,
@@ -172,7 +188,7 @@ stream::UnitPtr ReadKeys(const format::ContentFilePtr& file, const std::vector<F
   own_context->missing_field_ids = context.missing_field_ids == task::MissingFieldIds::kByName
                                        ? context.missing_field_ids
                                        : task::MissingFieldIds::kRefuse;
-  own_context->trust_record_counts = false;
+  own_context->trust_record_counts = context.trust_record_counts;
   std::vector<format::Field> columns;
   columns.reserve(key.size());
   for (const FieldPath& part : key) columns.push_back(part.column);

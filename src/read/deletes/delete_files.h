@@ -21,7 +21,7 @@ using OpenDeleteFile =
     std::function<stream::UnitPtr(task::ScanTask task, std::vector<format::Field> columns,
                                   std::vector<int32_t> required_ids, bool compact)>;
 
-/// By the path of the data file, as the delete spells it.
+/// By `io::PlaceOf` the data file.
 using PositionsByPath = std::unordered_map<std::string, PositionSet>;
 
 int64_t BytesOf(const PositionsByPath& by_path);
@@ -33,7 +33,9 @@ using OnDeletesRead = std::function<Status(int64_t count)>;
 Status CheckVectorIsPlaced(const format::ContentFile& vector);
 
 /// Reads a position delete file or a deletion vector. `into` must outlive the unit's steps.
-stream::UnitPtr ReadPositions(const format::ContentFilePtr& file, const OpenDeleteFile& open,
+/// `context` gives the relocations.
+stream::UnitPtr ReadPositions(const format::ContentFilePtr& file,
+                              const task::ScanContextPtr& context, const OpenDeleteFile& open,
                               PositionsByPath& into, OnDeletesRead on_end);
 
 /// Reads an equality delete file. `on_keys` gets one flattened array for each part of the key.

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <map>
 
+#include "io/relocate.h"
 #include "read/deletes/equality_key.h"
 
 namespace calve::read {
@@ -45,21 +46,30 @@ bool AreAllNewer(const task::DeleteList& files, int64_t sequence_number) {
   });
 }
 
-std::string PositionSetName(const format::ContentFile& file) { return "positions " + file.path; }
+std::string PositionSetName(const format::ContentFile& file) {
+  if (!file.is_deletion_vector()) return "positions " + file.path;
+  return fmt::format("vector {} {} {}", file.content_offset.value_or(0), file.path,
+                     file.referenced_data_file.value_or(""));
+}
 
 }  // namespace
 
-FileDeletes PendingDeletes::Finish(const std::string& data_path) const {
+std::shared_ptr<const PositionSet> PendingDeletes::PositionsIn(const ByPosition& source) const {
+  const PositionsByPath& by_path = *source.set->positions();
+  const auto found = by_path.find(place);
+  if (found == by_path.end()) return nullptr;
+  return {source.set, &found->second};
+}
+
+FileDeletes PendingDeletes::Finish() const {
   FileDeletes deletes{.by_key = by_key};
-  for (const auto* sets : {&vectors, &position_files}) {
-    for (const std::shared_ptr<DeleteSet>& set : *sets) {
-      const PositionsByPath& by_path = *set->positions();
-      if (const auto found = by_path.find(data_path); found != by_path.end()) {
-        deletes.by_position.push_back({{set, &found->second}, sets == &vectors});
-      }
+  for (const ByPosition& source : by_position) {
+    if (std::shared_ptr<const PositionSet> positions = PositionsIn(source)) {
+      deletes.by_position.push_back({std::move(positions), source.file->is_deletion_vector()});
     }
   }
-  if (vectors.empty() && deletes.by_position.size() > kMostSetsApart) {
+  if (deletes.by_position.size() > kMostSetsApart &&
+      std::ranges::none_of(deletes.by_position, &FileDeletes::ByPosition::is_vector)) {
     const auto merged = std::make_shared<PositionSet>();
     for (const FileDeletes::ByPosition& part : deletes.by_position) merged->Add(*part.positions);
     deletes.by_position = {{merged, /*is_vector=*/false}};
@@ -67,19 +77,23 @@ FileDeletes PendingDeletes::Finish(const std::string& data_path) const {
   return deletes;
 }
 
-DeleteLoader::DeleteLoader(stream::Execution execution, OpenDeleteFile open)
+DeleteLoader::DeleteLoader(stream::Execution execution, OpenDeleteFile open,
+                           MakeDeleteObserver observe)
     : execution_(std::move(execution)),
       open_(std::move(open)),
+      observe_(std::move(observe)),
       sets_(execution_.memory->limit() / 2),
       directory_(execution_.memory) {}
 
 std::shared_ptr<DeleteSet> DeleteLoader::SetNamed(const std::string& name) {
   const std::lock_guard lock(mutex_);
   return sets_.GetOrMake(name, [&] {
-    return std::make_shared<DeleteSet>(execution_, [this, name] {
+    auto reweigh = [this, name] {
       const std::lock_guard relock(mutex_);
       sets_.Reweigh(name);
-    });
+    };
+    return std::make_shared<DeleteSet>(execution_, std::move(reweigh),
+                                       observe_ ? observe_() : nullptr);
   });
 }
 
@@ -102,7 +116,8 @@ std::pair<std::shared_ptr<DeleteSet>, std::vector<format::ContentFilePtr>> Delet
   return {std::move(set), std::move(unloaded)};
 }
 
-std::vector<format::ContentFilePtr> DeleteLoader::PositionFiles(const task::ScanTask& task) {
+std::vector<format::ContentFilePtr> DeleteLoader::PositionFiles(const task::DeleteList& listed,
+                                                                const std::string& place) {
   const auto find_loaded =
       [this](const format::ContentFile& file) -> std::shared_ptr<const PositionsByPath> {
     const std::shared_ptr<DeleteSet> set = sets_.Find(PositionSetName(file));
@@ -110,12 +125,10 @@ std::vector<format::ContentFilePtr> DeleteLoader::PositionFiles(const task::Scan
     return {set, set->positions()};
   };
   std::vector<format::ContentFilePtr> files;
-  const task::DeleteList listed = task.deletes.OfKind(format::Content::kPositionDeletes);
   for (const task::DeleteList::Run& run : listed.runs()) {
     if (run.pool) {
       const std::lock_guard lock(mutex_);
-      std::ranges::move(directory_.Narrow(run, task.file->path, find_loaded),
-                        std::back_inserter(files));
+      std::ranges::move(directory_.Narrow(run, place, find_loaded), std::back_inserter(files));
     } else {
       std::ranges::copy(listed.FilesOf(run), std::back_inserter(files));
     }
@@ -125,13 +138,15 @@ std::vector<format::ContentFilePtr> DeleteLoader::PositionFiles(const task::Scan
 
 Result<PendingDeletes> DeleteLoader::Request(const task::ScanTask& task) {
   PendingDeletes pending;
-  for (const format::ContentFilePtr& file : PositionFiles(task)) {
+  const task::DeleteList positions = task.deletes.OfKind(format::Content::kPositionDeletes);
+  if (!positions.empty()) pending.place = io::PlaceOf(task.context->relocations, task.file->path);
+  for (const format::ContentFilePtr& file : PositionFiles(positions, pending.place)) {
     if (file->is_deletion_vector()) {
-      ARROW_RETURN_NOT_OK(Within(file->path, RequestVector(task, file, pending)));
-    } else {
-      const auto& set = pending.position_files.emplace_back(SetNamed(PositionSetName(*file)));
-      pending.works.push_back(set->LoadPositions(file, *task.context, open_));
+      ARROW_RETURN_NOT_OK(Within(file->path, CheckVector(task, *file, pending.place)));
     }
+    const std::shared_ptr<DeleteSet> set = SetNamed(PositionSetName(*file));
+    pending.works.push_back(set->LoadPositions(file, task.context, open_));
+    pending.by_position.push_back({file, set});
   }
   for (const auto& [scope, files] : EqualitiesByScope(task.deletes)) {
     ARROW_RETURN_NOT_OK(Within(files.front()->path, RequestKeys(task, files, scope, pending)));
@@ -139,19 +154,13 @@ Result<PendingDeletes> DeleteLoader::Request(const task::ScanTask& task) {
   return pending;
 }
 
-Status DeleteLoader::RequestVector(const task::ScanTask& task, const format::ContentFilePtr& file,
-                                   PendingDeletes& pending) {
-  ARROW_RETURN_NOT_OK(CheckVectorIsPlaced(*file));
-  ARROW_RETURN_NOT_OK(CheckDeletesFit(file->content_size.value_or(0), execution_.memory->limit()));
-  if (file->referenced_data_file != task.file->path) {
-    return Status::Invalid("the deletion vector is for ",
-                           file->referenced_data_file.value_or("no data file"), ", not for ",
-                           task.file->path);
-  }
-  const auto& set = pending.vectors.emplace_back(SetNamed(fmt::format(
-      "vector {} {} {}", file->content_offset.value_or(0), file->path, task.file->path)));
-  pending.works.push_back(set->LoadPositions(file, *task.context, open_));
-  return Status::OK();
+Status DeleteLoader::CheckVector(const task::ScanTask& task, const format::ContentFile& vector,
+                                 const std::string& place) const {
+  ARROW_RETURN_NOT_OK(CheckVectorIsPlaced(vector));
+  ARROW_RETURN_NOT_OK(CheckDeletesFit(vector.content_size.value_or(0), execution_.memory->limit()));
+  const std::string target = vector.referenced_data_file.value_or("no data file");
+  if (io::PlaceOf(task.context->relocations, target) == place) return Status::OK();
+  return Status::Invalid("the deletion vector is for ", target, ", not for ", task.file->path);
 }
 
 Status DeleteLoader::RequestKeys(const task::ScanTask& task, const task::DeleteList& files,
@@ -179,7 +188,8 @@ Status DeleteLoader::RequestKeys(const task::ScanTask& task, const task::DeleteL
   }
   pending.by_key.push_back({{set, &set->keys()},
                             std::move(key),
-                            is_sequenced ? task.file->sequence_number.value_or(0) : 0});
+                            is_sequenced ? task.file->sequence_number.value_or(0) : 0,
+                            set->observer()});
   return Status::OK();
 }
 

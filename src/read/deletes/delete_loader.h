@@ -15,12 +15,19 @@ namespace calve::read {
 
 /// One task's deletes, on their way.
 struct PendingDeletes {
-  /// Call it once `works` are done.
-  FileDeletes Finish(const std::string& data_path) const;
+  struct ByPosition {
+    format::ContentFilePtr file;
+    std::shared_ptr<DeleteSet> set;
+  };
 
+  /// Call these once `works` are done. Null where the file has nothing for the data file.
+  std::shared_ptr<const PositionSet> PositionsIn(const ByPosition& source) const;
+  FileDeletes Finish() const;
+
+  /// `io::PlaceOf` the data file, where it has position deletes.
+  std::string place;
   std::vector<std::shared_ptr<stream::SharedWork>> works;
-  std::vector<std::shared_ptr<DeleteSet>> vectors;
-  std::vector<std::shared_ptr<DeleteSet>> position_files;
+  std::vector<ByPosition> by_position;
   std::vector<FileDeletes::ByKey> by_key;
 };
 
@@ -28,7 +35,8 @@ struct PendingDeletes {
 /// the memory budget, and else again. Thread-safe, and must outlive the work that it hands out.
 class DeleteLoader {
  public:
-  DeleteLoader(stream::Execution execution, OpenDeleteFile open);
+  /// `observe` may be null.
+  DeleteLoader(stream::Execution execution, OpenDeleteFile open, MakeDeleteObserver observe);
 
   Result<PendingDeletes> Request(const task::ScanTask& task);
 
@@ -37,15 +45,17 @@ class DeleteLoader {
   /// Also gives those of the files that the set may still lack.
   std::pair<std::shared_ptr<DeleteSet>, std::vector<format::ContentFilePtr>> SetForKeys(
       const std::string& name, const task::DeleteList& files);
-  /// Leaves out files that are known to have nothing for the task's data file.
-  std::vector<format::ContentFilePtr> PositionFiles(const task::ScanTask& task);
-  Status RequestVector(const task::ScanTask& task, const format::ContentFilePtr& file,
-                       PendingDeletes& pending);
+  /// Leaves out files that are known to have nothing for the data file at `place`.
+  std::vector<format::ContentFilePtr> PositionFiles(const task::DeleteList& listed,
+                                                    const std::string& place);
+  Status CheckVector(const task::ScanTask& task, const format::ContentFile& vector,
+                     const std::string& place) const;
   Status RequestKeys(const task::ScanTask& task, const task::DeleteList& files,
                      const std::string& scope, PendingDeletes& pending);
 
   const stream::Execution execution_;
   const OpenDeleteFile open_;
+  const MakeDeleteObserver observe_;
   std::mutex mutex_;
   runtime::ByteCache<DeleteSet> sets_;
   PositionDirectory directory_;

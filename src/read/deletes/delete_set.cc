@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "read/deletes/key_forecast.h"
-#include "read/file_format.h"
 
 namespace calve::read {
 namespace {
@@ -21,9 +20,11 @@ Status CheckDeletesFit(int64_t bytes, int64_t limit) {
                              "; raise the memory limit");
 }
 
-DeleteSet::DeleteSet(stream::Execution execution, std::function<void()> on_resized)
+DeleteSet::DeleteSet(stream::Execution execution, std::function<void()> on_resized,
+                     std::unique_ptr<DeleteObserver> observer)
     : execution_(std::move(execution)),
       on_resized_(std::move(on_resized)),
+      observer_(std::move(observer)),
       memory_(execution_.memory, 0) {}
 
 std::vector<format::ContentFilePtr> DeleteSet::Unloaded(const task::DeleteList& files) {
@@ -51,25 +52,29 @@ bool DeleteSet::IsOutgrownBy(const std::vector<format::ContentFilePtr>& unloaded
          std::max(bytes(), expected_bytes_) + lacking > capacity;
 }
 
-OnDeletesRead DeleteSet::CheckCount(format::ContentFilePtr file, const task::ScanContext& context) {
-  return [this, file = std::move(file), trusted = context.trust_record_counts](int64_t count) {
-    execution_.recorder->Add(&Metrics::delete_files_loaded);
-    return trusted ? CheckRowCount(count, *file) : Status::OK();
-  };
+std::shared_ptr<stream::SharedWork> DeleteSet::AsWork(const format::ContentFile& file,
+                                                      stream::UnitPtr load) {
+  return std::make_shared<stream::SharedWork>(observer_ ? observer_->Wrap(file, std::move(load))
+                                                        : std::move(load));
+}
+
+void DeleteSet::OnRead(const format::ContentFile& file, int64_t count) {
+  execution_.recorder->Add(&Metrics::delete_files_loaded);
+  if (observer_) observer_->OnRead(file, count);
 }
 
 std::shared_ptr<stream::SharedWork> DeleteSet::LoadPositions(const format::ContentFilePtr& file,
-                                                             const task::ScanContext& context,
+                                                             const task::ScanContextPtr& context,
                                                              const OpenDeleteFile& open) {
   const std::lock_guard lock(mutex_);
   if (positions_work_) return positions_work_;
-  auto finish = [this, check = CheckCount(file, context)](int64_t count) {
-    ARROW_RETURN_NOT_OK(check(count));
+  auto finish = [this, file](int64_t count) {
+    OnRead(*file, count);
     has_positions_ = true;
     return Resize(BytesOf(positions_));
   };
-  positions_work_ = std::make_shared<stream::SharedWork>(
-      ReadPositions(file, open, positions_, std::move(finish)));
+  positions_work_ =
+      AsWork(*file, ReadPositions(file, context, open, positions_, std::move(finish)));
   return positions_work_;
 }
 
@@ -87,20 +92,20 @@ std::shared_ptr<stream::SharedWork> DeleteSet::LoadKeys(const format::ContentFil
       execution_.memory, ExpectedKeyBytes(file->record_count, execution_.memory->limit()));
   expected_bytes_ += expected->bytes();
 
-  auto add = [this, sequence_number, expected](const std::vector<ArrayPtr>& parts) {
+  auto add = [this, file, sequence_number, expected](const std::vector<ArrayPtr>& parts) {
     keys_.Add(parts, sequence_number);
+    if (observer_) observer_->OnKeys(*file, parts, sequence_number);
     expected->Resize(expected->bytes() -
                      ExpectedKeyBytes(parts.front()->length, expected->bytes()));
-    return Resize(keys_.bytes());
+    return Resize(keys_.bytes() + (observer_ ? observer_->bytes() : 0));
   };
-  auto finish = [this, file, check = CheckCount(file, context)](int64_t count) {
-    ARROW_RETURN_NOT_OK(check(count));
+  auto finish = [this, file](int64_t count) {
+    OnRead(*file, count);
     const std::lock_guard relock(mutex_);
     loaded_keys_.insert(file);
     return Status::OK();
   };
-  work = std::make_shared<stream::SharedWork>(
-      ReadKeys(file, key, context, open, std::move(add), std::move(finish)));
+  work = AsWork(*file, ReadKeys(file, key, context, open, std::move(add), std::move(finish)));
   return work;
 }
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "read/deletes/delete_files.h"
+#include "read/deletes/delete_observer.h"
 #include "read/deletes/file_deletes.h"
 #include "stream/execution.h"
 #include "stream/unit.h"
@@ -30,13 +31,14 @@ Status CheckDeletesFit(int64_t bytes, int64_t limit);
 /// files of interest, and keep it alive until that work is done.
 class DeleteSet {
  public:
-  /// `on_resized` is called, from any thread, when `bytes()` has changed.
-  DeleteSet(stream::Execution execution, std::function<void()> on_resized);
+  /// `on_resized` is called, from any thread, when `bytes()` has changed. `observer` may be null.
+  DeleteSet(stream::Execution execution, std::function<void()> on_resized,
+            std::unique_ptr<DeleteObserver> observer);
 
   /// Each gives the work that loads `file` into this set: the same work, when asked again.
   /// Thread-safe.
   std::shared_ptr<stream::SharedWork> LoadPositions(const format::ContentFilePtr& file,
-                                                    const task::ScanContext& context,
+                                                    const task::ScanContextPtr& context,
                                                     const OpenDeleteFile& open);
   std::shared_ptr<stream::SharedWork> LoadKeys(const format::ContentFilePtr& file,
                                                int64_t sequence_number,
@@ -56,15 +58,18 @@ class DeleteSet {
   /// Null until they are all loaded. Thread-safe.
   const PositionsByPath* positions() const { return has_positions_ ? &positions_ : nullptr; }
   const EqualityTable& keys() const { return keys_; }
+  DeleteObserver* observer() const { return observer_.get(); }
 
   int64_t bytes() const { return bytes_; }
 
  private:
-  OnDeletesRead CheckCount(format::ContentFilePtr file, const task::ScanContext& context);
+  std::shared_ptr<stream::SharedWork> AsWork(const format::ContentFile& file, stream::UnitPtr load);
+  void OnRead(const format::ContentFile& file, int64_t count);
   Status Resize(int64_t bytes);
 
   const stream::Execution execution_;
   const std::function<void()> on_resized_;
+  const std::unique_ptr<DeleteObserver> observer_;
   PositionsByPath positions_;
   EqualityTable keys_;
 

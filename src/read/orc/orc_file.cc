@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "read/footer_bytes.h"
 #include "read/orc/batch_converter.h"
 #include "read/orc/fetched_input.h"
 #include "read/orc/statistics.h"
@@ -70,7 +71,7 @@ class OrcFile final : public FileReader {
 
   // liborc is tried on what is at hand, and stopped at the first byte that is not.
   Result<std::optional<stream::Wait>> Open(stream::FileBytes& bytes) override {
-    if (auto tail = bytes.WantTail()) return tail;
+    if (auto tail = WantFooter(bytes)) return tail;
     // liborc takes an empty file for one without rows.
     if (bytes.size() == 0) return Status::Invalid("the file is empty");
     try {
@@ -92,6 +93,15 @@ class OrcFile final : public FileReader {
 
   const FileColumn& schema() const override { return schema_; }
   std::optional<int64_t> row_count() const override { return row_count_; }
+  std::optional<int64_t> stated_row_count() const override { return reader_->getNumberOfRows(); }
+  expr::Bounds BoundsOf(const ColumnPlan& field) const override {
+    // Statistics of another type would be misread, and such a column is refused once it is planned.
+    if (!reader_->hasCorrectStatistics() || !CheckTypes(field, reader_->getType()).ok()) return {};
+    if (!statistics_) statistics_ = reader_->getStatistics();
+    const auto column = static_cast<uint32_t>(field.source->handle);
+    if (column >= statistics_->getNumberOfColumns()) return {};
+    return BoundsFrom(*statistics_->getColumnStatistics(column), row_count_, *field.type);
+  }
 
   Result<std::vector<std::unique_ptr<RowGroupReader>>> RowGroups(
       const task::ScanTask& task, const FileProjection& projection) override {
@@ -152,6 +162,8 @@ class OrcFile final : public FileReader {
   }
 
   std::unique_ptr<orc::Reader> reader_;
+  // Parsed when first asked for.
+  mutable std::unique_ptr<orc::Statistics> statistics_;
   FileColumn schema_;
   std::vector<StripePlace> places_;
   int64_t row_count_ = 0;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "io/store.h"
 #include "read/parquet/column_layout.h"
 #include "read/parquet/footer.h"
 #include "runtime/memory.h"
@@ -26,6 +27,7 @@ struct FileLayout {
   std::vector<ColumnLayout> columns;
   /// By field id.
   std::unordered_map<int32_t, TestedLeaf> tested;
+  std::shared_ptr<io::Store> store;
   std::shared_ptr<runtime::Recorder> recorder;
   /// Of one row group. The budget does not see pages read in place, and one may be a whole chunk.
   int64_t most_bytes_in_place = 0;

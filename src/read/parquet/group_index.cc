@@ -207,6 +207,14 @@ class GroupIndex::PageStatistics {
   std::map<int32_t, Pages> pages_;
 };
 
+expr::Bounds BoundsOfFile(const Footer& footer, const TestedLeaf& leaf) {
+  expr::Bounds all{.may_have_null = false, .may_have_nan = false, .may_have_value = false};
+  for (const GroupFacts& group : footer.groups()) {
+    all.Widen(ToBounds(footer.StatisticsOf(group, leaf.index), leaf, group.row_count));
+  }
+  return all;
+}
+
 expr::Bounds GroupIndex::BoundsOf(int32_t field_id) const {
   const auto tested = file_.tested.find(field_id);
   if (tested == file_.tested.end()) return {};

@@ -17,6 +17,9 @@ struct IndexedPage {
   RowSpan rows;
 };
 
+/// What the statistics of all row groups together say of a leaf.
+expr::Bounds BoundsOfFile(const Footer& footer, const TestedLeaf& leaf);
+
 /// What a file says about one row group beyond its pages: statistics, bloom filters and the page
 /// index. A part that is absent or unusable rules nothing out. A view: `file` and `group` must
 /// outlive it. Calls may throw.

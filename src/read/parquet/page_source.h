@@ -11,7 +11,6 @@
 #include "read/columns/growing_buffer.h"
 #include "read/parquet/large_pages.h"
 #include "read/parquet/page_header.h"
-#include "stream/cached_file.h"
 
 namespace calve::read::parquet_format {
 
@@ -32,7 +31,7 @@ struct ChunkBytes {
   bool by_page_index = false;
   std::vector<Run> runs;
   /// Where the runs without bytes are read from.
-  std::shared_ptr<stream::CachedFile> file;
+  std::shared_ptr<io::BytesAtHand> file;
   /// The row group's, where they are counted. It outlives the chunk.
   LargePages* large_pages = nullptr;
 };

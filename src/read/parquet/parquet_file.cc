@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "read/footer_bytes.h"
+#include "read/parquet/group_index.h"
 #include "read/parquet/row_group.h"
 
 namespace calve::read {
@@ -28,12 +30,13 @@ class ParquetFile final : public FileReader {
  public:
   explicit ParquetFile(const stream::Execution& execution) : footer_memory_(execution.memory, 0) {
     layout_.recorder = execution.recorder;
+    layout_.store = execution.store;
     layout_.most_bytes_in_place = execution.memory->limit() / 2 / execution.resources->threads;
     layout_.memory = execution.memory;
   }
 
   Result<std::optional<stream::Wait>> Open(stream::FileBytes& bytes) override {
-    if (auto tail = bytes.WantTail()) return tail;
+    if (auto tail = WantFooter(bytes)) return tail;
     ARROW_ASSIGN_OR_RAISE(const io::ByteRange footer, FindFooter(bytes));
     ARROW_ASSIGN_OR_RAISE(auto wait, bytes.Want({footer}));
     if (wait) return wait;
@@ -47,6 +50,13 @@ class ParquetFile final : public FileReader {
 
   const FileColumn& schema() const override { return layout_.footer.schema().root(); }
   std::optional<int64_t> row_count() const override { return layout_.footer.row_count(); }
+  std::optional<int64_t> stated_row_count() const override {
+    return layout_.footer.stated_row_count();
+  }
+  expr::Bounds BoundsOf(const ColumnPlan& field) const override {
+    const std::optional<TestedLeaf> leaf = AsTested(field);
+    return leaf ? BoundsOfFile(layout_.footer, *leaf) : expr::Bounds();
+  }
 
   Result<std::vector<std::unique_ptr<RowGroupReader>>> RowGroups(
       const task::ScanTask& task, const FileProjection& projection) override {
@@ -81,6 +91,14 @@ class ParquetFile final : public FileReader {
     return io::ByteRange{end - length, length};
   }
 
+  std::optional<TestedLeaf> AsTested(const ColumnPlan& field) const {
+    if (field.source->shape != FileColumn::Shape::kLeaf) return std::nullopt;
+    const FileSchema& schema = layout_.footer.schema();
+    const int index = schema.levels(*field.source).first_leaf;
+    const auto conversion = FindConversion(schema.leaf(index), *field.type);
+    return conversion ? std::optional(TestedLeaf{index, field.type, *conversion}) : std::nullopt;
+  }
+
   Status PlanColumns(const FileProjection& projection) {
     const FileSchema& schema = layout_.footer.schema();
     for (const ColumnPlan& plan : projection.columns) {
@@ -88,11 +106,7 @@ class ParquetFile final : public FileReader {
       layout_.columns.push_back(std::move(column));
     }
     for (const auto& [id, plan] : projection.tested) {
-      if (plan->source->shape != FileColumn::Shape::kLeaf) continue;
-      const int index = schema.levels(*plan->source).first_leaf;
-      if (const auto conversion = FindConversion(schema.leaf(index), *plan->type)) {
-        layout_.tested.emplace(id, TestedLeaf{index, plan->type, *conversion});
-      }
+      if (std::optional<TestedLeaf> leaf = AsTested(*plan)) layout_.tested.emplace(id, *leaf);
     }
     return Status::OK();
   }

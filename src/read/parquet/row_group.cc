@@ -74,11 +74,10 @@ class RowGroup final : public RowGroupReader {
     std::vector<size_t> columns(request.deciding.begin(), request.deciding.end());
     if (!defers_) columns = AllColumns();
     ARROW_ASSIGN_OR_RAISE(auto wait, bytes.Want(RangesOf(columns)));
-    std::shared_ptr<stream::CachedFile> cached;
+    std::shared_ptr<io::BytesAtHand> cached;
     if (wait) {
-      cached = bytes.InPlaceOf(*wait, file_.most_bytes_in_place);
+      cached = FindAtHand(bytes, wait->ranges);
       if (!cached) return wait;
-      RecordAsFetched(*wait);
     }
     ARROW_RETURN_NOT_OK(MakeReaders(columns, bytes, cached));
     window_.count = 0;
@@ -196,15 +195,16 @@ class RowGroup final : public RowGroupReader {
     return rest >= kMinDeferredBytes && rest >= kMinDeferredRatio * first;
   }
 
-  void RecordAsFetched(const stream::Wait& wait) const {
-    file_.recorder->Update([&](Metrics& metrics) {
-      metrics.requests += std::ssize(wait.ranges);
-      for (const io::ByteRange& range : wait.ranges) metrics.bytes += range.length;
-    });
+  std::shared_ptr<io::BytesAtHand> FindAtHand(const stream::FileBytes& bytes,
+                                              std::span<const io::ByteRange> ranges) const {
+    int64_t room = file_.most_bytes_in_place;
+    for (const io::ByteRange& range : ranges) room -= range.length;
+    if (room < 0) return nullptr;
+    return file_.store->FindAtHand(bytes.uri(), bytes.size(), ranges, *file_.recorder);
   }
 
   Status MakeReaders(std::span<const size_t> columns, const stream::FileBytes& bytes,
-                     const std::shared_ptr<stream::CachedFile>& cached) {
+                     const std::shared_ptr<io::BytesAtHand>& cached) {
     large_pages_.Clear();
     for (const size_t column : columns) {
       std::vector<ChunkBytes> chunks;

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -74,6 +75,12 @@ class Calve:
 
     def count(self, *arguments: object) -> int:
         return int(self.text("count", *arguments))
+
+    def shard(self, *arguments: object) -> bytes:
+        """A plan as one shard."""
+        with tempfile.TemporaryDirectory() as folder:
+            self.run("plan", *arguments, "--shards=1", f"--output={folder}/shards")
+            return next(Path(folder, "shards").iterdir()).read_bytes()
 
     def scan_with_metrics(self, *arguments: object) -> tuple[pa.Table, dict[str, Any]]:
         """The rows of a scan and its --metrics object."""

@@ -136,7 +136,7 @@ class Planner : public testing::Test {
   std::vector<std::string> Describe(const std::unique_ptr<task::TaskSource>& source) {
     std::vector<std::string> lines;
     for (const ScanTask& task : Ok(Drain(*source))) {
-      lines.push_back(task.file->path + (task.residual->op == expr::Op::kTrue ? "" : "?"));
+      lines.push_back(task.file->path + (task.passes_every_row() ? "" : "?"));
       for (const auto& deletes : task.deletes) lines.back() += " -" + deletes->path;
     }
     return lines;

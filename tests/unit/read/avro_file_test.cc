@@ -2,7 +2,6 @@
 
 #include <arrow/buffer.h>
 
-#include "format/metadata_columns.h"
 #include "read/avro/block_walker.h"
 #include "support/avro_writer.h"
 #include "support/results.h"
@@ -59,7 +58,7 @@ class AvroRanges : public testing::Test {
 
   Status ReadRange(int64_t start, int64_t length, bool with_positions) {
     const format::TypePtr type = format::Primitive(format::TypeId::kLong);
-    const task::ScanContext context{.projection = {with_positions ? format::kPosColumnId : 1}};
+    const task::ScanContext context;
     const format::ContentFile described{.record_count = rows, .file_size = recorded_size};
     const task::ScanTask task{std::make_shared<task::ScanContext>(context),
                               std::make_shared<format::ContentFile>(described),
@@ -70,7 +69,8 @@ class AvroRanges : public testing::Test {
     stream::FileBytes bytes("f", recorded_size, {});
     const auto reader = MakeAvroReader();
     ARROW_RETURN_NOT_OK(Serve(bytes, [&] { return reader->Open(bytes); }));
-    const FileProjection projection{{{1, "n", type, true, reader->schema().Child("n")}}};
+    const FileProjection projection{
+        {{1, "n", type, true, reader->schema().Child("n")}}, {}, with_positions};
     ARROW_ASSIGN_OR_RAISE(const auto runs, reader->RowGroups(task, projection));
     run_count = runs.size();
     for (const auto& run : runs) ARROW_RETURN_NOT_OK(ReadRun(*run, bytes, with_positions));

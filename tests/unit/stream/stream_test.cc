@@ -3,7 +3,7 @@
 #include <random>
 #include <thread>
 
-#include "stream/file_bytes.h"
+#include "read/footer_bytes.h"
 #include "support/results.h"
 #include "support/scripted.h"
 
@@ -291,6 +291,70 @@ TEST_F(StreamTest, AnExceptionBecomesAFailureThatNamesTheFile) {
   EXPECT_EQ(test::Failure(stream->Poll()), "a0: bad page");
 }
 
+// Throws from its `n`th call, as one that finds no memory would.
+class FailingPool final : public runtime::Executor {
+ public:
+  FailingPool(std::shared_ptr<runtime::Executor> pool, int* calls_left)
+      : pool_(std::move(pool)), calls_left_(calls_left) {}
+
+  void Submit(std::function<void()> job) override {
+    if ((*calls_left_)-- == 0) throw std::bad_alloc();
+    pool_->Submit(std::move(job));
+  }
+
+ private:
+  std::shared_ptr<runtime::Executor> pool_;
+  int* calls_left_;
+};
+
+class FailingStore final : public io::Store {
+ public:
+  FailingStore(std::shared_ptr<io::Store> store, int* calls_left)
+      : store_(std::move(store)), calls_left_(calls_left) {}
+
+  void Read(io::ReadRequest request, ReadCallback done) override {
+    Count();
+    store_->Read(std::move(request), std::move(done));
+  }
+  void List(std::string, io::CallContext, ListCallback) override {}
+  io::AccessHints Hints(std::string_view) const override {
+    Count();
+    return {.part_size = kKiB / 2};
+  }
+
+ private:
+  void Count() const {
+    if ((*calls_left_)-- == 0) throw std::bad_alloc();
+  }
+
+  std::shared_ptr<io::Store> store_;
+  int* calls_left_;
+};
+
+// A destructor that waited for work which never started would hang here.
+TEST_F(StreamTest, LackOfMemoryAtAnyCallEndsTheStream) {
+  int failures = 0;
+  for (bool has_failed = true; has_failed; ++failures) {
+    int calls_left = failures;
+    Start({.threads = 2, .helpers = 1});
+    resources->compute = std::make_shared<FailingPool>(pool, &calls_left);
+    execution.emplace(resources, std::make_shared<FailingStore>(store, &calls_left));
+    stream.emplace(*execution, StreamOptions{.threads = 2, .helpers = 1});
+    AddFiles("abc", {.groups = 2});
+    stream->Close();
+    Result<Stream::Polled> polled = stream->Poll();
+    for (; polled.ok() && !polled->finished; polled = stream->Poll()) {
+      if (!store->held().empty()) Answer({store->held().front()});
+    }
+    has_failed = calls_left < 0;
+    EXPECT_EQ(polled.status().IsOutOfMemory(), has_failed) << failures;
+    stream.reset();
+    pool->RunAll();
+    EXPECT_EQ(execution->memory->used(), 0) << failures;
+  }
+  EXPECT_GT(failures, 20);
+}
+
 TEST_F(StreamTest, ALimitOpensFewFilesAndCancelsThem) {
   Start({.limit = 15});
   AddFiles("abcdefghijklmnopqrstuvwxyz", {.items = 3});
@@ -447,7 +511,7 @@ TEST_F(StreamTest, RealThreadsKeepOrderAndStopCleanly) {
 
 TEST(FileBytes, MergesSmallGapsAndSkipsWhatItHas) {
   FileBytes bytes("f", 5000, {.merge_gap = 10, .whole_file = 6000});
-  EXPECT_THAT(bytes.WantTail().value_or(Wait{}).ranges,
+  EXPECT_THAT(read::WantFooter(bytes).value_or(Wait{}).ranges,
               ElementsAre(io::ByteRange{io::ByteRange::kTail, 5000}));
   bytes.Add({{arrow::Buffer::FromString("0123456789"), 990, 1000}});
   EXPECT_EQ(bytes.size(), 1000);

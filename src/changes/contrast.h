@@ -1,8 +1,8 @@
 #pragma once
 
-#include "task/scan_task.h"
+#include "read/task_units.h"
 
-namespace calve::read {
+namespace calve::changes {
 
 /// Makes a task give only the rows that are live in its own snapshot and deleted in another, so
 /// that a file which both have is read once. A plain value.
@@ -17,4 +17,8 @@ struct Contrast {
   bool shares_keys = false;
 };
 
-}  // namespace calve::read
+/// The unit that reads the rows which differ.
+Result<stream::UnitPtr> MakeContrastUnit(read::TaskUnits& units, task::ScanTask task,
+                                         Contrast contrast);
+
+}  // namespace calve::changes
