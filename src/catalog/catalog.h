@@ -18,6 +18,9 @@ struct CatalogEntry {
   std::string metadata_location;
   /// Null where the catalog only points to the file.
   format::TableMetadataPtr metadata;
+  /// Unless empty, the file's columns may be read only as far as these have them. The current
+  /// first.
+  std::vector<format::SchemaPtr> granted;
   /// Set where the catalog has a say in how files are reached. It applies no relocation.
   std::shared_ptr<io::Store> store;
   /// Set where the catalog plans the table's scans.
@@ -39,10 +42,5 @@ using ResourcesPtr = std::shared_ptr<runtime::Resources>;
 
 Result<CatalogPtr> OpenRestCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
 Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
-
-inline Status RefuseView(const TableName& view) {
-  return Status::NotImplemented(view.ToString(),
-                                " is a view, and views are not supported; name a table");
-}
 
 }  // namespace calve::catalog

@@ -42,7 +42,7 @@ class GlueCatalog final : public Catalog {
     ARROW_ASSIGN_OR_RAISE(const Json found, reply.root().Get("Table"));
     std::string kind;
     ARROW_RETURN_NOT_OK(found.ReadOptional("TableType", kind));
-    if (kind == "VIRTUAL_VIEW") return RefuseView(table);
+    if (kind == "VIRTUAL_VIEW") return RefuseView(table.ToString());
     CatalogEntry entry{Parameter(found, "metadata_location")};
     if (IsIceberg(found) && !entry.metadata_location.empty()) return entry;
     return Status::Invalid(table.ToString(),
@@ -121,7 +121,7 @@ Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogC
   const Properties& properties = config.properties;
   ARROW_ASSIGN_OR_RAISE(auto service, Service::Make(properties));
   ARROW_ASSIGN_OR_RAISE(AwsSigner signer,
-                        FindAwsSigner(*resources, properties, "glue.", "glue", ""));
+                        FindAwsSigner(*resources, io::Settings(properties), "glue.", "glue", ""));
   ARROW_ASSIGN_OR_RAISE(std::string url,
                         CheckUrl("glue.endpoint", Endpoint(properties, signer.region)));
   return std::make_unique<GlueCatalog>(std::move(service), std::move(signer), std::move(url),

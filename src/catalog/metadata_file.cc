@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "catalog/name.h"
 #include "io/blocking.h"
 #include "io/gzip.h"
 
@@ -36,7 +37,10 @@ Result<std::string> MetadataText(const std::string& location, const arrow::Buffe
 
 Result<MetadataFile> ParseMetadataFile(const std::string& location, const arrow::Buffer& bytes) {
   ARROW_ASSIGN_OR_RAISE(const std::string text, MetadataText(location, bytes));
-  Result<format::TableMetadataPtr> metadata = format::ParseTableMetadata(text);
+  const Result<JsonDocument> document = JsonDocument::Parse(text);
+  ARROW_RETURN_NOT_OK(Within(location, document.status()));
+  if (document->root().Has("view-uuid")) return RefuseView(location);
+  Result<format::TableMetadataPtr> metadata = format::TableMetadataFromJson(document->root());
   ARROW_RETURN_NOT_OK(Within(location, metadata.status()));
   return MetadataFile{location, std::move(metadata).ValueUnsafe()};
 }

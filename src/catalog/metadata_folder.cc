@@ -53,8 +53,7 @@ std::deque<std::pair<Style, std::string>> Witnesses(const Listing& listing, cons
 
 class FolderSearch {
  public:
-  // The listing starts beside the hint, which saves a round trip where there is none. It can take
-  // many pages, so it is waited for only where the hint does not settle the matter.
+  // The listing starts beside the hint, which saves a round trip.
   FolderSearch(io::Store& store, const std::string& folder, const Notify& notify)
       : store_(store),
         folder_(folder),
@@ -70,22 +69,34 @@ class FolderSearch {
     if (!contents.ok() && !io::IsNotFound(contents.status())) return contents.status();
     std::optional<MetadataName> hint;
     if (contents.ok()) hint = ParseVersionHint(std::string_view(*contents->bytes));
-    if (hint) {
-      ARROW_ASSIGN_OR_RAISE(auto file, OpenHinted(*hint));
-      if (file) return file;
-    }
+    std::optional<MetadataFile> hinted;
+    if (hint) ARROW_RETURN_NOT_OK(OpenHinted(*hint).Value(&hinted));
+    // Where the store cannot be listed, the hint is all there is to go by.
+    const Status& listed = names_.get().status();
+    if (hinted && (io::IsAccessDenied(listed) || io::IsNotFound(listed))) return hinted;
 
     ARROW_ASSIGN_OR_RAISE(const Listing listing, AwaitListing());
     if (listing.empty() && !hint) return std::nullopt;
-    if (hint) {
+    if (hint && !hinted) {
       ARROW_ASSIGN_OR_RAISE(const Names* const names, Follow(*hint, listing));
-      if (names) return OpenOneOf(StartAll(*names));
+      if (names) ARROW_RETURN_NOT_OK(OpenOneOf(StartAll(*names)).Value(&hinted));
     }
-    ARROW_ASSIGN_OR_RAISE(MetadataFile file, OpenHighest(listing));
-    notify_(
-        fmt::format("{} has no {}version hint: opened {}, its highest version, which a catalog "
-                    "may not have committed",
-                    folder_, contents.ok() ? "usable " : "", io::BaseName(file.location)));
+    Style style = Style::kUnnumbered;
+    if (hinted) {
+      ARROW_ASSIGN_OR_RAISE(const std::optional<Style> later, FindLater(*hinted, listing));
+      if (!later) return hinted;
+      style = *later;
+    } else {
+      style = std::ranges::max_element(listing, {}, [](const auto& entry) {
+                return entry.second.rbegin()->first;
+              })->first;
+    }
+    ARROW_ASSIGN_OR_RAISE(MetadataFile file, OpenHighest(listing, style));
+    notify_(fmt::format(
+        "{} has {} version hint: opened {}, its highest version, which a catalog may not have "
+        "committed",
+        folder_, hinted ? "a stale" : (contents.ok() ? "no usable" : "no"),
+        io::BaseName(file.location)));
     return file;
   }
 
@@ -183,10 +194,32 @@ class FolderSearch {
     return nullptr;
   }
 
-  Result<MetadataFile> OpenHighest(const Listing& listing) {
-    const auto& [style, versions] = *std::ranges::max_element(
-        listing, {}, [](const auto& entry) { return entry.second.rbegin()->first; });
-    const Names& highest = versions.rbegin()->second;
+  // The style of name in which the table went on after this file, if it did. A catalog that takes
+  // over a table leaves the hint as it is, and may count from zero again.
+  Result<std::optional<Style>> FindLater(const MetadataFile& file, const Listing& listing) {
+    const MetadataName name =
+        ParseMetadataName(io::BaseName(file.location)).value_or(MetadataName());
+    std::optional<Style> later;
+    std::pair latest(file.metadata->last_updated_ms, name.version);
+    for (const auto& [style, versions] : listing) {
+      const auto& [version, names] = *versions.rbegin();
+      // A `vN` file past a gap is no successor, and one with no number may be a commit that failed.
+      if (style == Style::kUnnumbered ||
+          (style == name.style && (style == Style::kFileSystem || version <= name.version))) {
+        continue;
+      }
+      ARROW_ASSIGN_OR_RAISE(const MetadataFile last, OpenOneOf(StartAll({names.front()})));
+      const std::pair rank(last.metadata->last_updated_ms, version);
+      if (rank > latest || (style == name.style && !later)) {
+        later = style;
+        latest = rank;
+      }
+    }
+    return later;
+  }
+
+  Result<MetadataFile> OpenHighest(const Listing& listing, Style style) {
+    const Names& highest = listing.at(style).rbegin()->second;
     std::vector<Fetch> chosen = StartAll(highest);
 
     auto witnesses = Witnesses(listing, highest);

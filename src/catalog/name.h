@@ -26,4 +26,8 @@ Result<Namespace> ParseNamespace(std::string_view text);
 Result<TableName> ParseTableName(std::string_view text);
 std::string FormatNamespace(const Namespace& levels);
 
+inline Status RefuseView(std::string_view view) {
+  return Status::NotImplemented(view, " is a view, and views are not supported; name a table");
+}
+
 }  // namespace calve::catalog

@@ -9,6 +9,8 @@
 
 #include "base/text.h"
 #include "catalog/catalog.h"
+#include "catalog/granted_columns.h"
+#include "catalog/known_keys.h"
 #include "catalog/metadata_file.h"
 #include "catalog/metadata_name.h"
 #include "catalog/sqlite/sql_catalog.h"
@@ -78,6 +80,21 @@ Result<CatalogPtr> Connect(const ResourcesPtr& resources, const CatalogConfig& c
   return catalog;
 }
 
+// With its store and its metadata.
+Result<CatalogEntry> LoadEntry(const ResourcesPtr& resources, const CatalogConfig& config,
+                               const TableName& name, const std::vector<Relocation>& relocations) {
+  ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, Connect(resources, config));
+  ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, catalog->Load(name));
+  if (!entry.store) entry.store = io::OpenStore(resources, config.properties);
+  if (entry.metadata) return entry;
+  entry.metadata_location = io::Relocated(relocations, entry.metadata_location);
+  ARROW_ASSIGN_OR_RAISE(MetadataFile file, ReadMetadataFile(*entry.store, entry.metadata_location));
+  entry.metadata = std::move(file.metadata);
+  if (entry.granted.empty()) return entry;
+  ARROW_ASSIGN_OR_RAISE(entry.metadata, WithGrantedColumns(*entry.metadata, entry.granted));
+  return entry;
+}
+
 bool CouldBeName(const std::string& table, const StorageOptions& options) {
   const bool slashed = table.find('/') != std::string::npos && table.find('"') == std::string::npos;
   return !table.empty() && !slashed && io::IsLocal(table) && !ParseMetadataName(table) &&
@@ -109,15 +126,7 @@ Result<OpenedTable> OpenByName(const ResourcesPtr& resources, const std::string&
   }
   ARROW_ASSIGN_OR_RAISE(const TableName name, ParseTableName(text));
   ARROW_ASSIGN_OR_RAISE(auto relocations, WithAbsoluteTargets(options.relocations));
-  ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, Connect(resources, config));
-  ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, catalog->Load(name));
-  if (!entry.store) entry.store = io::OpenStore(resources, config.properties);
-  if (!entry.metadata) {
-    entry.metadata_location = io::Relocated(relocations, entry.metadata_location);
-    ARROW_ASSIGN_OR_RAISE(MetadataFile file,
-                          ReadMetadataFile(*entry.store, entry.metadata_location));
-    entry.metadata = std::move(file.metadata);
-  }
+  ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, LoadEntry(resources, config, name, relocations));
   return OpenedTable{
       {std::move(entry.metadata_location), std::move(entry.metadata), std::move(relocations)},
       config.properties,
@@ -130,6 +139,7 @@ Result<OpenedTable> OpenByName(const ResourcesPtr& resources, const std::string&
 
 Result<OpenedTable> OpenTable(const ResourcesPtr& resources, const std::string& table,
                               const StorageOptions& options) {
+  ARROW_RETURN_NOT_OK(RefuseNearMisses(options.properties));
   if (!CouldBeName(table, options)) return OpenByPath(resources, table, options);
   Result<OpenedTable> opened = OpenByName(resources, table, options);
   ARROW_RETURN_NOT_OK(Within(table, opened.status()));
@@ -139,6 +149,7 @@ Result<OpenedTable> OpenTable(const ResourcesPtr& resources, const std::string& 
 Result<std::shared_ptr<io::Store>> OpenWorkerStore(const ResourcesPtr& resources,
                                                    const task::ScanContext& context,
                                                    const StorageOptions& options) {
+  ARROW_RETURN_NOT_OK(RefuseNearMisses(options.properties));
   const task::CatalogTable& origin = context.origin;
   const std::string& name = options.catalog.empty() ? origin.catalog : options.catalog;
   if (name.empty()) return io::OpenStore(resources, options.properties);
@@ -151,8 +162,13 @@ Result<std::shared_ptr<io::Store>> OpenWorkerStore(const ResourcesPtr& resources
     return io::OpenStore(resources, config.properties);
   }
   ARROW_ASSIGN_OR_RAISE(const TableName table, ParseTableName(origin.table));
-  ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, OpenRestCatalog(resources, config));
-  ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, catalog->Load(table));
+  ARROW_ASSIGN_OR_RAISE(auto relocations, WithAbsoluteTargets(options.relocations));
+  for (const Relocation& planned : context.relocations) {
+    if (!io::FindRelocation(options.relocations, planned.from)) {
+      relocations.push_back({planned.from, io::Relocated(relocations, planned.to)});
+    }
+  }
+  ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, LoadEntry(resources, config, table, relocations));
   if (!entry.metadata->uuid.empty() && entry.metadata->uuid != context.table_id) {
     return Status::Invalid(origin.table, " in this worker's catalog '", name,
                            "' is not the table that was planned: its uuid is ",
@@ -164,6 +180,7 @@ Result<std::shared_ptr<io::Store>> OpenWorkerStore(const ResourcesPtr& resources
 Result<std::vector<std::string>> ListTables(const ResourcesPtr& resources,
                                             const std::string& within,
                                             const StorageOptions& options) {
+  ARROW_RETURN_NOT_OK(RefuseNearMisses(options.properties));
   ARROW_ASSIGN_OR_RAISE(const Namespace levels, ParseNamespace(within));
   ARROW_ASSIGN_OR_RAISE(const CatalogConfig config,
                         LoadConfig(options.catalog, options.properties));

@@ -59,18 +59,22 @@ std::string NameOf(const io::HttpRequest& request) {
 
 }  // namespace
 
-Result<AwsSigner> FindAwsSigner(const runtime::Resources& resources, const Properties& properties,
+Result<AwsSigner> FindAwsSigner(const runtime::Resources& resources, const io::Settings& settings,
                                 std::string_view prefix, std::string service,
                                 const std::string& region) {
   // The rules are S3's, so the service's own keys take the place of S3's.
-  Properties renamed;
-  for (const auto& [key, value] : properties) {
-    if (key.starts_with("client.") || key == "sts.endpoint") renamed[key] = value;
-    if (key.starts_with(prefix)) renamed["s3." + key.substr(prefix.size())] = value;
-  }
-  renamed.erase("s3.endpoint");
-  if (!region.empty()) renamed["s3.region"] = region;
-  const Result<io::S3Config> config = io::ParseS3Config(renamed, io::ProcessVariables());
+  const auto rename = [&](const io::Settings& layer) {
+    Properties renamed;
+    for (const auto& [key, value] : layer.properties()) {
+      if (key.starts_with("client.") || key == "sts.endpoint") renamed[key] = value;
+      if (key.starts_with(prefix)) renamed["s3." + key.substr(prefix.size())] = value;
+    }
+    renamed.erase("s3.endpoint");
+    if (!region.empty()) renamed["s3.region"] = region;
+    return renamed;
+  };
+  const Result<io::S3Config> config = io::ParseS3Config(
+      io::Settings(rename(settings.Own())).WithCatalogs({}, rename(settings.Catalogs())));
   if (!config.ok()) {
     std::string message = config.status().message();
     for (size_t at = 0; (at = message.find("s3.", at)) != std::string::npos; at += prefix.size()) {
@@ -117,11 +121,16 @@ Status Service::Sign(const AwsSigner& signer, io::HttpRequest& request) {
   auto fetched = io::AsFuture<Result<io::CredentialsPtr>>(
       [&](auto done) { signer.credentials->Get(request.url, request.stop, std::move(done)); });
   ARROW_ASSIGN_OR_RAISE(const io::CredentialsPtr keys, fetched.get());
-  if (keys->access_key_id.empty()) {
+  if (keys->anonymous()) {
+    signer.credentials->Expire(keys);
     return io::AccessDenied(
         fmt::format("{}: requests must be signed, but {} gave no keys; set client.access-key-id "
                     "and client.secret-access-key, or AWS_PROFILE",
                     NameOf(request), keys->source));
+  }
+  if (signer.unvouched && !keys->vended && !keys->token.empty()) {
+    return Status::Invalid("the catalog asks for requests signed with the session token from ",
+                           keys->source, "; if you trust it, set rest.sigv4-enabled yourself");
   }
   AddSecret(keys->secret_access_key);
   AddSecret(keys->token);

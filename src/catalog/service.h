@@ -12,6 +12,7 @@
 #include "io/credentials.h"
 #include "io/http/client.h"
 #include "io/http/retry.h"
+#include "io/remote/settings.h"
 
 namespace calve::catalog {
 
@@ -20,11 +21,13 @@ struct AwsSigner {
   std::string service;
   std::string region;
   std::shared_ptr<io::CredentialProvider> credentials;
+  /// Whether it is the catalog that asks for signatures, and not the user.
+  bool unvouched = false;
 };
 
 /// Takes keys from the properties under `prefix`, such as "glue.", else from those under "client.",
 /// else from where the AWS tools would. An empty `region` is looked for in the same places.
-Result<AwsSigner> FindAwsSigner(const runtime::Resources& resources, const Properties& properties,
+Result<AwsSigner> FindAwsSigner(const runtime::Resources& resources, const io::Settings& settings,
                                 std::string_view prefix, std::string service,
                                 const std::string& region);
 

@@ -109,6 +109,10 @@ class Renewed final : public CredentialProvider, public std::enable_shared_from_
     const double started = clock_->Now();
     const Result<CredentialsPtr> fetched = Guarded([&]() -> Result<CredentialsPtr> {
       ARROW_ASSIGN_OR_RAISE(Credentials credentials, fetch_());
+      if (had_some_ && credentials.anonymous()) {
+        return Status::IOError(credentials.source, " no longer gives credentials; log in again");
+      }
+      had_some_ = !credentials.anonymous();
       return std::make_shared<const Credentials>(std::move(credentials));
     });
 
@@ -129,6 +133,8 @@ class Renewed final : public CredentialProvider, public std::enable_shared_from_
   const std::shared_ptr<runtime::Executor> blocking_;
   const std::shared_ptr<runtime::Clock> clock_;
   const std::function<Result<Credentials>()> fetch_;
+  // Only for the one renewal that is under way.
+  bool had_some_ = false;
 
   std::mutex mutex_;
   CredentialsPtr current_;

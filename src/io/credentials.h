@@ -25,6 +25,10 @@ struct Credentials {
   double lifetime = std::numeric_limits<double>::infinity();
   /// On Azure: `token` is an OAuth2 token, not a SAS.
   bool bearer = false;
+  /// A catalog gave them, so they may go wherever it says.
+  bool vended = false;
+
+  bool anonymous() const { return access_key_id.empty() && token.empty(); }
 };
 using CredentialsPtr = std::shared_ptr<const Credentials>;
 
@@ -54,6 +58,7 @@ std::shared_ptr<CredentialProvider> FirstOf(std::shared_ptr<CredentialProvider> 
 
 /// Calls `fetch`, which may block, on `resources.blocking`: at first use, and again shortly before
 /// the result expires, one call at a time. Requests wait only while nothing valid is at hand.
+/// An anonymous result holds until it is expired, and is a failure after one that was not.
 std::shared_ptr<CredentialProvider> RenewedCredentials(const runtime::Resources& resources,
                                                        std::function<Result<Credentials>()> fetch);
 

@@ -55,22 +55,20 @@ class SchemeRouter final : public Store {
   const StoresByScheme stores_;
 };
 
-StoreResult OpenS3(const runtime::Resources& resources, const Properties& properties,
-                   const Properties& variables, std::shared_ptr<CredentialProvider> vended) {
-  ARROW_ASSIGN_OR_RAISE(const S3Config config, ParseS3Config(properties, variables));
+StoreResult OpenS3(const runtime::Resources& resources, const Settings& settings,
+                   std::shared_ptr<CredentialProvider> vended) {
+  ARROW_ASSIGN_OR_RAISE(const S3Config config, ParseS3Config(settings));
   return MakeS3Store(config, FirstOf(std::move(vended), AwsCredentials(resources, config)));
 }
 
 }  // namespace
 
 std::shared_ptr<Store> OpenStore(const std::shared_ptr<runtime::Resources>& resources,
-                                 const Properties& properties,
+                                 const Settings& settings,
                                  std::shared_ptr<CredentialProvider> credentials) {
-  const Properties variables = ProcessVariables();
-  const Settings settings(properties, variables);
   StoresByScheme stores;
   stores.emplace("file", MakeLocalStore(resources->blocking));
-  stores.emplace("s3", OpenS3(*resources, properties, variables, credentials));
+  stores.emplace("s3", OpenS3(*resources, settings, credentials));
   stores.emplace("gs", OpenGcsStore(*resources, settings, credentials));
   const StoreResult azure = OpenAzureStore(*resources, settings, std::move(credentials));
   for (const char* scheme : {"abfs", "abfss", "wasb", "wasbs"}) stores.emplace(scheme, azure);

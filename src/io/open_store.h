@@ -4,6 +4,7 @@
 
 #include "calve/options.h"
 #include "io/credentials.h"
+#include "io/remote/settings.h"
 #include "io/store.h"
 #include "runtime/resources.h"
 
@@ -13,7 +14,12 @@ namespace calve::io {
 /// and bad settings for a scheme fail only the calls that use it. `credentials`, if given, is asked
 /// first for every remote object, before properties, variables and the clouds' own chains.
 std::shared_ptr<Store> OpenStore(const std::shared_ptr<runtime::Resources>& resources,
-                                 const Properties& properties,
-                                 std::shared_ptr<CredentialProvider> credentials = nullptr);
+                                 const Settings& settings,
+                                 std::shared_ptr<CredentialProvider> credentials);
+
+inline std::shared_ptr<Store> OpenStore(const std::shared_ptr<runtime::Resources>& resources,
+                                        const Properties& properties) {
+  return OpenStore(resources, Settings(properties), nullptr);
+}
 
 }  // namespace calve::io

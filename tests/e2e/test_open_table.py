@@ -71,10 +71,32 @@ def test_a_hint_that_lags_is_followed_through_gzipped_files(calve: Calve, folder
 
 
 def test_a_hint_may_name_a_file(calve: Calve, table: Table, folder: Path) -> None:
-    earlier = local(table.metadata.metadata_log[-1].metadata_file)
-    for hint in (earlier.name, earlier.name.removesuffix(".metadata.json")):
+    current = local(table.metadata_location)
+    for hint in (current.name, current.name.removesuffix(".metadata.json")):
         (folder / "metadata/version-hint.text").write_text(hint)
-        assert read(calve, folder) == ([1], "")
+        assert read(calve, folder) == ([1, 2], "")
+
+
+@pytest.mark.parametrize("hinted", ["named", "numbered", "v1", "v9"])
+def test_a_stale_hint_opens_no_old_snapshot(
+    calve: Calve, table: Table, folder: Path, hinted: str
+) -> None:
+    earlier = local(table.metadata.metadata_log[-1].metadata_file)
+    if hinted.startswith("v"):
+        earlier.rename(earlier.with_name(f"{hinted}.metadata.json"))
+    hint = {"named": earlier.name, "numbered": "1"}.get(hinted, hinted[1:])
+    (folder / "metadata/version-hint.text").write_text(hint)
+    ids, notice = read(calve, folder)
+    assert ids == [1, 2]
+    assert "stale version hint" in notice
+
+
+def test_a_view_is_refused_by_name(calve: Calve, tmp_path: Path) -> None:
+    path = tmp_path / "metadata/00000-a.gz.metadata.json"
+    path.parent.mkdir()
+    path.write_bytes(gzip.compress(b'{"view-uuid": "a", "format-version": 1, "versions": []}'))
+    for place in (tmp_path, path):
+        assert f"{path} is a view" in calve.fails("scan", place)
 
 
 def test_a_folder_that_two_tables_have_used_is_refused(

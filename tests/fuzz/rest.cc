@@ -26,7 +26,7 @@ Status CheckSettings(Json reply, catalog::Service& service) {
   }
   service.AddSecrets(merged);
   std::ignore = catalog::Service::Make(merged);
-  std::ignore = catalog::ParseLogin(merged, "http://127.0.0.1:1", service);
+  std::ignore = catalog::ParseLogin(io::Settings(merged, {}), "http://127.0.0.1:1", service);
   ARROW_ASSIGN_OR_RAISE(const catalog::Grants grants, catalog::GrantsIn(reply));
   for (const auto& [prefix, grant] : grants) {
     Require(catalog::GrantFor(grants, prefix) == &grant, "a grant is the best for its own prefix");

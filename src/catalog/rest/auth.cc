@@ -18,6 +18,11 @@ std::string AuthType(const Properties& properties) {
   return AsciiLower(Lookup(properties, {"auth.type", "rest.auth.type"}));
 }
 
+bool AsksForSigning(const Properties& properties) {
+  return AsciiLower(Lookup(properties, {"rest.sigv4-enabled"})) == "true" ||
+         AuthType(properties) == "sigv4";
+}
+
 // PyIceberg's nested keys have underscores, which a variable's name turns into dashes.
 std::string Nested(const Properties& properties, std::string key) {
   const std::string underscored = key;
@@ -55,7 +60,8 @@ std::string TokenForm(const Properties& properties, Service& service) {
 
 }  // namespace
 
-Result<Login> ParseLogin(const Properties& properties, const std::string& base, Service& service) {
+Result<Login> ParseLogin(const io::Settings& settings, const std::string& base, Service& service) {
+  const Properties& properties = settings.properties();
   const std::string type = AuthType(properties);
   if (type == "none" || type == "noop") return Login{};
   if (type == "basic") {
@@ -75,8 +81,11 @@ Result<Login> ParseLogin(const Properties& properties, const std::string& base, 
     login.header = "Bearer " + token;
   }
   if (login.form.empty()) return login;
-  std::string url = Nested(properties, "auth.oauth2.token_url");
-  if (url.empty()) url = Lookup(properties, {"oauth2-server-uri"});
+  // A secret for the user's own token service is none of the catalog's business.
+  const io::Settings::Keys keys = {"auth.oauth2.token_url", "auth.oauth2.token-url",
+                                   "oauth2-server-uri"};
+  std::string url = settings.Own().Text(keys);
+  if (url.empty()) url = settings.Text(keys);
   if (url.empty()) url = "v1/oauth/tokens";
   if (url.find("://") == std::string::npos) url.insert(0, url.starts_with('/') ? base : base + "/");
   ARROW_RETURN_NOT_OK(CheckUrl("oauth2-server-uri", url));
@@ -86,12 +95,10 @@ Result<Login> ParseLogin(const Properties& properties, const std::string& base, 
 }
 
 Result<std::optional<AwsSigner>> ParseSigning(const runtime::Resources& resources,
-                                              const Properties& properties,
+                                              const io::Settings& settings,
                                               const std::string& base) {
-  if (AsciiLower(Lookup(properties, {"rest.sigv4-enabled"})) != "true" &&
-      AuthType(properties) != "sigv4") {
-    return std::nullopt;
-  }
+  const Properties& properties = settings.properties();
+  if (!AsksForSigning(properties)) return std::nullopt;
   std::string service = Lookup(properties, {"rest.signing-name"});
   std::string region = Lookup(properties, {"rest.signing-region"});
   // These hosts are SERVICE.REGION.amazonaws.com.
@@ -103,7 +110,10 @@ Result<std::optional<AwsSigner>> ParseSigning(const runtime::Resources& resource
     if (region.empty()) region = base.substr(start.size(), end - start.size());
   }
   if (service.empty()) service = "execute-api";
-  return FindAwsSigner(resources, properties, "rest.", std::move(service), region);
+  ARROW_ASSIGN_OR_RAISE(AwsSigner signer,
+                        FindAwsSigner(resources, settings, "rest.", std::move(service), region));
+  signer.unvouched = !AsksForSigning(settings.Own().properties());
+  return signer;
 }
 
 Result<std::string> Authorizer::Header(const std::stop_token& stop) {

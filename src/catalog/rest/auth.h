@@ -23,11 +23,11 @@ struct Login {
 
 /// Reads Java's and PyIceberg's properties, and tells `service` the secrets among them. `base` is
 /// the catalog's address.
-Result<Login> ParseLogin(const Properties& properties, const std::string& base, Service& service);
+Result<Login> ParseLogin(const io::Settings& settings, const std::string& base, Service& service);
 
 /// Who signs requests to the catalog at `base`, if the properties ask for SigV4.
 Result<std::optional<AwsSigner>> ParseSigning(const runtime::Resources& resources,
-                                              const Properties& properties,
+                                              const io::Settings& settings,
                                               const std::string& base);
 
 /// Keeps an Authorization header fresh, one renewal at a time. Thread-safe.

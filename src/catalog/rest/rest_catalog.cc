@@ -1,12 +1,51 @@
+#include <ranges>
 #include <utility>
 
 #include "base/text.h"
 #include "catalog/catalog.h"
 #include "catalog/rest/listing.h"
 #include "catalog/rest/table.h"
+#include "format/schema_json.h"
 
 namespace calve::catalog {
 namespace {
+
+// Every member counts, so that a kind of restriction that is added later is refused too.
+Status RefuseRestrictions(Json reply) {
+  const std::optional<Json> restrictions = reply.Find("read-restrictions");
+  if (!restrictions) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const auto members, restrictions->AsObject());
+  for (const auto& [name, value] : members) {
+    const std::string text = value.ToString();
+    if (text == "null" || text == "[]" || (name == "required-row-filter" && text == "true"))
+      continue;
+    return Status::NotImplemented("the catalog puts read-restrictions on the table (", name,
+                                  "), and row filters and column masks are not supported; read it "
+                                  "with a login that is not restricted");
+  }
+  return Status::OK();
+}
+
+// Glue rebuilds the metadata from its own records, with other ids for nested fields than the data
+// files have. So there its schemas only say which columns are granted.
+Status TakeMetadata(Json reply, bool from_glue, CatalogEntry& entry) {
+  std::vector<Json> schemas;
+  const std::optional<Json> metadata = reply.Find("metadata");
+  if (metadata) {
+    ARROW_ASSIGN_OR_RAISE(schemas, metadata->FindArray("schemas"));
+    if (schemas.empty() && metadata->Find("schema")) schemas = {*metadata->Find("schema")};
+  }
+  if (entry.metadata_location.empty() || (!from_glue && !schemas.empty())) {
+    ARROW_ASSIGN_OR_RAISE(const Json embedded, reply.Get("metadata"));
+    return format::TableMetadataFromJson(embedded).Value(&entry.metadata);
+  }
+  for (const Json json : std::views::reverse(schemas)) {
+    ARROW_ASSIGN_OR_RAISE(format::SchemaPtr schema, format::SchemaFromJson(json));
+    const bool current = metadata->GetId("current-schema-id").ValueOr(-1) == schema->schema_id();
+    entry.granted.insert(current ? entry.granted.begin() : entry.granted.end(), std::move(schema));
+  }
+  return Status::OK();
+}
 
 class RestCatalog final : public Catalog {
  public:
@@ -18,23 +57,25 @@ class RestCatalog final : public Catalog {
     const Result<JsonDocument> reply = session_->Call({.path = table.path}, &status);
     if (!reply.ok()) return Explain(name, status, reply.status());
     const Json root = reply->root();
+    ARROW_RETURN_NOT_OK(RefuseRestrictions(root));
 
-    // Not the name itself, which would pass for a metadata file that never changes.
-    CatalogEntry entry{"the metadata of " + name.ToString()};
+    CatalogEntry entry;
     ARROW_RETURN_NOT_OK(root.ReadOptional("metadata-location", entry.metadata_location));
-    ARROW_ASSIGN_OR_RAISE(const Json metadata, root.Get("metadata"));
-    ARROW_ASSIGN_OR_RAISE(entry.metadata, format::TableMetadataFromJson(metadata));
+    ARROW_RETURN_NOT_OK(TakeMetadata(root, session_->signs_for_glue(), entry));
+    // Not the name itself, which would pass for a metadata file that never changes.
+    if (entry.metadata_location.empty())
+      entry.metadata_location = "the metadata of " + name.ToString();
     ARROW_ASSIGN_OR_RAISE(Properties config, PropertiesAt(root, "config"));
     session_->service().AddSecrets(config);
     table.token = Lookup(config, {"token"});
     if (root.Find("remote-signing-config")) config["s3.remote-signing-enabled"] = "true";
-    const Properties properties = Merged(session_->properties(), config);
+    const io::Settings settings = session_->settings().WithCatalogs({}, config);
 
-    const auto store = std::make_shared<VendedStore>(session_->resources(), properties);
+    const auto store = std::make_shared<VendedStore>(session_->resources(), settings);
     ARROW_ASSIGN_OR_RAISE(const Grants grants, GrantsIn(root));
     store->Adopt(grants, table.Renewal(""));
     entry.store = store;
-    ARROW_ASSIGN_OR_RAISE(const bool by_server, PlansOnServer(properties));
+    ARROW_ASSIGN_OR_RAISE(const bool by_server, PlansOnServer(settings.properties()));
     if (by_server) entry.planner = ServerPlanner(std::move(table), store);
     return entry;
   }
@@ -53,7 +94,7 @@ class RestCatalog final : public Catalog {
     }
     if (status != 404) return failure;
     if (session_->Call({.path = session_->PathOf(name, "views"), .once = true}).ok()) {
-      return RefuseView(name);
+      return RefuseView(name.ToString());
     }
     return WithRemedy(failure, "`calve tables` lists the tables");
   }
@@ -91,7 +132,9 @@ class RestCatalog final : public Catalog {
 Result<JsonDocument> RestTable::Call(RestCall call) const {
   call.path.insert(0, path);
   call.token = token;
-  return session->Call(call);
+  ARROW_ASSIGN_OR_RAISE(JsonDocument reply, session->Call(call));
+  ARROW_RETURN_NOT_OK(RefuseRestrictions(reply.root()));
+  return reply;
 }
 
 VendedStore::Renew RestTable::Renewal(const std::string& plan_id) const {
@@ -109,6 +152,7 @@ VendedStore::Renew RestTable::Renewal(const std::string& plan_id) const {
     }
     ARROW_ASSIGN_OR_RAISE(const JsonDocument reply,
                           table.session->Call({.path = table.path, .stop = stop}));
+    ARROW_RETURN_NOT_OK(RefuseRestrictions(reply.root()));
     return GrantsIn(reply.root());
   };
 }

@@ -66,19 +66,19 @@ Result<std::shared_ptr<RestSession>> RestSession::Connect(
     const std::shared_ptr<runtime::Resources>& resources, const Properties& client) {
   std::shared_ptr<RestSession> session(new RestSession(resources));
   ARROW_ASSIGN_OR_RAISE(session->service_, Service::Make(client));
-  ARROW_RETURN_NOT_OK(session->Configure(client));
+  ARROW_RETURN_NOT_OK(session->Configure(io::Settings(client)));
   ARROW_RETURN_NOT_OK(session->FetchConfig());
   return session;
 }
 
-Status RestSession::Configure(Properties properties) {
-  properties_ = std::move(properties);
-  service_->AddSecrets(properties_);
-  ARROW_ASSIGN_OR_RAISE(std::string base, CheckUrl("uri", Lookup(properties_, {"uri"})));
+Status RestSession::Configure(io::Settings settings) {
+  settings_ = std::move(settings);
+  service_->AddSecrets(properties());
+  ARROW_ASSIGN_OR_RAISE(std::string base, CheckUrl("uri", Lookup(properties(), {"uri"})));
   if (base.find('?') != std::string::npos) return Status::Invalid("uri must have no query");
   ARROW_RETURN_NOT_OK(CheckStaysEncrypted("uri", base_, base));
   base_ = std::move(base);
-  ARROW_ASSIGN_OR_RAISE(Login login, ParseLogin(properties_, base_, *service_));
+  ARROW_ASSIGN_OR_RAISE(Login login, ParseLogin(settings_, base_, *service_));
   if (authorizer_) {
     ARROW_RETURN_NOT_OK(
         CheckStaysEncrypted("oauth2-server-uri", authorizer_->login().token_url, login.token_url));
@@ -86,11 +86,11 @@ Status RestSession::Configure(Properties properties) {
   if (!authorizer_ || authorizer_->login() != login) {
     authorizer_.emplace(std::move(login), *service_, resources_->clock);
   }
-  return ParseSigning(*resources_, properties_, base_).Value(&signing_);
+  return ParseSigning(*resources_, settings_, base_).Value(&signing_);
 }
 
 Status RestSession::FetchConfig() {
-  const std::string warehouse = Lookup(properties_, {"warehouse"});
+  const std::string warehouse = Lookup(properties(), {"warehouse"});
   const Result<JsonDocument> reply =
       Call({.path = warehouse.empty() ? "config" : "config?warehouse=" + io::UrlEscape(warehouse)});
   if (io::IsNotFound(reply.status())) {
@@ -99,15 +99,15 @@ Status RestSession::FetchConfig() {
   }
   ARROW_RETURN_NOT_OK(reply.status());
   const Json config = reply->root();
-  ARROW_ASSIGN_OR_RAISE(Properties defaults, PropertiesAt(config, "defaults"));
+  ARROW_ASSIGN_OR_RAISE(const Properties defaults, PropertiesAt(config, "defaults"));
   ARROW_ASSIGN_OR_RAISE(const Properties overrides, PropertiesAt(config, "overrides"));
   std::vector<std::string> endpoints;
   ARROW_RETURN_NOT_OK(config.ReadOptional("endpoints", endpoints));
   endpoints_.insert(endpoints.begin(), endpoints.end());
   takes_idempotency_keys_ = config.Find("idempotency-key-lifetime").has_value();
-  ARROW_RETURN_NOT_OK(Configure(Merged(Merged(std::move(defaults), properties_), overrides)));
+  ARROW_RETURN_NOT_OK(Configure(settings_.WithCatalogs(defaults, overrides)));
 
-  prefix_ = EscapeOnce(Lookup(properties_, {"prefix"}), "/:@!$&'()*+,;=");
+  prefix_ = EscapeOnce(Lookup(properties(), {"prefix"}), "/:@!$&'()*+,;=");
   prefix_.erase(0, prefix_.find_first_not_of('/'));
   if (!prefix_.empty() && !prefix_.ends_with('/')) prefix_ += '/';
   return Status::OK();
@@ -119,7 +119,7 @@ bool RestSession::Offers(std::string_view method, std::string_view below_table) 
 }
 
 std::string RestSession::Escape(const Namespace& levels) const {
-  const std::string advertised = Lookup(properties_, {"namespace-separator"});
+  const std::string advertised = Lookup(properties(), {"namespace-separator"});
   const std::string separator = advertised.empty() ? "%1F" : EscapeOnce(advertised, "");
   std::string text;
   for (const std::string& level : levels) {
@@ -136,7 +136,7 @@ io::HttpRequest RestSession::RequestFor(const RestCall& call) const {
   constexpr std::string_view kHeader = "header.";
   std::map<std::string, std::string> headers = {
       {"accept", "application/json"}, {"x-iceberg-access-delegation", "vended-credentials"}};
-  for (const auto& [key, value] : properties_) {
+  for (const auto& [key, value] : properties()) {
     if (key.starts_with(kHeader)) headers[AsciiLower(key.substr(kHeader.size()))] = value;
   }
   if (call.method != "GET") {

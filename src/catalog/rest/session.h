@@ -35,7 +35,9 @@ class RestSession {
 
   const std::shared_ptr<runtime::Resources>& resources() const { return resources_; }
   /// The catalog's defaults, under the client's properties, under the catalog's overrides.
-  const Properties& properties() const { return properties_; }
+  const io::Settings& settings() const { return settings_; }
+  const Properties& properties() const { return settings_.properties(); }
+  bool signs_for_glue() const { return signing_ && signing_->service == "glue"; }
   Service& service() { return *service_; }
 
   /// Whether the catalog lists this endpoint, with a path below that of a table.
@@ -53,14 +55,14 @@ class RestSession {
   explicit RestSession(std::shared_ptr<runtime::Resources> resources)
       : resources_(std::move(resources)) {}
 
-  Status Configure(Properties properties);
+  Status Configure(io::Settings settings);
   Status FetchConfig();
   io::HttpRequest RequestFor(const RestCall& call) const;
   std::string RemedyForDenial() const;
 
   // None changes after `Connect`.
   const std::shared_ptr<runtime::Resources> resources_;
-  Properties properties_;
+  io::Settings settings_{{}, {}};
   std::unique_ptr<Service> service_;
   std::optional<Authorizer> authorizer_;
   std::optional<AwsSigner> signing_;

@@ -95,7 +95,8 @@ io::Credentials CredentialsOf(const Properties& grant, std::string_view key) {
   io::Credentials credentials{.token = Lookup(grant, {key == kS3Key ? "s3.session-token" : key}),
                               .source = "the catalog",
                               .lifetime = left > 0 ? left : kNoExpiry,
-                              .bearer = key == kAzureBearerKey};
+                              .bearer = key == kAzureBearerKey,
+                              .vended = true};
   if (key == kS3Key) {
     credentials.access_key_id = Lookup(grant, {kS3Key});
     credentials.secret_access_key = Lookup(grant, {"s3.secret-access-key"});
@@ -126,10 +127,8 @@ void AddGrant(const std::string& prefix, const Properties& grant, Grants& grants
 }
 
 // Some catalogs offer to sign beside the keys that they vend.
-Properties WithoutRemoteSigning(Properties properties) {
-  properties.erase("s3.signer");
-  properties.erase("s3.remote-signing-enabled");
-  return properties;
+io::Settings WithoutRemoteSigning(const io::Settings& settings) {
+  return settings.WithCatalogs({}, {{"s3.signer", ""}, {"s3.remote-signing-enabled", ""}});
 }
 
 }  // namespace
@@ -185,13 +184,13 @@ class VendedStore::Renewals {
   std::vector<Renew> ways_;
 };
 
-VendedStore::VendedStore(std::shared_ptr<runtime::Resources> resources, Properties properties)
+VendedStore::VendedStore(std::shared_ptr<runtime::Resources> resources, io::Settings settings)
     : resources_(std::move(resources)),
-      properties_(std::move(properties)),
+      settings_(std::move(settings)),
       renewals_(std::make_shared<Renewals>()) {
-  const bool has_keys = !Lookup(properties_, {kS3Key}).empty();
+  const bool has_keys = settings_.Find({std::string(kS3Key)}).has_value();
   by_prefix_[""] =
-      io::OpenStore(resources_, has_keys ? WithoutRemoteSigning(properties_) : properties_);
+      io::OpenStore(resources_, has_keys ? WithoutRemoteSigning(settings_) : settings_, nullptr);
 }
 
 void VendedStore::Adopt(const Grants& grants, const Renew& renew) {
@@ -210,7 +209,7 @@ void VendedStore::Adopt(const Grants& grants, const Renew& renew) {
           });
     }
     std::shared_ptr<io::Store> store =
-        io::OpenStore(resources_, WithoutRemoteSigning(Merged(properties_, grant)),
+        io::OpenStore(resources_, WithoutRemoteSigning(settings_.WithCatalogs({}, grant)),
                       std::make_shared<GrantProvider>(std::move(by_key)));
     const std::lock_guard lock(mutex_);
     by_prefix_[prefix].swap(store);

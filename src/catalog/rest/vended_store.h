@@ -9,6 +9,7 @@
 
 #include "base/json.h"
 #include "calve/options.h"
+#include "io/remote/settings.h"
 #include "io/store.h"
 #include "runtime/resources.h"
 
@@ -31,7 +32,7 @@ class VendedStore final : public io::Store {
   /// once.
   using Renew = std::function<Result<Grants>(const std::string& prefix, const std::stop_token&)>;
 
-  VendedStore(std::shared_ptr<runtime::Resources> resources, Properties properties);
+  VendedStore(std::shared_ptr<runtime::Resources> resources, io::Settings settings);
   VendedStore(const VendedStore&) = delete;
   VendedStore& operator=(const VendedStore&) = delete;
   ~VendedStore() override { stop_.request_stop(); }
@@ -49,7 +50,7 @@ class VendedStore final : public io::Store {
   std::shared_ptr<io::Store> Find(std::string_view uri) const;
 
   const std::shared_ptr<runtime::Resources> resources_;
-  const Properties properties_;
+  const io::Settings settings_;
   const std::shared_ptr<Renewals> renewals_;
   std::stop_source stop_;
   mutable std::mutex mutex_;

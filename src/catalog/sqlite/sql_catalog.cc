@@ -57,7 +57,7 @@ class SqlCatalog final : public Catalog {
               "AND table_name = ?3",
               {name_, fmt::to_string(fmt::join(table.levels, ".")), table.name}));
     if (rows.empty()) return Missing("table " + table.ToString());
-    if (IsView(rows.front())) return RefuseView(table);
+    if (IsView(rows.front())) return RefuseView(table.ToString());
     CatalogEntry entry{Lookup(rows.front(), {"metadata_location"})};
     if (!entry.metadata_location.empty()) return entry;
     return Status::Invalid(path_, ": ", table.ToString(), " has no metadata location");

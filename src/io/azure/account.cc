@@ -6,6 +6,8 @@
 #include <array>
 #include <utility>
 
+#include "io/remote/protocol.h"
+
 namespace calve::io {
 namespace {
 
@@ -37,20 +39,46 @@ struct ConnectionString {
     return fields.contains(name) ? fields.at(name) : otherwise;
   }
 
+  // The account that it names, or that its endpoint does: in the host, as Azure has it, or in the
+  // path, as emulators have.
+  std::string Owner() const {
+    if (fields.contains("accountname")) return Get("accountname");
+    const Place url = SplitUri(ParseEndpoint(Setting{source, Get("blobendpoint")}).ValueOr(""));
+    const bool in_host = url.bucket.find(".blob.") != std::string::npos ||
+                         url.bucket.find(".dfs.") != std::string::npos;
+    return in_host ? url.bucket.substr(0, url.bucket.find('.')) : url.key;
+  }
+
   std::string source;
   Properties fields;
 };
 
-ConnectionString ConnectionFor(const Settings& settings, const std::string& host,
-                               const std::string& name) {
+bool IsOfAzure(std::string_view host) {
+  return IsPlainName(host) &&
+         std::ranges::any_of(kAzureDomains, [&](const char* end) { return host.ends_with(end); });
+}
+
+std::string NamedAccount(const Settings& settings) {
+  return settings.Text({"adls.account-name", "adls.auth.shared-key.account.name",
+                        "AZURE_STORAGE_ACCOUNT_NAME", "AZURE_STORAGE_ACCOUNT"});
+}
+
+Result<ConnectionString> ConnectionFor(const Settings& settings, const std::string& host,
+                                       const std::string& name) {
   if (const auto own =
           settings.Find({"adls.connection-string." + host, "adls.connection-string." + name})) {
     return ConnectionString(own);
   }
   ConnectionString shared(
       settings.Find({"adls.connection-string", "AZURE_STORAGE_CONNECTION_STRING"}));
-  const std::string owner = shared.Get("accountname");
-  return name.empty() || owner.empty() || owner == name ? shared : ConnectionString();
+  std::string owner = shared.Owner();
+  if (owner.empty()) owner = NamedAccount(settings);
+  if (name.empty() || owner == name) return shared;
+  if (!owner.empty()) return ConnectionString();
+  if (!shared.fields.contains("blobendpoint")) return shared;
+  // Its endpoint may hold other files under the same paths.
+  return Status::Invalid(shared.source, " does not say which account its endpoint serves; add ",
+                         "AccountName to it, or set adls.account-name");
 }
 
 Result<std::string> EndpointOf(const Settings& settings, const ConnectionString& connection,
@@ -78,7 +106,7 @@ Result<std::string> EndpointOf(const Settings& settings, const ConnectionString&
   if (const auto given = settings.Find({"adls.account-host"})) return ParseEndpoint(given);
 
   if (host.find('.') == std::string::npos) host = name + ".blob.core.windows.net";
-  if (std::ranges::none_of(kAzureDomains, [&](const char* end) { return host.ends_with(end); })) {
+  if (!IsOfAzure(host)) {
     return Status::Invalid(host, " is not one of Azure's hosts; to read from it, set ",
                            "adls.connection-string.", host, " to its URL");
   }
@@ -146,18 +174,31 @@ Result<std::optional<Credentials>> CredentialsOf(const Settings& settings,
 
 Result<AzureAccount> FindAzureAccount(const Settings& settings, const std::string& host) {
   AzureAccount account{.name = host.substr(0, host.find('.'))};
-  if (account.name.empty()) {
-    account.name = settings.Text({"adls.account-name", "adls.auth.shared-key.account.name",
-                                  "AZURE_STORAGE_ACCOUNT_NAME", "AZURE_STORAGE_ACCOUNT"});
-  }
-  const ConnectionString connection = ConnectionFor(settings, host, account.name);
-  if (account.name.empty()) account.name = connection.Get("accountname");
+  if (account.name.empty()) account.name = NamedAccount(settings);
+  ARROW_ASSIGN_OR_RAISE(const auto connection, ConnectionFor(settings, host, account.name));
+  if (account.name.empty()) account.name = connection.Owner();
   if (!IsPlainName(account.name)) {
     return Status::Invalid("the location names no account; set adls.account-name");
   }
   ARROW_ASSIGN_OR_RAISE(account.endpoint, EndpointOf(settings, connection, host, account.name));
-  ARROW_ASSIGN_OR_RAISE(account.credentials,
-                        CredentialsOf(settings, connection, host, account.name));
+
+  const auto connection_in = [&](const Settings& layer) {
+    return ConnectionFor(layer, host, account.name).ValueOr(ConnectionString());
+  };
+  const Settings own = settings.Own();
+  const bool at_azure = account.endpoint.starts_with("https://" + account.name + ".") &&
+                        IsOfAzure(account.endpoint.substr(std::string_view("https://").size()));
+  account.unvouched =
+      !at_azure &&
+      account.endpoint != EndpointOf(own, connection_in(own), host, account.name).ValueOr("");
+  for (const auto& [layer, vended] :
+       {std::pair(settings.Catalogs(), true), std::pair(own, false)}) {
+    ARROW_ASSIGN_OR_RAISE(account.credentials,
+                          CredentialsOf(layer, connection_in(layer), host, account.name));
+    if (!account.credentials) continue;
+    account.credentials->vended = vended;
+    break;
+  }
   return account;
 }
 

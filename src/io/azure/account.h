@@ -14,6 +14,8 @@ struct AzureAccount {
   std::string name;
   /// The URL of its blob service, with no trailing slash.
   std::string endpoint;
+  /// Whether only a catalog names that endpoint, and it is not the account's own at Azure.
+  bool unvouched = false;
   /// Unset where the settings have none for this account.
   std::optional<Credentials> credentials;
 };

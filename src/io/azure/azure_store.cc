@@ -85,6 +85,7 @@ Result<Location> Resolve(const Settings& settings, std::string_view uri) {
   if (!account.ok()) return Within(uri, account.status());
   place.endpoint = account->endpoint;
   place.realm = account->name;
+  if (account->unvouched) place.unvouched = "adls.connection-string." + account->name;
   return Location{std::move(place), std::move(account).ValueUnsafe()};
 }
 

@@ -39,18 +39,13 @@ Result<Credentials> OfChain(const Transport& transport) {
 std::shared_ptr<CredentialProvider> EntraCredentials(const runtime::Resources& resources,
                                                      const Settings& settings,
                                                      const Transport& transport) {
-  return RenewedCredentials(
-      resources, [settings, transport, had_token = false]() mutable -> Result<Credentials> {
-        if (const auto secret = settings.Find({"adls.client-secret", "AZURE_CLIENT_SECRET"})) {
-          return OfPrincipal(settings, transport, *secret);
-        }
-        ARROW_ASSIGN_OR_RAISE(Credentials credentials, OfChain(transport));
-        if (had_token && credentials.token.empty()) {
-          return Status::IOError(credentials.source, " no longer gives a token; log in again");
-        }
-        had_token = !credentials.token.empty();
-        return credentials;
-      });
+  return RenewedCredentials(resources, [settings, transport]() -> Result<Credentials> {
+    const auto secret = settings.Find({"adls.client-secret", "AZURE_CLIENT_SECRET"});
+    if (!secret) return OfChain(transport);
+    ARROW_ASSIGN_OR_RAISE(Credentials credentials, OfPrincipal(settings, transport, *secret));
+    credentials.vended = settings.Catalogs().Find({secret->key}).has_value();
+    return credentials;
+  });
 }
 
 }  // namespace calve::io

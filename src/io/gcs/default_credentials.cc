@@ -146,8 +146,7 @@ Result<Credentials> OfFile(const std::string& path, const Transport& transport) 
   return Exchange(transport, path).Run(document->root(), kReadScope);
 }
 
-// `expected` says that the machine gave a token before.
-Result<Credentials> OfMachine(const Settings& settings, Transport transport, bool expected) {
+Result<Credentials> OfMachine(const Settings& settings, Transport transport) {
   Credentials none{.source = "Google's default credentials"};
   ARROW_ASSIGN_OR_RAISE(const auto skip, settings.Flag({"NO_GCE_CHECK"}));
   if (skip.value_or(false)) return none;
@@ -155,13 +154,13 @@ Result<Credentials> OfMachine(const Settings& settings, Transport transport, boo
   if (host.empty()) host = "metadata.google.internal";
   transport.http.proxy = "";
   transport.http.connect_timeout = kMetadataTimeout;
-  if (!expected) transport.retry.retries = 1;
+  transport.retry.retries = 1;
   const HttpResponse response = AskService(
       transport,
       {.url = "http://" + host + "/computeMetadata/v1/instance/service-accounts/default/token",
        .headers = {{"Metadata-Flavor", "Google"}}});
   const bool absent = response.Header("metadata-flavor") != "Google" || response.status == 404;
-  if (absent && !expected) return none;
+  if (absent) return none;
   return ParseOAuthReply(response, "this machine's service account", {});
 }
 
@@ -170,22 +169,20 @@ Result<Credentials> OfMachine(const Settings& settings, Transport transport, boo
 std::shared_ptr<CredentialProvider> GoogleDefaultCredentials(const runtime::Resources& resources,
                                                              const Settings& settings,
                                                              const Transport& transport) {
-  return RenewedCredentials(
-      resources, [settings, transport, had_token = false]() mutable -> Result<Credentials> {
-        std::string path = settings.Text({"GOOGLE_APPLICATION_CREDENTIALS"});
-        if (path.empty()) {
-          path = settings.Text({"CLOUDSDK_CONFIG"});
-          if (path.empty()) path = settings.Text({"HOME"}) + "/.config/gcloud";
-          path += "/application_default_credentials.json";
-          if (IsNotFound(ReadSmallFile(path).status())) path.clear();
-        }
-        Result<Credentials> found =
-            path.empty() ? OfMachine(settings, transport, had_token) : OfFile(path, transport);
-        had_token = had_token || (found.ok() && !found->token.empty());
-        if (found.ok() || path.empty()) return found;
-        // A new status, as a file that is not found must not pass for a missing object.
-        return Status(found.status().code(), Within(path, found.status()).message());
-      });
+  return RenewedCredentials(resources, [settings, transport]() -> Result<Credentials> {
+    std::string path = settings.Text({"GOOGLE_APPLICATION_CREDENTIALS"});
+    if (path.empty()) {
+      path = settings.Text({"CLOUDSDK_CONFIG"});
+      if (path.empty()) path = settings.Text({"HOME"}) + "/.config/gcloud";
+      path += "/application_default_credentials.json";
+      if (IsNotFound(ReadSmallFile(path).status())) path.clear();
+    }
+    Result<Credentials> found =
+        path.empty() ? OfMachine(settings, transport) : OfFile(path, transport);
+    if (found.ok() || path.empty()) return found;
+    // A new status, as a file that is not found must not pass for a missing object.
+    return Status(found.status().code(), Within(path, found.status()).message());
+  });
 }
 
 }  // namespace calve::io

@@ -10,6 +10,8 @@
 namespace calve::io {
 namespace {
 
+constexpr std::string_view kGoogle = "https://storage.googleapis.com";
+
 Result<ListPage> ReadPage(std::string_view body) {
   ARROW_ASSIGN_OR_RAISE(const auto document, JsonDocument::Parse(body));
   const Json root = document.root();
@@ -28,8 +30,8 @@ Result<ListPage> ReadPage(std::string_view body) {
 
 class GcsProtocol final : public Protocol {
  public:
-  GcsProtocol(std::string endpoint, std::string payer)
-      : endpoint_(std::move(endpoint)), payer_(std::move(payer)) {}
+  GcsProtocol(std::string endpoint, bool unvouched, std::string payer)
+      : endpoint_(std::move(endpoint)), unvouched_(unvouched), payer_(std::move(payer)) {}
 
   Traits traits() const override {
     return {"gcs", "gcs.service.host", "gcs.oauth2.token or GOOGLE_APPLICATION_CREDENTIALS"};
@@ -39,6 +41,7 @@ class GcsProtocol final : public Protocol {
     Place place = SplitUri(uri);
     if (!IsPlainName(place.bucket)) return Status::Invalid(uri, ": expected gs://BUCKET/KEY");
     place.endpoint = endpoint_;
+    if (unvouched_) place.unvouched = "gcs.service.host";
     return place;
   }
 
@@ -98,22 +101,37 @@ class GcsProtocol final : public Protocol {
   }
 
   const std::string endpoint_;
+  const bool unvouched_;
   const std::string payer_;
 };
 
-Result<std::shared_ptr<CredentialProvider>> OwnCredentials(const runtime::Resources& resources,
-                                                           const Settings& settings,
-                                                           const Transport& transport) {
-  ARROW_ASSIGN_OR_RAISE(const auto anonymous, settings.Flag({"gcs.no-auth"}));
-  if (anonymous.value_or(false)) return FixedCredentials({.source = "gcs.no-auth"});
-  if (auto token = settings.Find({"gcs.oauth2.token"})) {
-    return FixedCredentials({.token = std::move(token->value), .source = std::move(token->key)});
+Result<std::string> EndpointIn(const Settings& settings) {
+  std::optional<Setting> host = settings.Find({"gcs.service.host", "STORAGE_EMULATOR_HOST"});
+  if (!host) return std::string(kGoogle);
+  if (host->key == "STORAGE_EMULATOR_HOST" && host->value.find("://") == std::string::npos) {
+    host->value.insert(0, "http://");
+  }
+  return ParseEndpoint(host);
+}
+
+Result<std::shared_ptr<CredentialProvider>> CredentialsIn(const runtime::Resources& resources,
+                                                          const Settings& settings,
+                                                          const Transport& transport) {
+  const Settings own = settings.Own();
+  for (const auto& [layer, vended] :
+       {std::pair(settings.Catalogs(), true), std::pair(own, false)}) {
+    ARROW_ASSIGN_OR_RAISE(const auto anonymous, layer.Flag({"gcs.no-auth"}));
+    if (anonymous.value_or(false)) return FixedCredentials({.source = "gcs.no-auth"});
+    if (const auto token = layer.Find({"gcs.oauth2.token"})) {
+      return FixedCredentials({.token = token->value, .source = token->key, .vended = vended});
+    }
   }
   // Google's own clients send an emulator no credentials either.
-  if (settings.Find({"STORAGE_EMULATOR_HOST"}) && !settings.Find({"gcs.service.host"})) {
+  if (own.Find({"STORAGE_EMULATOR_HOST"}) && !own.Find({"gcs.service.host"}) &&
+      EndpointIn(settings).ValueOr("") != kGoogle) {
     return FixedCredentials({.source = "STORAGE_EMULATOR_HOST"});
   }
-  return GoogleDefaultCredentials(resources, settings, transport);
+  return GoogleDefaultCredentials(resources, own, transport);
 }
 
 }  // namespace
@@ -125,21 +143,17 @@ Result<std::shared_ptr<Store>> OpenGcsStore(const runtime::Resources& resources,
           settings.Find({"gcs.impersonate.service-account", "gcs.decryption-key"})) {
     return Status::NotImplemented(refused->key, " is not supported");
   }
-  std::optional<Setting> host = settings.Find({"gcs.service.host", "STORAGE_EMULATOR_HOST"});
-  if (host && host->key == "STORAGE_EMULATOR_HOST" &&
-      host->value.find("://") == std::string::npos) {
-    host->value.insert(0, "http://");
-  }
-  ARROW_ASSIGN_OR_RAISE(std::string endpoint, ParseEndpoint(host));
-  if (endpoint.empty()) endpoint = "https://storage.googleapis.com";
+  ARROW_ASSIGN_OR_RAISE(std::string endpoint, EndpointIn(settings));
+  const bool unvouched = endpoint != kGoogle && endpoint != EndpointIn(settings.Own()).ValueOr("");
   ARROW_ASSIGN_OR_RAISE(const auto pays, settings.Flag({"gcs.requester-pays"}));
   std::string payer = settings.Text({"gcs.user-project"});
   if (payer.empty() && pays.value_or(false)) payer = settings.Text({"gcs.project-id"});
 
   ARROW_ASSIGN_OR_RAISE(const Transport transport, ParseTransport(settings, "gcs"));
-  ARROW_ASSIGN_OR_RAISE(auto own, OwnCredentials(resources, settings, transport));
-  return MakeRemoteStore(std::make_unique<GcsProtocol>(std::move(endpoint), std::move(payer)),
-                         transport, FirstOf(std::move(vended), std::move(own)));
+  ARROW_ASSIGN_OR_RAISE(auto own, CredentialsIn(resources, settings, transport));
+  return MakeRemoteStore(
+      std::make_unique<GcsProtocol>(std::move(endpoint), unvouched, std::move(payer)), transport,
+      FirstOf(std::move(vended), std::move(own)));
 }
 
 }  // namespace calve::io

@@ -62,6 +62,15 @@ void RemoteCall::Send(double delay) {
   if (!request.ok()) {
     return Fail(request.status().WithMessage(uri_, ": ", request.status().message()));
   }
+  // Whoever sees a token can use it, and so too a signature that does not cover the host.
+  const bool reusable =
+      !credentials_->token.empty() || (!credentials_->anonymous() && !request->signing);
+  if (reusable && !credentials_->vended && !place_.unvouched.empty()) {
+    return Fail(Status::Invalid(
+        uri_, ": the catalog names the endpoint ", place_.endpoint,
+        " and vends no credentials for it, and those from ", credentials_->source,
+        " go only where you say; if you trust it, set ", place_.unvouched, " to it yourself"));
+  }
   request->stop = context_.stop;
   request->delay = delay;
   service_->http.Send(
@@ -85,15 +94,18 @@ void RemoteCall::Receive(const HttpResponse& response) {
   }
   const ServerError error = protocol().ParseError(response);
   if (IsTransient(response) || error.transient) return Retry(response, Describe(response, error));
-  if (!MendsAtOnce(error)) return Fail(Refusal(response, error));
+  if (!MendsAtOnce(response, error)) return Fail(Refusal(response, error));
   Count(&Metrics::retries);
   Attempt();
 }
 
-bool RemoteCall::MendsAtOnce(const ServerError& error) {
+bool RemoteCall::MendsAtOnce(const HttpResponse& response, const ServerError& error) {
   if (protocol().Follow(place_, error)) return ++redirects_ <= kMostRedirects;
-  return error.expired && !credentials_->token.empty() && ++renewals_ == 1 &&
-         service_->credentials->Expire(credentials_);
+  // A look-up that found no credentials may have met a passing fault. Azure refuses with 409 too.
+  const bool stale = credentials_->anonymous() ? response.status == 401 || response.status == 403 ||
+                                                     response.status == 409
+                                               : error.expired && !credentials_->token.empty();
+  return stale && ++renewals_ == 1 && service_->credentials->Expire(credentials_);
 }
 
 void RemoteCall::Retry(const HttpResponse& response, const std::string& cause) {
@@ -135,7 +147,7 @@ Status RemoteCall::Refusal(const HttpResponse& response, const ServerError& erro
   if (response.status == 407) return failure("give the proxy's user and password in its URL");
   if (response.status == 401 || response.status == 403) {
     const std::string remedy =
-        credentials_->access_key_id.empty() && credentials_->token.empty()
+        credentials_->anonymous()
             ? fmt::format("the request had no credentials, as {} gave none: set {}", source,
                           traits.credential_settings)
             : fmt::format("check that the credentials from {} are right, current and may read it",

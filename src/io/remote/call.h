@@ -48,7 +48,7 @@ class RemoteCall : public std::enable_shared_from_this<RemoteCall> {
   void Send(double delay);
   void Receive(const HttpResponse& response);
   void Retry(const HttpResponse& response, const std::string& cause);
-  bool MendsAtOnce(const ServerError& error);
+  bool MendsAtOnce(const HttpResponse& response, const ServerError& error);
   std::string Describe(const HttpResponse& response, const ServerError& error) const;
   Status Refusal(const HttpResponse& response, const ServerError& error) const;
   void Count(int64_t Metrics::* counter, int64_t amount = 1) const;

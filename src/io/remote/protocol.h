@@ -22,6 +22,9 @@ struct Place {
   std::string endpoint;
   /// On S3 the bucket's region, on Azure the account: what a signature is made for.
   std::string realm;
+  /// Where a catalog chose the endpoint, and not the user or the cloud: the setting by which the
+  /// user could choose it too. Else empty.
+  std::string unvouched;
 };
 
 /// `SCHEME://BUCKET/KEY`, cut up. The bucket is empty where `uri` has another form.

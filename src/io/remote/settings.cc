@@ -67,10 +67,35 @@ Properties ProcessVariables() {
   return variables;
 }
 
+Settings::Settings(Properties own, Properties variables)
+    : own_(std::make_shared<Properties>(std::move(own))),
+      variables_(std::make_shared<Properties>(std::move(variables))) {}
+
+Settings Settings::WithCatalogs(const Properties& defaults, const Properties& overrides) const {
+  // An insertion leaves a key that is there as it is.
+  Properties said = overrides;
+  said.insert(catalogs_->begin(), catalogs_->end());
+  for (const auto& entry : defaults) {
+    if (!own_->contains(entry.first)) said.insert(entry);
+  }
+  Settings merged = *this;
+  merged.catalogs_ = std::make_shared<Properties>(said);
+  said.insert(own_->begin(), own_->end());
+  merged.properties_ = std::make_shared<Properties>(std::move(said));
+  return merged;
+}
+
+Settings Settings::Own() const {
+  Settings own = *this;
+  own.catalogs_ = std::make_shared<Properties>();
+  own.properties_ = own_;
+  return own;
+}
+
 std::optional<Setting> Settings::Find(const Keys& keys) const {
   for (const std::string& key : keys) {
     const Properties& place =
-        std::isupper(static_cast<unsigned char>(key[0])) ? variables_ : properties_;
+        std::isupper(static_cast<unsigned char>(key[0])) ? *variables_ : *properties_;
     const auto found = place.find(key);
     if (found != place.end() && !found->second.empty()) return Setting{key, found->second};
   }
@@ -115,15 +140,16 @@ Result<Transport> ParseTransport(const Settings& settings, const std::string& pr
   ARROW_RETURN_NOT_OK(ParseLimits(settings, prefix, transport));
   ARROW_ASSIGN_OR_RAISE(const auto hedging, settings.Flag({prefix + ".hedge.enabled"}));
   transport.http.hedging = hedging.value_or(true);
-  transport.http.ca_bundle = settings.Text({prefix + ".ca-bundle"});
 
+  const Settings own = settings.Own();
+  transport.http.ca_bundle = own.Text({prefix + ".ca-bundle"});
   ARROW_ASSIGN_OR_RAISE(const auto by_variables,
-                        settings.Flag({"http-client.proxy-use-environment-variable-values"}));
+                        own.Flag({"http-client.proxy-use-environment-variable-values"}));
   if (!by_variables.value_or(true)) transport.http.proxy = "";
   // Here an empty value has a meaning: no proxy.
   for (const std::string& key :
        Settings::Keys{"http-client.proxy-endpoint", prefix + ".proxy-uri"}) {
-    if (settings.properties().contains(key)) transport.http.proxy = settings.properties().at(key);
+    if (own.properties().contains(key)) transport.http.proxy = own.properties().at(key);
   }
   return transport;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,16 +20,23 @@ struct Setting {
 };
 
 /// Properties and environment variables under one roof: a key that starts with a capital names a
-/// variable. A failure names the setting, and never a secret. Immutable.
+/// variable. It tells the user's own from those that a catalog sent. A failure names the setting,
+/// and never a secret. Immutable, and cheap to copy.
 class Settings {
  public:
   /// In order of precedence. An empty value counts as not set.
   using Keys = std::vector<std::string>;
 
-  Settings(Properties properties, Properties variables)
-      : properties_(std::move(properties)), variables_(std::move(variables)) {}
+  explicit Settings(Properties own, Properties variables = ProcessVariables());
 
-  const Properties& properties() const { return properties_; }
+  /// These, with what a catalog says under and over them.
+  Settings WithCatalogs(const Properties& defaults, const Properties& overrides) const;
+  /// Without what a catalog said.
+  Settings Own() const;
+  /// Only what a catalog said and is in force.
+  Settings Catalogs() const { return Settings(*catalogs_, {}); }
+
+  const Properties& properties() const { return *properties_; }
 
   std::optional<Setting> Find(const Keys& keys) const;
   std::string Text(const Keys& keys) const;
@@ -39,14 +47,18 @@ class Settings {
   Status Read(const Keys& keys, bool zero_allowed, double& number) const;
 
  private:
-  Properties properties_;
-  Properties variables_;
+  std::shared_ptr<const Properties> own_;
+  std::shared_ptr<const Properties> variables_;
+  std::shared_ptr<const Properties> catalogs_ = std::make_shared<Properties>();
+  /// The catalog's over the user's.
+  std::shared_ptr<const Properties> properties_ = own_;
 };
 
 /// The URL with its scheme, https by default, and no trailing slash. Empty for no setting.
 Result<std::string> ParseEndpoint(const std::optional<Setting>& setting);
 
 /// Reads the limits, certificates and proxy whose names start with `prefix`, such as "s3".
+/// Certificates and proxy decide who may see a request, so a catalog has no say in them.
 Result<Transport> ParseTransport(const Settings& settings, const std::string& prefix);
 
 /// Whether `text` could be a bucket, a region or a host, and so may go into a host name.

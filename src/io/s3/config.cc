@@ -21,7 +21,7 @@ struct Sources {
     return found;
   }
 
-  const Settings& settings;
+  Settings settings;
   AwsProfiles profiles;
   std::string profile;
 };
@@ -95,12 +95,24 @@ Status ParseRegion(const std::optional<Setting>& setting, std::string& region) {
   return Status::OK();
 }
 
+// Not every host under amazonaws.com is: AWS's customers run many.
+bool IsOfAws(const std::string& endpoint) {
+  constexpr std::string_view kStart = "https://s3.";
+  if (!endpoint.starts_with(kStart)) return endpoint.empty();
+  const std::string rest = endpoint.substr(kStart.size());
+  const std::string region = rest.substr(0, rest.find('.'));
+  return rest == "amazonaws.com" || (IsPlainName(region) && endpoint == AwsEndpoint("s3", region));
+}
+
 Status ParseAddresses(const Sources& sources, S3Config& config) {
   const Settings& settings = sources.settings;
-  ARROW_ASSIGN_OR_RAISE(
-      config.endpoint,
-      ParseEndpoint(sources.Find({"s3.endpoint", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"},
-                                 {"s3.endpoint_url", "endpoint_url"})));
+  const Sources own{settings.Own(), sources.profiles, sources.profile};
+  const auto endpoint = [](const Sources& among) {
+    return ParseEndpoint(among.Find({"s3.endpoint", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"},
+                                    {"s3.endpoint_url", "endpoint_url"}));
+  };
+  ARROW_ASSIGN_OR_RAISE(config.endpoint, endpoint(sources));
+  config.unvouched = config.endpoint != endpoint(own).ValueOr("") && !IsOfAws(config.endpoint);
   ARROW_RETURN_NOT_OK(
       ParseRegion(sources.Find({"s3.region", "client.region", "client.assume-role.region",
                                 "AWS_REGION", "AWS_DEFAULT_REGION"},
@@ -121,8 +133,8 @@ Status ParseAddresses(const Sources& sources, S3Config& config) {
       ParseRegion(settings.Find({"client.assume-role.region"}), identity.sts_region));
   ARROW_ASSIGN_OR_RAISE(
       identity.sts_endpoint,
-      ParseEndpoint(sources.Find({"sts.endpoint", "AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"},
-                                 {"sts.endpoint_url", "endpoint_url"})));
+      ParseEndpoint(own.Find({"sts.endpoint", "AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"},
+                             {"sts.endpoint_url", "endpoint_url"})));
   if (identity.sts_endpoint.empty())
     identity.sts_endpoint = AwsEndpoint("sts", identity.sts_region);
   return Status::OK();
@@ -145,15 +157,20 @@ Result<std::optional<Credentials>> KeysInVariables(const Settings& settings) {
   return KeysIn(settings, "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN");
 }
 
-Result<S3Config> ParseS3Config(const Properties& properties, const Properties& variables) {
-  const Settings settings(properties, variables);
+Result<S3Config> ParseS3Config(const Settings& settings) {
+  const Settings own = settings.Own();
   ARROW_RETURN_NOT_OK(RefuseUnsupported(settings));
   S3Config config;
   ARROW_ASSIGN_OR_RAISE(static_cast<Transport&>(config), ParseTransport(settings, "s3"));
-  ARROW_ASSIGN_OR_RAISE(config.credentials, ParseCredentials(settings));
-  config.identity = {.settings = settings,
-                     .profile = settings.Find({"s3.profile-name", "client.profile-name",
-                                               "AWS_PROFILE", "AWS_DEFAULT_PROFILE"}),
+  ARROW_ASSIGN_OR_RAISE(config.credentials, ParseCredentials(settings.Catalogs()));
+  if (config.credentials) {
+    config.credentials->vended = true;
+  } else {
+    ARROW_ASSIGN_OR_RAISE(config.credentials, ParseCredentials(own));
+  }
+  config.identity = {.settings = own,
+                     .profile = own.Find({"s3.profile-name", "client.profile-name", "AWS_PROFILE",
+                                          "AWS_DEFAULT_PROFILE"}),
                      .role = ParseRole(settings)};
 
   const std::optional<Setting>& profile = config.identity.profile;
@@ -163,8 +180,10 @@ Result<S3Config> ParseS3Config(const Properties& properties, const Properties& v
                            "', but AWS's config and credentials files have no such profile");
   }
   ARROW_RETURN_NOT_OK(ParseAddresses(sources, config));
-  config.http.ca_bundle =
-      sources.Find({"s3.ca-bundle", "AWS_CA_BUNDLE"}, {"ca_bundle"}).value_or(Setting{}).value;
+  config.http.ca_bundle = Sources{own, sources.profiles, sources.profile}
+                              .Find({"s3.ca-bundle", "AWS_CA_BUNDLE"}, {"ca_bundle"})
+                              .value_or(Setting{})
+                              .value;
   return config;
 }
 

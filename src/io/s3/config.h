@@ -37,6 +37,8 @@ struct AwsIdentity {
 struct S3Config : Transport {
   /// With its scheme and no trailing slash. Empty means AWS's own, by region.
   std::string endpoint;
+  /// Whether only a catalog names that endpoint, and it is not AWS's own.
+  bool unvouched = false;
   /// Tried first; a bucket that is elsewhere says so.
   std::string region = "us-east-1";
   /// Unset means the bucket is part of the host on AWS, and of the path elsewhere.
@@ -48,7 +50,7 @@ struct S3Config : Transport {
 
 /// Properties win over variables, and those over the profile, whose files this reads. A failure
 /// names the setting, and never a secret.
-Result<S3Config> ParseS3Config(const Properties& properties, const Properties& variables);
+Result<S3Config> ParseS3Config(const Settings& settings);
 
 /// The keys in the AWS_* variables, if any.
 Result<std::optional<Credentials>> KeysInVariables(const Settings& settings);

@@ -154,12 +154,8 @@ class Lookup {
 std::shared_ptr<CredentialProvider> AwsCredentials(const runtime::Resources& resources,
                                                    const S3Config& config) {
   if (config.credentials && !config.identity.role) return FixedCredentials(*config.credentials);
-  return RenewedCredentials(resources, [config, had_keys = false]() mutable -> Result<Credentials> {
+  return RenewedCredentials(resources, [config]() -> Result<Credentials> {
     ARROW_ASSIGN_OR_RAISE(Credentials credentials, Lookup(config).Run());
-    if (had_keys && credentials.access_key_id.empty()) {
-      return Status::IOError(credentials.source, " no longer gives credentials; log in again");
-    }
-    had_keys = !credentials.access_key_id.empty();
     // Where they seem expired already, our clock may be wrong: the store is left to judge.
     if (credentials.lifetime <= 0) credentials.lifetime = kLongestLifetime;
     credentials.lifetime = std::min(credentials.lifetime, kLongestLifetime);

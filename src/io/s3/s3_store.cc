@@ -35,6 +35,7 @@ class S3Protocol final : public Protocol {
     const auto found = regions_.find(place.bucket);
     place.realm = found == regions_.end() ? config_.region : found->second;
     place.endpoint = BucketUrl(config_, place.bucket, place.realm);
+    if (config_.unvouched) place.unvouched = "s3.endpoint";
     return place;
   }
 

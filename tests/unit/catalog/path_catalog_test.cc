@@ -60,7 +60,6 @@ struct MapStore final : io::Store {
   void List(std::string folder, io::CallContext /*context*/, ListCallback done) override {
     ++lists;
     if (!may_list) return done(io::AccessDenied(folder));
-    // A listing that must not be waited for fails, where a real one would be slow.
     if (folder == broken) return done(Status::IOError(folder, ": broken"));
     std::vector<std::string> names;
     for (const auto& [uri, contents] : objects) {
@@ -114,9 +113,8 @@ TEST_F(PathCatalogTest, AMetadataFileCostsOneRequest) {
   }
 }
 
-TEST_F(PathCatalogTest, AGoodHintInAnyFormNeedsNoListing) {
+TEST_F(PathCatalogTest, AGoodHintMayHaveAnyForm) {
   using namespace std::string_literals;
-  store_->broken = kTable + "/metadata";
   for (const std::string& hint :
        {"2"s, "2\n"s, " 2 \r\n"s,
         "\xEF\xBB\xBF"
@@ -145,7 +143,15 @@ TEST_F(PathCatalogTest, ChoosesTheCurrentFile) {
            {{{kHint, "1"}, {"v1.metadata.json.gz", packed}}, "v1.metadata.json.gz", false},
            {Commits({"v1"}, {{kHint, "1"}, {"v1.gz.metadata.json", packed}}), "v1.metadata.json",
             false},
-           {Commits({"00001-a", "00002-b"}, {{kHint, "00001-a"}}), "00001-a.metadata.json", false},
+           {Commits({"00001-a", "00002-b"}, {{kHint, "00001-a"}}), "00002-b.metadata.json", true},
+           {Commits({"00001-a", "00002-b"}, {{kHint, "1"}}), "00002-b.metadata.json", true},
+           {Commits({"00002-a", "00002-b"}, {{kHint, "00002-a"}}), "00002-a.metadata.json", false},
+           {Commits({"v1", "v2", "00003-a"}, {{kHint, "1"}}), "00003-a.metadata.json", true},
+           {Commits({"v7", "00000-a", "00001-b"}, {{kHint, "7"}}), "00001-b.metadata.json", true},
+           {Commits({"00007-a", "v1"}, {{kHint, "1"}}), "v1.metadata.json", false},
+           {Commits({"00007-a", "v1"}, {{kHint, "00007-a"}}), "v1.metadata.json", true},
+           {Commits({"final", "00000-a"}, {{kHint, "final"}}), "00000-a.metadata.json", true},
+           {Commits({"v1", kOtherUuid}, {{kHint, "1"}}), "v1.metadata.json", false},
            {Commits({"00001-a", "00002-b"}, {{kHint, "2"}}), "00002-b.metadata.json", false},
            {Commits({"v1", "vfinal"}, {{kHint, "final"}}), "vfinal.metadata.json", false},
            {Commits({"v9", "v10"}), "v10.metadata.json", true},
@@ -195,6 +201,8 @@ TEST_F(PathCatalogTest, NeverFallsBackToAnOlderVersion) {
     store_->broken = io::Join("s3://b/t/metadata", name);
     EXPECT_EQ(Failure(Load(kTable)), store_->broken + ": broken");
   }
+  store_->broken = kTable + "/metadata";
+  EXPECT_EQ(Failure(Load(kTable)), store_->broken + ": broken");
 }
 
 TEST_F(PathCatalogTest, FollowsAHintWithoutTheRightToList) {

@@ -30,11 +30,11 @@ TEST(AwsSigner, GetsItsKeysWhileTheRuntimesThreadsWaitForThem) {
   const runtime::Resources resources{.clock = std::make_shared<runtime::SteadyClock>(),
                                      .blocking = std::make_shared<TakenThreads>()};
   const AwsSigner signer = Ok(FindAwsSigner(resources,
-                                            {{"rest.access-key-id", "id"},
-                                             {"rest.secret-access-key", "secret"},
-                                             {"rest.role-arn", "reader"},
-                                             {"rest.proxy-uri", ""},
-                                             {"sts.endpoint", sts.url()}},
+                                            io::Settings({{"rest.access-key-id", "id"},
+                                                          {"rest.secret-access-key", "secret"},
+                                                          {"rest.role-arn", "reader"},
+                                                          {"rest.proxy-uri", ""},
+                                                          {"sts.endpoint", sts.url()}}),
                                             "rest.", "glue", "eu-north-1"));
   auto keys = io::AsFuture<Result<io::CredentialsPtr>>(
       [&](auto done) { signer.credentials->Get("", {}, std::move(done)); });

@@ -68,7 +68,7 @@ class RemoteTest : public testing::Test {
                        {"s3.request-timeout", "3600"},
                        {"s3.hedge.enabled", "false"},
                        {"s3.retry.min-wait-ms", "0"}});
-    const S3Config config = Ok(ParseS3Config(properties, {}));
+    const S3Config config = Ok(ParseS3Config(Settings(properties, {})));
     store_ = MakeS3Store(
         config,
         provider_ ? provider_ : FixedCredentials(config.credentials.value_or(Credentials{})));

@@ -13,7 +13,9 @@ using testing::HasSubstr;
 using testing::Not;
 
 // Both maps may be the same one, as their keys never meet.
-Result<S3Config> Parse(const Properties& settings) { return ParseS3Config(settings, settings); }
+Result<S3Config> Parse(const Properties& settings) {
+  return ParseS3Config(Settings(settings, settings));
+}
 
 TEST(S3Config, AddressesABucket) {
   struct Case {
@@ -142,7 +144,7 @@ TEST(AzureAccount, GetsItsOwnEndpointAndCredentialsOnly) {
            {"a.core.windows.net.example", {{"adls.token", "t"}}, "is not one of Azure's hosts"},
            {"", {}, "names no account"},
        }) {
-    const Result<AzureAccount> account = FindAzureAccount({settings, settings}, at);
+    const Result<AzureAccount> account = FindAzureAccount(Settings(settings, settings), at);
     std::string text = account.ok() ? account->endpoint + " " : account.status().message();
     if (account.ok()) {
       const Credentials given = account->credentials.value_or(Credentials{.source = "none"});
