@@ -40,6 +40,9 @@ class Catalog {
 using CatalogPtr = std::unique_ptr<Catalog>;
 using ResourcesPtr = std::shared_ptr<runtime::Resources>;
 
+inline constexpr std::string_view kHowToList =
+    "`calve tables` lists the tables, as calve.tables() and ListTables() do";
+
 Result<CatalogPtr> OpenRestCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
 Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
 

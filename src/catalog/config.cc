@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "io/remote/settings.h"
 #include "io/uri.h"
 
 namespace calve::catalog {
@@ -19,7 +18,7 @@ namespace {
 constexpr size_t kLongestKey = 1024;
 constexpr int kMostNodes = 100'000;
 
-struct Settings {
+struct Configured {
   std::string default_name;
   std::map<std::string, Properties> by_catalog;
 };
@@ -39,7 +38,7 @@ Status Flatten(const YAML::Node& map, const std::string& prefix, int& nodes, Pro
   return Status::OK();
 }
 
-Status ReadDocument(const YAML::Node& root, Settings& settings) {
+Status ReadDocument(const YAML::Node& root, Configured& settings) {
   if (!root.IsMap()) return Status::Invalid("expected a map with the key 'catalog'");
   int nodes = 0;
   for (const auto& member : root) {
@@ -60,7 +59,7 @@ Status ReadDocument(const YAML::Node& root, Settings& settings) {
 }
 
 // The first file that holds anything counts, alone.
-Status ReadFile(Settings& settings) {
+Status ReadFile(Configured& settings) {
   const char* const working_folder = ".";
   for (const char* folder : std::initializer_list<const char*>{
            std::getenv("PYICEBERG_HOME"), std::getenv("HOME"), working_folder}) {
@@ -89,7 +88,7 @@ std::string KeyOf(std::string_view spelled) {
   return key;
 }
 
-void ReadVariables(Settings& settings) {
+void ReadVariables(Configured& settings) {
   constexpr std::string_view kCatalog = "pyiceberg_catalog__";
   for (const auto& [spelled, value] : io::ProcessVariables()) {
     const std::string name = AsciiLower(spelled);
@@ -104,37 +103,20 @@ void ReadVariables(Settings& settings) {
 
 }  // namespace
 
-bool CatalogConfig::names_a_catalog() const {
-  return !Lookup(properties, {"type", "uri", "catalog-impl", "py-catalog-impl"}).empty();
-}
-
-Result<CatalogConfig> LoadConfig(std::string_view name, const Properties& given) {
-  Settings file;
+Result<CatalogConfig> LoadConfig(std::string_view name, Properties given) {
+  Configured file;
   ARROW_RETURN_NOT_OK(ReadFile(file));
-  Settings variables;
+  Configured variables;
   ReadVariables(variables);
 
-  CatalogConfig config{std::string(name)};
-  if (config.name.empty()) config.name = variables.default_name;
-  if (config.name.empty()) config.name = file.default_name;
-  if (config.name.empty()) config.name = "default";
-  const std::string lower = AsciiLower(config.name);
-  config.properties =
-      Merged(Merged(std::move(file.by_catalog[lower]), variables.by_catalog[KeyOf(lower)]), given);
-  return config;
-}
-
-Properties Merged(Properties base, const Properties& over) {
-  for (const auto& [key, value] : over) base.insert_or_assign(key, value);
-  return base;
-}
-
-std::string Lookup(const Properties& properties, std::initializer_list<std::string_view> keys) {
-  for (const std::string_view key : keys) {
-    const auto found = properties.find(key);
-    if (found != properties.end() && !found->second.empty()) return found->second;
-  }
-  return "";
+  std::string chosen(name);
+  if (chosen.empty()) chosen = variables.default_name;
+  if (chosen.empty()) chosen = file.default_name;
+  if (chosen.empty()) chosen = "default";
+  // A merge leaves a key that is there as it is.
+  given.merge(variables.by_catalog[KeyOf(AsciiLower(chosen))]);
+  given.merge(file.by_catalog[AsciiLower(chosen)]);
+  return CatalogConfig{std::move(chosen), io::Settings(std::move(given))};
 }
 
 }  // namespace calve::catalog

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "catalog/catalog.h"
 #include "catalog/service.h"
-#include "io/s3/config.h"
+#include "io/s3/identity.h"
 
 namespace calve::catalog {
 namespace {
@@ -27,7 +27,8 @@ Status CheckOneLevel(const Namespace& levels) {
 
 class GlueCatalog final : public Catalog {
  public:
-  GlueCatalog(std::unique_ptr<Service> service, AwsSigner signer, std::string url, std::string id)
+  GlueCatalog(std::shared_ptr<io::Service> service, AwsSigner signer, std::string url,
+              std::string id)
       : service_(std::move(service)),
         signer_(std::move(signer)),
         url_(std::move(url)),
@@ -88,44 +89,38 @@ class GlueCatalog final : public Catalog {
     body.BeginObject();
     if (!id_.empty()) body.Key("CatalogId").String(id_);
     for (const auto& [key, value] : members) body.Key(key).String(value);
-    const io::HttpRequest request{.method = "POST",
-                                  .url = url_ + "/",
-                                  .headers = {{"Content-Type", "application/x-amz-json-1.1"},
-                                              {"X-Amz-Target", "AWSGlue." + action}},
-                                  .body = body.EndObject().Finish()};
-    ARROW_ASSIGN_OR_RAISE(const io::HttpResponse response, service_->Send(request, signer_));
+    io::HttpRequest request{.method = "POST",
+                            .url = url_ + "/",
+                            .headers = {{"Content-Type", "application/x-amz-json-1.1"},
+                                        {"X-Amz-Target", "AWSGlue." + action}},
+                            .body = body.EndObject().Finish()};
+    ARROW_RETURN_NOT_OK(signer_.Sign(request));
+    const io::HttpResponse response = service_->Send(request);
     Result<JsonDocument> reply = service_->Parse(request, response);
-    if (response.successful()) return reply;
+    if (response.successful() || response.status == 0) return reply;
     return WithRemedy(reply.status(),
                       fmt::format("check the name, glue.region (now {}), glue.id, and that the "
                                   "credentials may call glue:{}",
                                   signer_.region, action));
   }
 
-  const std::unique_ptr<Service> service_;
+  const std::shared_ptr<io::Service> service_;
   const AwsSigner signer_;
   const std::string url_;
   const std::string id_;
 };
 
-std::string Endpoint(const Properties& properties, const std::string& region) {
-  const std::string given =
-      io::Settings(properties, io::ProcessVariables())
-          .Text({"glue.endpoint", "AWS_ENDPOINT_URL_GLUE", "AWS_ENDPOINT_URL"});
-  return given.empty() ? io::AwsEndpoint("glue", region) : given;
-}
-
 }  // namespace
 
 Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogConfig& config) {
-  const Properties& properties = config.properties;
-  ARROW_ASSIGN_OR_RAISE(auto service, Service::Make(properties));
-  ARROW_ASSIGN_OR_RAISE(AwsSigner signer,
-                        FindAwsSigner(*resources, io::Settings(properties), "glue.", "glue", ""));
-  ARROW_ASSIGN_OR_RAISE(std::string url,
-                        CheckUrl("glue.endpoint", Endpoint(properties, signer.region)));
+  const io::Settings& settings = config.settings;
+  ARROW_ASSIGN_OR_RAISE(auto service, MakeService(settings));
+  ARROW_ASSIGN_OR_RAISE(AwsSigner signer, FindAwsSigner(*resources, settings, "glue", "glue", ""));
+  const auto given = settings.Find({"glue.endpoint", "AWS_ENDPOINT_URL_GLUE", "AWS_ENDPOINT_URL"});
+  ARROW_ASSIGN_OR_RAISE(std::string url, io::ParseEndpoint(given));
+  if (url.empty()) url = io::AwsEndpoint("glue", signer.region);
   return std::make_unique<GlueCatalog>(std::move(service), std::move(signer), std::move(url),
-                                       Lookup(properties, {"glue.id"}));
+                                       settings.Text({"glue.id"}));
 }
 
 }  // namespace calve::catalog

@@ -1,8 +1,8 @@
 #include "catalog/metadata_name.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/text.h"
 #include "io/uri.h"
 
 namespace calve::catalog {
@@ -21,16 +21,12 @@ bool IsUuid(std::string_view stem) {
 MetadataName ParseStem(std::string_view stem) {
   MetadataName name{std::string(stem)};
   const bool lettered = stem.starts_with('v');
-  const char* const end = stem.data() + stem.size();
-  uint64_t version = 0;
-  const auto [rest, error] = std::from_chars(stem.data() + (lettered ? 1 : 0), end, version);
-  if (error != std::errc() || version > kHighestVersion || (rest != end && *rest != '-') ||
-      IsUuid(stem)) {
-    return name;
-  }
-  name.version = static_cast<int64_t>(version);
-  name.style =
-      lettered && rest == end ? MetadataName::Style::kFileSystem : MetadataName::Style::kCatalog;
+  const size_t dash = stem.find('-');
+  const auto version = ParseNumber<uint64_t>(stem.substr(0, dash).substr(lettered ? 1 : 0));
+  if (!version || *version > kHighestVersion || IsUuid(stem)) return name;
+  name.version = static_cast<int64_t>(*version);
+  name.style = lettered && dash == stem.npos ? MetadataName::Style::kFileSystem
+                                             : MetadataName::Style::kCatalog;
   return name;
 }
 

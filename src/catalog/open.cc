@@ -22,18 +22,17 @@
 namespace calve::catalog {
 namespace {
 
-enum class Kind : uint8_t { kRest, kGlue, kSql };
-
 std::string HowToConfigure(const CatalogConfig& config) {
   return fmt::format(
       "the catalog '{}' is not configured; give it a uri or a type in .pyiceberg.yaml, in "
-      "PYICEBERG_CATALOG__* variables or with --set, or choose another with --catalog",
+      "PYICEBERG_CATALOG__* variables or in the properties, or choose another with the catalog "
+      "option",
       config.name);
 }
 
 // A type, or the name of a class without its package and its "Catalog".
-std::string TypeOf(const Properties& properties) {
-  std::string type = AsciiLower(Lookup(properties, {"type", "catalog-impl", "py-catalog-impl"}));
+std::string TypeOf(const io::Settings& settings) {
+  std::string type = AsciiLower(settings.Text({"type", "catalog-impl", "py-catalog-impl"}));
   type.erase(0, type.rfind('.') + 1);
   if (type.ends_with("catalog")) type.erase(type.rfind("catalog"));
   if (!type.empty()) return type;
@@ -45,19 +44,24 @@ std::string TypeOf(const Properties& properties) {
        {"jdbc:", "sql"},
        {"postgresql", "sql"},
        {"mysql", "sql"}}};
-  const std::string uri = Lookup(properties, {"uri"});
+  const std::string uri = settings.Text({"uri"});
   for (const auto& [scheme, implied] : kBySchemes) {
     if (uri.starts_with(scheme)) return std::string(implied);
   }
   return "";
 }
 
-Result<Kind> KindOf(const CatalogConfig& config) {
+Result<CatalogPtr> Connect(const ResourcesPtr& resources, const CatalogConfig& config) {
   if (!config.names_a_catalog()) return Status::Invalid(HowToConfigure(config));
-  const std::string type = TypeOf(config.properties);
-  if (type == "rest") return Kind::kRest;
-  if (type == "glue") return Kind::kGlue;
-  if (type == "sql" || type == "jdbc") return Kind::kSql;
+  const std::string type = TypeOf(config.settings);
+  if (type == "rest") return OpenRestCatalog(resources, config);
+  if (type == "glue") return OpenGlueCatalog(resources, config);
+  if (type == "sql" || type == "jdbc") {
+    ARROW_ASSIGN_OR_RAISE(const auto open, CALVE_MODULE_FUNCTION("sqlite", calve_open_sql_catalog));
+    Result<CatalogPtr> catalog;
+    open(config, catalog);
+    return catalog;
+  }
   // The uri is not quoted, as it may hold a password.
   if (type.empty()) {
     return Status::Invalid("the uri of the catalog '", config.name,
@@ -70,22 +74,12 @@ Result<Kind> KindOf(const CatalogConfig& config) {
       "file instead");
 }
 
-Result<CatalogPtr> Connect(const ResourcesPtr& resources, const CatalogConfig& config) {
-  ARROW_ASSIGN_OR_RAISE(const Kind kind, KindOf(config));
-  if (kind == Kind::kRest) return OpenRestCatalog(resources, config);
-  if (kind == Kind::kGlue) return OpenGlueCatalog(resources, config);
-  ARROW_ASSIGN_OR_RAISE(const auto open, CALVE_MODULE_FUNCTION("sqlite", calve_open_sql_catalog));
-  Result<CatalogPtr> catalog;
-  open(config, catalog);
-  return catalog;
-}
-
 // With its store and its metadata.
 Result<CatalogEntry> LoadEntry(const ResourcesPtr& resources, const CatalogConfig& config,
                                const TableName& name, const std::vector<Relocation>& relocations) {
   ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, Connect(resources, config));
   ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, catalog->Load(name));
-  if (!entry.store) entry.store = io::OpenStore(resources, config.properties);
+  if (!entry.store) entry.store = io::OpenStore(resources, config.settings, nullptr);
   if (entry.metadata) return entry;
   entry.metadata_location = io::Relocated(relocations, entry.metadata_location);
   ARROW_ASSIGN_OR_RAISE(MetadataFile file, ReadMetadataFile(*entry.store, entry.metadata_location));
@@ -107,9 +101,10 @@ Result<OpenedTable> OpenByPath(const ResourcesPtr& resources, const std::string&
                                const StorageOptions& options) {
   OpenedTable opened{.properties = options.properties};
   if (!options.catalog.empty()) {
-    ARROW_ASSIGN_OR_RAISE(CatalogConfig config, LoadConfig(options.catalog, options.properties));
-    if (config.properties.empty()) return Status::Invalid(HowToConfigure(config));
-    opened.properties = std::move(config.properties);
+    ARROW_ASSIGN_OR_RAISE(const CatalogConfig config,
+                          LoadConfig(options.catalog, options.properties));
+    if (config.settings.properties().empty()) return Status::Invalid(HowToConfigure(config));
+    opened.properties = config.settings.properties();
   }
   opened.store = io::OpenStore(resources, opened.properties);
   ARROW_ASSIGN_OR_RAISE(opened.loaded, LoadTableByPath(opened.store, path, options));
@@ -129,7 +124,7 @@ Result<OpenedTable> OpenByName(const ResourcesPtr& resources, const std::string&
   ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, LoadEntry(resources, config, name, relocations));
   return OpenedTable{
       {std::move(entry.metadata_location), std::move(entry.metadata), std::move(relocations)},
-      config.properties,
+      config.settings.properties(),
       std::move(entry.store),
       {config.name, name.ToString()},
       std::move(entry.planner)};
@@ -154,12 +149,12 @@ Result<std::shared_ptr<io::Store>> OpenWorkerStore(const ResourcesPtr& resources
   const std::string& name = options.catalog.empty() ? origin.catalog : options.catalog;
   if (name.empty()) return io::OpenStore(resources, options.properties);
   ARROW_ASSIGN_OR_RAISE(const CatalogConfig config, LoadConfig(name, options.properties));
-  if (config.properties.empty() && !options.catalog.empty()) {
+  if (config.settings.properties().empty() && !options.catalog.empty()) {
     return Status::Invalid(HowToConfigure(config));
   }
   // Only a REST catalog has more to say than its configuration does.
-  if (origin.table.empty() || TypeOf(config.properties) != "rest") {
-    return io::OpenStore(resources, config.properties);
+  if (origin.table.empty() || TypeOf(config.settings) != "rest") {
+    return io::OpenStore(resources, config.settings, nullptr);
   }
   ARROW_ASSIGN_OR_RAISE(const TableName table, ParseTableName(origin.table));
   ARROW_ASSIGN_OR_RAISE(auto relocations, WithAbsoluteTargets(options.relocations));

@@ -1,69 +1,43 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
-#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 
-#include "base/json.h"
-#include "calve/options.h"
-#include "io/credentials.h"
-#include "io/http/client.h"
-#include "io/http/retry.h"
+#include "io/remote/service.h"
 #include "io/remote/settings.h"
 
+// What the catalogs that speak HTTP share.
 namespace calve::catalog {
 
-/// Who signs requests to an AWS service, and for which.
+/// Takes time-outs, retries, certificates and secrets from `settings`.
+Result<std::shared_ptr<io::Service>> MakeService(const io::Settings& settings);
+
+/// For a provider of the credentials by which a catalog is called. What a catalog vends is renewed
+/// on the runtime's blocking threads, and a few such renewals at once would leave none to fetch
+/// these.
+runtime::Resources WithOwnThreads(runtime::Resources resources);
+
+/// Blocks.
+Result<io::CredentialsPtr> Await(io::CredentialProvider& provider, const std::stop_token& stop);
+
+/// Signs requests to an AWS service. Thread-safe.
 struct AwsSigner {
   std::string service;
   std::string region;
   std::shared_ptr<io::CredentialProvider> credentials;
   /// Whether it is the catalog that asks for signatures, and not the user.
   bool unvouched = false;
+
+  /// Blocks while keys are fetched.
+  Status Sign(io::HttpRequest& request) const;
 };
 
-/// Takes keys from the properties under `prefix`, such as "glue.", else from those under "client.",
-/// else from where the AWS tools would. An empty `region` is looked for in the same places.
+/// See `io::ParseAwsIdentity`.
 Result<AwsSigner> FindAwsSigner(const runtime::Resources& resources, const io::Settings& settings,
-                                std::string_view prefix, std::string service,
+                                const std::string& prefix, std::string service,
                                 const std::string& region);
-
-/// `url` without trailing slashes, unless it is unfit for requests or for errors. `key` names it.
-Result<std::string> CheckUrl(std::string_view key, std::string url);
-
-/// An HTTP service that speaks JSON. It keeps the secrets that it knows out of errors. Thread-safe.
-class Service {
- public:
-  /// Takes time-outs, retries, certificates and secrets from `properties`.
-  static Result<std::unique_ptr<Service>> Make(const Properties& properties);
-  Service(io::HttpOptions options, const io::RetryPolicy& retry)
-      : retry_(retry), http_(std::move(options)) {}
-
-  /// Blocks, and retries what is transient unless `once`. Fails only where no whole reply came.
-  Result<io::HttpResponse> Send(io::HttpRequest request, const std::optional<AwsSigner>& signer,
-                                bool once = false);
-
-  /// The JSON object of a 2xx reply. Any other gives a failure with the URL, the status and the
-  /// server's words, which `io::IsNotFound` and `io::IsAccessDenied` recognise.
-  Result<JsonDocument> Parse(const io::HttpRequest& request,
-                             const io::HttpResponse& response) const;
-
-  void AddSecret(const std::string& secret);
-  void AddSecrets(const Properties& properties);
-  /// A server's words, fit for one line of an error.
-  std::string Quotable(std::string text) const;
-
- private:
-  Status Sign(const AwsSigner& signer, io::HttpRequest& request);
-
-  const io::RetryPolicy retry_;
-  io::HttpClient http_;
-  mutable std::mutex mutex_;
-  std::set<std::string> secrets_;
-};
 
 /// The same failure, with "; `remedy`" after its message.
 Status WithRemedy(const Status& status, std::string_view remedy);

@@ -1,20 +1,19 @@
 #include "io/open_store.h"
 
+#include <future>
 #include <map>
 #include <utility>
 
-#include "io/azure/azure_store.h"
-#include "io/gcs/gcs_store.h"
 #include "io/local_store.h"
-#include "io/s3/identity.h"
-#include "io/s3/s3_store.h"
+#include "io/remote/stores.h"
 #include "io/uri.h"
 
 namespace calve::io {
 namespace {
 
 using StoreResult = Result<std::shared_ptr<Store>>;
-using StoresByScheme = std::map<std::string, StoreResult>;
+// Each is opened at its first use, since its settings may lie in files that take a library to read.
+using StoresByScheme = std::map<std::string, std::shared_future<StoreResult>>;
 
 class SchemeRouter final : public Store {
  public:
@@ -47,30 +46,31 @@ class SchemeRouter final : public Store {
       return Status::NotImplemented(
           uri, ": the scheme '", scheme,
           "' is not supported, only local files, s3://, gs:// and abfss://; if the files are "
-          "copied or mounted there, say where with --relocate OLD=NEW");
+          "copied or mounted there, say where with a relocation");
     }
-    return found->second.ok() ? found->second : Within(uri, found->second.status());
+    const StoreResult& store = found->second.get();
+    return store.ok() ? store : Within(uri, store.status());
   }
 
   const StoresByScheme stores_;
 };
 
-StoreResult OpenS3(const runtime::Resources& resources, const Settings& settings,
-                   std::shared_ptr<CredentialProvider> vended) {
-  ARROW_ASSIGN_OR_RAISE(const S3Config config, ParseS3Config(settings));
-  return MakeS3Store(config, FirstOf(std::move(vended), AwsCredentials(resources, config)));
-}
-
 }  // namespace
 
 std::shared_ptr<Store> OpenStore(const std::shared_ptr<runtime::Resources>& resources,
                                  const Settings& settings,
-                                 std::shared_ptr<CredentialProvider> credentials) {
-  StoresByScheme stores;
-  stores.emplace("file", MakeLocalStore(resources->blocking));
-  stores.emplace("s3", OpenS3(*resources, settings, credentials));
-  stores.emplace("gs", OpenGcsStore(*resources, settings, credentials));
-  const StoreResult azure = OpenAzureStore(*resources, settings, std::move(credentials));
+                                 const std::shared_ptr<CredentialProvider>& credentials) {
+  const auto lazily = [&](auto open) {
+    const auto job = [=] {
+      return Guarded([&] { return open(*resources, settings, credentials); });
+    };
+    return std::async(std::launch::deferred, job).share();
+  };
+  StoresByScheme stores = {{"s3", lazily(OpenS3Store)}, {"gs", lazily(OpenGcsStore)}};
+  stores.emplace("file", lazily([](const runtime::Resources& own, const auto&...) {
+                   return StoreResult(MakeLocalStore(own.blocking));
+                 }));
+  const auto azure = lazily(OpenAzureStore);
   for (const char* scheme : {"abfs", "abfss", "wasb", "wasbs"}) stores.emplace(scheme, azure);
   return std::make_shared<SchemeRouter>(std::move(stores));
 }

@@ -15,7 +15,7 @@ namespace calve::io {
 /// first for every remote object, before properties, variables and the clouds' own chains.
 std::shared_ptr<Store> OpenStore(const std::shared_ptr<runtime::Resources>& resources,
                                  const Settings& settings,
-                                 std::shared_ptr<CredentialProvider> credentials);
+                                 const std::shared_ptr<CredentialProvider>& credentials);
 
 inline std::shared_ptr<Store> OpenStore(const std::shared_ptr<runtime::Resources>& resources,
                                         const Properties& properties) {

@@ -152,7 +152,7 @@ def test_what_is_no_table_is_named(calve: Calve, folder: Path) -> None:
 def test_another_scheme_is_refused_until_it_is_relocated(calve: Calve, folder: Path) -> None:
     message = calve.fails("scan", "hdfs:///t")
     assert "'hdfs'" in message
-    assert "--relocate" in message
+    assert "a relocation" in message
     assert read(calve, "hdfs:///t", f"--relocate=hdfs:///t={folder}")[0] == [1, 2]
 
 

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "calve/task.h"
-#include "catalog/config.h"
 #include "catalog/rest/listing.h"
 #include "catalog/rest/plan_json.h"
 #include "catalog/rest/session.h"
@@ -18,15 +17,15 @@ namespace {
 
 constexpr std::string_view kSecret = "a-secret-token";
 
-Status CheckSettings(Json reply, catalog::Service& service) {
-  Properties merged;
+Status CheckSettings(Json reply, io::Service& service) {
+  io::Settings merged({}, {});
   for (const std::string_view key : {"defaults", "config", "overrides"}) {
     ARROW_ASSIGN_OR_RAISE(const Properties part, catalog::PropertiesAt(reply, key));
-    merged = catalog::Merged(std::move(merged), part);
+    merged = merged.WithCatalogs({}, part);
   }
-  service.AddSecrets(merged);
-  std::ignore = catalog::Service::Make(merged);
-  std::ignore = catalog::ParseLogin(io::Settings(merged, {}), "http://127.0.0.1:1", service);
+  service.NoteSecrets({merged.properties().begin(), merged.properties().end()});
+  std::ignore = catalog::MakeService(merged);
+  std::ignore = catalog::ParseLogin(merged, "http://127.0.0.1:1");
   ARROW_ASSIGN_OR_RAISE(const catalog::Grants grants, catalog::GrantsIn(reply));
   for (const auto& [prefix, grant] : grants) {
     Require(catalog::GrantFor(grants, prefix) == &grant, "a grant is the best for its own prefix");
@@ -74,8 +73,7 @@ Status CheckPlanPage(Json reply) {
 }  // namespace
 
 Status Rest(std::string_view input) {
-  catalog::Service service({}, {});
-  service.AddSecret(std::string(kSecret));
+  io::Service service({}, {{"token", std::string(kSecret)}});
   io::HttpResponse response{.status = 400, .body = std::string(input)};
   const std::string refusal = service.Parse({}, response).status().message();
   Require(refusal.find(kSecret) == std::string::npos, "an error quotes no secret");

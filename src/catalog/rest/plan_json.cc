@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "base/json_writer.h"
-#include "catalog/config.h"
 #include "expr/expr_json.h"
 #include "expr/partition_filter.h"
 #include "expr/rewrite.h"
@@ -47,8 +46,9 @@ bool MeansTheSameToAnyServer(const expr::Term& term, const plan::PlanRequest& re
 // Java holds a filter against all the columns of an equality delete file, not only its keys, and so
 // can drop one that applies.
 bool MayHaveEqualityDeletes(const plan::PlanRequest& request) {
-  return request.table->format_version > 1 &&
-         Lookup(request.choice.snapshot->summary, {"total-equality-deletes"}) != "0";
+  const Properties& summary = request.choice.snapshot->summary;
+  const auto total = summary.find("total-equality-deletes");
+  return request.table->format_version > 1 && (total == summary.end() || total->second != "0");
 }
 
 ExprPtr FilterToSend(const plan::PlanRequest& request) {

@@ -66,8 +66,8 @@ class RestCatalog final : public Catalog {
     if (entry.metadata_location.empty())
       entry.metadata_location = "the metadata of " + name.ToString();
     ARROW_ASSIGN_OR_RAISE(Properties config, PropertiesAt(root, "config"));
-    session_->service().AddSecrets(config);
-    table.token = Lookup(config, {"token"});
+    session_->service().NoteSecrets({config.begin(), config.end()});
+    table.token = config.contains("token") ? config.at("token") : "";
     if (root.Find("remote-signing-config")) config["s3.remote-signing-enabled"] = "true";
     const io::Settings settings = session_->settings().WithCatalogs({}, config);
 
@@ -75,7 +75,7 @@ class RestCatalog final : public Catalog {
     ARROW_ASSIGN_OR_RAISE(const Grants grants, GrantsIn(root));
     store->Adopt(grants, table.Renewal(""));
     entry.store = store;
-    ARROW_ASSIGN_OR_RAISE(const bool by_server, PlansOnServer(settings.properties()));
+    ARROW_ASSIGN_OR_RAISE(const bool by_server, PlansOnServer(settings));
     if (by_server) entry.planner = ServerPlanner(std::move(table), store);
     return entry;
   }
@@ -96,11 +96,11 @@ class RestCatalog final : public Catalog {
     if (session_->Call({.path = session_->PathOf(name, "views"), .once = true}).ok()) {
       return RefuseView(name.ToString());
     }
-    return WithRemedy(failure, "`calve tables` lists the tables");
+    return WithRemedy(failure, kHowToList);
   }
 
-  Result<bool> PlansOnServer(const Properties& properties) const {
-    const std::string mode = AsciiLower(Lookup(properties, {"scan-planning-mode"}));
+  Result<bool> PlansOnServer(const io::Settings& settings) const {
+    const std::string mode = AsciiLower(settings.Text({"scan-planning-mode"}));
     if (mode.empty() || mode == "client") return false;
     if (mode != "server") {
       return Status::NotImplemented("scan-planning-mode is '", mode,
@@ -114,7 +114,7 @@ class RestCatalog final : public Catalog {
   // With no token, a catalog may give everything or a first page; some refuse an empty token.
   std::string PathOf(const ListingPage& page) const {
     const bool of_tables = page.of == ListingPage::Of::kTables;
-    const std::string size = Lookup(session_->properties(), {"rest-page-size"});
+    const std::string size = session_->settings().Text({"rest-page-size"});
     const std::string levels = session_->Escape(page.levels);
     std::string query;
     if (!size.empty()) query += "&pageSize=" + io::UrlEscape(size);
@@ -158,7 +158,7 @@ VendedStore::Renew RestTable::Renewal(const std::string& plan_id) const {
 }
 
 Result<CatalogPtr> OpenRestCatalog(const ResourcesPtr& resources, const CatalogConfig& config) {
-  ARROW_ASSIGN_OR_RAISE(auto session, RestSession::Connect(resources, config.properties));
+  ARROW_ASSIGN_OR_RAISE(auto session, RestSession::Connect(resources, config.settings));
   return std::make_unique<RestCatalog>(std::move(session));
 }
 

@@ -8,7 +8,6 @@
 #include "base/json_writer.h"
 #include "catalog/rest/plan_json.h"
 #include "catalog/rest/table.h"
-#include "io/remote/settings.h"
 #include "plan/manifest_reader.h"
 #include "runtime/cancellation.h"
 
@@ -88,8 +87,8 @@ class ServerPlan final : public task::TaskSource {
     }
     if (request_.choice.snapshot == nullptr) return PlanPage();
     double timeout = kLongestPlanning;
-    ARROW_RETURN_NOT_OK(io::Settings(table_.session->properties(), {})
-                            .Read({"rest-scan-planning.poll-timeout-ms"}, true, timeout));
+    ARROW_RETURN_NOT_OK(
+        table_.session->settings().Read({"rest-scan-planning.poll-timeout-ms"}, true, timeout));
     const runtime::Clock& clock = *execution_.resources->clock;
     const double deadline = clock.Now() + timeout;
     RestCall call{.method = "POST", .path = "/plan", .body = PlanRequestJson(request_)};

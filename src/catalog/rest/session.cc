@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "catalog/config.h"
 #include "io/store.h"
 
 namespace calve::catalog {
@@ -63,34 +62,33 @@ Result<Properties> PropertiesAt(Json json, std::string_view key) {
 }
 
 Result<std::shared_ptr<RestSession>> RestSession::Connect(
-    const std::shared_ptr<runtime::Resources>& resources, const Properties& client) {
+    const std::shared_ptr<runtime::Resources>& resources, const io::Settings& client) {
   std::shared_ptr<RestSession> session(new RestSession(resources));
-  ARROW_ASSIGN_OR_RAISE(session->service_, Service::Make(client));
-  ARROW_RETURN_NOT_OK(session->Configure(io::Settings(client)));
+  ARROW_ASSIGN_OR_RAISE(session->service_, MakeService(client));
+  ARROW_RETURN_NOT_OK(session->Configure(client));
   ARROW_RETURN_NOT_OK(session->FetchConfig());
   return session;
 }
 
 Status RestSession::Configure(io::Settings settings) {
   settings_ = std::move(settings);
-  service_->AddSecrets(properties());
-  ARROW_ASSIGN_OR_RAISE(std::string base, CheckUrl("uri", Lookup(properties(), {"uri"})));
-  if (base.find('?') != std::string::npos) return Status::Invalid("uri must have no query");
+  service_->NoteSecrets({settings_.properties().begin(), settings_.properties().end()});
+  ARROW_ASSIGN_OR_RAISE(std::string base,
+                        io::ParseEndpoint(io::Setting{"uri", settings_.Text({"uri"})}));
   ARROW_RETURN_NOT_OK(CheckStaysEncrypted("uri", base_, base));
   base_ = std::move(base);
-  ARROW_ASSIGN_OR_RAISE(Login login, ParseLogin(settings_, base_, *service_));
-  if (authorizer_) {
-    ARROW_RETURN_NOT_OK(
-        CheckStaysEncrypted("oauth2-server-uri", authorizer_->login().token_url, login.token_url));
-  }
-  if (!authorizer_ || authorizer_->login() != login) {
-    authorizer_.emplace(std::move(login), *service_, resources_->clock);
-  }
+  ARROW_ASSIGN_OR_RAISE(Login login, ParseLogin(settings_, base_));
+  // The catalog may also turn on a login that the client had turned off.
+  const std::string& before = tokens_ && login_.form.empty() ? base_ : login_.token_url;
+  ARROW_RETURN_NOT_OK(CheckStaysEncrypted("oauth2-server-uri", before, login.token_url));
+  if (!tokens_ || login != login_)
+    tokens_ = TokensOf(login, *resources_, service_, stop_.get_token());
+  login_ = std::move(login);
   return ParseSigning(*resources_, settings_, base_).Value(&signing_);
 }
 
 Status RestSession::FetchConfig() {
-  const std::string warehouse = Lookup(properties(), {"warehouse"});
+  const std::string warehouse = settings_.Text({"warehouse"});
   const Result<JsonDocument> reply =
       Call({.path = warehouse.empty() ? "config" : "config?warehouse=" + io::UrlEscape(warehouse)});
   if (io::IsNotFound(reply.status())) {
@@ -107,7 +105,7 @@ Status RestSession::FetchConfig() {
   takes_idempotency_keys_ = config.Find("idempotency-key-lifetime").has_value();
   ARROW_RETURN_NOT_OK(Configure(settings_.WithCatalogs(defaults, overrides)));
 
-  prefix_ = EscapeOnce(Lookup(properties(), {"prefix"}), "/:@!$&'()*+,;=");
+  prefix_ = EscapeOnce(settings_.Text({"prefix"}), "/:@!$&'()*+,;=");
   prefix_.erase(0, prefix_.find_first_not_of('/'));
   if (!prefix_.empty() && !prefix_.ends_with('/')) prefix_ += '/';
   return Status::OK();
@@ -119,7 +117,7 @@ bool RestSession::Offers(std::string_view method, std::string_view below_table) 
 }
 
 std::string RestSession::Escape(const Namespace& levels) const {
-  const std::string advertised = Lookup(properties(), {"namespace-separator"});
+  const std::string advertised = settings_.Text({"namespace-separator"});
   const std::string separator = advertised.empty() ? "%1F" : EscapeOnce(advertised, "");
   std::string text;
   for (const std::string& level : levels) {
@@ -136,7 +134,7 @@ io::HttpRequest RestSession::RequestFor(const RestCall& call) const {
   constexpr std::string_view kHeader = "header.";
   std::map<std::string, std::string> headers = {
       {"accept", "application/json"}, {"x-iceberg-access-delegation", "vended-credentials"}};
-  for (const auto& [key, value] : properties()) {
+  for (const auto& [key, value] : settings_.properties()) {
     if (key.starts_with(kHeader)) headers[AsciiLower(key.substr(kHeader.size()))] = value;
   }
   if (call.method != "GET") {
@@ -159,7 +157,7 @@ std::string RestSession::RemedyForDenial() const {
         "(rest.signing-region); check those, the keys with their session token, and their rights",
         signing_->service, signing_->region);
   }
-  return authorizer_->login() == Login{}
+  return login_ == Login{}
              ? "the request had no login; set token, credential or rest.sigv4-enabled"
              : "check that the login (token, credential, scope) is valid and has the right";
 }
@@ -169,19 +167,20 @@ Result<JsonDocument> RestSession::Call(const RestCall& call, int* status) {
   bool by_table_token = !call.token.empty();
   bool renewed = false;
   while (true) {
-    std::string header = "Bearer " + call.token;
-    if (!by_table_token) ARROW_RETURN_NOT_OK(authorizer_->Header(call.stop).Value(&header));
+    io::CredentialsPtr own;
+    if (!by_table_token) ARROW_RETURN_NOT_OK(Await(*tokens_, call.stop).Value(&own));
     io::HttpRequest request = plain;
-    if (!header.empty()) {
+    if (!own || !own->token.empty()) {
       std::erase_if(request.headers, [](const auto& set) { return set.first == "authorization"; });
       // A signature takes the usual header, and a gateway passes this one on.
-      request.headers.emplace_back(signing_ ? "original-authorization" : "authorization", header);
+      request.headers.emplace_back(signing_ ? "original-authorization" : "authorization",
+                                   own ? login_.scheme + " " + own->token : "Bearer " + call.token);
     }
-    ARROW_ASSIGN_OR_RAISE(const io::HttpResponse response,
-                          service_->Send(request, signing_, call.once));
+    if (signing_) ARROW_RETURN_NOT_OK(signing_->Sign(request));
+    const io::HttpResponse response = service_->Send(request, call.once);
     if ((response.status == 401 || response.status == 419) &&
         (std::exchange(by_table_token, false) ||
-         (!std::exchange(renewed, true) && authorizer_->Expire(header)))) {
+         (!std::exchange(renewed, true) && tokens_->Expire(own)))) {
       continue;
     }
     if (status != nullptr) *status = response.status;

@@ -31,14 +31,16 @@ struct RestCall {
 class RestSession {
  public:
   static Result<std::shared_ptr<RestSession>> Connect(
-      const std::shared_ptr<runtime::Resources>& resources, const Properties& client);
+      const std::shared_ptr<runtime::Resources>& resources, const io::Settings& client);
+  RestSession(const RestSession&) = delete;
+  RestSession& operator=(const RestSession&) = delete;
+  ~RestSession() { stop_.request_stop(); }
 
   const std::shared_ptr<runtime::Resources>& resources() const { return resources_; }
   /// The catalog's defaults, under the client's properties, under the catalog's overrides.
   const io::Settings& settings() const { return settings_; }
-  const Properties& properties() const { return settings_.properties(); }
   bool signs_for_glue() const { return signing_ && signing_->service == "glue"; }
-  Service& service() { return *service_; }
+  io::Service& service() { return *service_; }
 
   /// Whether the catalog lists this endpoint, with a path below that of a table.
   bool Offers(std::string_view method, std::string_view below_table) const;
@@ -63,8 +65,10 @@ class RestSession {
   // None changes after `Connect`.
   const std::shared_ptr<runtime::Resources> resources_;
   io::Settings settings_{{}, {}};
-  std::unique_ptr<Service> service_;
-  std::optional<Authorizer> authorizer_;
+  std::shared_ptr<io::Service> service_;
+  Login login_;
+  std::shared_ptr<io::CredentialProvider> tokens_;
+  std::stop_source stop_;
   std::optional<AwsSigner> signing_;
   std::string base_;
   /// Escaped. Empty, or with a slash at its end.

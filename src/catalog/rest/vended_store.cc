@@ -7,7 +7,6 @@
 #include <ranges>
 #include <utility>
 
-#include "catalog/config.h"
 #include "catalog/rest/session.h"
 #include "io/open_store.h"
 #include "io/uri.h"
@@ -17,7 +16,7 @@ namespace {
 
 constexpr double kNoExpiry = std::numeric_limits<double>::infinity();
 
-constexpr std::string_view kS3Key = "s3.access-key-id";
+constexpr const char* kS3Key = "s3.access-key-id";
 constexpr std::string_view kGcsKey = "gcs.oauth2.token";
 constexpr std::string_view kAzureBearerKey = "adls.token";
 // Alone, or with a dot and then an account's name or host.
@@ -89,17 +88,18 @@ double SecondsLeft(const Properties& grant) {
   return left;
 }
 
-io::Credentials CredentialsOf(const Properties& grant, std::string_view key) {
+io::Credentials CredentialsOf(const Properties& grant, const std::string& key) {
+  const io::Settings given(grant, {});
   const double left = SecondsLeft(grant);
   // Where they seem expired already, our clock may be wrong: the store is left to judge.
-  io::Credentials credentials{.token = Lookup(grant, {key == kS3Key ? "s3.session-token" : key}),
+  io::Credentials credentials{.token = given.Text({key == kS3Key ? "s3.session-token" : key}),
                               .source = "the catalog",
                               .lifetime = left > 0 ? left : kNoExpiry,
                               .bearer = key == kAzureBearerKey,
                               .vended = true};
   if (key == kS3Key) {
-    credentials.access_key_id = Lookup(grant, {kS3Key});
-    credentials.secret_access_key = Lookup(grant, {"s3.secret-access-key"});
+    credentials.access_key_id = given.Text({kS3Key});
+    credentials.secret_access_key = given.Text({"s3.secret-access-key"});
   }
   return credentials;
 }
@@ -188,7 +188,7 @@ VendedStore::VendedStore(std::shared_ptr<runtime::Resources> resources, io::Sett
     : resources_(std::move(resources)),
       settings_(std::move(settings)),
       renewals_(std::make_shared<Renewals>()) {
-  const bool has_keys = settings_.Find({std::string(kS3Key)}).has_value();
+  const bool has_keys = settings_.Find({kS3Key}).has_value();
   by_prefix_[""] =
       io::OpenStore(resources_, has_keys ? WithoutRemoteSigning(settings_) : settings_, nullptr);
 }

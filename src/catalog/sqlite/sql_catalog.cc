@@ -1,5 +1,6 @@
 #include "catalog/sqlite/sql_catalog.h"
 
+#include <arrow/util/string.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <sqlite3.h>
@@ -31,19 +32,7 @@ Result<std::string> DatabasePath(const std::string& uri) {
       "jdbc:sqlite:PATH; for PostgreSQL or MySQL, give the table's metadata file instead");
 }
 
-Namespace SplitAtDots(std::string_view joined) {
-  Namespace levels(1);
-  for (const char c : joined) {
-    if (c == '.') {
-      levels.emplace_back();
-    } else {
-      levels.back() += c;
-    }
-  }
-  return levels;
-}
-
-bool IsView(const Row& row) { return Lookup(row, {"iceberg_type"}) == "VIEW"; }
+bool IsView(Row& row) { return row["iceberg_type"] == "VIEW"; }
 
 class SqlCatalog final : public Catalog {
  public:
@@ -52,13 +41,13 @@ class SqlCatalog final : public Catalog {
 
   Result<CatalogEntry> Load(const TableName& table) override {
     ARROW_ASSIGN_OR_RAISE(
-        const std::vector<Row> rows,
+        std::vector<Row> rows,
         Query("SELECT * FROM iceberg_tables WHERE catalog_name = ?1 AND table_namespace = ?2 "
               "AND table_name = ?3",
               {name_, fmt::to_string(fmt::join(table.levels, ".")), table.name}));
     if (rows.empty()) return Missing("table " + table.ToString());
     if (IsView(rows.front())) return RefuseView(table.ToString());
-    CatalogEntry entry{Lookup(rows.front(), {"metadata_location"})};
+    CatalogEntry entry{rows.front()["metadata_location"]};
     if (!entry.metadata_location.empty()) return entry;
     return Status::Invalid(path_, ": ", table.ToString(), " has no metadata location");
   }
@@ -71,7 +60,7 @@ class SqlCatalog final : public Catalog {
                                table, column),
                    values);
     };
-    ARROW_ASSIGN_OR_RAISE(const std::vector<Row> rows, within("iceberg_tables", "table_namespace"));
+    ARROW_ASSIGN_OR_RAISE(std::vector<Row> rows, within("iceberg_tables", "table_namespace"));
     if (rows.empty()) {
       ARROW_ASSIGN_OR_RAISE(const auto known, within("iceberg_namespace_properties", "namespace"));
       if (known.empty()) {
@@ -79,10 +68,10 @@ class SqlCatalog final : public Catalog {
       }
     }
     std::vector<TableName> tables;
-    for (const Row& row : rows) {
+    for (Row& row : rows) {
       if (IsView(row)) continue;
-      tables.push_back(
-          {SplitAtDots(Lookup(row, {"table_namespace"})), Lookup(row, {"table_name"})});
+      const auto parts = arrow::internal::SplitString(row["table_namespace"], '.');
+      tables.push_back({{parts.begin(), parts.end()}, row["table_name"]});
     }
     return tables;
   }
@@ -91,16 +80,17 @@ class SqlCatalog final : public Catalog {
   // One file may hold several catalogs, and the wrong name is an easy mistake.
   Status Missing(const std::string& what) {
     ARROW_ASSIGN_OR_RAISE(
-        const std::vector<Row> rows,
+        std::vector<Row> rows,
         Query("SELECT DISTINCT catalog_name FROM iceberg_tables WHERE catalog_name != ?1",
               {name_}));
     std::vector<std::string> others;
     others.reserve(rows.size());
-    for (const Row& row : rows) others.push_back(Lookup(row, {"catalog_name"}));
+    for (Row& row : rows) others.push_back(row["catalog_name"]);
     const std::string remedy =
-        others.empty() ? "`calve tables` lists the tables"
-                       : fmt::format("--catalog chooses another of the file's catalogs: {}",
-                                     fmt::join(others, ", "));
+        others.empty()
+            ? std::string(kHowToList)
+            : fmt::format("the catalog option chooses another of the file's catalogs: {}",
+                          fmt::join(others, ", "));
     return io::NotFound(
         fmt::format("{}: the catalog '{}' has no {}; {}", path_, name_, what, remedy));
   }
@@ -134,7 +124,7 @@ class SqlCatalog final : public Catalog {
 };
 
 Result<CatalogPtr> OpenDatabase(const CatalogConfig& config) {
-  ARROW_ASSIGN_OR_RAISE(std::string path, DatabasePath(Lookup(config.properties, {"uri"})));
+  ARROW_ASSIGN_OR_RAISE(std::string path, DatabasePath(config.settings.Text({"uri"})));
   sqlite3* handle = nullptr;
   const int code = sqlite3_open_v2(path.c_str(), &handle, SQLITE_OPEN_READONLY, nullptr);
   Database database(handle, sqlite3_close);

@@ -29,8 +29,7 @@ struct ConnectionString {
     }
     for (const std::string_view field : arrow::internal::SplitString(text, ';')) {
       if (const size_t equals = field.find('='); equals != field.npos) {
-        const std::string name = arrow::internal::TrimString(std::string(field.substr(0, equals)));
-        fields[arrow::internal::AsciiToLower(name)] = field.substr(equals + 1);
+        fields[AsciiLower(TrimBlanks(field.substr(0, equals)))] = field.substr(equals + 1);
       }
     }
   }

@@ -1,5 +1,3 @@
-#include "io/azure/azure_store.h"
-
 #include <arrow/util/base64.h>
 #include <arrow/util/uri.h>
 #include <fmt/format.h>
@@ -12,7 +10,7 @@
 #include "io/azure/entra.h"
 #include "io/remote/crypto.h"
 #include "io/remote/protocol.h"
-#include "io/remote/tokens.h"
+#include "io/remote/stores.h"
 
 namespace calve::io {
 namespace {
@@ -37,7 +35,7 @@ Result<HttpRequest> Get(const Place& place, const std::string& path, const Form&
   HttpRequest request{.url = place.endpoint + "/" + UrlEscape(path, "/"),
                       .headers = {{"x-ms-version", kApiVersion}}};
   if (!range.empty()) request.headers.emplace_back("Range", range);
-  std::string parameters = EncodeForm(query);
+  std::string parameters = EncodeQuery(query);
   if (!credentials.secret_access_key.empty()) {
     const std::string date = HttpDate();
     // The empty lines are for headers that are never sent.

@@ -1,6 +1,6 @@
 #include "io/azure/entra.h"
 
-#include "io/remote/tokens.h"
+#include "io/remote/service.h"
 #include "io/sdk/sdk.h"
 #include "runtime/module.h"
 
@@ -18,13 +18,13 @@ Result<Credentials> OfPrincipal(const Settings& settings, const Transport& trans
   }
   ARROW_ASSIGN_OR_RAISE(std::string url, ParseEndpoint(settings.Find({"AZURE_AUTHORITY_HOST"})));
   if (url.empty()) url = "https://login.microsoftonline.com";
-  const HttpRequest request = PostForm(url + "/" + UrlEscape(tenant) + "/oauth2/v2.0/token",
-                                       {{"grant_type", "client_credentials"},
-                                        {"client_id", client},
-                                        {"client_secret", secret.value},
-                                        {"scope", kScope}});
-  return ParseOAuthReply(AskService(transport, request), "the service principal " + client,
-                         {secret.value});
+  const Form form = {{"grant_type", "client_credentials"},
+                     {"client_id", client},
+                     {"client_secret", secret.value},
+                     {"scope", kScope}};
+  return Service(transport.Brief())
+      .FetchToken(url + "/" + UrlEscape(tenant) + "/oauth2/v2.0/token", form,
+                  "the service principal " + client);
 }
 
 Result<Credentials> OfChain(const Transport& transport) {

@@ -1,7 +1,5 @@
 #include "io/curl/transfer.h"
 
-#include <arrow/util/string.h>
-
 #include <bit>
 #include <cmath>
 #include <cstdlib>
@@ -115,9 +113,7 @@ CURLcode Transfer::ConfigureMessage(CURL* easy) {
   OptionSetter set(easy);
   set(CURLOPT_CURLU, url_.get());
   set(CURLOPT_HTTPHEADER, header_lines_.get());
-  if (request_.method == "HEAD") {
-    set(CURLOPT_NOBODY, 1L);
-  } else if (request_.method != "GET") {
+  if (request_.method != "GET") {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
     set(CURLOPT_POSTFIELDS, request_.body.data());
     set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
@@ -137,10 +133,8 @@ bool Transfer::TakeHeader(std::string_view line) {
     response_.headers.clear();
     response_.status = static_cast<int>(ParseCount(line.substr(line.find(' ') + 1, 3)).value_or(0));
   } else if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
-    std::string_view value = line.substr(colon + 1);
-    value = value.substr(0, value.find_last_not_of(" \t\r\n") + 1);
-    value.remove_prefix(std::min(value.find_first_not_of(" \t"), value.size()));
-    response_.headers.emplace_back(arrow::internal::AsciiToLower(line.substr(0, colon)), value);
+    response_.headers.emplace_back(AsciiLower(line.substr(0, colon)),
+                                   TrimBlanks(line.substr(colon + 1)));
   }
   return true;
 }

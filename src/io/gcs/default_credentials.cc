@@ -9,7 +9,7 @@
 
 #include "base/json.h"
 #include "io/remote/crypto.h"
-#include "io/remote/tokens.h"
+#include "io/remote/service.h"
 #include "io/store.h"
 
 namespace calve::io {
@@ -29,13 +29,20 @@ std::string Base64Url(std::string_view bytes) {
   return text.erase(text.find_last_not_of('=') + 1);
 }
 
+// From now until a time like 2026-01-31T12:00:00Z; zero where the text is no such time.
+double SecondsUntil(const std::string& time) {
+  std::tm parts{};
+  if (!strptime(time.c_str(), "%Y-%m-%dT%H:%M:%S", &parts)) return 0;
+  return std::difftime(timegm(&parts), std::time(nullptr));
+}
+
 // Trades what a credentials file holds for a token. Blocks.
 class Exchange {
  public:
   Exchange(const Transport& transport, std::string path)
-      : transport_(transport), source_(std::move(path)) {}
+      : service_(transport.Brief()), source_(std::move(path)) {}
 
-  Result<Credentials> Run(const Json& file, const char* scope) const {
+  Result<Credentials> Run(const Json& file, const char* scope) {
     std::string type;
     std::string impersonation;
     ARROW_RETURN_NOT_OK(file.Read("type", type));
@@ -48,7 +55,7 @@ class Exchange {
   }
 
  private:
-  Result<Credentials> OfType(const std::string& type, const Json& file, const char* scope) const {
+  Result<Credentials> OfType(const std::string& type, const Json& file, const char* scope) {
     if (type == "external_account") return OfExternalAccount(file, scope);
     std::string url = "https://oauth2.googleapis.com/token";
     ARROW_RETURN_NOT_OK(file.ReadOptional("token_uri", url));
@@ -58,11 +65,11 @@ class Exchange {
     for (const char* key : {"client_id", "client_secret", "refresh_token"}) {
       ARROW_RETURN_NOT_OK(file.Read(key, form.emplace_back(key, "").second));
     }
-    return Post(url, form, {form[2].second, form[3].second});
+    return service_.FetchToken(url, form, source_);
   }
 
   Result<Credentials> OfServiceAccount(const Json& file, const std::string& url,
-                                       const char* scope) const {
+                                       const char* scope) {
     std::string key;
     ARROW_RETURN_NOT_OK(file.Read("private_key", key));
     ARROW_ASSIGN_OR_RAISE(const Json email, file.Get("client_email"));
@@ -75,13 +82,12 @@ class Exchange {
                               now + kAssertionLifetime));
     ARROW_ASSIGN_OR_RAISE(const std::string signature, SignRs256(key, assertion));
     assertion += "." + Base64Url(signature);
-    return Post(
-        url,
-        {{"grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"}, {"assertion", assertion}},
-        {assertion});
+    const Form form = {{"grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"},
+                       {"assertion", assertion}};
+    return service_.FetchToken(url, form, source_);
   }
 
-  Result<Credentials> OfExternalAccount(const Json& file, const char* scope) const {
+  Result<Credentials> OfExternalAccount(const Json& file, const char* scope) {
     std::string url;
     std::string path;
     ARROW_RETURN_NOT_OK(file.Read("token_url", url));
@@ -99,24 +105,19 @@ class Exchange {
     for (const char* key : {"audience", "subject_token_type"}) {
       ARROW_RETURN_NOT_OK(file.Read(key, form.emplace_back(key, "").second));
     }
-    return Post(url, form, {proof});
+    return service_.FetchToken(url, form, source_);
   }
 
   Result<Credentials> Impersonate(const Json& file, const std::string& url, const Credentials& base,
-                                  const char* scope) const {
+                                  const char* scope) {
     const std::optional<Json> delegates = file.Find("delegates");
-    const HttpResponse response =
-        AskService(transport_, {.method = "POST",
-                                .url = url,
-                                .headers = {{"Authorization", "Bearer " + base.token},
-                                            {"Content-Type", "application/json"}},
-                                .body = fmt::format(R"({{"scope":["{}"],"delegates":{}}})", scope,
-                                                    delegates ? delegates->ToString() : "[]")});
-    if (response.outcome != HttpResponse::Outcome::kComplete || !response.successful()) {
-      return Status::IOError("cannot impersonate the service account: ",
-                             DescribeFailure(response, "", response.body, {base.token}));
-    }
-    ARROW_ASSIGN_OR_RAISE(const auto reply, JsonDocument::Parse(response.body));
+    const HttpRequest request{.method = "POST",
+                              .url = url,
+                              .headers = {{"Authorization", "Bearer " + base.token},
+                                          {"Content-Type", "application/json"}},
+                              .body = fmt::format(R"({{"scope":["{}"],"delegates":{}}})", scope,
+                                                  delegates ? delegates->ToString() : "[]")};
+    ARROW_ASSIGN_OR_RAISE(const auto reply, service_.Parse(request, service_.Send(request)));
     Credentials credentials{.source = source_};
     std::string expiry;
     ARROW_RETURN_NOT_OK(reply.root().Read("accessToken", credentials.token));
@@ -125,16 +126,11 @@ class Exchange {
     return credentials;
   }
 
-  Result<Credentials> Post(const std::string& url, const Form& form,
-                           const std::vector<std::string>& secrets) const {
-    return ParseOAuthReply(AskService(transport_, PostForm(url, form)), source_, secrets);
-  }
-
   static Status Unsupported(const std::string& what) {
     return Status::NotImplemented(what, " is not supported; give gcs.oauth2.token instead");
   }
 
-  const Transport& transport_;
+  Service service_;
   const std::string source_;
 };
 
@@ -155,13 +151,14 @@ Result<Credentials> OfMachine(const Settings& settings, Transport transport) {
   transport.http.proxy = "";
   transport.http.connect_timeout = kMetadataTimeout;
   transport.retry.retries = 1;
-  const HttpResponse response = AskService(
-      transport,
-      {.url = "http://" + host + "/computeMetadata/v1/instance/service-accounts/default/token",
-       .headers = {{"Metadata-Flavor", "Google"}}});
+  const HttpRequest request{
+      .url = "http://" + host + "/computeMetadata/v1/instance/service-accounts/default/token",
+      .headers = {{"Metadata-Flavor", "Google"}}};
+  Service service(transport);
+  const HttpResponse response = service.Send(request);
   const bool absent = response.Header("metadata-flavor") != "Google" || response.status == 404;
   if (absent) return none;
-  return ParseOAuthReply(response, "this machine's service account", {});
+  return service.ParseToken(request, response, "this machine's service account");
 }
 
 }  // namespace

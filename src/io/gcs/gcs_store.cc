@@ -1,11 +1,9 @@
-#include "io/gcs/gcs_store.h"
-
 #include <utility>
 
 #include "base/json.h"
 #include "io/gcs/default_credentials.h"
 #include "io/remote/protocol.h"
-#include "io/remote/tokens.h"
+#include "io/remote/stores.h"
 
 namespace calve::io {
 namespace {
@@ -93,7 +91,7 @@ class GcsProtocol final : public Protocol {
  private:
   HttpRequest Get(const std::string& path, Form query, const Credentials& credentials) const {
     query.emplace_back("userProject", payer_);
-    HttpRequest request{.url = endpoint_ + path + "?" + EncodeForm(query)};
+    HttpRequest request{.url = endpoint_ + path + "?" + EncodeQuery(query)};
     if (!credentials.token.empty()) {
       request.headers.emplace_back("Authorization", "Bearer " + credentials.token);
     }

@@ -2,10 +2,8 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include <algorithm>
-#include <charconv>
+#include <cstdlib>
 
 namespace calve::io {
 
@@ -29,25 +27,23 @@ std::string CaBundle(const HttpOptions& options) {
   return "";
 }
 
-std::string DescribeFailure(const HttpResponse& response, const std::string& code,
-                            const std::string& message, const std::vector<std::string>& secrets) {
-  constexpr size_t kLongestQuote = 300;
-  if (response.outcome != HttpResponse::Outcome::kComplete) return response.error;
-  std::string text = "HTTP " + std::to_string(response.status);
-  if (!code.empty()) text += " " + code;
-  if (!message.empty()) text += ": " + message;
+std::string Quotable(std::string text, const std::vector<std::string>& secrets) {
+  constexpr size_t kLongestQuote = 500;
+  // To blank out anything shorter would garble messages, and protect nothing.
+  constexpr size_t kShortestSecret = 4;
+  // Searched instead of `text`, as one secret may overlap another.
+  const std::string original = text;
   for (const std::string& secret : secrets) {
-    if (secret.empty()) continue;
+    if (secret.size() < kShortestSecret) continue;
     for (const std::string& form : {secret, UrlEscape(secret)}) {
-      for (size_t at = 0; (at = text.find(form, at)) != std::string::npos; at += form.size()) {
+      for (size_t at = 0; (at = original.find(form, at)) < kLongestQuote; ++at) {
         text.replace(at, form.size(), form.size(), '*');
       }
     }
   }
   text.resize(std::min(text.size(), kLongestQuote));
   std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
-  if (text.ends_with('.')) text.pop_back();
-  return text;
+  return text.erase(text.find_last_not_of(". ") + 1);
 }
 
 std::string UrlEscape(std::string_view text, std::string_view keep) {
@@ -66,12 +62,17 @@ std::string UrlEscape(std::string_view text, std::string_view keep) {
   return escaped;
 }
 
-std::optional<int64_t> ParseCount(std::string_view text) {
-  int64_t count = 0;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, count);
-  if (error != std::errc() || end != last || text.starts_with('-')) return std::nullopt;
-  return count;
+std::string EncodeForm(const Form& form) {
+  std::string text;
+  for (const auto& [name, value] : form) {
+    text.append(text.empty() ? "" : "&").append(name).append("=").append(UrlEscape(value));
+  }
+  return text;
+}
+
+std::string EncodeQuery(Form query) {
+  std::erase_if(query, [](const auto& field) { return field.second.empty(); });
+  return EncodeForm(query);
 }
 
 }  // namespace calve::io

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/text.h"
+
 namespace calve::io {
 
 using HttpHeaders = std::vector<std::pair<std::string, std::string>>;
@@ -98,15 +100,23 @@ struct HttpOptions {
 /// The bundle that `options` names, or else the system's, or "" to leave the choice to libcurl.
 std::string CaBundle(const HttpOptions& options);
 
-/// Why a request failed, in one short line. `code` and `message` are the server's words. As some
-/// servers echo the request, `secrets` are blanked out.
-std::string DescribeFailure(const HttpResponse& response, const std::string& code,
-                            const std::string& message, const std::vector<std::string>& secrets);
+/// A server's words, fit for one short line of an error. As some servers echo the request,
+/// `secrets` are blanked out, escaped or not.
+std::string Quotable(std::string text, const std::vector<std::string>& secrets);
 
 /// Percent-encodes all but letters, digits, `-._~` and what is in `keep`.
 std::string UrlEscape(std::string_view text, std::string_view keep = "");
 
+using Form = std::vector<std::pair<std::string, std::string>>;
+
+/// `name=value&...`, escaped.
+std::string EncodeForm(const Form& form);
+/// The same, without the fields that are empty.
+std::string EncodeQuery(Form query);
+
 /// A whole string of decimal digits, or nothing.
-std::optional<int64_t> ParseCount(std::string_view text);
+inline std::optional<int64_t> ParseCount(std::string_view text) {
+  return text.starts_with('-') ? std::nullopt : ParseNumber<int64_t>(text);
+}
 
 }  // namespace calve::io

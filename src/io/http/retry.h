@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
+#include <string>
 
 #include "io/http/message.h"
 
@@ -18,6 +20,15 @@ struct RetryPolicy {
 struct Transport {
   HttpOptions http;
   RetryPolicy retry;
+  /// For errors: the setting that names the certificates to trust.
+  std::string ca_setting;
+
+  /// For asking a token service. Those calls cannot be cancelled, so they must not go on for long.
+  Transport Brief() const {
+    Transport brief = *this;
+    brief.retry.retries = std::min(retry.retries, 4);
+    return brief;
+  }
 };
 
 /// Whether the same request might fare better next time.

@@ -129,7 +129,10 @@ void RemoteCall::Retry(const HttpResponse& response, const std::string& cause) {
 }
 
 std::string RemoteCall::Describe(const HttpResponse& response, const ServerError& error) const {
-  return DescribeFailure(response, error.code, error.message, SecretsOf(*credentials_));
+  if (response.outcome != Outcome::kComplete) return response.error;
+  return Quotable(fmt::format("HTTP {}{}{}{}{}", response.status, error.code.empty() ? "" : " ",
+                              error.code, error.message.empty() ? "" : ": ", error.message),
+                  SecretsOf(*credentials_));
 }
 
 Status RemoteCall::Refusal(const HttpResponse& response, const ServerError& error) const {

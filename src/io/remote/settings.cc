@@ -1,17 +1,14 @@
 #include "io/remote/settings.h"
 
-#include <arrow/util/string.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <cerrno>
-#include <charconv>
+#include <fstream>
 #include <system_error>
 
-#include "io/descriptor.h"
+#include "base/text.h"
 #include "io/store.h"
 
 namespace calve::io {
@@ -22,10 +19,8 @@ Status ReadSetting(const std::optional<Setting>& setting, bool zero_allowed, Num
   constexpr int kLargest = 1'000'000'000;
   if (!setting) return Status::OK();
   const std::string& text = setting->value;
-  const char* const last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, number);
-  const bool in_range = (number > 0 || (zero_allowed && number == 0)) && number <= kLargest;
-  if (error != std::errc() || end != last || !in_range) {
+  number = ParseNumber<Number>(text).value_or(-1);
+  if (!((number > 0 || (zero_allowed && number == 0)) && number <= kLargest)) {
     return Status::Invalid(setting->key, " is '", text, "', but must be a ",
                            std::is_integral_v<Number> ? "whole " : "", "number ",
                            zero_allowed ? "from" : "above", " 0, up to ", kLargest);
@@ -107,7 +102,7 @@ std::string Settings::Text(const Keys& keys) const { return Find(keys).value_or(
 Result<std::optional<bool>> Settings::Flag(const Keys& keys) const {
   const std::optional<Setting> setting = Find(keys);
   if (!setting) return std::nullopt;
-  const std::string value = arrow::internal::AsciiToLower(setting->value);
+  const std::string value = AsciiLower(setting->value);
   if (value == "true" || value == "1") return true;
   if (value == "false" || value == "0") return false;
   return Status::Invalid(setting->key, " is '", value, "', but must be true or false");
@@ -129,8 +124,9 @@ Result<std::string> ParseEndpoint(const std::optional<Setting>& setting) {
   // The value is not quoted, as it may hold a password.
   if (!(endpoint.starts_with("http://") || endpoint.starts_with("https://")) ||
       endpoint.find_first_of("@?# \t\r\n") != std::string::npos) {
-    return Status::Invalid(setting->key,
-                           " must be like https://HOST or http://HOST:PORT, with no user or query");
+    return Status::Invalid(
+        setting->key,
+        " must be like https://HOST or http://HOST:PORT, with no user or password, and no query");
   }
   return endpoint;
 }
@@ -142,7 +138,8 @@ Result<Transport> ParseTransport(const Settings& settings, const std::string& pr
   transport.http.hedging = hedging.value_or(true);
 
   const Settings own = settings.Own();
-  transport.http.ca_bundle = own.Text({prefix + ".ca-bundle"});
+  transport.ca_setting = prefix + ".ca-bundle";
+  transport.http.ca_bundle = own.Text({transport.ca_setting});
   ARROW_ASSIGN_OR_RAISE(const auto by_variables,
                         own.Flag({"http-client.proxy-use-environment-variable-values"}));
   if (!by_variables.value_or(true)) transport.http.proxy = "";
@@ -163,25 +160,13 @@ bool IsPlainName(std::string_view text) {
 
 Result<std::string> ReadSmallFile(const std::string& path) {
   constexpr size_t kLargest = size_t{16} << 20;
-  constexpr const char* kSpace = " \t\r\n";
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file.valid() && (errno == ENOENT || errno == ENOTDIR)) {
-    return NotFound(path + ": no such file");
-  }
+  std::ifstream file(path, std::ios::binary);
+  if (!file && (errno == ENOENT || errno == ENOTDIR)) return NotFound(path + ": no such file");
   std::string text;
-  std::array<char, 4096> piece{};
-  while (text.size() <= kLargest) {
-    const ssize_t count = file.valid() ? read(file.get(), piece.data(), piece.size()) : -1;
-    if (count == 0) {
-      return text.erase(text.find_last_not_of(kSpace) + 1).erase(0, text.find_first_not_of(kSpace));
-    }
-    if (count > 0) {
-      text.append(piece.data(), count);
-    } else if (!file.valid() || errno != EINTR) {
-      return Status::IOError(path, ": ", std::generic_category().message(errno));
-    }
-  }
-  return Status::Invalid(path, ": too large to be a file of settings");
+  for (char c = 0; text.size() <= kLargest && file.get(c);) text += c;
+  if (file.eof()) return std::string(TrimBlanks(text));
+  if (file) return Status::Invalid(path, ": too large to be a file of settings");
+  return Status::IOError(path, ": ", std::generic_category().message(errno));
 }
 
 }  // namespace calve::io

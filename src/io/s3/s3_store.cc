@@ -1,5 +1,3 @@
-#include "io/s3/s3_store.h"
-
 #include <arrow/util/uri.h>
 
 #include <algorithm>
@@ -9,7 +7,8 @@
 #include <utility>
 
 #include "io/remote/protocol.h"
-#include "io/remote/tokens.h"
+#include "io/remote/stores.h"
+#include "io/s3/config.h"
 
 namespace calve::io {
 namespace {
@@ -50,11 +49,11 @@ class S3Protocol final : public Protocol {
   Result<HttpRequest> ListFolder(const Place& place, const std::string& page_token,
                                  const Credentials& credentials) override {
     HttpRequest request{.url = place.endpoint + "?" +
-                               EncodeForm({{"continuation-token", page_token},
-                                           {"delimiter", "/"},
-                                           {"encoding-type", "url"},
-                                           {"list-type", "2"},
-                                           {"prefix", place.key}})};
+                               EncodeQuery({{"continuation-token", page_token},
+                                            {"delimiter", "/"},
+                                            {"encoding-type", "url"},
+                                            {"list-type", "2"},
+                                            {"prefix", place.key}})};
     SignForAws(request, "s3", place.realm, credentials);
     return request;
   }
@@ -120,9 +119,12 @@ class S3Protocol final : public Protocol {
 
 }  // namespace
 
-std::shared_ptr<Store> MakeS3Store(const S3Config& config,
-                                   std::shared_ptr<CredentialProvider> credentials) {
-  return MakeRemoteStore(std::make_unique<S3Protocol>(config), config, std::move(credentials));
+Result<std::shared_ptr<Store>> OpenS3Store(const runtime::Resources& resources,
+                                           const Settings& settings,
+                                           std::shared_ptr<CredentialProvider> vended) {
+  ARROW_ASSIGN_OR_RAISE(const S3Config config, ParseS3Config(settings));
+  return MakeRemoteStore(std::make_unique<S3Protocol>(config), config,
+                         FirstOf(std::move(vended), AwsCredentials(resources, config)));
 }
 
 }  // namespace calve::io

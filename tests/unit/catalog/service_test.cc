@@ -1,6 +1,5 @@
 #include "catalog/service.h"
 
-#include "io/blocking.h"
 #include "io/scripted_server.h"
 #include "support/results.h"
 
@@ -35,32 +34,48 @@ TEST(AwsSigner, GetsItsKeysWhileTheRuntimesThreadsWaitForThem) {
                                                           {"rest.role-arn", "reader"},
                                                           {"rest.proxy-uri", ""},
                                                           {"sts.endpoint", sts.url()}}),
-                                            "rest.", "glue", "eu-north-1"));
-  auto keys = io::AsFuture<Result<io::CredentialsPtr>>(
-      [&](auto done) { signer.credentials->Get("", {}, std::move(done)); });
-  EXPECT_EQ(Ok(keys.get())->access_key_id, "assumed");
+                                            "rest", "glue", "eu-north-1"));
+  EXPECT_EQ(Ok(Await(*signer.credentials, {}))->access_key_id, "assumed");
 }
 
 TEST(Service, BlanksOutSecretHeadersInAnyLetterCase) {
-  const auto service = Ok(Service::Make({{"header.X-API-Key", "first"},
-                                         {"header.X-Auth-Token", "second"},
-                                         {"header.Authorization", "Bearer third"},
-                                         {"header.Cookie", "id=fourth"},
-                                         {"header.X-Tenant", "fifth"}}));
+  const auto service = Ok(MakeService(io::Settings({{"header.X-API-Key", "first"},
+                                                    {"header.X-Auth-Token", "second"},
+                                                    {"header.Authorization", "Bearer third"},
+                                                    {"header.Cookie", "id=fourth"},
+                                                    {"header.X-Tenant", "fifth"}})));
   EXPECT_EQ(service->Quotable("first second third id=fourth fifth"),
             "***** ****** ***** ********* fifth");
+}
+
+TEST(Service, ForgetsOldSecretsButNotThoseOfItsSettings) {
+  io::Service service({}, {{"token", "lasting"}});
+  for (int i = 0; i < 1000; ++i) service.NoteSecrets({{"token", "<t" + std::to_string(i) + ">"}});
+  EXPECT_EQ(service.Quotable("lasting <t0> <t999>"), "******* <t0> ******");
+}
+
+TEST(Service, TakesAnHourForATokenOfNoStatedLifetime) {
+  const io::Service service(io::Transport{});
+  const io::HttpResponse reply{.status = 200, .body = R"({"access_token": "a"})"};
+  EXPECT_EQ(Ok(service.ParseToken({}, reply, "")).lifetime, 3600);
+}
+
+TEST(AwsSigner, NamesItsOwnSettings) {
+  const io::Settings settings(Properties{{"glue.region", "s3.x/y"}});
+  EXPECT_THAT(Failure(FindAwsSigner({}, settings, "glue", "glue", "")),
+              HasSubstr("glue.region is 's3.x/y'"));
 }
 
 TEST(Service, RefusesATimeOutThatWouldEndEveryRequest) {
   for (const char* key : {"rest.client.connection-timeout-ms", "rest.client.socket-timeout-ms"}) {
     for (const char* value : {"0", "9223372036854775807"}) {
-      EXPECT_THAT(Failure(Service::Make({{key, value}})), HasSubstr(key));
+      EXPECT_THAT(Failure(MakeService(io::Settings(Properties{{key, value}}))), HasSubstr(key));
     }
   }
 }
 
 TEST(Service, TakesNothingButAnObjectForAReply) {
-  const Service service({}, {});
+  const io::Service service(io::Transport{});
   for (const char* body : {"[]", "null", R"("busy")"}) {
     EXPECT_THAT(Failure(service.Parse({}, {.status = 200, .body = body})),
                 HasSubstr("not a JSON object"));

@@ -1,5 +1,3 @@
-#include "io/azure/azure_store.h"
-#include "io/gcs/gcs_store.h"
 #include "io/remote_fixture.h"
 
 namespace calve::io {

@@ -57,7 +57,7 @@ TEST_F(LocalStoreTest, RefusesOtherSchemesByName) {
   for (const std::string scheme : {"hdfs", "oss", "ftp"}) {
     const Status status = ReadWhole(*store_, scheme + "://127.0.0.1/t").status();
     EXPECT_TRUE(status.IsNotImplemented());
-    EXPECT_THAT(status.message(), AllOf(HasSubstr("'" + scheme + "'"), HasSubstr("--relocate")));
+    EXPECT_THAT(status.message(), AllOf(HasSubstr("'" + scheme + "'"), HasSubstr("a relocation")));
     EXPECT_TRUE(StartList(*store_, scheme + ":/t").get().status().IsNotImplemented());
   }
 }

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "io/range_cases.h"
-#include "io/s3/s3_store.h"
+#include "io/remote/stores.h"
 #include "io/scripted_server.h"
 
 // What the tests of remote stores share.
@@ -68,10 +68,7 @@ class RemoteTest : public testing::Test {
                        {"s3.request-timeout", "3600"},
                        {"s3.hedge.enabled", "false"},
                        {"s3.retry.min-wait-ms", "0"}});
-    const S3Config config = Ok(ParseS3Config(Settings(properties, {})));
-    store_ = MakeS3Store(
-        config,
-        provider_ ? provider_ : FixedCredentials(config.credentials.value_or(Credentials{})));
+    store_ = Ok(OpenS3Store({}, Settings(properties, {}), provider_));
     context_.recorder = std::make_shared<runtime::Recorder>();
   }
 

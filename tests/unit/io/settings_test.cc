@@ -100,7 +100,9 @@ TEST(S3Config, TakesFromAProfileWhatNothingElseGives) {
     settings.emplace("HOME", home.path());
     const Result<S3Config> config = Parse(settings);
     if (!config.ok()) return config.status().message();
-    return BucketUrl(*config, "b", config->region) + " " + config->identity.sts_endpoint;
+    const auto sts = Ok(config->Find(config->settings, {}, "endpoint_url", "sts"));
+    return BucketUrl(*config, "b", config->region) + " " +
+           (sts ? sts->value : AwsEndpoint("sts", config->sts_region));
   };
   EXPECT_EQ(address({}), "https://b.s3.r0.amazonaws.com/ https://sts.r0.amazonaws.com");
   EXPECT_EQ(address({{"AWS_PROFILE", "nested"}}),

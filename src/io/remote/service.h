@@ -1,0 +1,48 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "calve/options.h"
+#include "io/credentials.h"
+#include "io/http/client.h"
+#include "io/http/retry.h"
+
+namespace calve::io {
+
+/// A catalog or a token service, whose calls block. It keeps out of errors the secrets among its
+/// settings, and those that it has lately sent or been told of. Thread-safe.
+class Service {
+ public:
+  explicit Service(const Transport& transport, const Properties& settings = {});
+
+  /// The last reply, after retries of what is transient unless `once`.
+  HttpResponse Send(HttpRequest request, bool once = false);
+
+  /// The JSON object of a 2xx reply. Any other gives a failure with the URL, the status and the
+  /// server's words, which `IsNotFound` and `IsAccessDenied` recognise.
+  Result<JsonDocument> Parse(const HttpRequest& request, const HttpResponse& response) const;
+
+  /// Posts `form` to an OAuth2 service, for the bearer token of `source`.
+  Result<Credentials> FetchToken(const std::string& url, const Form& form,
+                                 const std::string& source, const std::stop_token& stop = {});
+  Result<Credentials> ParseToken(const HttpRequest& request, const HttpResponse& response,
+                                 const std::string& source) const;
+
+  /// Takes the values whose names are those of secrets.
+  void NoteSecrets(const Form& named);
+  std::string Quotable(std::string text) const;
+
+ private:
+  const Transport transport_;
+  HttpClient http_;
+  mutable std::mutex mutex_;
+  /// Those of the settings, which stay, and then the others, oldest first.
+  std::vector<std::string> secrets_;
+  size_t lasting_ = 0;
+};
+
+}  // namespace calve::io
