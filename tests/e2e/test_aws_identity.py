@@ -9,6 +9,7 @@ import pytest
 
 from tests.e2e.support.servers import Reply
 from tests.e2e.support.stub import relay_to, run_stub
+from tests.e2e.support.trips import write_trips
 
 ROLE = "arn:aws:iam::123456789012:role/reader"
 ROWS = 5
@@ -132,6 +133,88 @@ def test_a_bad_profile_never_falls_back_on_another(keyless, minio, front, profil
     write_aws_files(keyless, minio, profile)
     assert cause in keyless.fails("count", "s3://lake/t", "--set=s3.profile-name=p")
     assert not front.requests
+
+
+def test_a_role_from_a_credential_source_through_a_proxy(calve, minio, front, table):
+    config = f"[profile p]\nrole_arn={ROLE}\ncredential_source=Environment\nduration_seconds=901\n"
+    write_aws_files(calve, minio, config)
+    proxy = "--set=s3.proxy-uri=" + front.url.replace("//", "//user:word@")
+    assert calve.with_env(**minio.variables).count(table, "--set=s3.profile-name=p", proxy) == ROWS
+    [request] = assumed(front, minio)
+    assert request.form["DurationSeconds"] == "901"
+    assert "proxy-authorization" in request.headers
+
+
+def test_a_catalog_is_called_as_a_role(calve, minio, front):
+    with run_stub(lambda _: Reply(200, {"DatabaseList": []})) as glue:
+        settings = {"type": "glue", "glue.endpoint": glue.url, "glue.role-arn": ROLE}
+        root = calve.with_env(**minio.variables | {"AWS_ENDPOINT_URL": front.url})
+        assert root.text("tables", *(f"--set={k}={v}" for k, v in settings.items())) == ""
+    assert key_of(glue.requests[0]) != minio.access_key
+    assert front.requests[0].form["RoleArn"] == ROLE
+
+
+CONFIG = """[default]\r
+region = r0 # why\r
+[profile nested]
+s3 =
+  addressing_style = virtual
+region=r1
+; [profile other]
+[profile two] ; why
+  region = r2
+  endpoint_url = http://all.invalid
+  services = own
+[services own]
+s3 =
+  endpoint_url = http://s3.invalid
+[bare]
+region = r5
+[profile last]
+region = r6
+"""
+
+
+@pytest.mark.parametrize(
+    ("variables", "start", "region"),
+    [
+        ({}, "http://given.invalid/b/", "r0"),
+        ({"AWS_PROFILE": "nested"}, "http://b.given.invalid/", "r1"),
+        ({"AWS_PROFILE": "two", "AWS_ENDPOINT_URL": None}, "http://s3.invalid/b/", "r2"),
+        ({"AWS_PROFILE": "keys"}, "http://given.invalid/b/", "r3"),
+        ({"AWS_PROFILE": "keys", "AWS_REGION": "r4"}, "http://given.invalid/b/", "r4"),
+        ({"AWS_PROFILE": "last"}, "http://given.invalid/b/", "r6"),
+    ],
+)
+def test_a_profile_gives_what_nothing_else_does(calve, variables, start, region):
+    (calve.folder / "config").write_text(CONFIG)
+    (calve.folder / "keys").write_text("[keys]\nregion = r3\n")
+    with run_stub(lambda _: Reply(404, b"")) as proxy:
+        calve = calve.with_env(
+            AWS_CONFIG_FILE="config",
+            AWS_SHARED_CREDENTIALS_FILE="~/keys",
+            AWS_REGION=None,
+            AWS_ENDPOINT_URL="http://given.invalid",
+            all_proxy=proxy.url,
+        )
+        calve.with_env(**variables).fails("count", "s3://b/v1.metadata.json")
+        for name in ("other", "bare"):
+            assert "no such profile" in calve.with_env(AWS_PROFILE=name).fails("count", "s3://b/t")
+    [request] = proxy.requests
+    assert request.target.startswith(start)
+    assert f"/{region}/s3/" in request.headers["authorization"]
+
+
+def test_explicit_keys_do_not_load_the_sdk(calve, minio, table, tmp_path):
+    def loads_sdk(program, *arguments):
+        trace = program.with_env(LD_DEBUG="files").run("count", *arguments).stderr
+        return b"libaws-cpp-sdk-core" in trace
+
+    write_aws_files(calve, minio, "[default]\nregion=eu-west-3\nendpoint_url=http://127.0.0.1:1\n")
+    assert not loads_sdk(calve, table, *minio.options)
+    assert not loads_sdk(calve.with_env(**minio.variables), table)
+    assert not loads_sdk(calve.with_env(AWS_REGION=None), write_trips(tmp_path / "local"))
+    assert loads_sdk(calve.with_env(**minio.variables), table, "--set=s3.profile-name=root")
 
 
 def test_a_web_identity(calve, keyless, minio, front, table):

@@ -28,6 +28,8 @@ struct AwsIdentity : Transport {
   Settings settings{{}, {}};
   /// Its key is empty unless a setting names it.
   Setting profile{"", "default"};
+  std::string config_file;
+  std::string credentials_file;
   std::string region = "us-east-1";
   /// The keys that properties or variables give, before any role is assumed.
   std::optional<Credentials> credentials;
@@ -35,8 +37,13 @@ struct AwsIdentity : Transport {
   std::optional<AwsRole> role;
   std::string sts_region;
 
+  Status MissingProfile() const {
+    return Status::Invalid(profile.key, " is '", profile.value,
+                           "', but AWS's config and credentials files have no such profile");
+  }
+
   /// The first of `keys` that is set in `among`, else what the profile has under `key`, for
-  /// `service` or for all. Blocks while the profile is read.
+  /// `service` or for all. Blocks, and loads the SDK, only where the files mention `key`.
   Result<std::optional<Setting>> Find(const Settings& among, const Settings::Keys& keys,
                                       const std::string& key,
                                       const std::string& service = "") const;

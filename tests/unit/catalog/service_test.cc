@@ -1,6 +1,5 @@
 #include "catalog/service.h"
 
-#include "io/scripted_server.h"
 #include "support/results.h"
 
 namespace calve::catalog {
@@ -8,7 +7,6 @@ namespace {
 
 using test::Failure;
 using test::Ok;
-using test::ScriptedServer;
 using testing::HasSubstr;
 
 // Stands for a pool whose every thread waits for a signed request.
@@ -19,23 +17,12 @@ struct TakenThreads final : runtime::Executor {
   }
 };
 
-TEST(AwsSigner, GetsItsKeysWhileTheRuntimesThreadsWaitForThem) {
-  const ScriptedServer sts([](const ScriptedServer::Request&, size_t) {
-    return ScriptedServer::Answer(
-        200,
-        "<Reply><AssumeRoleResult><Credentials><AccessKeyId>assumed</AccessKeyId></Credentials>"
-        "</AssumeRoleResult></Reply>");
-  });
+TEST(Await, GetsCredentialsWhileTheRuntimesThreadsWaitForThem) {
   const runtime::Resources resources{.clock = std::make_shared<runtime::SteadyClock>(),
                                      .blocking = std::make_shared<TakenThreads>()};
-  const AwsSigner signer = Ok(FindAwsSigner(resources,
-                                            io::Settings({{"rest.access-key-id", "id"},
-                                                          {"rest.secret-access-key", "secret"},
-                                                          {"rest.role-arn", "reader"},
-                                                          {"rest.proxy-uri", ""},
-                                                          {"sts.endpoint", sts.url()}}),
-                                            "rest", "glue", "eu-north-1"));
-  EXPECT_EQ(Ok(Await(*signer.credentials, {}))->access_key_id, "assumed");
+  const auto provider =
+      io::RenewedCredentials(WithOwnThreads(resources), [] { return io::Credentials{"assumed"}; });
+  EXPECT_EQ(Ok(Await(*provider, {}))->access_key_id, "assumed");
 }
 
 TEST(Service, BlanksOutSecretHeadersInAnyLetterCase) {

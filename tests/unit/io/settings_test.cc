@@ -1,6 +1,5 @@
 #include "io/azure/account.h"
 #include "io/s3/config.h"
-#include "io/temporary_folder.h"
 #include "support/results.h"
 
 namespace calve::io {
@@ -83,36 +82,6 @@ TEST(S3Config, NamesABadSettingButNoSecret) {
                                                         {"s3.profile-name", "none"},
                                                         {"s3.remote-signing-enabled", "true"}}) {
     EXPECT_THAT(Failure(Parse({{key, value}})), AllOf(HasSubstr(key), Not(HasSubstr("hunter2"))));
-  }
-}
-
-TEST(S3Config, TakesFromAProfileWhatNothingElseGives) {
-  const test::TemporaryFolder home;
-  home.Write(".aws/config",
-             "[default]\r\nregion = r0 # why\r\n"
-             "[profile nested]\ns3 =\n  addressing_style = path\nregion=r1\n"
-             "; [profile other]\n"
-             "[ profile  \"two words\" ] ; why\n  endpoint_url = http://all\n  services = own\n"
-             "[services own]\ns3 =\n  endpoint_url = http://s3\n"
-             "[bare]\nregion = r2\n");
-  home.Write(".aws/credentials", "[keys]\nregion = r3\n");
-  const auto address = [&](Properties settings) {
-    settings.emplace("HOME", home.path());
-    const Result<S3Config> config = Parse(settings);
-    if (!config.ok()) return config.status().message();
-    const auto sts = Ok(config->Find(config->settings, {}, "endpoint_url", "sts"));
-    return BucketUrl(*config, "b", config->region) + " " +
-           (sts ? sts->value : AwsEndpoint("sts", config->sts_region));
-  };
-  EXPECT_EQ(address({}), "https://b.s3.r0.amazonaws.com/ https://sts.r0.amazonaws.com");
-  EXPECT_EQ(address({{"AWS_PROFILE", "nested"}}),
-            "https://s3.r1.amazonaws.com/b/ https://sts.r1.amazonaws.com");
-  EXPECT_EQ(address({{"AWS_PROFILE", "nested"}, {"s3.profile-name", "two words"}}),
-            "http://s3/b/ http://all");
-  EXPECT_THAT(address({{"client.profile-name", "keys"}}), HasSubstr(".r3."));
-  EXPECT_THAT(address({{"AWS_PROFILE", "keys"}, {"AWS_REGION", "r4"}}), HasSubstr(".r4."));
-  for (const char* name : {"other", "bare"}) {
-    EXPECT_THAT(address({{"AWS_PROFILE", name}}), HasSubstr("no such profile"));
   }
 }
 
