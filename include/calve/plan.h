@@ -46,7 +46,7 @@ struct Statistics {
 using FileGroup = std::vector<Task>;
 
 /// One worker's share of a scan: file groups where it is eager, or manifests that the worker plans
-/// itself where it is lazy. A scan's limit applies to each run on its own.
+/// itself where it is lazy. The shards of a scan with a limit give that many rows in all.
 ///
 /// Immutable, cheap to copy and thread-safe: it can be run again, or twice at once.
 class Shard {
@@ -84,7 +84,8 @@ class Shard {
 /// Every task of a scan. Immutable, cheap to copy and thread-safe.
 class Plan {
  public:
-  /// Reads all of the scan's manifests.
+  /// Reads all of the scan's manifests. With a limit, it reads the files as far as the last row
+  /// that is wanted instead, and the tasks end there.
   static arrow::Result<Plan> Make(const Scan& scan, const PlanOptions& options = {});
 
   /// In the order of manifest, entry and range.
@@ -116,10 +117,12 @@ struct ScanSize {
 /// Reads only the manifest list. Fails where a catalog plans the scan.
 arrow::Result<ScanSize> EstimateSize(const Scan& scan);
 
-/// The tasks of a scan, with manifests read only a bounded distance ahead of the caller.
+/// The tasks of a scan, with manifests read only a bounded distance ahead of the caller. A
+/// limit cuts them as it does a `Plan`.
 arrow::Result<TaskStream> StreamTasks(const Scan& scan, const PlanOptions& options = {});
 
 /// Reads only the manifest list, and shares out its manifests. `options.partitions` must be 1.
+/// With a limit, the first shard gets them all.
 arrow::Result<std::vector<Shard>> MakeLazyShards(const Scan& scan, const ShardOptions& options);
 
 /// Picks a shard's worker, as an index below `workers`.

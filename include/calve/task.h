@@ -77,13 +77,15 @@ struct RunOptions {
 };
 
 /// Reads tasks with no catalog and no table metadata. They must agree in columns, limit and
-/// relocations, as those of one scan do. With no tasks, the reader has no columns and no rows.
+/// relocations, as those of one scan do, and none may repeat another's rows. With no tasks, the
+/// reader has no columns and no rows.
 arrow::Result<std::shared_ptr<Reader>> RunTasks(const Runtime& runtime,
                                                 const std::vector<Task>& tasks,
                                                 const RunOptions& options = {});
 
 /// The same for local files of task lines or shards; the path `-` is standard input. Blocks until
-/// the first task or shard has arrived, and reads the others as they are needed.
+/// the first task or shard has arrived, and reads the others as they are needed. A blank file is
+/// refused: `[]` stands for no tasks.
 arrow::Result<std::shared_ptr<Reader>> RunTaskFiles(const Runtime& runtime,
                                                     std::vector<std::string> paths,
                                                     const RunOptions& options = {});

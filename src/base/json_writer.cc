@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
+#include "base/escape.h"
 #include "base/text.h"
 
 namespace calve {
@@ -46,17 +46,9 @@ JsonWriter& JsonWriter::Double(double value) {
 
 JsonWriter& JsonWriter::String(std::string_view value) {
   Raw("\"");
-  const auto is_escaped = [](char c) {
-    return static_cast<unsigned char>(c) < ' ' || c == '"' || c == '\\';
-  };
-  while (true) {
-    const auto plain = static_cast<size_t>(std::ranges::find_if(value, is_escaped) - value.begin());
-    text_ += value.substr(0, plain);
-    if (plain == value.size()) break;
-    const char c = value[plain];
-    text_ += c < ' ' ? fmt::format("\\u{:04x}", static_cast<int>(c)) : std::string{'\\', c};
-    value.remove_prefix(plain + 1);
-  }
+  // To replace a stray byte would name another file or value. A reader refuses it instead.
+  escape::PutJsonText(value, escape::StrayBytes::kKeep,
+                      [this](std::string_view piece) { text_ += piece; });
   text_ += '"';
   return *this;
 }

@@ -3,9 +3,9 @@
 #include <arrow/type.h>
 #include <arrow/util/string.h>
 
-#include <charconv>
 #include <tuple>
 
+#include "base/text.h"
 #include "changes/state.h"
 #include "expr/parse.h"
 #include "read/columns/field_path.h"
@@ -21,19 +21,12 @@ struct End {
   bool is_branch = false;
 };
 
-std::optional<int64_t> IdSpelledBy(const std::string& text) {
-  int64_t id = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(id)
-                                                                  : std::nullopt;
-}
-
 Result<End> FindEnd(const format::TableMetadata& table, const SnapshotName& name) {
   ScanOptions options;
   End end;
   if (const auto* text = std::get_if<std::string>(&name)) {
     const auto ref = table.refs.find(*text);
-    const std::optional<int64_t> id = IdSpelledBy(*text);
+    const std::optional<int64_t> id = ParseNumber<int64_t>(*text);
     if (id && (table.FindSnapshot(*id) != nullptr || ref == table.refs.end())) {
       options.snapshot_id = id;
     } else {
@@ -74,7 +67,7 @@ Status CheckChangeColumn(const arrow::Schema& schema) {
     if (!arrow::internal::AsciiEqualsCaseInsensitive(schema.field(i)->name(), name)) continue;
     return Status::Invalid("the table has a column ", schema.field(i)->name(),
                            " of its own; leave it out, or give the column that marks the changes "
-                           "another name with --change-column (change_column)");
+                           "another name with the option change_column");
   }
   return Status::OK();
 }

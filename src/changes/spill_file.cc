@@ -47,10 +47,10 @@ Status SpillFile::Open() {
 }
 
 Status SpillFile::Failure(const char* action, int error) const {
-  return Status::IOError("the rows to compare pass the memory limit, and calve cannot ", action,
-                         " a temporary file in ", directory_, ": ",
-                         std::generic_category().message(error),
-                         "; raise the limit, or name another folder with --spill-dir or TMPDIR");
+  return Status::IOError(
+      "the rows to compare pass the memory limit, and calve cannot ", action,
+      " a temporary file in ", directory_, ": ", std::generic_category().message(error),
+      "; raise the limit, or name another folder with the spill option or TMPDIR");
 }
 
 Result<SpillFile::Extent> SpillFile::Write(std::span<const uint8_t> bytes) {

@@ -6,7 +6,7 @@
 namespace calve::cli {
 namespace {
 
-class ChangesCommand final : public Command {
+class ChangesCommand final : public TableCommand {
  public:
   Description Describe() override {
     OptionGroup execution = execution_.Options();
@@ -24,11 +24,9 @@ class ChangesCommand final : public Command {
              "calve changes db.trips --from main --to audit --columns id,fare"}};
   }
 
-  Status Check() const override { return output_.Check(); }
-
   Status Run(Supervisor& supervisor) override {
     ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, output_, execution_));
-    ARROW_ASSIGN_OR_RAISE(const Table table, table_.Open(common_, execution_.runtime, supervisor));
+    ARROW_ASSIGN_OR_RAISE(const Table table, OpenTable(supervisor));
     changes_.timezone = common_.timezone;
     ARROW_ASSIGN_OR_RAISE(const Changes changes, Changes::Make(table, changes_));
     ARROW_ASSIGN_OR_RAISE(const auto reader, changes.Read(execution_.read));
@@ -58,11 +56,7 @@ class ChangesCommand final : public Command {
               StoreText(changes_.change_column)}}};
   }
 
-  TableArgument table_;
   ChangesOptions changes_;
-  OutputArguments output_;
-  ExecutionArguments execution_;
-  CommonArguments common_;
 };
 
 }  // namespace

@@ -109,7 +109,7 @@ class FindingsAsText {
   std::string ending_;
 };
 
-class CheckCommand final : public Command {
+class CheckCommand final : public TableCommand {
  public:
   Description Describe() override {
     return {"check",
@@ -120,11 +120,9 @@ class CheckCommand final : public Command {
              "calve check warehouse/db/trips --ref audited --output findings.jsonl"}};
   }
 
-  Status Check() const override { return selection_.Check() & output_.Check(); }
-
   Status Run(Supervisor& supervisor) override {
     ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, output_, execution_));
-    ARROW_ASSIGN_OR_RAISE(const Table table, table_.Open(common_, execution_.runtime, supervisor));
+    ARROW_ASSIGN_OR_RAISE(const Table table, OpenTable(supervisor));
     const ScanOptions& chosen = selection_.scan;
     const CheckOptions options{chosen.snapshot_id, chosen.ref, chosen.as_of, common_.timezone,
                                chosen.prune};
@@ -154,12 +152,6 @@ class CheckCommand final : public Command {
       if (!faults.empty()) ARROW_RETURN_NOT_OK(delivery.WriteText(faults));
     }
   }
-
-  TableArgument table_;
-  SelectionArguments selection_;
-  OutputArguments output_;
-  ExecutionArguments execution_;
-  CommonArguments common_;
 };
 
 }  // namespace

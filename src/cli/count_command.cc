@@ -5,7 +5,7 @@
 namespace calve::cli {
 namespace {
 
-class CountCommand final : public Command {
+class CountCommand final : public TableCommand {
  public:
   Description Describe() override {
     return {"count",
@@ -40,7 +40,7 @@ class CountCommand final : public Command {
   // Columns do not change a count, but in both of these a wrong name is still a mistake.
   arrow::Result<std::shared_ptr<Reader>> ReadHere(Supervisor& supervisor,
                                                   ScanOptions options) const {
-    ARROW_ASSIGN_OR_RAISE(const Table table, table_.Open(common_, execution_.runtime, supervisor));
+    ARROW_ASSIGN_OR_RAISE(const Table table, OpenTable(supervisor));
     if (options.columns) ARROW_RETURN_NOT_OK(table.NewScan(options));
     options.columns.emplace();
     ARROW_ASSIGN_OR_RAISE(const Scan scan, table.NewScan(options));
@@ -57,11 +57,7 @@ class CountCommand final : public Command {
     return remote_.Read(table_.location, options, execution_);
   }
 
-  TableArgument table_;
-  SelectionArguments selection_;
-  ExecutionArguments execution_;
   RemoteArguments remote_;
-  CommonArguments common_;
 };
 
 }  // namespace

@@ -75,9 +75,8 @@ Status Delivery::WriteText(std::string_view text) {
 Status Delivery::SendText(std::string_view text) {
   ARROW_RETURN_NOT_OK(supervisor_->Complete(*file_, text));
   if (metrics_file_ == nullptr) return Status::OK();
-  std::string json = (reader_ ? reader_->metrics() : metrics_).ToJson();
-  if (!json.ends_with('\n')) json += '\n';
-  return supervisor_->Complete(*metrics_file_, json);
+  const Metrics metrics = reader_ ? reader_->metrics() : metrics_;
+  return supervisor_->Complete(*metrics_file_, metrics.ToJson() + '\n');
 }
 
 }  // namespace calve::cli

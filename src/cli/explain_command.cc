@@ -7,7 +7,7 @@
 namespace calve::cli {
 namespace {
 
-class ExplainCommand final : public Command {
+class ExplainCommand final : public TableCommand {
  public:
   Description Describe() override {
     OptionGroup arguments = table_.Options();
@@ -21,23 +21,16 @@ class ExplainCommand final : public Command {
              "calve explain warehouse/db/trips --columns fare --analyze"}};
   }
 
-  Status Check() const override { return selection_.Check(); }
-
   Status Run(Supervisor& supervisor) override {
     ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, {}, execution_));
-    ARROW_ASSIGN_OR_RAISE(const Table table, table_.Open(common_, execution_.runtime, supervisor));
-    ARROW_ASSIGN_OR_RAISE(const Scan scan, table.NewScan(selection_.Scan(common_)));
+    ARROW_ASSIGN_OR_RAISE(const Scan scan, OpenScan(supervisor));
     ARROW_ASSIGN_OR_RAISE(const Explanation explanation, Explain(scan, analyze_, execution_.read));
     delivery.SetMetrics(explanation.metrics);
     return delivery.SendText(PrintableLines(explanation.text, ""));
   }
 
  private:
-  TableArgument table_;
   bool analyze_ = false;
-  SelectionArguments selection_;
-  ExecutionArguments execution_;
-  CommonArguments common_;
 };
 
 }  // namespace

@@ -8,7 +8,7 @@
 namespace calve::cli {
 namespace {
 
-class InspectCommand final : public Command {
+class InspectCommand final : public TableCommand {
  public:
   Description Describe() override {
     OptionGroup arguments = table_.Options();
@@ -25,11 +25,9 @@ class InspectCommand final : public Command {
              "calve inspect warehouse/db/trips files --ref audited --format jsonl"}};
   }
 
-  Status Check() const override { return selection_.Check() & output_.Check(); }
-
   Status Run(Supervisor& supervisor) override {
     ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, output_, {}));
-    ARROW_ASSIGN_OR_RAISE(const Table table, table_.Open(common_, {}, supervisor));
+    ARROW_ASSIGN_OR_RAISE(const Table table, OpenTable(supervisor));
     const InspectOptions options{.snapshot_id = selection_.scan.snapshot_id,
                                  .ref = selection_.scan.ref,
                                  .as_of = selection_.scan.as_of,
@@ -39,11 +37,7 @@ class InspectCommand final : public Command {
   }
 
  private:
-  TableArgument table_;
   std::string name_ = "schema";
-  SelectionArguments selection_;
-  OutputArguments output_;
-  CommonArguments common_;
 };
 
 }  // namespace

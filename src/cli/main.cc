@@ -26,7 +26,7 @@ Status Execute(Supervisor& supervisor, Command& command, const Description& desc
     return Misuse(
         Status::Invalid(status.message(), "\nSee 'calve ", description.name, " --help'."));
   }
-  return command.Run(supervisor);
+  return WithFlags(command.Run(supervisor));
 }
 
 Status Run(Supervisor& supervisor, std::vector<std::string> words) {

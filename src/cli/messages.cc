@@ -26,6 +26,20 @@ bool IsMisuse(const Status& status) {
   return dynamic_cast<const MisuseDetail*>(status.detail().get()) != nullptr;
 }
 
+Status WithFlags(const Status& status) {
+  using Spellings = std::pair<std::string_view, std::string_view>;
+  std::string message = status.message();
+  for (const auto& [option, flag] :
+       {Spellings{"the option skip_overwrites", "--skip-overwrites"},
+        Spellings{"the option change_column", "--change-column"},
+        Spellings{"the spill option", "--spill-dir"},
+        Spellings{"a Flight client's scan or count", "'calve scan' and 'calve count'"}}) {
+    if (const size_t at = message.rfind(option); at != std::string::npos)
+      message.replace(at, option.size(), flag);
+  }
+  return status.ok() ? status : status.WithMessage(message);
+}
+
 std::string PrintableLines(std::string_view text, std::string_view indent) {
   std::string lines;
   while (!text.empty()) {

@@ -14,4 +14,7 @@ bool IsMisuse(const arrow::Status& status);
 /// Each line made safe for a terminal and ended; all but the first start with `indent`.
 std::string PrintableLines(std::string_view text, std::string_view indent);
 
+/// The same, with the options that the library names spelled as their flags.
+arrow::Status WithFlags(const arrow::Status& status);
+
 }  // namespace calve::cli

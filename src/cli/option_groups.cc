@@ -51,12 +51,6 @@ OptionGroup TableArgument::Options() {
             .required = true}}};
 }
 
-arrow::Result<Table> TableArgument::Open(const CommonArguments& common,
-                                         const RuntimeOptions& runtime,
-                                         Supervisor& supervisor) const {
-  return Table::Open(supervisor.StartRuntime(runtime), location, common.Storage(supervisor));
-}
-
 OptionGroup SelectionArguments::SnapshotOptions() {
   return {
       "Selection",
@@ -162,5 +156,15 @@ OptionGroup OutputArguments::Options() {
 }
 
 Status OutputArguments::Check() const { return options.Check(path); }
+
+arrow::Result<Table> TableCommand::OpenTable(Supervisor& supervisor) const {
+  return Table::Open(supervisor.StartRuntime(execution_.runtime), table_.location,
+                     common_.Storage(supervisor));
+}
+
+arrow::Result<Scan> TableCommand::OpenScan(Supervisor& supervisor) const {
+  ARROW_ASSIGN_OR_RAISE(const Table table, OpenTable(supervisor));
+  return table.NewScan(selection_.Scan(common_));
+}
 
 }  // namespace calve::cli

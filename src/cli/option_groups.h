@@ -27,8 +27,6 @@ struct CommonArguments {
 
 struct TableArgument {
   OptionGroup Options();
-  arrow::Result<Table> Open(const CommonArguments& common, const RuntimeOptions& runtime,
-                            Supervisor& supervisor) const;
 
   std::string location;
 };
@@ -62,6 +60,22 @@ struct OutputArguments {
 
   std::string path;
   OutputOptions options;
+};
+
+/// A command on one table. It describes those of these groups that it takes.
+class TableCommand : public Command {
+ public:
+  Status Check() const override { return selection_.Check() & output_.Check(); }
+
+ protected:
+  arrow::Result<Table> OpenTable(Supervisor& supervisor) const;
+  arrow::Result<Scan> OpenScan(Supervisor& supervisor) const;
+
+  TableArgument table_;
+  SelectionArguments selection_;
+  OutputArguments output_;
+  ExecutionArguments execution_;
+  CommonArguments common_;
 };
 
 }  // namespace calve::cli

@@ -15,6 +15,8 @@ namespace calve::cli {
 namespace {
 
 constexpr size_t kWriteSize = size_t{256} * 1024;
+// Not nothing, which is also what a writer that was killed leaves.
+constexpr std::string_view kNoTasks = "[]\n";
 
 // Iceberg's strings are UTF-8, but Avro does not see to it. JSON cannot hold other bytes, and to
 // replace them would name another file or partition.
@@ -44,9 +46,9 @@ Status WriteLines(OutputFile& file, const std::vector<Task>& tasks) {
 
 Status WriteStream(Supervisor& supervisor, OutputFile& file, TaskStream stream) {
   supervisor.Keep(std::make_shared<TaskStream>(stream));
-  while (true) {
+  for (bool is_first = true;; is_first = false) {
     ARROW_ASSIGN_OR_RAISE(const std::vector<Task> tasks, stream.Next());
-    if (tasks.empty()) return supervisor.Complete(file);
+    if (tasks.empty()) return supervisor.Complete(file, is_first ? kNoTasks : "");
     ARROW_RETURN_NOT_OK(WriteLines(file, tasks));
   }
 }
@@ -75,7 +77,7 @@ Status WriteShards(Supervisor& supervisor, const std::string& folder,
   return Status::OK();
 }
 
-class PlanCommand final : public Command {
+class PlanCommand final : public TableCommand {
  public:
   Description Describe() override {
     OptionGroup table = table_.Options();
@@ -101,7 +103,7 @@ class PlanCommand final : public Command {
     }
     if (!shard_option_.empty() && !shard_count_)
       return Status::Invalid(shard_option_, " needs --shards");
-    if (shard_count_ && (output_.empty() || output_ == "-"))
+    if (shard_count_ && (output_.path.empty() || output_.path == "-"))
       return Status::Invalid("--shards needs --output DIR");
     if (plan_.split_size && !shards_.split)
       return Status::Invalid("give only one of --split-size and --no-split");
@@ -118,9 +120,9 @@ class PlanCommand final : public Command {
       shards_.shards = *shard_count_;
       ARROW_ASSIGN_OR_RAISE(const Scan scan, OpenScan(supervisor));
       ARROW_ASSIGN_OR_RAISE(const std::vector<Shard> shards, MakeShards(scan));
-      return WriteShards(supervisor, output_, shards);
+      return WriteShards(supervisor, output_.path, shards);
     }
-    ARROW_ASSIGN_OR_RAISE(OutputFile* const file, supervisor.Open(output_));
+    ARROW_ASSIGN_OR_RAISE(OutputFile* const file, supervisor.Open(output_.path));
     Status status = WriteTasks(supervisor, file);
     if (status.ok() || file->is_staged() || file->is_terminal()) return status;
     // Whoever reads the pipe may never see our exit status, and must not take part for all.
@@ -135,8 +137,9 @@ class PlanCommand final : public Command {
       plan_.column_statistics = false;
       ARROW_ASSIGN_OR_RAISE(const Plan plan, Plan::Make(scan, plan_));
       supervisor.ExpectReadersToLeave();
-      ARROW_RETURN_NOT_OK(WriteLines(*file, plan.tasks()));
-      return supervisor.Complete(*file);
+      const std::vector<Task> tasks = plan.tasks();
+      ARROW_RETURN_NOT_OK(WriteLines(*file, tasks));
+      return supervisor.Complete(*file, tasks.empty() ? kNoTasks : "");
     }
     ARROW_ASSIGN_OR_RAISE(TaskStream stream, StreamTasks(scan, plan_));
     return WriteStream(supervisor, *file, std::move(stream));
@@ -163,7 +166,7 @@ class PlanCommand final : public Command {
               StoreChoice<Planning>(planning_,
                                     {{"lazy", Planning::kLazy}, {"eager", Planning::kEager}})},
              {"--output", "PATH", "The file for the tasks, or the folder for the shards",
-              StoreText(output_)},
+              StoreText(output_.path)},
              {"--tasks", "FILE",
               "In place of TABLE: check the tasks in FILE, and write them in today's dialect",
               StoreText(tasks_path_)}}};
@@ -185,26 +188,17 @@ class PlanCommand final : public Command {
               StoreFlag(shards_.split, false)}}};
   }
 
-  arrow::Result<Scan> OpenScan(Supervisor& supervisor) const {
-    ARROW_ASSIGN_OR_RAISE(const Table table, table_.Open(common_, {}, supervisor));
-    return table.NewScan(selection_.Scan(common_));
-  }
-
   arrow::Result<std::vector<Shard>> MakeShards(const Scan& scan) const {
     if (planning_ == Planning::kLazy) return MakeLazyShards(scan, shards_);
     ARROW_ASSIGN_OR_RAISE(const Plan plan, Plan::Make(scan, plan_));
     return plan.Assign(shards_);
   }
 
-  TableArgument table_;
-  SelectionArguments selection_;
-  CommonArguments common_;
   PlanOptions plan_;
   ShardOptions shards_;
   std::optional<int> shard_count_;
   std::optional<Planning> planning_;
   std::optional<std::string> tasks_path_;
-  std::string output_;
   // The last option given of its group, if any.
   std::string selection_option_;
   std::string shard_option_;

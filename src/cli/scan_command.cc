@@ -5,7 +5,7 @@
 namespace calve::cli {
 namespace {
 
-class ScanCommand final : public Command {
+class ScanCommand final : public TableCommand {
  public:
   Description Describe() override {
     return {"scan",
@@ -27,26 +27,20 @@ class ScanCommand final : public Command {
 
   Status Run(Supervisor& supervisor) override {
     ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, output_, execution_));
-    ARROW_ASSIGN_OR_RAISE(const auto reader, Read(supervisor, selection_.Scan(common_)));
+    ARROW_ASSIGN_OR_RAISE(const auto reader, Read(supervisor));
     delivery.Follow(reader);
     return delivery.SendRows(reader);
   }
 
  private:
-  arrow::Result<std::shared_ptr<Reader>> Read(Supervisor& supervisor,
-                                              const ScanOptions& options) const {
-    if (IsRemote(table_.location)) return remote_.Read(table_.location, options, execution_);
-    ARROW_ASSIGN_OR_RAISE(const Table table, table_.Open(common_, execution_.runtime, supervisor));
-    ARROW_ASSIGN_OR_RAISE(const Scan scan, table.NewScan(options));
+  arrow::Result<std::shared_ptr<Reader>> Read(Supervisor& supervisor) const {
+    if (IsRemote(table_.location))
+      return remote_.Read(table_.location, selection_.Scan(common_), execution_);
+    ARROW_ASSIGN_OR_RAISE(const Scan scan, OpenScan(supervisor));
     return scan.Read(execution_.read);
   }
 
-  TableArgument table_;
-  SelectionArguments selection_;
-  OutputArguments output_;
-  ExecutionArguments execution_;
   RemoteArguments remote_;
-  CommonArguments common_;
 };
 
 }  // namespace

@@ -4,9 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <optional>
+
+#include "base/text.h"
 
 namespace calve::cli {
 namespace {
@@ -24,24 +25,19 @@ std::optional<double> BytesPerUnit(const std::string& unit) {
 }  // namespace
 
 arrow::Result<int64_t> ParseInteger(std::string_view text, int64_t least, int64_t most) {
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error == std::errc::invalid_argument || end != text.data() + text.size()) {
+  const std::optional<int64_t> value = ParseNumber<int64_t>(text);
+  if (value && *value >= least && *value <= most) return *value;
+  const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
+  if (digits.empty() || digits.find_first_not_of("0123456789") != std::string_view::npos)
     return Status::Invalid("'", text, "' is not a whole number");
-  }
-  if (error != std::errc() || value < least || value > most) {
-    return Status::Invalid(text, " is not between ", least, " and ", most);
-  }
-  return value;
+  return Status::Invalid(text, " is not between ", least, " and ", most);
 }
 
 arrow::Result<int64_t> ParseSize(std::string_view text) {
-  double number = 0;
-  const auto [end, error] =
-      std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
-  const std::string unit = arrow::internal::AsciiToLower(text.substr(end - text.data()));
-  const double bytes = number * BytesPerUnit(arrow::internal::TrimString(unit)).value_or(0);
-  if (error == std::errc() && bytes >= 1 && bytes < 0x1p62) return std::llround(bytes);
+  const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
+  const std::string unit = AsciiLower(TrimBlanks(text.substr(number.size())));
+  const double bytes = ParseNumber<double>(number).value_or(0) * BytesPerUnit(unit).value_or(0);
+  if (bytes >= 1 && bytes < 0x1p62) return std::llround(bytes);
   return Status::Invalid("'", text, "' is not a size such as 4096, 500MB or 256MiB");
 }
 

@@ -1,17 +1,17 @@
 #include "flight/connection.h"
 
-#include <algorithm>
 #include <condition_variable>
 #include <mutex>
-#include <random>
+
+#include "base/backoff.h"
 
 namespace calve::flight {
 namespace {
 
 constexpr int kTriesWhenLost = 3;
 constexpr int kTimeoutsWhenBusy = 3;
-constexpr int kFirstPauseMillis = 100;
-constexpr int kMostDoublings = 3;
+constexpr double kFirstPauseSeconds = 0.1;
+constexpr double kLongestPauseSeconds = 0.8;
 
 }  // namespace
 
@@ -58,14 +58,12 @@ Backoff::Backoff(const FlightReadOptions& options)
     : busy_deadline_(std::chrono::steady_clock::now() + kTimeoutsWhenBusy * options.timeout) {}
 
 bool Backoff::Wait(bool is_busy, const std::stop_token& stop) {
-  const int longest = kFirstPauseMillis << std::min(tries_++, kMostDoublings);
+  const std::chrono::duration<double> pause(
+      BackoffSeconds(++tries_, kFirstPauseSeconds, kLongestPauseSeconds));
   if (is_busy ? std::chrono::steady_clock::now() > busy_deadline_ : tries_ >= kTriesWhenLost) {
     return false;
   }
-  // Clients that were refused together must not come back together.
-  std::random_device chance;
-  return Pause(
-      std::chrono::milliseconds(std::uniform_int_distribution(longest / 2, longest)(chance)), stop);
+  return Pause(std::chrono::round<std::chrono::milliseconds>(pause), stop);
 }
 
 }  // namespace calve::flight

@@ -44,7 +44,7 @@ Result<Shares> ShareManifests(const Scan& scan, const ShardOptions& sharing) {
   return Shares{std::move(shards), rows};
 }
 
-// Only within one shard is a limit exact, or the table's order kept.
+// Only within one shard is the table's order kept, and a limit met with no reading beforehand.
 bool IsOneShard(const Request& request) { return request.scan.limit || request.ordered; }
 
 // A filter may leave few of many files, which only the manifests can show.
@@ -148,12 +148,11 @@ Result<rpc::FlightInfo> Coordinator::PlanAs(Planning planning,
                           office_.Issue({request.table, table.uuid(), shard, per_worker}));
   }
   ARROW_RETURN_NOT_OK(Locate(shares.shards, endpoints));
-  const PlanNotes notes{scan.snapshot_id(),
-                        shares.shards.front().is_lazy() ? Planning::kLazy : Planning::kEager,
-                        options_.ticket_lifetime.count()};
+  const PlanNotes notes{scan.snapshot_id(), options_.ticket_lifetime.count()};
+  const Planning planned = shares.shards.front().is_lazy() ? Planning::kLazy : Planning::kEager;
   // The statistics count bytes as they are stored, which says little of those that will be sent.
   return rpc::FlightInfo::Make(*scan.schema(), descriptor, endpoints, shares.exact_rows, -1,
-                               request.ordered, notes.ToJson());
+                               request.ordered, notes.ToJson(planned));
 }
 
 // An endpoint with no location is served where it was planned.

@@ -19,6 +19,20 @@ Status Denied(const std::string& message) {
   return rpc::MakeFlightError(rpc::FlightStatusCode::Unauthorized, message);
 }
 
+Status NotServed(std::string_view what) {
+  return Status::NotImplemented(
+      "this server has no ", what,
+      ": it gives rows by plain Arrow Flight, not Flight SQL. Call GetFlightInfo with a table's "
+      "name as the path, or with a JSON command");
+}
+
+Status RefuseFlightSql(std::string_view message) {
+  // A protobuf Any starts with a tag and a length, of a byte each, and then its type.
+  constexpr std::string_view kType = "type.googleapis.com/arrow.flight.protocol.sql.";
+  const bool is_sql = message.size() > 2 && message.substr(2).starts_with(kType);
+  return is_sql ? NotServed("SQL") : Status::OK();
+}
+
 Status ForClient(const Status& status) {
   if (status.ok()) return status;
   std::string message = status.message();

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
-#include <exception>
 #include <mutex>
 #include <thread>
 
+#include "base/source_reader.h"
 #include "flight/connection.h"
 #include "flight/endpoint.h"
 #include "flight/request.h"
@@ -21,24 +21,23 @@ namespace {
 constexpr int kRenewalsPerLifetime = 3;
 
 // A thread for each stream fills one short queue, which is all the memory that this holds.
-class RemoteReader final : public Reader {
+class RemoteSource final : public BatchSource {
   using Clock = std::chrono::steady_clock;
   using Lock = std::unique_lock<std::mutex>;
 
  public:
-  explicit RemoteReader(FlightReadOptions options) : options_(std::move(options)) {}
-  ~RemoteReader() override { static_cast<void>(Close()); }
+  explicit RemoteSource(FlightReadOptions options) : options_(std::move(options)) {}
+  ~RemoteSource() override { Cancel(); }
 
-  Status Open(const rpc::FlightInfo& info, const Address& coordinator) {
-    arrow::ipc::DictionaryMemo no_dictionaries;
-    ARROW_ASSIGN_OR_RAISE(schema_, info.GetSchema(&no_dictionaries));
+  Status Open(const rpc::FlightInfo& info, const std::shared_ptr<arrow::Schema>& schema,
+              const Address& coordinator) {
     const Result<PlanNotes> notes = PlanNotes::FromJson(info.app_metadata());
     if (!notes.ok() || notes->ticket_lifetime < 1 || notes->ticket_lifetime > INT32_MAX) {
       return Status::Invalid("it is a Flight server, but not calve's");
     }
     for (const rpc::FlightEndpoint& endpoint : info.endpoints()) {
       ARROW_ASSIGN_OR_RAISE(auto locations, UsableLocations(endpoint, coordinator));
-      endpoints_.emplace_back(endpoint.ticket, std::move(locations), schema_, options_);
+      endpoints_.emplace_back(endpoint.ticket, std::move(locations), schema, options_);
     }
     metrics_.snapshot_id = notes->snapshot_id;
     metrics_.planning_finished = true;
@@ -52,50 +51,30 @@ class RemoteReader final : public Reader {
     return Status::OK();
   }
 
-  std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
-
-  Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
-    batch->reset();
+  Result<std::shared_ptr<arrow::RecordBatch>> Next() override {
     Lock lock(mutex_);
     const Clock::time_point asked_at = Clock::now();
-    if (!started_at_ && outcome_.ok()) {
-      started_at_ = asked_at;
+    if (!std::exchange(started_, true)) {
       for (size_t i = 0; i < streams_; ++i) threads_.emplace_back([this] { Fetch(); });
     }
-    has_news_.wait(lock, [&] { return !waiting_.empty() || !outcome_.ok() || AllHaveEnded(); });
+    has_news_.wait(
+        lock, [&] { return !waiting_.empty() || !outcome_.ok() || ended_ == endpoints_.size(); });
     ARROW_RETURN_NOT_OK(outcome_);
-    const Clock::time_point now = Clock::now();
-    metrics_.time_elapsed_fetching += std::chrono::duration<double>(now - asked_at).count();
-    metrics_.time_elapsed = std::chrono::duration<double>(now - *started_at_).count();
-    if (waiting_.empty()) return Status::OK();
+    metrics_.time_elapsed_fetching +=
+        std::chrono::duration<double>(Clock::now() - asked_at).count();
+    if (waiting_.empty()) return nullptr;
 
-    std::shared_ptr<arrow::RecordBatch>& first = waiting_.front();
+    std::shared_ptr<arrow::RecordBatch> first = waiting_.front();
     if (first->num_rows() > options_.batch_size) {
-      *batch = first->Slice(0, options_.batch_size);
-      first = first->Slice(options_.batch_size);
-    } else {
-      *batch = std::move(first);
-      waiting_.pop_front();
-      has_room_.notify_one();
+      waiting_.front() = first->Slice(options_.batch_size);
+      return first->Slice(0, options_.batch_size);
     }
-    if (metrics_.batches++ == 0) metrics_.time_to_first_batch = metrics_.time_elapsed;
-    metrics_.rows += (*batch)->num_rows();
-    return Status::OK();
-  }
-
-  Status Close() override {
-    Fail(Status::Invalid("the reader is closed"));
-    Lock lock(mutex_);
-    std::vector<std::thread> threads = std::move(threads_);
-    lock.unlock();
-    for (std::thread& thread : threads) thread.join();
-    return Status::OK();
+    waiting_.pop_front();
+    has_room_.notify_one();
+    return first;
   }
 
   void Cancel() override { Fail(Status::Cancelled("the scan was cancelled")); }
-
-  // Rows that are no longer needed may still come.
-  Status Narrow(const std::string& /*filter*/) override { return Status::OK(); }
 
   Metrics metrics() const override {
     const Lock lock(mutex_);
@@ -108,17 +87,10 @@ class RemoteReader final : public Reader {
   }
 
  private:
-  bool AllHaveEnded() const { return ended_ == endpoints_.size(); }
-
   void Fetch() {
     for (size_t i = next_endpoint_++; i < endpoints_.size(); i = next_endpoint_++) {
-      Status status;
-      try {
-        status = endpoints_[i].Read([this](const auto& batch) { return Offer(batch); },
-                                    stop_.get_token());
-      } catch (const std::exception& error) {
-        status = Status::UnknownError(error.what());
-      }
+      const auto offer = [this](const auto& batch) { return Offer(batch); };
+      const Status status = Guarded([&] { return endpoints_[i].Read(offer, stop_.get_token()); });
       if (!status.ok()) return Fail(status);
       const Lock lock(mutex_);
       ++ended_;
@@ -150,7 +122,6 @@ class RemoteReader final : public Reader {
   }
 
   const FlightReadOptions options_;
-  std::shared_ptr<arrow::Schema> schema_;
   std::deque<Endpoint> endpoints_;
   size_t streams_ = 0;
   std::atomic<size_t> next_endpoint_ = 0;
@@ -163,8 +134,9 @@ class RemoteReader final : public Reader {
   size_t ended_ = 0;
   Status outcome_;
   Metrics metrics_;
-  std::optional<Clock::time_point> started_at_;
-  std::vector<std::thread> threads_;
+  bool started_ = false;
+  // Last, so that they end before what they use does.
+  std::vector<std::jthread> threads_;
 };
 
 }  // namespace
@@ -172,9 +144,11 @@ class RemoteReader final : public Reader {
 Result<std::shared_ptr<Reader>> ReadEndpoints(const rpc::FlightInfo& info,
                                               const Address& coordinator,
                                               const FlightReadOptions& options) {
-  auto reader = std::make_shared<RemoteReader>(options);
-  ARROW_RETURN_NOT_OK(reader->Open(info, coordinator));
-  return reader;
+  arrow::ipc::DictionaryMemo no_dictionaries;
+  ARROW_ASSIGN_OR_RAISE(const auto schema, info.GetSchema(&no_dictionaries));
+  auto source = std::make_shared<RemoteSource>(options);
+  ARROW_RETURN_NOT_OK(source->Open(info, schema, coordinator));
+  return std::make_shared<SourceReader>(schema, std::move(source));
 }
 
 }  // namespace calve::flight

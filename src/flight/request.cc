@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
-#include "flight/json.h"
+#include "base/json.h"
+#include "base/json_writer.h"
+#include "base/text.h"
 
 namespace calve::flight {
 namespace {
@@ -18,51 +21,78 @@ constexpr int64_t kMostShards = 1024;
 constexpr std::array<std::string_view, 2> kPlannings = {"lazy", "eager"};
 constexpr std::array<std::string_view, 3> kAssignments = {"greedy", "round-robin", "rendezvous"};
 
-std::string NameOf(Planning planning) {
-  return std::string(kPlannings.at(static_cast<size_t>(planning)));
-}
+std::string_view NameOf(Planning planning) { return kPlannings.at(static_cast<size_t>(planning)); }
 
-template <typename Choice, size_t kCount, typename Target>
-Status TakeChoice(Members& members, const std::string& key,
-                  const std::array<std::string_view, kCount>& names, Target& target) {
-  std::optional<std::string> given;
-  ARROW_RETURN_NOT_OK(members.Take(key, given));
-  if (!given) return Status::OK();
-  const auto name = std::ranges::find(names, *given);
-  if (name == names.end()) {
-    return Status::Invalid(fmt::format("\"{}\" must be one of: {}", key, fmt::join(names, ", ")));
+// One member of a JSON object, which is not null.
+struct Member {
+  Json object;
+  std::string_view key;
+  Json value;
+
+  Status MustBe(std::string_view kind) const {
+    return Status::Invalid("\"", key, "\" must be ", kind);
   }
-  target = static_cast<Choice>(name - names.begin());
-  return Status::OK();
+
+  template <typename Target>
+  Status To(Target& target, std::string_view kind) const {
+    return object.Read(key, target).ok() ? Status::OK() : MustBe(kind);
+  }
+
+  // It may be written as a string, for languages whose numbers cannot hold a snapshot's id.
+  template <typename Target>
+  Status ToInteger(Target& target) const {
+    const auto spelled = ParseNumber<int64_t>(value.AsString().ValueOr(""));
+    if (!spelled) return To(target, "a 64-bit integer");
+    target = *spelled;
+    return Status::OK();
+  }
+
+  template <typename Choice, typename Names, typename Target>
+  Status ToChoice(const Names& names, Target& target) const {
+    const auto name = std::ranges::find(names, value.AsString().ValueOr(""));
+    if (name == names.end()) return MustBe(fmt::format("one of: {}", fmt::join(names, ", ")));
+    target = static_cast<Choice>(name - names.begin());
+    return Status::OK();
+  }
+};
+
+Status ReadMember(const Member& member, Request& request) {
+  constexpr std::string_view kText = "a string";
+  constexpr std::string_view kSwitch = "true or false";
+  const std::string_view key = member.key;
+  ScanOptions& scan = request.scan;
+  if (key == "table") return member.To(request.table, kText);
+  if (key == "columns") return member.To(scan.columns, "an array of strings");
+  if (key == "filter") return member.To(scan.filter, kText);
+  if (key == "limit") return member.ToInteger(scan.limit);
+  if (key == "snapshot") return member.ToInteger(scan.snapshot_id);
+  if (key == "ref") return member.To(scan.ref, kText);
+  if (key == "as_of") return member.To(scan.as_of, kText);
+  if (key == "since_snapshot") return member.ToInteger(scan.since_snapshot_id);
+  if (key == "skip_overwrites") return member.To(scan.skip_overwrites, kSwitch);
+  if (key == "timezone") return member.To(scan.timezone, kText);
+  if (key == "prune") return member.To(scan.prune, kSwitch);
+  if (key == "ordered") return member.To(request.ordered, kSwitch);
+  if (key == "shards") return member.ToInteger(request.shards);
+  if (key == "streams") return member.ToInteger(request.streams);
+  if (key == "planning") return member.ToChoice<Planning>(kPlannings, request.planning);
+  if (key == "assign") return member.ToChoice<Assignment>(kAssignments, request.assignment);
+  // Passing over a misspelled filter would give rows that the client meant to leave out.
+  return Status::Invalid("\"", key, "\" is not a known key");
 }
 
 Status ReadCommand(std::string_view json, Request& request) {
   if (json.size() > kMostRequestBytes) return Status::Invalid("it is larger than 1 MiB");
-  ARROW_ASSIGN_OR_RAISE(Members members, Members::Parse(json));
-  ScanOptions& scan = request.scan;
-  for (const Status& status : {
-           members.Take("table", request.table),
-           members.Take("columns", scan.columns),
-           members.Take("filter", scan.filter),
-           members.Take("limit", scan.limit),
-           members.Take("snapshot", scan.snapshot_id),
-           members.Take("ref", scan.ref),
-           members.Take("as_of", scan.as_of),
-           members.Take("since_snapshot", scan.since_snapshot_id),
-           members.Take("skip_overwrites", scan.skip_overwrites),
-           members.Take("timezone", scan.timezone),
-           members.Take("prune", scan.prune),
-           members.Take("ordered", request.ordered),
-           members.Take("shards", request.shards),
-           members.Take("streams", request.streams),
-           TakeChoice<Planning>(members, "planning", kPlannings, request.planning),
-           TakeChoice<Assignment>(members, "assign", kAssignments, request.assignment),
-       }) {
-    ARROW_RETURN_NOT_OK(status);
+  const Result<JsonDocument> document = JsonDocument::Parse(json);
+  if (!document.ok()) return Within("it is not JSON", document.status());
+  const auto members = document->root().AsObject();
+  if (!members.ok()) return Status::Invalid("it is not a JSON object");
+  std::set<std::string_view> seen;
+  for (const auto& [key, value] : *members) {
+    if (value.is_null()) continue;
+    if (!seen.insert(key).second) return Status::Invalid("\"", key, "\" is given twice");
+    ARROW_RETURN_NOT_OK(ReadMember({document->root(), key, value}, request));
   }
-  // Passing over a misspelled filter would give rows that the client meant to leave out.
-  if (const auto key = members.AnyKey())
-    return Status::Invalid("\"", *key, "\" is not a known key");
   if (request.table.empty()) return Status::Invalid("\"table\" is required");
   if (request.streams < 1) return Status::Invalid("\"streams\" must be at least 1");
   if (request.shards && (*request.shards < 1 || *request.shards > kMostShards)) {
@@ -75,6 +105,7 @@ Status ReadCommand(std::string_view json, Request& request) {
 
 Result<Request> ParseRequest(const rpc::FlightDescriptor& descriptor, Request defaults) {
   if (descriptor.type == rpc::FlightDescriptor::CMD) {
+    ARROW_RETURN_NOT_OK(RefuseFlightSql(descriptor.cmd));
     const Status status = ReadCommand(descriptor.cmd, defaults);
     if (!status.ok()) return Status::Invalid("the descriptor's command: ", status.message());
     return defaults;
@@ -88,39 +119,39 @@ Result<Request> ParseRequest(const rpc::FlightDescriptor& descriptor, Request de
 
 rpc::FlightDescriptor DescribeScan(const std::string& table, const FlightReadOptions& options) {
   const ScanOptions& scan = options.scan;
-  Members members;
-  members.Set("table", table);
-  members.Set("columns", scan.columns);
-  if (!scan.filter.empty()) members.Set("filter", scan.filter);
-  members.Set("limit", scan.limit);
-  members.Set("snapshot", scan.snapshot_id);
-  members.Set("ref", scan.ref);
-  members.Set("as_of", scan.as_of);
-  members.Set("since_snapshot", scan.since_snapshot_id);
-  if (scan.skip_overwrites) members.Set("skip_overwrites", true);
-  members.Set("timezone", scan.timezone);
-  if (!scan.prune) members.Set("prune", false);
-  if (options.ordered) members.Set("ordered", true);
-  if (options.planning) members.Set("planning", NameOf(*options.planning));
-  members.Set("streams", int64_t{options.streams});
-  return rpc::FlightDescriptor::Command(members.ToJson());
+  JsonWriter out;
+  out.BeginObject().Key("table").String(table);
+  if (scan.columns) {
+    out.Key("columns").BeginArray();
+    for (const std::string& column : *scan.columns) out.String(column);
+    out.EndArray();
+  }
+  if (!scan.filter.empty()) out.Key("filter").String(scan.filter);
+  out.OptionalInt("limit", scan.limit).OptionalInt("snapshot", scan.snapshot_id);
+  if (scan.ref) out.Key("ref").String(*scan.ref);
+  if (scan.as_of) out.Key("as_of").String(*scan.as_of);
+  out.OptionalInt("since_snapshot", scan.since_snapshot_id);
+  if (scan.skip_overwrites) out.Key("skip_overwrites").Bool(true);
+  out.Key("timezone").String(scan.timezone);
+  if (!scan.prune) out.Key("prune").Bool(false);
+  if (options.ordered) out.Key("ordered").Bool(true);
+  if (options.planning) out.Key("planning").String(NameOf(*options.planning));
+  out.Key("streams").Int(options.streams);
+  return rpc::FlightDescriptor::Command(out.EndObject().Finish());
 }
 
 Result<PlanNotes> PlanNotes::FromJson(std::string_view json) {
-  ARROW_ASSIGN_OR_RAISE(Members members, Members::Parse(json));
+  ARROW_ASSIGN_OR_RAISE(const JsonDocument document, JsonDocument::Parse(json));
   PlanNotes notes;
-  ARROW_RETURN_NOT_OK(members.Take("snapshot", notes.snapshot_id));
-  ARROW_RETURN_NOT_OK(TakeChoice<Planning>(members, "planning", kPlannings, notes.planning));
-  ARROW_RETURN_NOT_OK(members.Take("ticket_lifetime", notes.ticket_lifetime));
+  ARROW_RETURN_NOT_OK(document.root().ReadOptional("snapshot", notes.snapshot_id));
+  ARROW_RETURN_NOT_OK(document.root().Read("ticket_lifetime", notes.ticket_lifetime));
   return notes;
 }
 
-std::string PlanNotes::ToJson() const {
-  Members members;
-  members.Set("snapshot", snapshot_id);
-  members.Set("planning", NameOf(planning));
-  members.Set("ticket_lifetime", ticket_lifetime);
-  return members.ToJson();
+std::string PlanNotes::ToJson(Planning planning) const {
+  JsonWriter out;
+  out.BeginObject().Key("planning").String(NameOf(planning)).OptionalInt("snapshot", snapshot_id);
+  return out.Key("ticket_lifetime").Int(ticket_lifetime).EndObject().Finish();
 }
 
 }  // namespace calve::flight

@@ -29,10 +29,9 @@ rpc::FlightDescriptor DescribeScan(const std::string& table, const FlightReadOpt
 /// A FlightInfo's `app_metadata`.
 struct PlanNotes {
   static Result<PlanNotes> FromJson(std::string_view json);
-  std::string ToJson() const;
+  std::string ToJson(Planning planning) const;
 
   std::optional<int64_t> snapshot_id;
-  Planning planning = Planning::kEager;
   /// In seconds. Unlike an expiration time, it means the same by any clock.
   int64_t ticket_lifetime = 0;
 };

@@ -10,6 +10,18 @@ namespace calve {
 namespace flight {
 namespace {
 
+// Arrow's own answer to these calls gives no reason.
+class UnservedCalls final : public rpc::ServerMiddlewareFactory {
+ public:
+  Status StartCall(const rpc::CallInfo& info, const rpc::ServerCallContext& /*call*/,
+                   std::shared_ptr<rpc::ServerMiddleware>* /*middleware*/) override {
+    using enum rpc::FlightMethod;
+    if (info.method == Handshake) return NotServed("login by Handshake");
+    if (info.method == PollFlightInfo) return NotServed("PollFlightInfo");
+    return info.method == DoPut || info.method == DoExchange ? NotServed("updates") : Status::OK();
+  }
+};
+
 class RunningServer final : public FlightServer {
  public:
   RunningServer(std::unique_ptr<Service> service, std::string uri)
@@ -77,6 +89,7 @@ Result<std::unique_ptr<FlightServer>> StartServer(const Runtime& runtime,
     ARROW_ASSIGN_OR_RAISE(auto check, RequireToken(options.token));
     transport.middleware.emplace_back("token", std::move(check));
   }
+  transport.middleware.emplace_back("unserved", std::make_shared<UnservedCalls>());
   ARROW_ASSIGN_OR_RAISE(auto service, MakeService(runtime, options));
   ARROW_RETURN_NOT_OK(service->CheckTables());
   ARROW_RETURN_NOT_OK(CheckCanListen(address));

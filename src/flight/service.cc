@@ -75,6 +75,7 @@ Status Service::DoAction(const rpc::ServerCallContext& /*call*/, const rpc::Acti
 
 Result<std::unique_ptr<rpc::FlightDataStream>> Service::Run(const rpc::ServerCallContext& call,
                                                             const rpc::Ticket& ticket) {
+  ARROW_RETURN_NOT_OK(RefuseFlightSql(ticket.ticket));
   ARROW_ASSIGN_OR_RAISE(auto seat, admission_.Enter(call));
   ARROW_ASSIGN_OR_RAISE(const Order order, office_.Redeem(ticket.ticket));
   ARROW_RETURN_NOT_OK(tables_.CheckServes(order.table, order.table_uuid));
@@ -94,7 +95,7 @@ Result<std::unique_ptr<rpc::FlightDataStream>> Service::Run(const rpc::ServerCal
 
 Result<std::unique_ptr<rpc::ResultStream>> Service::Act(const rpc::Action& action) const {
   if (action.type != rpc::ActionType::kRenewFlightEndpoint.type) {
-    return Status::NotImplemented("this server has no action '", action.type, "'");
+    return NotServed("action '" + action.type + "'");
   }
   const std::string_view body = action.body ? std::string_view(*action.body) : "";
   ARROW_ASSIGN_OR_RAISE(auto request, rpc::RenewFlightEndpointRequest::Deserialize(body));

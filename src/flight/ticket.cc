@@ -4,9 +4,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 
-#include "flight/json.h"
+#include "base/json.h"
+#include "base/json_writer.h"
+#include "base/text.h"
 #include "flight/secrets.h"
 
 namespace calve::flight {
@@ -21,31 +22,28 @@ constexpr std::string_view kSkipPrefix = "skip ";
 // The line before the shard.
 struct TicketHeader {
   static Result<TicketHeader> FromJson(std::string_view json) {
-    ARROW_ASSIGN_OR_RAISE(Members members, Members::Parse(json));
+    ARROW_ASSIGN_OR_RAISE(const JsonDocument document, JsonDocument::Parse(json));
+    const Json root = document.root();
     int64_t version = 0;
-    ARROW_RETURN_NOT_OK(members.Take("version", version));
+    ARROW_RETURN_NOT_OK(root.Read("version", version));
     if (version != kTicketVersion) {
       return Status::NotImplemented("the ticket has format version ", version,
                                     ", and this calve reads version ", kTicketVersion);
     }
     TicketHeader header;
-    ARROW_RETURN_NOT_OK(
-        members.Take("table", header.table) & members.Take("uuid", header.uuid) &
-        members.Take("expires", header.expires) & members.Take("lifetime", header.lifetime) &
-        members.Take("size", header.size) & members.Take("sharers", header.sharers));
+    ARROW_RETURN_NOT_OK(root.Read("table", header.table) & root.Read("uuid", header.uuid) &
+                        root.Read("expires", header.expires) &
+                        root.Read("lifetime", header.lifetime) & root.Read("size", header.size) &
+                        root.ReadOptional("sharers", header.sharers));
     return header;
   }
 
   std::string ToJson() const {
-    Members members;
-    members.Set("version", kTicketVersion);
-    members.Set("table", table);
-    members.Set("uuid", uuid);
-    members.Set("expires", expires);
-    members.Set("lifetime", lifetime);
-    members.Set("size", size);
-    members.Set("sharers", sharers);
-    return members.ToJson();
+    JsonWriter out;
+    out.BeginObject().Key("version").Int(kTicketVersion);
+    out.Key("table").String(table).Key("uuid").String(uuid);
+    out.Key("expires").Int(expires).Key("lifetime").Int(lifetime);
+    return out.Key("size").Int(size).Key("sharers").Int(sharers).EndObject().Finish();
   }
 
   std::string table;
@@ -97,13 +95,12 @@ Result<rpc::FlightEndpoint> Seal(std::string_view secret, TicketHeader header,
 Result<int64_t> TakeRowsToSkip(std::string_view& ticket) {
   if (!ticket.starts_with(kSkipPrefix)) return 0;
   ticket.remove_prefix(kSkipPrefix.size());
-  int64_t rows = 0;
-  const auto [end, error] = std::from_chars(ticket.data(), ticket.data() + ticket.size(), rows);
-  ticket.remove_prefix(end - ticket.data());
-  if (error != std::errc() || rows < 0 || !ticket.starts_with('\n')) {
+  const size_t line_end = ticket.find('\n');
+  const int64_t rows = ParseNumber<int64_t>(ticket.substr(0, line_end)).value_or(-1);
+  if (rows < 0 || line_end == std::string_view::npos) {
     return Status::Invalid("the ticket's first line must be 'skip' and a number of rows");
   }
-  ticket.remove_prefix(1);
+  ticket.remove_prefix(line_end + 1);
   return rows;
 }
 

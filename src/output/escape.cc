@@ -2,157 +2,87 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
-#include <clocale>
 #include <cstdint>
-#include <cwchar>
 
+#include "base/escape.h"
 #include "calve/output.h"
 
 namespace calve::output {
 namespace {
 
-constexpr char32_t kNotUtf8 = 0xFFFFFFFF;
+// Each lists where runs of characters start and stop, in turn: those that take two columns, and the
+// marks of the common scripts, which take none.
+constexpr auto kWide = std::to_array<char32_t>(
+    {0x1100,  0x1160,  0x231A,  0x231C,  0x2329,  0x232B,  0x23E9,  0x23ED,  0x23F0,  0x23F1,
+     0x23F3,  0x23F4,  0x25FD,  0x25FF,  0x2614,  0x2616,  0x2648,  0x2654,  0x267F,  0x2680,
+     0x2693,  0x2694,  0x26A1,  0x26A2,  0x26AA,  0x26AC,  0x26BD,  0x26BF,  0x26C4,  0x26C6,
+     0x26CE,  0x26CF,  0x26D4,  0x26D5,  0x26EA,  0x26EB,  0x26F2,  0x26F4,  0x26F5,  0x26F6,
+     0x26FA,  0x26FB,  0x26FD,  0x26FE,  0x2705,  0x2706,  0x270A,  0x270C,  0x2728,  0x2729,
+     0x274C,  0x274D,  0x274E,  0x274F,  0x2753,  0x2756,  0x2757,  0x2758,  0x2795,  0x2798,
+     0x27B0,  0x27B1,  0x27BF,  0x27C0,  0x2B1B,  0x2B1D,  0x2B50,  0x2B51,  0x2B55,  0x2B56,
+     0x2E80,  0x302A,  0x302E,  0x303F,  0x3041,  0x3097,  0x309B,  0xA4C7,  0xA960,  0xA97D,
+     0xAC00,  0xD7A4,  0xF900,  0xFADA,  0xFE10,  0xFE1A,  0xFE30,  0xFE6C,  0xFF01,  0xFF61,
+     0xFFE0,  0xFFE7,  0x16FE0, 0x16FE4, 0x16FF0, 0x1B2FC, 0x1F004, 0x1F005, 0x1F0CF, 0x1F0D0,
+     0x1F18E, 0x1F18F, 0x1F191, 0x1F19B, 0x1F200, 0x1F321, 0x1F32D, 0x1F336, 0x1F337, 0x1F37D,
+     0x1F37E, 0x1F394, 0x1F3A0, 0x1F3CB, 0x1F3CF, 0x1F3D4, 0x1F3E0, 0x1F3F1, 0x1F3F4, 0x1F3F5,
+     0x1F3F8, 0x1F43F, 0x1F440, 0x1F441, 0x1F442, 0x1F4FD, 0x1F4FF, 0x1F53E, 0x1F54B, 0x1F54F,
+     0x1F550, 0x1F568, 0x1F57A, 0x1F57B, 0x1F595, 0x1F597, 0x1F5A4, 0x1F5A5, 0x1F5FB, 0x1F650,
+     0x1F680, 0x1F6C6, 0x1F6CC, 0x1F6CD, 0x1F6D0, 0x1F6D3, 0x1F6D5, 0x1F6E0, 0x1F6EB, 0x1F6ED,
+     0x1F6F4, 0x1F6FD, 0x1F7E0, 0x1F7F1, 0x1F90C, 0x1F93B, 0x1F93C, 0x1F946, 0x1F947, 0x1FA00,
+     0x1FA70, 0x1FAF7, 0x20000, 0x3FFFE});
+constexpr auto kCombining = std::to_array<char32_t>(
+    {0x0300, 0x0370, 0x0483, 0x048A, 0x0591, 0x05BE, 0x05BF, 0x05C0, 0x05C1, 0x05C3, 0x05C4,
+     0x05C6, 0x05C7, 0x05C8, 0x0610, 0x061B, 0x061C, 0x061D, 0x064B, 0x0660, 0x0670, 0x0671,
+     0x06D6, 0x06DD, 0x06DF, 0x06E5, 0x06E7, 0x06E9, 0x06EA, 0x06EE, 0x0711, 0x0712, 0x0730,
+     0x074B, 0x07A6, 0x07B1, 0x07EB, 0x07F4, 0x07FD, 0x07FE, 0x0816, 0x081A, 0x081B, 0x0824,
+     0x0825, 0x0828, 0x0829, 0x082E, 0x0859, 0x085C, 0x0898, 0x08A0, 0x08CA, 0x08E2, 0x08E3,
+     0x0903, 0x093A, 0x093B, 0x093C, 0x093D, 0x0941, 0x0949, 0x094D, 0x094E, 0x0951, 0x0958,
+     0x0962, 0x0964, 0x0981, 0x0982, 0x09BC, 0x09BD, 0x09C1, 0x09C5, 0x09CD, 0x09CE, 0x09E2,
+     0x09E4, 0x09FE, 0x0A03, 0x0A3C, 0x0A3D, 0x0A41, 0x0A52, 0x0A70, 0x0A72, 0x0A75, 0x0A76,
+     0x0A81, 0x0A83, 0x0ABC, 0x0ABD, 0x0AC1, 0x0AC9, 0x0ACD, 0x0ACE, 0x0AE2, 0x0AE4, 0x0AFA,
+     0x0B02, 0x0B3C, 0x0B3D, 0x0B3F, 0x0B40, 0x0B41, 0x0B45, 0x0B4D, 0x0B57, 0x0B62, 0x0B64,
+     0x0B82, 0x0B83, 0x0BC0, 0x0BC1, 0x0BCD, 0x0BCE, 0x0C00, 0x0C01, 0x0C04, 0x0C05, 0x0C3C,
+     0x0C3D, 0x0C3E, 0x0C41, 0x0C46, 0x0C57, 0x0C62, 0x0C64, 0x0C81, 0x0C82, 0x0CBC, 0x0CBD,
+     0x0CBF, 0x0CC0, 0x0CC6, 0x0CC7, 0x0CCC, 0x0CCE, 0x0CE2, 0x0CE4, 0x0D00, 0x0D02, 0x0D3B,
+     0x0D3D, 0x0D41, 0x0D45, 0x0D4D, 0x0D4E, 0x0D62, 0x0D64, 0x0D81, 0x0D82, 0x0DCA, 0x0DCB,
+     0x0DD2, 0x0DD7, 0x0E31, 0x0E32, 0x0E34, 0x0E3B, 0x0E47, 0x0E4F, 0x0EB1, 0x0EB2, 0x0EB4,
+     0x0EBD, 0x0EC8, 0x0ECE, 0x0F18, 0x0F1A, 0x0F35, 0x0F36, 0x0F37, 0x0F38, 0x0F39, 0x0F3A,
+     0x0F71, 0x0F7F, 0x0F80, 0x0F85, 0x0F86, 0x0F88, 0x0F8D, 0x0FBD, 0x0FC6, 0x0FC7, 0x102D,
+     0x1031, 0x1032, 0x1038, 0x1039, 0x103B, 0x103D, 0x103F, 0x1058, 0x105A, 0x105E, 0x1061,
+     0x1071, 0x1075, 0x1082, 0x1083, 0x1085, 0x1087, 0x108D, 0x108E, 0x109D, 0x109E, 0x1160,
+     0x1200, 0x17B4, 0x17B6, 0x17B7, 0x17BE, 0x17C6, 0x17C7, 0x17C9, 0x17D4, 0x17DD, 0x17DE,
+     0x1DC0, 0x1E00, 0x200B, 0x2010, 0x202A, 0x202F, 0x2060, 0x2070, 0x20D0, 0x20F1, 0x302A,
+     0x302E, 0x3099, 0x309B, 0xFE00, 0xFE10, 0xFE20, 0xFE30, 0xFEFF, 0xFF00});
 
-struct Character {
-  char32_t code;
-  size_t size;
-};
-
-// The first character of `text`, which is not empty; or one byte, as `kNotUtf8`.
-Character Decode(std::string_view text) {
-  constexpr Character kInvalid{kNotUtf8, 1};
-  constexpr std::array<char32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
-  const char32_t lead = static_cast<uint8_t>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  if (lead < 0xC0 || lead > 0xF4) return kInvalid;
-  const size_t size = 2 + (lead >= 0xE0 ? 1 : 0) + (lead >= 0xF0 ? 1 : 0);
-  if (text.size() < size) return kInvalid;
-  char32_t code = lead & (0x7FU >> size);
-  for (size_t i = 1; i < size; ++i) {
-    const char32_t next = static_cast<uint8_t>(text[i]);
-    if ((next & 0xC0U) != 0x80) return kInvalid;
-    code = (code << 6U) | (next & 0x3FU);
-  }
-  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-  if (code < kSmallest[size] || code > 0x10FFFF || is_surrogate) return kInvalid;
-  return {code, size};
-}
-
-// Control characters, and those that break a line or reorder the rest of it.
-bool IsControl(char32_t code) {
-  return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
-         (code >= 0x2066 && code <= 0x2069);
-}
-
-// Tests on eight bytes at once. Each is non-zero exactly when some byte passes.
-constexpr uint64_t kOnes = 0x0101010101010101;
-constexpr uint64_t kHighBits = kOnes * 0x80;
-constexpr uint64_t AnyBelow(uint64_t word, uint8_t limit) {
-  return (word - kOnes * limit) & ~word & kHighBits;
-}
-constexpr uint64_t AnyEqual(uint64_t word, uint8_t byte) {
-  return AnyBelow(word ^ (kOnes * byte), 1);
-}
-constexpr uint64_t AnyUnprintable(uint64_t word) {
-  return AnyBelow(word, ' ') | AnyEqual(word, 0x7F) | (word & kHighBits);
-}
-
-// How many bytes lead `text` before the first for which `any` holds.
-template <typename Any>
-size_t PlainRun(std::string_view text, Any any) {
-  size_t at = 0;
-  for (uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
-    std::memcpy(&word, text.data() + at, sizeof word);
-    if (any(word) != 0) break;
-  }
-  while (at < text.size() && any(kOnes * static_cast<uint8_t>(text[at])) == 0) ++at;
-  return at;
-}
-
-// The escapes that JSON and printable text spell alike; else empty.
-std::string_view ShortEscape(char32_t code) {
-  switch (code) {
-    case '\n':
-      return "\\n";
-    case '\r':
-      return "\\r";
-    case '\t':
-      return "\\t";
-    case '"':
-      return "\\\"";
-    case '\\':
-      return "\\\\";
-    default:
-      return {};
-  }
-}
-
-void AppendUnicodeEscape(char32_t code, TextBuffer& out) {
-  out.Advance(fmt::format_to(out.Reserve(6), "\\u{:04x}", uint32_t{code}));
-}
-
-// Copies `text`, but for short escapes, and for what it hands to `escape` with its first byte.
-template <typename Any, typename Escape>
-void AppendEscaped(std::string_view text, TextBuffer& out, Any any, Escape escape) {
-  while (true) {
-    const size_t run = PlainRun(text, any);
-    out.Append(text.substr(0, run));
-    if (run == text.size()) return;
-    text.remove_prefix(run);
-    const Character next = Decode(text);
-    if (const std::string_view known = ShortEscape(next.code); !known.empty()) {
-      out.Append(known);
-    } else if (next.code == kNotUtf8 || IsControl(next.code)) {
-      escape(next.code, static_cast<uint8_t>(text[0]));
-    } else {
-      out.Append(text.substr(0, next.size));
-    }
-    text.remove_prefix(next.size);
-  }
-}
-
-// The C library knows the widths, but tells them only in a UTF-8 locale. This one is set for the
-// calling thread alone, and for no longer than the call, as the process's is not ours to change.
 size_t Width(char32_t code) {
-  static const locale_t utf8 = [] {
-    const locale_t neutral = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-    return neutral != nullptr ? neutral : newlocale(LC_CTYPE_MASK, "en_US.UTF-8", nullptr);
-  }();
-  if (code < 0x80 || utf8 == nullptr) return 1;
-  const locale_t previous = uselocale(utf8);
-  const int width = wcwidth(static_cast<wchar_t>(code));
-  uselocale(previous);
-  return width < 0 ? 1 : width;
+  const auto is_in = [code](const auto& edges) {
+    return (std::ranges::upper_bound(edges, code) - edges.begin()) % 2 == 1;
+  };
+  if (is_in(kCombining)) return 0;
+  return is_in(kWide) ? 2 : 1;
 }
 
 }  // namespace
 
 void AppendJsonString(std::string_view text, TextBuffer& out) {
   out.Append('"');
-  AppendEscaped(
-      text, out,
-      [](uint64_t word) {
-        return AnyUnprintable(word) | AnyEqual(word, '"') | AnyEqual(word, '\\');
-      },
-      [&](char32_t code, uint8_t) { AppendUnicodeEscape(code == kNotUtf8 ? 0xFFFD : code, out); });
+  escape::PutJsonText(text, escape::StrayBytes::kReplace,
+                      [&](std::string_view piece) { out.Append(piece); });
   out.Append('"');
 }
 
 void AppendPrintable(std::string_view text, TextBuffer& out) {
-  AppendEscaped(
-      text, out, [](uint64_t word) { return AnyUnprintable(word); },
-      [&](char32_t code, uint8_t byte) {
-        if (code == kNotUtf8 || code < 0x80) {
-          out.Advance(fmt::format_to(out.Reserve(4), "\\x{:02x}", byte));
-        } else {
-          AppendUnicodeEscape(code, out);
-        }
-      });
+  const auto put = [&](std::string_view piece) { out.Append(piece); };
+  escape::PutEscaped(
+      text, put, [](uint64_t word) { return escape::AnyUnprintable(word); },
+      [&](uint8_t byte) { put(fmt::format("\\x{:02x}", byte)); });
 }
 
 void AppendCsvField(std::string_view text, TextBuffer& out) {
-  const size_t run = PlainRun(text, [](uint64_t word) {
+  using escape::AnyEqual;
+  const size_t run = escape::PlainRun(text, [](uint64_t word) {
     return AnyEqual(word, ',') | AnyEqual(word, '"') | AnyEqual(word, '\n') | AnyEqual(word, '\r');
   });
   if (run == text.size() && !text.empty()) {
@@ -170,11 +100,11 @@ void AppendCsvField(std::string_view text, TextBuffer& out) {
 }
 
 Fitted FitWidth(std::string_view text, size_t max_width) {
-  const size_t ascii =
-      PlainRun(text.substr(0, max_width), [](uint64_t word) { return word & kHighBits; });
+  const size_t ascii = escape::PlainRun(text.substr(0, max_width),
+                                        [](uint64_t word) { return word & escape::kHighBits; });
   Fitted fitted{ascii, ascii};
   while (fitted.bytes < text.size()) {
-    const Character next = Decode(text.substr(fitted.bytes));
+    const escape::Character next = escape::Decode(text.substr(fitted.bytes));
     const size_t width = fitted.width + Width(next.code);
     if (width > max_width) break;
     fitted = {fitted.bytes + next.size, width};

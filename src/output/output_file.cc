@@ -8,13 +8,13 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
-#include <charconv>
 #include <climits>
 #include <mutex>
 #include <system_error>
 #include <utility>
 
 #include "base/status.h"
+#include "base/text.h"
 #include "calve/output.h"
 
 namespace calve {
@@ -33,11 +33,7 @@ std::optional<int> DescriptorNamed(std::string_view path) {
   if (path.empty() || path == "/dev/stdout") return STDOUT_FILENO;
   if (path == "/dev/stderr") return STDERR_FILENO;
   for (const std::string_view prefix : {"/dev/fd/", "/proc/self/fd/"}) {
-    if (!path.starts_with(prefix)) continue;
-    int descriptor = 0;
-    const char* end = path.data() + path.size();
-    const auto parsed = std::from_chars(path.data() + prefix.size(), end, descriptor);
-    if (parsed.ec == std::errc() && parsed.ptr == end) return descriptor;
+    if (path.starts_with(prefix)) return ParseNumber<int>(path.substr(prefix.size()));
   }
   return std::nullopt;
 }

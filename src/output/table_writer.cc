@@ -53,8 +53,8 @@ class TableWriter final : public TextWriter {
     AppendPage();
     out().Append(fmt::format("({} row{}", rows_, rows_ == 1 ? "" : "s"));
     if (fewest_shown_ < columns()) {
-      out().Append(fmt::format("; {} of {} columns fit: see --columns and --format", fewest_shown_,
-                               columns()));
+      out().Append(fmt::format("; {} of {} columns fit: choose fewer, or another format",
+                               fewest_shown_, columns()));
     }
     out().Append(")\n");
     return Flush();

@@ -20,7 +20,7 @@ constexpr int64_t kMicrosPerMilli = 1000;
 Result<const Snapshot*> ById(const TableMetadata& table, int64_t id) {
   if (const Snapshot* snapshot = table.FindSnapshot(id)) return snapshot;
   return Status::Invalid("the table has no snapshot ", id,
-                         "; it may have expired (`calve inspect TABLE snapshots` lists them)");
+                         "; it may have expired (inspect the table's snapshots to list them)");
 }
 
 Result<const format::SnapshotRef*> FindRef(const TableMetadata& table, const std::string& name) {
@@ -115,8 +115,8 @@ Result<std::vector<const Snapshot*>> AppendsSince(const TableMetadata& table, co
       return Status::Invalid(
           "snapshot ", snapshot->id, " is no append (its operation is ",
           snapshot->operation.empty() ? "not recorded" : "'" + snapshot->operation + "'",
-          "), so appended rows would not tell all that changed; pass --skip-overwrites to read "
-          "the appends alone");
+          "), so appended rows would not tell all that changed; use the option skip_overwrites to "
+          "read the appends alone");
     }
   }
   return appends;

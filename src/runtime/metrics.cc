@@ -1,8 +1,9 @@
 #include "calve/metrics.h"
 
-#include <fmt/format.h>
-
+#include <cmath>
 #include <type_traits>
+
+#include "base/json_writer.h"
 
 namespace calve {
 namespace {
@@ -63,15 +64,25 @@ void Metrics::Add(const Metrics& other) {
 }
 
 std::string Metrics::ToJson() const {
-  std::string json = R"({"snapshot_id": )" + (snapshot_id ? std::to_string(*snapshot_id) : "null");
+  JsonWriter out;
+  out.BeginObject().Key("snapshot_id");
+  snapshot_id ? out.Int(*snapshot_id) : out.Null();
   VisitFigures([&]<typename Figure>(const char* name, Figure Metrics::* member) {
     if constexpr (std::is_floating_point_v<Figure>) {
-      json += fmt::format(R"(, "{}": {:.6f})", name, this->*member);
+      out.Key(name).Double(std::round(this->*member * 1e6) / 1e6);
+    } else if constexpr (std::is_same_v<Figure, bool>) {
+      out.Key(name).Bool(this->*member);
     } else {
-      json += fmt::format(R"(, "{}": {})", name, this->*member);
+      out.Key(name).Int(this->*member);
     }
   });
-  return json + "}";
+  // People read it too. No name or figure holds either mark.
+  std::string spaced;
+  for (const char c : out.EndObject().Finish()) {
+    spaced += c;
+    if (c == ',' || c == ':') spaced += ' ';
+  }
+  return spaced;
 }
 
 }  // namespace calve

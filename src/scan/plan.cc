@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "scan/limit.h"
 #include "scan/state.h"
 #include "scan/worker.h"
 #include "task/split.h"
@@ -34,8 +35,10 @@ Result<std::unique_ptr<task::TaskSource>> StartPlanning(const Scan& scan,
   plan::PlanRequest request = scan.state().request;
   request.metrics_to_keep = std::move(metrics_to_keep);
   request.threads = scan.state().table->resources->threads;
-  std::unique_ptr<task::TaskSource> source =
-      plan::PlanTasks(std::move(request), scan.state().table->NewExecution());
+  const task::ScanContextPtr context = request.context;
+  const stream::Execution execution = scan.state().table->NewExecution();
+  std::unique_ptr<task::TaskSource> source = plan::PlanTasks(std::move(request), execution);
+  if (context->limit) source = scan::CutAtLimit(execution, context, std::move(source));
   if (options.split_size)
     source = std::make_unique<SplitSource>(std::move(source), *options.split_size);
   return source;

@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <deque>
+#include <set>
 #include <system_error>
 
 #include "io/descriptor.h"
@@ -23,11 +25,24 @@ constexpr size_t kReadSize = size_t{256} * 1024;
 
 Status LastError() { return Status::IOError(std::generic_category().message(errno)); }
 
+// What can be refused before any row is given. The rest shows when a file's turn comes.
+Status CheckFiles(const std::vector<std::string>& paths) {
+  std::set<std::pair<dev_t, ino_t>> seen;
+  for (const std::string& path : paths) {
+    struct stat file{};
+    if (path == "-" || stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) continue;
+    if (file.st_size == 0) return Status::Invalid(path, ": ", task::ObjectSplitter::kBlank);
+    if (!seen.emplace(file.st_dev, file.st_ino).second)
+      return Status::Invalid(path, ": this file is given twice, so its rows would come twice");
+  }
+  return Status::OK();
+}
+
 class FileFeed final : public ShardFeed {
  public:
   explicit FileFeed(std::vector<std::string> paths)
       : paths_(std::move(paths)), cancelled_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-    if (!cancelled_.valid()) failure_ = LastError();
+    failure_ = cancelled_.valid() ? CheckFiles(paths_) : LastError();
   }
 
   Result<std::optional<task::Shard>> Next() override {

@@ -13,7 +13,7 @@ Result<Table> Table::Open(const Runtime& runtime, const std::string& location,
   if (location.starts_with("grpc://") || location.starts_with("grpc+tcp://") ||
       location.starts_with("grpc+tls://")) {
     return Status::NotImplemented(
-        "a grpc:// table gives only rows, to 'calve scan' and 'calve count'; for anything else, "
+        "a grpc:// table gives only rows, to a Flight client's scan or count; for anything else, "
         "give the table's own folder, metadata file or name");
   }
   return Guarded([&]() -> Result<Table> {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "scan/claims.h"
 #include "scan/worker.h"
 #include "task/task_json.h"
 #include "task/task_source.h"
@@ -81,11 +82,15 @@ void TaskStream::Cancel() { source_->Cancel(); }
 
 Result<std::shared_ptr<Reader>> RunTasks(const Runtime& runtime, const std::vector<Task>& tasks,
                                          const RunOptions& options) {
-  return Guarded([&] {
+  return Guarded([&]() -> Result<std::shared_ptr<Reader>> {
     task::Shard shard = NothingToRead();
     if (!tasks.empty()) shard.context = tasks.front().state().context;
     std::vector<task::ScanTask>& group = shard.groups.emplace_back();
-    for (const Task& task : tasks) group.push_back(task.state());
+    scan::Claims claims;
+    for (const Task& task : tasks) {
+      ARROW_RETURN_NOT_OK(claims.Add(task.state(), std::ssize(group)));
+      group.push_back(task.state());
+    }
     return scan::RunShards(runtime, std::move(shard), nullptr, options);
   });
 }

@@ -1,7 +1,6 @@
 #include "scan/worker.h"
 
 #include <algorithm>
-#include <iterator>
 #include <mutex>
 #include <utility>
 
@@ -9,6 +8,7 @@
 #include "io/relocate.h"
 #include "plan/planner.h"
 #include "runtime/cancellation.h"
+#include "scan/claims.h"
 #include "scan/task_reader.h"
 
 namespace calve::scan {
@@ -53,7 +53,7 @@ class ShardTasks final : public task::TaskSource {
   Result<bool> TakePlanned(std::vector<ScanTask>& tasks) {
     ARROW_ASSIGN_OR_RAISE(std::vector<ScanTask> planned, planner_->Next());
     if (planned.empty()) ARROW_RETURN_NOT_OK(SetPlanner(nullptr));
-    std::ranges::move(planned, std::back_inserter(tasks));
+    ARROW_RETURN_NOT_OK(Take(planned, tasks));
     return true;
   }
 
@@ -61,6 +61,7 @@ class ShardTasks final : public task::TaskSource {
     std::optional<task::Shard> shard = std::exchange(first_, std::nullopt);
     if (!shard && rest_) ARROW_RETURN_NOT_OK(rest_->Next().Value(&shard));
     if (!shard) return false;
+    ++shards_taken_;
     if (auto& share = shard->lazy) {
       ARROW_ASSIGN_OR_RAISE(ScanContextPtr context, Admit(shard->context));
       ARROW_RETURN_NOT_OK(SetPlanner(plan::PlanManifests({std::move(share->manifests),
@@ -71,13 +72,17 @@ class ShardTasks final : public task::TaskSource {
                                                           threads_},
                                                          execution_)));
     }
-    for (std::vector<ScanTask>& group : shard->groups) {
-      for (ScanTask& task : group) {
-        ARROW_ASSIGN_OR_RAISE(task.context, Admit(task.context));
-        tasks.push_back(std::move(task));
-      }
-    }
+    for (std::vector<ScanTask>& group : shard->groups) ARROW_RETURN_NOT_OK(Take(group, tasks));
     return true;
+  }
+
+  Status Take(std::vector<ScanTask>& given, std::vector<ScanTask>& tasks) {
+    for (ScanTask& task : given) {
+      ARROW_ASSIGN_OR_RAISE(task.context, Admit(task.context));
+      if (rest_) ARROW_RETURN_NOT_OK(claims_.Add(task, shards_taken_));
+      tasks.push_back(std::move(task));
+    }
+    return Status::OK();
   }
 
   Status SetPlanner(std::unique_ptr<task::TaskSource> planner) {
@@ -89,18 +94,13 @@ class ShardTasks final : public task::TaskSource {
   // The context to read by, where this one can be part of the same execution.
   Result<ScanContextPtr> Admit(const ScanContextPtr& context) {
     if (context == last_given_) return last_admitted_;
-    if (context->limit != leading_->limit) {
-      return Status::Invalid(
-          "these tasks come from plans with different limits; run each plan's on their own");
-    }
-    if (!std::ranges::equal(context->relocations, leading_->relocations, IsSameRelocation)) {
-      return Status::Invalid(
-          "these tasks come from plans with different relocations; run each plan's on their own");
-    }
-    if (context->origin != leading_->origin) {
-      return Status::Invalid(
-          "these tasks come from different tables of a catalog; run each plan's on their own");
-    }
+    const auto mixed = [](std::string_view what) {
+      return Status::Invalid("these tasks come from ", what, "; run each plan's on their own");
+    };
+    if (context->limit != leading_->limit) return mixed("plans with different limits");
+    if (!std::ranges::equal(context->relocations, leading_->relocations, IsSameRelocation))
+      return mixed("plans with different relocations");
+    if (context->origin != leading_->origin) return mixed("different tables of a catalog");
     last_given_ = last_admitted_ = context;
     if (!prune_ && context->prune) {
       auto unpruned = std::make_shared<task::ScanContext>(*context);
@@ -118,6 +118,8 @@ class ShardTasks final : public task::TaskSource {
   const bool prune_;
   ScanContextPtr last_given_;
   ScanContextPtr last_admitted_;
+  int64_t shards_taken_ = 0;
+  Claims claims_;
 
   // Guards `cancelled_`, and `planner_` against all but the thread in `Next`, which alone sets it.
   std::mutex mutex_;

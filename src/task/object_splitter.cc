@@ -27,6 +27,7 @@ Status ObjectSplitter::Feed(std::string_view bytes, std::deque<Object>& objects)
 Status ObjectSplitter::PassBetweenObjects(char c) {
   // A byte order mark can come before any object, once files have been joined.
   constexpr std::string_view kIgnored = " \t\r\n\xEF\xBB\xBF";
+  if (c == '{' || c == '[') is_blank_ = false;
   if (c == '{') {
     depth_ = 1;
     current_.line = line_;
@@ -55,6 +56,7 @@ Status ObjectSplitter::FollowInsideObject(char c) {
 }
 
 Status ObjectSplitter::Finish() const {
+  if (is_blank_) return Status::Invalid(kBlank);
   if (depth_ > 0) {
     return Status::Invalid(
         "line ", current_.line,

@@ -19,9 +19,12 @@ class ObjectSplitter {
     int64_t line = 0;
   };
 
+  static constexpr std::string_view kBlank =
+      "it is empty, so whatever wrote it may have failed; a plan with no tasks is written as []";
+
   /// Appends the objects that these bytes complete.
   Status Feed(std::string_view bytes, std::deque<Object>& objects);
-  /// Fails where the text ended inside an object or an array.
+  /// Fails where the text ended inside an object or an array, or held neither.
   Status Finish() const;
 
  private:
@@ -31,6 +34,7 @@ class ObjectSplitter {
   Object current_;
   int64_t line_ = 1;
   int64_t depth_ = 0;
+  bool is_blank_ = true;
   bool in_array_ = false;
   bool in_string_ = false;
   bool escaped_ = false;

@@ -197,8 +197,10 @@ Result<std::vector<Shard>> AssignManifests(const ScanContextPtr& context,
                          sum(manifest.added_files, manifest.existing_files) *
                              static_cast<double>(options.open_cost)});
   }
+  // Manifests do not tell how many rows they lead to, so only one run can keep to a limit.
   const std::vector<size_t> shard_of =
-      Distribute(items, options.shards, options.assignment, options.names);
+      context->limit ? std::vector<size_t>(items.size())
+                     : Distribute(items, options.shards, options.assignment, options.names);
   std::vector<ManifestShare> shares(options.shards, {{}, whole.filter, whole.appends});
   for (size_t i = 0; i < data.size(); ++i) shares[shard_of[i]].manifests.push_back(*data[i]);
 

@@ -74,9 +74,9 @@ def test_the_selection_travels(
 
 
 @MODES
-def test_a_limit_applies_to_each_run(calve: Calve, trips: Path, planning: str) -> None:
+def test_a_limit_applies_to_the_whole_plan(calve: Calve, trips: Path, planning: str) -> None:
     paths = shard(calve, trips, 3, "--planning", planning, "--limit", 7)
-    assert run_apart(calve, paths).num_rows == 21
+    assert run_apart(calve, paths).num_rows == 7
     assert calve.arrow("run", *paths).num_rows == 7
 
 

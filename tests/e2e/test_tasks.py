@@ -82,10 +82,14 @@ def test_a_worker_needs_no_metadata_and_follows_relocations(
     assert ids_of(run(calve, tasks, "--relocate", shorter)) == LIVE_IDS
 
 
-def test_no_tasks_give_no_rows(calve: Calve, trips: Path) -> None:
-    assert plan(calve, trips, "--filter", "id < 0") == []
-    assert run(calve, []).shape == (0, 0)
-    assert calve.text("run") == ""
+@pytest.mark.parametrize("planning", ["eager", "lazy"])
+@pytest.mark.parametrize("selection", ["--filter=id < 0", "--limit=0"])
+def test_no_tasks_give_no_rows(calve: Calve, trips: Path, selection: str, planning: str) -> None:
+    nothing = calve.run("plan", trips, selection, "--planning", planning).stdout
+    assert nothing == b"[]\n"
+    assert calve.arrow("run", stdin=nothing).shape == (0, 0)
+    assert calve.text("run", stdin=nothing) == ""
+    assert calve.run("plan", "--tasks", "-", stdin=nothing).stdout == nothing
 
 
 def test_split_size_cuts_between_row_groups(calve: Calve, trips: Path) -> None:
@@ -196,7 +200,13 @@ def test_a_plan_that_fails_at_once_fails_its_reader(calve: Calve, tmp_path: Path
 
 def test_a_plan_that_fails_midway_fails_its_reader(calve: Calve, trips: Path) -> None:
     # More than one read's worth, so that some tasks are out before the damage is met.
-    damaged = lines(plan(calve, trips) * 200) + b"{}"
+    tasks = plan(calve, trips)
+    damaged = b""
+    for snapshot in range(200):
+        for task in tasks:
+            task["calve"]["context"]["snapshot-id"] = snapshot
+        damaged += lines(tasks)
+    damaged += b"{}"
     partial = calve.run("plan", "--tasks", "-", stdin=damaged, status=1).stdout
     assert "planning-failed" in calve.fails("run", "--format", "null", stdin=partial)
 

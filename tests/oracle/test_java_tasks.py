@@ -22,7 +22,7 @@ SHARD_OPTIONS = [
 
 
 def parse_lines(text: bytes) -> list[Json]:
-    return [json.loads(line) for line in text.splitlines()]
+    return [json.loads(line) for line in text.splitlines() if line != b"[]"]
 
 
 def save(path: Path, tasks: Iterable[Json]) -> Path:
@@ -103,7 +103,8 @@ def test_plan_then_run_equals_scan(check: Checker, table: Table, tmp_path: Path)
         split = dice.choice([[], ["--split-size=1KiB"], ["--split-size=5000"]])
         command = ("plan", table.folder, *case["arguments"], *split)
         with check.about(*command):
-            if lines := check.calve.run(*command).stdout:
+            lines = check.calve.run(*command).stdout
+            if parse_lines(lines):
                 (tmp_path / f"{number}.jsonl").write_bytes(lines)
                 check.rows(case, "run", tmp_path / f"{number}.jsonl")
             else:
@@ -180,7 +181,9 @@ def test_calves_tasks_survive_java_and_hold_the_same_rows_for_both(
         ):
             file = tmp_path / f"{table.folder.name}-{name}"
             with check.about("plan", *selection, *options):
-                file.write_bytes(check.calve.run("plan", *selection, *options).stdout)
+                file.write_bytes(
+                    check.calve.run("plan", *selection, *options).stdout.removeprefix(b"[]\n")
+                )
                 plans[file] = selection
     partial: Counter[str] = Counter()
     read_in_full = 0

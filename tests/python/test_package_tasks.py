@@ -52,6 +52,20 @@ def test_they_pickle_as_the_json_that_the_program_reads_and_writes(trips, progra
     assert [calve.Task.from_json(line) for line in lines] == trips.scan().tasks()
 
 
+def test_a_task_is_refused_the_second_time(trips):
+    tasks = trips.scan().tasks()
+    with pytest.raises(calve.InvalidError, match="twice"):
+        calve.run([*tasks, shipped(tasks[1])])
+
+
+def test_a_limit_holds_for_all_the_parts(trips):
+    scan = trips.scan(limit=130)
+    groups = [group for shard in scan.shards(2, partitions=2) for group in shard.groups if group]
+    assert ids_of(pa.concat_tables(calve.run(one).read_all() for one in groups)) == LIVE_IDS[:130]
+    for parts in (scan.tasks(), scan.shards(3), scan.shards(3, planning="lazy")):
+        assert ids_of(pa.concat_tables(part.to_arrow() for part in parts)) == LIVE_IDS[:130]
+
+
 def test_what_a_shard_holds(trips):
     scan = trips.scan()
     (eager,) = scan.shards(1, partitions=3, assign="round-robin")

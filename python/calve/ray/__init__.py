@@ -66,7 +66,7 @@ def read(
     nodes = nodes_with(needs)
     room = sum(slots(node.resources, needs) for node in nodes)
     if scan.limit is not None:
-        # Of several shards, Ray's own limit would keep the rows that happen to come first.
+        # Only so does every execution give the rows in the same order.
         shards = 1 if shards is None else min(shards, 1)
     chosen, widths = make_shards(scan, shards, room, assign=assign, planning=planning, split=split)
 
@@ -75,7 +75,9 @@ def read(
             if node:
                 warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
             dataset: Dataset = read_datasource(
-                CalveDatasource([Part.of(shard) for shard in group], job, widths),
+                CalveDatasource(
+                    [Part.of(shard, scan.limit is not None) for shard in group], job, widths
+                ),
                 # Given more, Ray would cut the blocks up, and not fuse the read with the next step.
                 override_num_blocks=len(group),
                 num_cpus=num_cpus,

@@ -6,7 +6,7 @@ from functools import partial
 
 from calve import Scan, Shard, _calve
 from calve._arguments import choose, filled
-from calve.ray._sizes import Widths, exact_rows, likely_rows, measure_widths, size_in_memory
+from calve.ray._sizes import Widths, likely_rows, measure_widths, size_in_memory
 
 # These bound what a retry repeats. The second also keeps a task under the 1 MiB that Ray warns at.
 _MOST_BYTES_IN_MEMORY = 1 << 30
@@ -37,11 +37,7 @@ def make_shards(
     if count is None:
         count = _suitable_count(whole, widths, slots, split and policy is _calve.Assignment.greedy)
     shards = [whole] if count == 1 else cut(count)
-    return [shard for shard in shards if _has_work(shard)] or shards[:1], widths
-
-
-def _has_work(shard: Shard) -> bool:
-    return exact_rows(shard) != 0 and bool(shard.manifests or shard.files)
+    return [shard for shard in shards if shard.manifests or shard.files] or shards[:1], widths
 
 
 def _suitable_count(whole: Shard, widths: Widths, slots: int, splits: bool) -> int:

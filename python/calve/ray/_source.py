@@ -22,8 +22,10 @@ class Part:
     exact_rows: int | None
 
     @staticmethod
-    def of(shard: Shard) -> "Part":
-        return Part(shard.to_json(), tuple(shard.files), likely_rows(shard), exact_rows(shard))
+    def of(shard: Shard, has_limit: bool) -> "Part":
+        # A recorded count of 0 may be false, and only reading shows where a limit falls.
+        exact = None if has_limit else exact_rows(shard) or None
+        return Part(shard.to_json(), tuple(shard.files), likely_rows(shard), exact)
 
 
 class CalveDatasource(Datasource):

@@ -294,6 +294,13 @@ TEST(Escape, NothingThatATerminalActsOnSurvivesAtAnyPosition) {
   }
 }
 
+TEST(Escape, WidthsAreATerminals) {
+  const std::vector<std::pair<std::string, size_t>> cases = {{"é", 1},  {"e\u0301", 1}, {"語", 2},
+                                                             {"한", 2}, {"ｱ", 1},       {"Ａ", 2},
+                                                             {"🚀", 2}, {"✅", 2},      {"ที่", 1}};
+  for (const auto& [text, width] : cases) EXPECT_EQ(FitWidth(text, 9).width, width) << text;
+}
+
 TEST_F(Output, ADiscardedFileCannotBeCommittedAndLeavesNothing) {
   OutputFile file(path());
   Ok(file.Open());

@@ -74,6 +74,30 @@ TEST_F(PlanApi, LazyShardsAndStreamsGiveEveryRow) {
   EXPECT_THAT(from_tasks, UnorderedElementsAreArray(every_row));
 }
 
+TEST_F(PlanApi, TheTasksOfALimitGiveItsRowsInAll) {
+  const std::vector<Task> tasks = Ok(Plan::Make(NewScan({.limit = 25}))).tasks();
+  std::vector<int64_t> values;
+  for (const Task& task : tasks) TakeAll(RunTasks(runtime, {task}), values);
+  EXPECT_THAT(values, UnorderedElementsAreArray(every_row.data(), 25));
+  EXPECT_THAT(Failure(RunTasks(runtime, {tasks.at(0), tasks.at(1), tasks.at(0)})),
+              HasSubstr("twice"));
+}
+
+TEST_F(PlanApi, ALimitIsMetWhereFilesGiveFewerRowsThanTheirManifestsPromise) {
+  for (int round = 0; round < 20; ++round) {
+    const auto reader = Ok(NewScan({.limit = 15}).Read({.batch_size = 2}));
+    Ok(reader->Narrow("n >= 40"));
+    std::vector<int64_t> values;
+    std::vector<int64_t> others;
+    {
+      const std::jthread other([&] { TakeAll(reader, others); });
+      TakeAll(reader, values);
+    }
+    values.insert(values.end(), others.begin(), others.end());
+    EXPECT_THAT(values, testing::AllOf(testing::SizeIs(15), testing::Each(testing::Ge(40))));
+  }
+}
+
 TEST_F(PlanApi, StatisticsAreArrowValues) {
   const Plan plan = Ok(Plan::Make(NewScan()));
   EXPECT_EQ(Ok(plan.statistics()).rows, (Estimate<int64_t>{60, Precision::kExact}));
