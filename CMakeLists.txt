@@ -9,6 +9,7 @@ option(CALVE_BUILD_TESTS "Build the unit tests" OFF)
 option(CALVE_WITH_AWS_SDK "Get SSO, process, container and instance credentials from the AWS SDK" ON)
 option(CALVE_WITH_AZURE_SDK "Get credentials from the Azure SDK's default chain" ON)
 option(CALVE_WITH_ORC "Read ORC data and delete files, through liborc" ON)
+option(CALVE_UNITY_BUILD "Compile each folder as one translation unit, in half the time" ON)
 option(CALVE_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(CALVE_PYARROW_DIR "" CACHE PATH "A pyarrow package whose Arrow to use, in place of a CMake package")
 
@@ -32,6 +33,7 @@ set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 include(cmake/by_folder.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/exports.cmake)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
 if(CALVE_WARNINGS_AS_ERRORS)

@@ -2,6 +2,9 @@
 # the headers that its neighbours include too, so this more than halves a cold build or lint. Names
 # that are private to a file must therefore be unique in its folder.
 function(calve_compile_by_folder target)
+  if(NOT CALVE_UNITY_BUILD)
+    return()
+  endif()
   # With relative paths in the generated files, checkouts share their ccache entries.
   set_target_properties(${target} PROPERTIES
     UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
@@ -13,15 +16,5 @@ function(calve_compile_by_folder target)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
     string(MAKE_C_IDENTIFIER "${folder}" group)
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
-  endforeach()
-endfunction()
-
-# Adds compiler options for some folders of such a target, named as in `src/io/http`.
-function(calve_folder_options target options)
-  foreach(folder IN LISTS ARGN)
-    string(MAKE_C_IDENTIFIER "${folder}" group)
-    set_source_files_properties(
-      "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${group}_cxx.cxx"
-      PROPERTIES COMPILE_OPTIONS "${options}")
   endforeach()
 endfunction()

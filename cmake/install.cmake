@@ -24,7 +24,8 @@ endif()
 
 configure_package_config_file("${CMAKE_CURRENT_LIST_DIR}/calveConfig.cmake.in" calveConfig.cmake
   INSTALL_DESTINATION "${config_folder}" PATH_VARS CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR)
-write_basic_package_version_file(calveConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+# Before 1.0 each minor version may change the API, and has a soname of its own.
+write_basic_package_version_file(calveConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(EXPORT calve FILE calveTargets.cmake NAMESPACE calve:: DESTINATION "${config_folder}")
 install(FILES
   "${PROJECT_BINARY_DIR}/calveConfig.cmake" "${PROJECT_BINARY_DIR}/calveConfigVersion.cmake"

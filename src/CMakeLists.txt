@@ -16,42 +16,62 @@ set_target_properties(calve_base PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_include_directories(calve_base PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(calve_base PUBLIC Arrow::arrow_shared fmt::fmt PRIVATE simdjson::simdjson)
 
-# Always shared: the modules and front ends link it, and a process must hold one copy.
+add_library(calve_dependencies INTERFACE)
+target_include_directories(calve_dependencies
+  INTERFACE "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(calve_dependencies
+  INTERFACE Arrow::arrow_shared calve_base libdeflate::libdeflate_shared
+            pugixml::pugixml roaring::roaring simdjson::simdjson unordered_dense::unordered_dense
+            BZip2::BZip2 LibLZMA::LibLZMA Snappy::snappy zstd::libzstd_shared
+            absl::time yaml-cpp::yaml-cpp
+            OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS} calve_parquet)
+
+set(objects $<TARGET_OBJECTS:calve>)
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  # These parse no fuzzed bytes, and compile several times faster so.
+  set(unfuzzed ${sources})
+  set(folders "(changes|check|inspect|io|io/[^/]*|output|runtime|scan|stream)")
+  list(FILTER unfuzzed INCLUDE REGEX "/src/${folders}/[^/]*$")
+  list(REMOVE_ITEM sources ${unfuzzed})
+  add_library(calve_unfuzzed OBJECT ${unfuzzed})
+  calve_compile_by_folder(calve_unfuzzed)
+  target_compile_definitions(calve_unfuzzed PRIVATE CALVE_VERSION="${PROJECT_VERSION}")
+  target_compile_options(calve_unfuzzed PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
+  target_link_libraries(calve_unfuzzed PRIVATE calve_dependencies)
+  list(APPEND objects $<TARGET_OBJECTS:calve_unfuzzed>)
+endif()
+
+# Always shared: the front ends link it, and a process must hold one copy.
 add_library(calve SHARED ${sources})
 add_library(calve::calve ALIAS calve)
 calve_compile_by_folder(calve)
-if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
-  # These parse no fuzzed bytes, and compile several times faster so.
-  calve_folder_options(calve "-O0;-fno-sanitize=fuzzer-no-link"
-    src/changes src/check src/inspect src/io src/io/azure src/io/gcs src/io/http src/io/remote
-    src/io/s3 src/output src/runtime src/scan src/stream)
-endif()
+calve_export_only(calve public)
 set_target_properties(calve PROPERTIES
   VERSION "${PROJECT_VERSION}" SOVERSION "${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}")
 target_compile_features(calve PUBLIC cxx_std_20)
 target_compile_definitions(calve PRIVATE CALVE_VERSION="${PROJECT_VERSION}")
-target_include_directories(calve
-  PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
-  PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(calve PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_link_libraries(calve
   PUBLIC Arrow::arrow_shared
-  PRIVATE calve_base libdeflate::libdeflate_shared
-          pugixml::pugixml roaring::roaring simdjson::simdjson unordered_dense::unordered_dense
-          BZip2::BZip2 LibLZMA::LibLZMA Snappy::snappy zstd::libzstd_shared
-          absl::time yaml-cpp::yaml-cpp
-          OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS} calve_parquet)
+  PRIVATE calve_dependencies $<TARGET_NAME_IF_EXISTS:calve_unfuzzed>)
 # Calls within the library need no look-up when it is loaded.
 target_link_options(calve PRIVATE LINKER:-Bsymbolic-functions)
 
-# See runtime/module.h.
+# The same code with every symbol exported, for tests and fuzzers to link in its place.
+add_library(calve_exposed SHARED EXCLUDE_FROM_ALL ${objects})
+target_link_libraries(calve_exposed PUBLIC calve_dependencies)
+
+# A module takes its own copy of the private functions that it calls: see runtime/module.h.
+add_library(calve_private STATIC ${objects})
+target_link_libraries(calve_private PUBLIC calve_dependencies)
 add_custom_target(calve_modules)
 function(calve_add_module name pattern)
   file(GLOB sources CONFIGURE_DEPENDS "${pattern}")
   add_library(calve_${name} MODULE ${sources})
   calve_compile_by_folder(calve_${name})
   target_compile_definitions(calve_${name} PRIVATE CALVE_VERSION="${PROJECT_VERSION}")
-  target_include_directories(calve_${name} PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-  target_link_libraries(calve_${name} PRIVATE calve calve_base ${ARGN})
+  target_link_libraries(calve_${name} PRIVATE ${ARGN} calve_private)
+  calve_export_only(calve_${name} entry_points)
   add_dependencies(calve_modules calve_${name})
   install(TARGETS calve_${name} DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 endfunction()

@@ -6,6 +6,7 @@ add_library(calve::sql ALIAS calve_sql)
 set_target_properties(calve_sql PROPERTIES EXPORT_NAME sql VISIBILITY_INLINES_HIDDEN ON)
 
 calve_compile_by_folder(calve_sql)
+calve_export_only(calve_sql public)
 target_include_directories(calve_sql PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_include_directories(calve_sql SYSTEM PRIVATE "${DUCKDB_INCLUDE_DIR}")
 target_link_libraries(calve_sql PUBLIC calve PRIVATE calve_base "${DUCKDB_LIBRARY}" Threads::Threads)

@@ -7,8 +7,7 @@ target_include_directories(calve_fuzz_targets
 # The library's coverage should guide the fuzzer, and not that of the checks.
 set(unguided -O0 $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=fuzzer-no-link>)
 target_compile_options(calve_fuzz_targets PUBLIC ${unguided})
-target_link_libraries(calve_fuzz_targets
-  PUBLIC calve calve_base calve_parquet GTest::gmock libdeflate::libdeflate_shared)
+target_link_libraries(calve_fuzz_targets PUBLIC calve_exposed GTest::gmock)
 
 # Only the `asan` preset can link this. Elsewhere the target is what has it linted.
 file(GLOB sources CONFIGURE_DEPENDS driver/*.cc)

@@ -1,0 +1,52 @@
+"""What the built libraries export, and what the modules copy."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.e2e.support.program import Calve
+from tools.dev.paths import ENV, ROOT
+
+NM = ENV / "bin/x86_64-conda-linux-gnu-nm"
+MODULES = ["aws", "azure", "curl", "orc", "sqlite"]
+HEADERS = "".join(path.read_text() for path in ROOT.glob("include/calve/*.h"))
+# Types and functions, as a public header declares them at the top level.
+PUBLIC = {
+    *re.findall(r"^(?:class|struct|enum class) (\w+)[^;\n]*\{", HEADERS, re.MULTILINE),
+    *re.findall(r"^(?:\w.*? )?(\w+)\(", HEADERS, re.MULTILINE),
+}
+
+
+def symbols(calve: Calve, library: str, *options: str) -> list[tuple[str, str]]:
+    """Each defined symbol's kind and readable name."""
+    path = Path(calve.program).resolve().parents[1] / f"lib/lib{library}.so"
+    command = [NM, "--demangle", "--defined-only", *options, path]
+    return re.findall(r"^\w+ (.) (.*)", subprocess.check_output(command, text=True), re.MULTILINE)
+
+
+def is_public(symbol: str) -> bool:
+    name = re.match(r"(?:(?:vtable|typeinfo|typeinfo name) for )?(?:calve::)?(\w+)", symbol)
+    return bool(name and name[1] in {*PUBLIC, "operator"})
+
+
+@pytest.mark.parametrize(
+    ("library", "entry"),
+    [
+        ("calve", "calve::Table::Open("),
+        ("calve_flight", "calve::FlightServer::Start("),
+        ("calve_sql", "calve::SqlSession::Open("),
+    ],
+)
+def test_a_library_exports_the_public_api_alone(calve: Calve, library: str, entry: str) -> None:
+    exported = [name for _, name in symbols(calve, library, "--dynamic")]
+    assert any(name.startswith(entry) for name in exported)
+    assert [name for name in exported if not is_public(name)] == []
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_a_module_exports_its_entry_points_alone(calve: Calve, module: str) -> None:
+    exported = [name for _, name in symbols(calve, f"calve_{module}", "--dynamic")]
+    assert exported
+    assert [name for name in exported if not re.fullmatch(r"calve_\w+", name)] == []
