@@ -18,6 +18,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(GNUInstallDirs)
 # Laid out as when installed, so that one search path serves both.
@@ -35,6 +36,8 @@ include(cmake/by_folder.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/exports.cmake)
 
+# With a section for each function, a module keeps only those of calve that it calls.
+add_compile_options(-ffunction-sections -fdata-sections)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition)
 if(CALVE_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)

@@ -2,30 +2,12 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <string>
 
 namespace calve::cli {
-namespace {
 
-// A library that looks in its own dependencies first misses whatever stands in for their symbols:
-// the copies of variables that a program holds unless it is compiled with -fPIC, what is preloaded,
-// and a sanitizer's or another library's allocator.
-int OwnFirstFlag() {
-#if defined(RTLD_DEEPBIND) && defined(__PIC__) && !defined(__PIE__)
-  void* const libc = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
-  if (libc != nullptr && dlsym(libc, "malloc") == dlsym(RTLD_DEFAULT, "malloc") &&
-      std::getenv("LD_PRELOAD") == nullptr) {
-    return RTLD_DEEPBIND;
-  }
-#endif
-  return 0;
-}
-
-}  // namespace
-
-arrow::Result<void*> LoadFrontEnd(std::string_view name, const char* symbol, Lookup lookup) {
+arrow::Result<void*> LoadFrontEnd(std::string_view name, const char* symbol, Lookup /*lookup*/) {
   std::error_code error;
   const auto program = std::filesystem::read_symlink("/proc/self/exe", error);
   if (error) return arrow::Status::IOError("cannot find calve's own folder: ", error.message());
@@ -37,8 +19,7 @@ arrow::Result<void*> LoadFrontEnd(std::string_view name, const char* symbol, Loo
         " support. The full program has: take the archive calve-" CALVE_VERSION
         "-linux-x86_64.tar.gz, which ./dev package makes in a checkout of calve");
   }
-  void* library = dlopen(
-      path.c_str(), RTLD_LAZY | RTLD_LOCAL | (lookup == Lookup::kOwnFirst ? OwnFirstFlag() : 0));
+  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* entry = library == nullptr ? nullptr : dlsym(library, symbol);
   if (entry == nullptr)
     return arrow::Status::IOError("cannot load ", name, " support: ", dlerror());

@@ -6,13 +6,8 @@
 
 namespace calve::cli {
 
-/// Where a front end's libraries look for a symbol first.
-enum class Lookup {
-  kProgramFirst,
-  /// Far faster for a library that binds many of its own symbols, as DuckDB does. It is taken only
-  /// where it cannot change the outcome.
-  kOwnFirst,
-};
+/// Makes no difference.
+enum class Lookup { kProgramFirst, kOwnFirst };
 
 /// The address of `symbol` in the library of a front end, `sql` or `flight`. These are loaded on
 /// demand so that no other command waits for them. A missing one's error says where to get it.

@@ -3,7 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 # A library of its own, so that the program loads it, and gRPC, only to serve or to reach a server.
 add_library(calve_flight SHARED ${sources})
 add_library(calve::flight ALIAS calve_flight)
-set_target_properties(calve_flight PROPERTIES EXPORT_NAME flight VISIBILITY_INLINES_HIDDEN ON)
+set_target_properties(calve_flight PROPERTIES EXPORT_NAME flight)
 
 calve_compile_by_folder(calve_flight)
 calve_export_only(calve_flight public)

@@ -17,12 +17,7 @@ class TypeReader {
  public:
   Result<TypePtr> ReadType(Json json) {
     if (json.is_string()) {
-      // Arrow gives a fixed its length even where it is null, and so where no file holds a byte.
-      constexpr int32_t kLongestFixed = 1 << 20;
-      if (TypePtr type = PrimitiveFromName(*json.AsString())) {
-        if (type->length <= kLongestFixed) return type;
-        return json.Error(fmt::format("a fixed may have at most {} bytes", kLongestFixed));
-      }
+      if (TypePtr type = PrimitiveFromName(*json.AsString())) return type;
       return json.Error(
           fmt::format("{:.80} is not an Iceberg type that calve knows", json.ToString()));
     }

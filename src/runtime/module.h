@@ -6,6 +6,9 @@
 
 // A module is a part of calve that brings many libraries with it and that many runs never use.
 // It lies beside libcalve, and stays loaded once it was asked for.
+//
+// libcalve exports nothing private, so a module is linked with its own copy of the functions that
+// it calls. These must use no process-wide state: hand a module what it is to share.
 namespace calve::runtime {
 
 /// The address of `symbol` in the module `name`. Thread-safe.

@@ -3,7 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 # A library of its own, so that the program can load it, and DuckDB, for `calve sql` alone.
 add_library(calve_sql SHARED ${sources})
 add_library(calve::sql ALIAS calve_sql)
-set_target_properties(calve_sql PROPERTIES EXPORT_NAME sql VISIBILITY_INLINES_HIDDEN ON)
+set_target_properties(calve_sql PROPERTIES EXPORT_NAME sql)
 
 calve_compile_by_folder(calve_sql)
 calve_export_only(calve_sql public)
@@ -13,6 +13,4 @@ target_link_libraries(calve_sql PUBLIC calve PRIVATE calve_base "${DUCKDB_LIBRAR
 
 if(TARGET calve_cli)
   add_dependencies(calve_cli calve_sql)
-  # Lets the program load DuckDB in half the time: see cli/front_end.cc.
-  target_compile_options(calve_cli PRIVATE -fPIC)
 endif()

@@ -3,12 +3,10 @@
 import json
 import os
 import random
-import re
 import signal
 import uuid
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -460,17 +458,6 @@ def test_large_libraries_are_loaded_only_when_needed(calve):
     at_start = loaded("--version")
     assert b"libcalve.so" in at_start
     assert not [name for name in (b"libduckdb", b"libcurl", b"libsqlite") if name in at_start]
-
-
-def test_duckdb_looks_for_its_own_symbols_first_unless_some_are_preloaded(calve):
-    """That halves the time that loading it takes."""
-
-    def first_searched(**variables):
-        log = calve.with_env(LD_DEBUG="scopes", **variables).run("sql", "SELECT 1").stderr.decode()
-        return Path(re.findall(r"object=\S*libduckdb.*\n.*scope 0: (\S+)", log)[0]).name
-
-    assert first_searched() == "libcalve_sql.so"
-    assert first_searched(LD_PRELOAD="libm.so.6") == calve.program.name
 
 
 def test_a_table_in_s3(calve, minio, s3_catalog):

@@ -15,7 +15,7 @@ NOT_RUN = {
     "./dev bench ": "it takes many minutes and an idle machine",
     "pip install ": "tests/packages/check_git_install.py runs it",
     "cmake -S examples/cpp ": "tests/packages builds it against the archive",
-    "cmake --preset release ": "it compiles all of calve again, as the preset dev has done",
+    "cmake --preset release ": "./dev release builds, installs and tests it",
     "Table ── Scan ": "it is a diagram",
 }
 RUNNERS = {"python": run_python, "cpp": run_cpp, "cmake": run_cpp}

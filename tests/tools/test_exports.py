@@ -50,3 +50,14 @@ def test_a_module_exports_its_entry_points_alone(calve: Calve, module: str) -> N
     exported = [name for _, name in symbols(calve, f"calve_{module}", "--dynamic")]
     assert exported
     assert [name for name in exported if not re.fullmatch(r"calve_\w+", name)] == []
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_a_module_has_no_copy_of_the_librarys_state(calve: Calve, module: str) -> None:
+    def variables(library: str) -> set[str]:
+        writable = (name for kind, name in symbols(calve, library) if kind in "bBdDuV")
+        ours = (name for name in writable if name.startswith("calve::"))
+        return {name for name in ours if not re.search(r"::k[A-Z]\w*(\[abi:\w+\])?$", name)}
+
+    assert any("recycler" in name for name in variables("calve"))
+    assert variables("calve") & variables(f"calve_{module}") == set()

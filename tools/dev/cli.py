@@ -13,6 +13,7 @@ from tools.dev.lint import lint, reformat
 from tools.dev.package import package
 from tools.dev.paths import PYTHON, ROOT
 from tools.dev.process import Failure, succeeds
+from tools.dev.release import release
 from tools.dev.sanitizing import sanitize
 from tools.dev.testing import test
 
@@ -37,7 +38,8 @@ def _parser() -> argparse.ArgumentParser:
     add("test", "run the tests").add_argument(
         "--quick", action="store_true", help="leave out the tests that need Java or a server"
     )
-    add("sanitize", "run the unit tests under ASan and UBSan, and the stream's under TSan")
+    add("sanitize", "run the unit tests under ASan and UBSan, and those with threads under TSan")
+    add("release", "build the release preset against conda-forge's Arrow, and test it")
     fuzzing.add_options(add("fuzz", "fuzz the parsers with libFuzzer"))
     for command in add("lint", "check C++ and Python"), add("format", "format C++ and Python"):
         command.add_argument(
@@ -62,6 +64,8 @@ def _dispatch(arguments: argparse.Namespace) -> bool:
         return test(arguments.quick)
     if arguments.command == "sanitize":
         return sanitize()
+    if arguments.command == "release":
+        return release()
     if arguments.command == "fuzz":
         return fuzzing.fuzz(arguments.targets, arguments.seconds)
     if arguments.command == "bench":

@@ -9,10 +9,11 @@ import tempfile
 from pathlib import Path
 
 from tools.dev import duckdb_headers, pins
-from tools.dev.paths import ENV, JAVA, PYTHON, ROOT, cache_folder
+from tools.dev.paths import CONDA_ARROW, ENV, JAVA, PYTHON, ROOT, cache_folder
 from tools.dev.process import Failure, capture, locked, run, say
 
 PINS = ROOT / "tools/env"
+BUILD_GROUPS = ["build", "libraries"]
 # In place of a lock file: what the npm packages bring along is taken as it was on this day.
 NPM_CUTOFF = "2026-12-24"
 
@@ -97,10 +98,10 @@ def _copy_startup_file() -> None:
 
 
 def require(*groups: str) -> None:
-    """Brings .env up to the pins of these groups and of `build`; does nothing if it meets them."""
+    """Brings .env up to the pins of these groups and of a build; does nothing if it meets them."""
     if sys.platform != "linux" or os.uname().machine != "x86_64":
         raise Failure("./dev needs Linux on x86-64; elsewhere use `cmake --preset release`")
-    wanted = ["build", *groups]
+    wanted = [*BUILD_GROUPS, *groups]
     with locked(cache_folder("locks") / "environment"):
         if versions := pins.to_install(conda_pins(), wanted, pins.conda_versions(ENV)):
             _install_conda_packages(ENV, versions)
@@ -112,3 +113,11 @@ def require(*groups: str) -> None:
             _install_pip_packages(versions)
         if versions := pins.to_install(npm_pins(), wanted, pins.npm_versions(ENV)):
             _install_npm_packages(versions)
+
+
+def require_conda_arrow() -> None:
+    """Brings up to the pins a prefix with an Arrow and the other libraries, as a user has one."""
+    with locked(cache_folder("locks") / "environment"):
+        installed = pins.conda_versions(CONDA_ARROW)
+        if versions := pins.to_install(conda_pins(), ["arrow", "libraries"], installed):
+            _install_conda_packages(CONDA_ARROW, versions)

@@ -7,6 +7,7 @@ ROOT = Path(__file__).resolve().parents[2]
 ENV = ROOT / ".env"
 PYTHON = ENV / "bin/python"
 JAVA = ENV / "java"
+CONDA_ARROW = ENV / "arrow"
 BUILD = ROOT / "build"
 DIST = ROOT / "dist"
 PROGRAM = BUILD / "bin/calve"

@@ -10,6 +10,7 @@ from tools.dev.testing import Tally
 
 ASAN_BUILD = ROOT / "build-asan"
 TSAN_BUILD = ROOT / "build-tsan"
+SUPPRESSIONS = ROOT / "tools/dev/tsan_suppressions.txt"
 
 
 def sanitizer_variables() -> dict[str, str]:
@@ -23,17 +24,17 @@ def sanitizer_variables() -> dict[str, str]:
         "ARROW_DEFAULT_MEMORY_POOL": "system",
         "ASAN_OPTIONS": f"{common}:max_allocation_size_mb=512:handle_abort=1",
         "UBSAN_OPTIONS": f"{common}:print_stacktrace=1",
-        "TSAN_OPTIONS": f"{common}:halt_on_error=1",
+        "TSAN_OPTIONS": f"{common}:halt_on_error=1:suppressions='{SUPPRESSIONS}'",
     }
 
 
 def sanitize() -> bool:
     environment.require("sanitize")
     build("calve_tests", preset="asan")
-    build("calve_stream_tests", preset="tsan")
+    build("calve_tests", preset="tsan")
     tally = Tally()
     say("Unit tests under ASan and UBSan")
     tally.run_gtest(ASAN_BUILD / "bin/calve_tests", sanitizer_variables())
-    say("The stream's tests under TSan")
-    tally.run_gtest(TSAN_BUILD / "bin/calve_stream_tests", sanitizer_variables())
+    say("The tests with several threads under TSan")
+    tally.run_gtest(TSAN_BUILD / "bin/calve_tests", sanitizer_variables())
     return tally.conclude()

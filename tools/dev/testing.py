@@ -51,6 +51,12 @@ class Tally:
             options = ["--gtest_brief=1", f"--gtest_output=xml:{report}"]
             self.add(program.name, succeeds(program, *options, variables=variables), report)
 
+    def run_pytest(self, *arguments: str, variables: Mapping[str, str]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            report = Path(folder, "report.xml")
+            command = [str(PYTHON), "-m", "pytest", "--quiet", f"--junit-xml={report}", *arguments]
+            self.add("pytest", succeeds(*command, variables=variables), report)
+
     def conclude(self) -> bool:
         """Prints the outcome, and tells whether everything passed."""
         for failure in self.failures:
@@ -79,16 +85,14 @@ def test(quick: bool) -> bool:
     tally = Tally()
     say("Unit tests")
     tally.run_gtest(BUILD / "bin/calve_tests")
-    with tempfile.TemporaryDirectory() as folder:
-        say("Python tests")
-        report = Path(folder, "pytest.xml")
-        pytest = [str(PYTHON), "-m", "pytest", "--quiet", f"--junit-xml={report}"]
-        if quick:
-            pytest += ["--ignore=tests/oracle", "--ignore=tests/packages"]
-            # Without Ray, its tests cannot even be imported.
-            pytest += ["--ignore=tests/e2e/test_ray.py"]
-            pytest += ["-m", "not minio and not azurite and not ray"]
-        tally.add("pytest", succeeds(*pytest, variables=java_variables()), report)
+    say("Python tests")
+    left_out = []
+    if quick:
+        left_out += ["--ignore=tests/oracle", "--ignore=tests/packages"]
+        # Without Ray, its tests cannot even be imported.
+        left_out += ["--ignore=tests/e2e/test_ray.py"]
+        left_out += ["-m", "not minio and not azurite and not ray"]
+    tally.run_pytest(*left_out, variables=java_variables())
 
     if quick:
         print("--quick left out the tests that need Java, MinIO, Azurite or Ray.")

@@ -74,7 +74,7 @@ def units_for(files: Iterable[Path], units: Sequence[Unit]) -> tuple[list[Unit],
 
 def _toolchain() -> str:
     """Stands for clang-tidy itself and for the headers of every library."""
-    versions = pins.select(environment.conda_pins(), ["build", "lint"])
+    versions = pins.select(environment.conda_pins(), [*environment.BUILD_GROUPS, "lint"])
     versions |= pins.select(environment.pip_pins(), ["build"])
     return json.dumps([versions, [option.replace(str(ROOT), "") for option in OPTIONS]])
 

@@ -90,7 +90,7 @@ def _build_gap(binaries: Sequence[Path], gap: Path) -> None:
 def _copy_licences(libraries: Collection[str], folder: Path) -> None:
     wanted = {f"lib/{name}" for name in libraries}
     # These are compiled into calve from their headers.
-    wanted |= {"include/CLI/CLI.hpp", "include/ankerl/unordered_dense.h", "include/xxhash.h"}
+    wanted |= {"include/CLI/CLI.hpp", "include/ankerl/unordered_dense.h"}
     lines = []
     folder.mkdir(parents=True, exist_ok=True)
     for path in sorted(ENV.glob("conda-meta/*.json")):
