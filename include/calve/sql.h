@@ -27,7 +27,7 @@ struct SqlOptions {
   ReadOptions read;
   /// DuckDB's `TimeZone` setting at the start.
   std::string timezone = "UTC";
-  /// As in `ScanOptions`. Off, DuckDB is given no bounds either.
+  /// As in `ScanOptions`.
   bool prune = true;
 };
 

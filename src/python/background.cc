@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <exception>
 #include <list>
 #include <thread>
 
@@ -23,12 +24,24 @@ struct Jobs {
 // Never destroyed: a job may end after the static destructors, and a fork may find it locked.
 Jobs* jobs = nullptr;
 std::atomic<int> forks = 0;
+std::atomic<int> calls = 0;
+
+// An exiting interpreter ends a daemon thread by unwinding it when it next asks for the GIL. That
+// terminates the process if it asked in a destructor, of ours or of pyarrow's. The thread sleeps
+// instead, as it does from Python 3.14 on.
+void ParkUnwoundThreads() {
+  static const std::terminate_handler kEarlier = std::set_terminate([] {
+    while (!IsMainThread() && !std::current_exception()) pause();
+    kEarlier();
+  });
+}
 
 void StopJobsAtExit() {
   std::unique_lock lock(jobs->mutex);
   for (const std::stop_source& stop : jobs->running) stop.request_stop();
-  if (jobs->ended.wait_for(lock, kPatienceAtExit, [] { return jobs->running.empty(); })) return;
-  // The static destructors would take Arrow and OpenSSL from under the jobs that cannot be stopped.
+  const auto all_ended = [] { return jobs->running.empty(); };
+  if (calls == 0 && jobs->ended.wait_for(lock, kPatienceAtExit, all_ended)) return;
+  // The static destructors would take Arrow and OpenSSL from under the threads that still run.
   on_exit(
       [](int status, void* /*unused*/) {
         static_cast<void>(std::fflush(nullptr));
@@ -59,7 +72,9 @@ void WatchForkAndExit() {
   pthread_atfork(nullptr, nullptr, [] {
     jobs = new Jobs;
     ++forks;
+    calls = 0;
   });
+  nanobind::module_::import_("atexit").attr("register")(nanobind::cpp_function(ParkUnwoundThreads));
   Py_AtExit(StopJobsAtExit);
 }
 
@@ -79,15 +94,8 @@ void Spawn(std::stop_source stop, std::function<void()> job) {
   jobs->running.splice(jobs->running.end(), entry);
 }
 
-WithoutGil::~WithoutGil() {
-  try {
-    PyEval_RestoreThread(state_);
-  } catch (...) {
-    // An exiting interpreter ends a daemon thread by unwinding it, which would abort the process
-    // here. The thread sleeps instead, as it does from Python 3.14 on.
-    while (true) pause();
-  }
-}
+CallUnderWay::CallUnderWay() { ++calls; }
+CallUnderWay::~CallUnderWay() { --calls; }
 
 bool SignalWatch::Wait(std::condition_variable& changed, std::unique_lock<std::mutex>& lock,
                        const std::function<bool()>& done) {

@@ -38,15 +38,23 @@ std::shared_ptr<Value> HoldInProcess(std::unique_ptr<Value> value) {
 /// requested when the interpreter exits.
 void Spawn(std::stop_source stop, std::function<void()> job);
 
+/// Tells an exiting process, for its lifetime, that a thread without the GIL is in calve's code.
+class CallUnderWay {
+ public:
+  CallUnderWay();
+  CallUnderWay(const CallUnderWay&) = delete;
+  CallUnderWay& operator=(const CallUnderWay&) = delete;
+  ~CallUnderWay();
+};
+
 /// Lets go of the GIL for its lifetime.
 class WithoutGil {
  public:
   WithoutGil() : state_(PyEval_SaveThread()) {}
-  WithoutGil(const WithoutGil&) = delete;
-  WithoutGil& operator=(const WithoutGil&) = delete;
-  ~WithoutGil();
+  ~WithoutGil() { PyEval_RestoreThread(state_); }
 
  private:
+  const CallUnderWay call_;
   PyThreadState* const state_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "base/c_schema.h"
 #include "python/bindings.h"
 #include "python/feed.h"
 
@@ -11,6 +12,11 @@ namespace calve::python {
 namespace {
 
 nb::capsule ToCapsule(std::shared_ptr<arrow::RecordBatchReader> reader) {
+  ArrowSchema schema;
+  ThrowUnlessOk(arrow::ExportSchema(*reader->schema(), &schema));
+  const arrow::Status importable = CheckImportable(schema);
+  ArrowSchemaRelease(&schema);
+  ThrowUnlessOk(importable);
   auto stream = std::make_unique<ArrowArrayStream>();
   ThrowUnlessOk(arrow::ExportRecordBatchReader(std::move(reader), stream.get()));
   return {stream.release(), "arrow_array_stream", [](void* pointer) noexcept {

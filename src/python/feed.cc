@@ -69,6 +69,7 @@ Feed::~Feed() {
 
 arrow::Result<std::shared_ptr<arrow::RecordBatch>> Feed::Next() {
   ARROW_RETURN_NOT_OK(CheckProcess());
+  const CallUnderWay call;
   std::optional<SigintTap> sigint;
   if (heeds_sigint_ && !IsMainThread()) sigint.emplace();
   Handover& handover = *handover_;

@@ -1,11 +1,14 @@
 #include "sql/arrow_export.h"
 
 #include <arrow/c/bridge.h>
+#include <arrow/type.h>
 
 #include <duckdb/common/arrow/arrow_converter.hpp>
 #include <duckdb/common/type_visitor.hpp>
 #include <duckdb/common/vector_operations/vector_operations.hpp>
 
+#include "base/c_schema.h"
+#include "sql/arrow_range.h"
 #include "sql/errors.h"
 #include "sql/types.h"
 
@@ -56,7 +59,11 @@ ArrowExport::ArrowExport(duckdb::ClientContext& context, const duckdb::vector<Lo
   duckdb::QueryResult::DeduplicateColumns(names);
   ArrowSchema exported;
   duckdb::ArrowConverter::ToArrowSchema(&exported, types_, names, properties_);
-  schema_ = ValueOrThrow(arrow::ImportSchema(&exported));
+  const arrow::Status importable = CheckImportable(exported);
+  // The import releases the schema, even where it fails.
+  auto imported = arrow::ImportSchema(&exported);
+  ThrowIfFailed(importable);
+  schema_ = ValueOrThrow(std::move(imported));
 }
 
 std::shared_ptr<arrow::RecordBatch> ArrowExport::Convert(duckdb::DataChunk& chunk) const {
@@ -70,6 +77,7 @@ std::shared_ptr<arrow::RecordBatch> ArrowExport::Convert(duckdb::DataChunk& chun
       cast.data[i].Initialize(false, chunk.size());
       duckdb::VectorOperations::Cast(context_, chunk.data[i], cast.data[i], chunk.size());
     }
+    CheckArrowRange(cast.data[i], chunk.size(), schema_->field(static_cast<int>(i))->name());
   }
   ArrowArray exported;
   duckdb::ArrowConverter::ToArrowArray(cast, &exported, properties_, extensions_);

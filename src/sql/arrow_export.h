@@ -13,7 +13,8 @@
 namespace calve::sql {
 
 /// Turns the chunks of one result into batches. A type whose values Arrow would lose or garble
-/// becomes text. For one thread at a time, while the context lives. Fails by exception.
+/// becomes text, and a single such value is an error. For one thread at a time, while the context
+/// lives. Fails by exception.
 class ArrowExport {
  public:
   ArrowExport(duckdb::ClientContext& context, const duckdb::vector<duckdb::LogicalType>& types,

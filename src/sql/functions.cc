@@ -8,7 +8,6 @@
 #include "calve/check.h"
 #include "calve/inspect.h"
 #include "sql/bound_scan.h"
-#include "sql/bounds.h"
 #include "sql/changes_arguments.h"
 #include "sql/errors.h"
 #include "sql/reader_rows.h"
@@ -88,18 +87,12 @@ duckdb::virtual_column_map_t MetadataColumns(ClientContext& /*context*/,
   return columns;
 }
 
+// This is all that DuckDB hears of the manifests. It would take bounds, a lack of nulls or a most
+// number of rows as guarantees, and manifests can be wrong about each.
 unique_ptr<duckdb::NodeStatistics> EstimateRows(ClientContext& /*context*/,
                                                 const FunctionData* bound) {
-  const Estimate<int64_t>& rows = bound->Cast<BoundScan>().source->statistics.get().rows;
-  if (rows.precision == Precision::kAbsent) return nullptr;
-  return duckdb::make_uniq<duckdb::NodeStatistics>(rows.value);
-}
-
-unique_ptr<duckdb::BaseStatistics> ColumnBounds(ClientContext& /*context*/,
-                                                const FunctionData* bound, duckdb::column_t id) {
-  const Source& source = *bound->Cast<BoundScan>().source;
-  const std::optional<Bounds> bounds = Bounds::Of(source, id);
-  return bounds ? bounds->ToStatistics(DuckType(*source.fields[id])).ToUnique() : nullptr;
+  const int64_t rows = bound->Cast<BoundScan>().source->likely_rows.get().value_or(-1);
+  return rows < 0 ? nullptr : duckdb::make_uniq<duckdb::NodeStatistics>(rows);
 }
 
 duckdb::TableFunction ScanFunction(bool ordered) {
@@ -107,7 +100,6 @@ duckdb::TableFunction ScanFunction(bool ordered) {
   SetExecutionCallbacks(function);
   function.get_virtual_columns = MetadataColumns;
   function.cardinality = EstimateRows;
-  function.statistics = ColumnBounds;
   function.to_string = [](duckdb::TableFunctionToStringInput& input) {
     duckdb::InsertionOrderPreservingMap<std::string> lines;
     lines["Table"] = input.bind_data->Cast<BoundScan>().name;

@@ -37,26 +37,6 @@ std::string Level(const std::string& part) {
   return part.find_first_of("./\"") == std::string::npos ? part : QuoteName(part);
 }
 
-// A table's name in a query: all of it, the part before its last dot, and the part after.
-struct Name {
-  Name(const std::string& catalog, const std::string& schema, const std::string& table)
-      : parent(Level(catalog) + (catalog.empty() || schema.empty() ? "" : ".") + Level(schema)),
-        full(parent.empty() ? table : parent + "." + Level(table)),
-        last(table) {}
-
-  bool MayBeInCatalog() const {
-    const std::string first = StringUtil::Lower(parent.substr(0, parent.find('.')));
-    return !parent.empty() && std::ranges::count(kDuckDbSchemas, first) == 0;
-  }
-  bool EndsInMetadataTable() const {
-    return std::ranges::count(MetadataTableNames(), StringUtil::Lower(last)) > 0;
-  }
-
-  std::string parent;
-  std::string full;
-  std::string last;
-};
-
 unique_ptr<duckdb::TableRef> Call(const char* function, const std::vector<std::string>& arguments) {
   duckdb::vector<unique_ptr<ParsedExpression>> children;
   for (const std::string& argument : arguments) {
@@ -81,8 +61,7 @@ unique_ptr<duckdb::TableRef> ResolveLast(const Name& name, Tables& tables) {
       return Call(kInspectFunction, {name.parent, name.last});
     }
   }
-  const bool is_path = name.parent.empty() && StringUtil::Contains(name.last, "/");
-  return is_path || name.MayBeInCatalog() ? Call(kScanFunction, {name.full}) : nullptr;
+  return name.IsPath() || name.MayBeInCatalog() ? Call(kScanFunction, {name.full}) : nullptr;
 }
 
 struct HostData final : duckdb::ReplacementScanData {
@@ -167,6 +146,20 @@ duckdb::QueryNode* QueryOf(duckdb::SQLStatement* statement) {
 }
 
 }  // namespace
+
+Name::Name(const std::string& catalog, const std::string& schema, const std::string& table)
+    : parent(Level(catalog) + (catalog.empty() || schema.empty() ? "" : ".") + Level(schema)),
+      full(parent.empty() ? table : parent + "." + Level(table)),
+      last(table) {}
+
+bool Name::MayBeInCatalog() const {
+  const std::string first = StringUtil::Lower(parent.substr(0, parent.find('.')));
+  return !parent.empty() && std::ranges::count(kDuckDbSchemas, first) == 0;
+}
+
+bool Name::EndsInMetadataTable() const {
+  return std::ranges::count(MetadataTableNames(), StringUtil::Lower(last)) > 0;
+}
 
 void RegisterNames(duckdb::DBConfig& config, Host& host) {
   auto& scans = config.replacement_scans;

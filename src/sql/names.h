@@ -10,6 +10,19 @@ class SQLStatement;
 // From the names in a statement to tables.
 namespace calve::sql {
 
+/// A table's name in a query: all of it, the part before its last dot, and the part after.
+struct Name {
+  Name(const std::string& catalog, const std::string& schema, const std::string& table);
+
+  bool IsPath() const { return parent.empty() && last.find('/') != std::string::npos; }
+  bool MayBeInCatalog() const;
+  bool EndsInMetadataTable() const;
+
+  std::string parent;
+  std::string full;
+  std::string last;
+};
+
 /// Has DuckDB ask `host`, which must outlive the database, for each table that it does not know.
 void RegisterNames(duckdb::DBConfig& config, Host& host);
 

@@ -10,7 +10,6 @@
 #include <numeric>
 
 #include "sql/bound_scan.h"
-#include "sql/bounds.h"
 #include "sql/errors.h"
 #include "sql/scan_filters.h"
 #include "sql/types.h"
@@ -25,7 +24,6 @@ using duckdb::idx_t;
 struct Column {
   size_t place;
   std::shared_ptr<arrow::Field> whole;
-  std::optional<Bounds> bounds;
   bool is_filtered;
   int place_in_batch = -1;
 };
@@ -106,8 +104,7 @@ class Execution final : public duckdb::GlobalTableFunctionState {
       types.push_back(field ? DuckType(*scan.source->fields[*field])
                             : duckdb::LogicalType::BOOLEAN);
       if (!field || (!is_output[place] && !filters.Reads(place))) continue;
-      columns.push_back({place, scan.source->fields[*field], Bounds::Of(*scan.source, *field),
-                         filters.Reads(place)});
+      columns.push_back({place, scan.source->fields[*field], filters.Reads(place)});
       AddPaths(indexes[place], *columns.back().whole, "", paths);
     }
     return paths;
@@ -122,8 +119,8 @@ class Execution final : public duckdb::GlobalTableFunctionState {
 // One thread's part in an execution: it cuts batches into chunks.
 class Puller final : public duckdb::LocalTableFunctionState {
  public:
-  Puller(duckdb::ClientContext& context, const BoundScan& scan, Execution& execution)
-      : context_(context), scan_(scan), execution_(execution), executor_(context) {
+  Puller(duckdb::ClientContext& context, Execution& execution)
+      : context_(context), execution_(execution), executor_(context) {
     for (const Column& column : execution.columns) {
       converters_.emplace_back(*column.whole,
                                *execution.reader->schema()->field(column.place_in_batch));
@@ -174,15 +171,8 @@ class Puller final : public duckdb::LocalTableFunctionState {
     for (size_t i = 0; i < converters_.size(); ++i) {
       const Column& column = execution_.columns[i];
       if (column.is_filtered != filtered) continue;
-      duckdb::Vector& vector = all_.data[column.place];
       converters_[i].Convert(batch_->column_data()[column.place_in_batch], start_, all_.size(),
-                             vector);
-      if (column.bounds && !column.bounds->HoldFor(vector, all_.size())) {
-        throw duckdb::InvalidInputException(
-            fmt::format("{}: the column {} has a value that the table's manifests rule out; with "
-                        "--no-prune their statistics are not used",
-                        scan_.name, column.whole->name()));
-      }
+                             all_.data[column.place]);
     }
   }
 
@@ -203,7 +193,6 @@ class Puller final : public duckdb::LocalTableFunctionState {
   }
 
   duckdb::ClientContext& context_;
-  const BoundScan& scan_;
   Execution& execution_;
   std::vector<ColumnConverter> converters_;
   duckdb::ExpressionExecutor executor_;
@@ -245,11 +234,10 @@ void SetExecutionCallbacks(duckdb::TableFunction& function) {
       -> duckdb::unique_ptr<duckdb::GlobalTableFunctionState> {
     return duckdb::make_uniq<Execution>(input.bind_data->Cast<BoundScan>(), input);
   };
-  function.init_local = [](duckdb::ExecutionContext& context, duckdb::TableFunctionInitInput& input,
+  function.init_local = [](duckdb::ExecutionContext& context, duckdb::TableFunctionInitInput&,
                            duckdb::GlobalTableFunctionState* execution)
       -> duckdb::unique_ptr<duckdb::LocalTableFunctionState> {
-    return duckdb::make_uniq<Puller>(context.client, input.bind_data->Cast<BoundScan>(),
-                                     execution->Cast<Execution>());
+    return duckdb::make_uniq<Puller>(context.client, execution->Cast<Execution>());
   };
   function.function = [](duckdb::ClientContext&, duckdb::TableFunctionInput& input,
                          duckdb::DataChunk& out) { input.local_state->Cast<Puller>().Pull(out); };

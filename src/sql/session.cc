@@ -11,6 +11,7 @@
 #include "sql/spill_folder.h"
 #include "sql/statement_result.h"
 #include "sql/types.h"
+#include "sql/writes.h"
 
 namespace calve {
 namespace sql {
@@ -86,6 +87,7 @@ class Session final : public SqlSession {
     if (!connection_) ARROW_RETURN_NOT_OK(Connect());
     // A pragma or a PIVOT can stand for several statements.
     for (auto& part : connection_->ExtractStatements(statement.query)) {
+      RefuseWrite(*part, *connection_->context, host_.tables);
       host_.executions = std::make_shared<Executions>();
       ARROW_ASSIGN_OR_RAISE(const auto result, StartStatement(*connection_, std::move(part),
                                                               host_.executions, started_at));

@@ -5,30 +5,16 @@
 
 #include <array>
 
+#include "calve/plan.h"
+
 namespace calve::sql {
 namespace {
 
 using arrow::Result;
 using arrow::internal::AsciiToLower;
 
-// Bounds take every manifest, even those that a query's filter rules out. Past these sizes that
-// would cost more than the bounds gain.
-constexpr int64_t kMostManifestsForBounds = 32;
-constexpr int64_t kMostFilesForBounds = 5000;
-
 constexpr std::array kMetadataColumns = {"_file",      "_pos",    "_spec_id",
                                          "_partition", "_row_id", "_last_updated_sequence_number"};
-
-Result<Statistics> Measure(const Scan& scan, bool with_bounds) {
-  ARROW_ASSIGN_OR_RAISE(const ScanSize size, EstimateSize(scan));
-  if (!with_bounds || size.manifests > kMostManifestsForBounds ||
-      size.files.value_or(0) > kMostFilesForBounds) {
-    return Statistics{
-        {size.rows.value_or(0), size.rows ? Precision::kInexact : Precision::kAbsent}};
-  }
-  ARROW_ASSIGN_OR_RAISE(const Plan plan, Plan::Make(scan));
-  return plan.statistics();
-}
 
 Result<arrow::FieldVector> MetadataFields(const Table& table, ScanOptions options,
                                           const arrow::Schema& columns) {
@@ -48,11 +34,10 @@ Result<std::shared_ptr<const Source>> MakeSource(const Result<Table>& opened,
   const arrow::FieldVector& columns = scan.schema()->fields();
   fields.insert(fields.begin(), columns.begin(), columns.end());
   // A failure is left for the scan to report, if it needs the manifest at fault.
-  auto statistics = std::async(std::launch::async, [scan, prune = options.prune] {
-    return Measure(scan, prune).ValueOr(Statistics{});
-  });
+  auto rows = std::async(std::launch::async,
+                         [scan] { return EstimateSize(scan).ValueOr(ScanSize{}).rows; });
   return std::make_shared<const Source>(
-      Source{options, table, std::move(fields), columns.size(), std::move(statistics)});
+      Source{options, table, std::move(fields), columns.size(), std::move(rows)});
 }
 
 }  // namespace

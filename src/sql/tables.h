@@ -11,7 +11,6 @@
 #include <string>
 #include <utility>
 
-#include "calve/plan.h"
 #include "calve/sql.h"
 #include "calve/table.h"
 
@@ -35,8 +34,8 @@ struct Source {
   /// The table's columns, then its metadata columns.
   arrow::FieldVector fields;
   size_t column_count = 0;
-  /// Under way from the start. What could not be found out cheaply, or at all, is absent.
-  std::shared_future<Statistics> statistics;
+  /// What the manifest list says, if anything. Under way from the start.
+  std::shared_future<std::optional<int64_t>> likely_rows;
 };
 
 /// Opens each table once for a statement, so that the statement sees one snapshot of it.

@@ -12,6 +12,7 @@
 #include <bit>
 #include <cstring>
 #include <duckdb/common/types/uuid.hpp>
+#include <limits>
 
 #include "calve/output.h"
 #include "sql/errors.h"
@@ -117,6 +118,20 @@ void FillNumbers(const Rows& rows, Vector& out) {
   resize(from, rows.count, FlatVector::GetData(out));
 }
 
+// DuckDB keeps infinity as the greatest date or timestamp, and minus infinity as its negative.
+template <typename T>
+void FillMoments(const Rows& rows, const std::string& name, Vector& out) {
+  FillNumbers<T>(rows, out);
+  constexpr T kInfinity = std::numeric_limits<T>::max();
+  const T* values = FlatVector::GetData<T>(out);
+  for (idx_t i = 0; i < rows.count; ++i) {
+    if ((values[i] == kInfinity || values[i] == -kInfinity) && !FlatVector::IsNull(out, i)) {
+      throw duckdb::InvalidInputException("the column " + name + " has a value that DuckDB would " +
+                                          "take for infinity; filter it out, or use 'calve scan'");
+    }
+  }
+}
+
 void FillUuids(const Rows& rows, Vector& out) {
   const uint8_t* bytes = rows.array->buffers[1]->data() + rows.first * 16;
   auto* values = FlatVector::GetData<duckdb::hugeint_t>(out);
@@ -208,7 +223,10 @@ ColumnConverter::ColumnConverter(const arrow::Field& whole, const arrow::Field& 
     const int place =
         is_struct ? static_cast<arrow::StructType&>(*read.type()).GetFieldIndex(child->name()) : 0;
     child_places_.push_back(place);
-    if (place >= 0) children_.emplace_back(*child, *read.type()->field(place));
+    if (place >= 0) {
+      children_.emplace_back(*child->WithName(name_ + '.' + child->name()),
+                             *read.type()->field(place));
+    }
   }
 }
 
@@ -225,6 +243,10 @@ void ColumnConverter::Fill(const Rows& rows, Vector& out) {
       return FlatVector::Validity(out).SetAllInvalid(rows.count);
     case arrow::Type::BOOL:
       return FillBooleans(rows, out);
+    case arrow::Type::DATE32:
+      return FillMoments<int32_t>(rows, name_, out);
+    case arrow::Type::TIMESTAMP:
+      return FillMoments<int64_t>(rows, name_, out);
     case arrow::Type::STRING:
     case arrow::Type::BINARY:
       return FillBytes(rows, name_, out);

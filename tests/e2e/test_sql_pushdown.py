@@ -269,14 +269,12 @@ def test_only_the_named_fields_of_a_struct_are_fetched(calve, tmp_path):
     assert run(calve, metadata, "SELECT count(pair.a) FROM t")[1]["bytes"] > 8_000_000
 
 
-def test_the_optimiser_gets_rows_and_only_sound_bounds(calve, runs):
+def test_the_optimiser_gets_an_estimate_and_no_guarantee(calve, runs):
     plan = calve.text("sql", "EXPLAIN (FORMAT json) FROM t", f"--table=t={runs}")
     assert '"Estimated Cardinality": "4000"' in plan
     [ids], _ = run(calve, runs, "SELECT stats(id) FROM t LIMIT 1")
-    assert "Min: 0, Max: 3999" in ids
-    assert "Has Null: false" in ids
-    [floats], _ = run(calve, runs, "SELECT stats(x) FROM t LIMIT 1")
-    assert "Max: 1" not in floats
+    assert "3999" not in ids
+    assert "Has Null: false" not in ids
 
 
 def test_a_column_that_a_file_lacks_has_no_bounds(calve, tmp_path):
@@ -291,12 +289,21 @@ def test_a_column_that_a_file_lacks_has_no_bounds(calve, tmp_path):
 
 
 @pytest.mark.parametrize("values", [[1, 2, 1 << 40], [-5, 1], [1, None]])
-def test_wrong_bounds_are_an_error(calve, tmp_path, values):
+def test_wrong_bounds_change_no_answer(calve, tmp_path, values):
     table = CraftedTable(tmp_path, Schema(types.NestedField(1, "id", types.LongType())))
     claims = table.write_data(pa.table({"id": [1, 2]}))
     file = table.write_data(pa.table({"id": values}))
     keys = ("lower_bounds", "upper_bounds", "null_value_counts")
     metadata = table.commit([file | {key: claims[key] for key in keys}])
-    query = "SELECT id FROM t GROUP BY id ORDER BY id"
-    assert "--no-prune" in calve.fails("sql", query, f"--table=t={metadata}")
-    assert run(calve, metadata, query, "--no-prune")[0] == values
+    known = [value for value in values if value is not None]
+    answers = {
+        "FROM t": values,
+        "FROM t ORDER BY id": values,
+        "SELECT id FROM t GROUP BY id ORDER BY id": values,
+        "SELECT id FROM t WHERE abs(id) > 2": [value for value in known if abs(value) > 2],
+        "SELECT a.id FROM t a JOIN t b ON -a.id = -b.id ORDER BY 1": known,
+        "SELECT [min(id), max(id), count(id)] FROM t": [[min(known), max(known), len(known)]],
+        "SELECT id IS NULL FROM t": [value is None for value in values],
+    }
+    for query, wanted in answers.items():
+        assert run(calve, metadata, query)[0] == wanted, query

@@ -8,7 +8,7 @@ import pytest
 
 import calve
 from tests.e2e.support.plain_table import PlainTable
-from tests.e2e.support.schemas import field
+from tests.e2e.support.schemas import field, struct, table_of
 from tests.python.support.tables import write_numbers
 
 READS = {
@@ -122,3 +122,20 @@ def test_a_count_that_overflows_is_an_error(tmp_path):
         path = table.commit([table.data([1]) | {"record_count": 2**62}])
     with pytest.raises(calve.InvalidError, match="overflow"):
         calve.open(path).scan().count()
+
+
+def test_a_column_too_deep_for_arrows_c_interface(tmp_path):
+    kind = "long"
+    for level in range(63):
+        kind = struct(field(3 + level, "a", kind))
+    fields = [field(1, "n", "long"), field(2, "deep", kind)]
+    table = PlainTable(tmp_path, fields)
+    table = calve.open(table.commit([table.parquet(table_of(fields[:1], [7]))]))
+    scan = table.scan()
+    for call in (
+        *(scan.to_arrow, scan.to_batches, scan.to_polars, scan.to_duckdb, scan.__arrow_c_stream__),
+        *(lambda: table.schema, scan.tasks()[0].to_arrow, lambda: scan.shards(1)[0].schema),
+    ):
+        with pytest.raises(calve.UnsupportedError, match="column deep is nested 64 levels deep"):
+            call()
+    assert (scan.count(), table.scan("n").to_arrow().to_pylist()) == (1, [{"n": 7}])

@@ -156,6 +156,35 @@ def test_a_clean_exit_with_work_under_way(gate, python):
     assert child.finish(status=3) == []
 
 
+@pytest.mark.parametrize("call", ["to_arrow()", "to_batches()", "count()", "table.schema"])
+def test_a_clean_exit_while_daemon_threads_keep_calling(gate, python, call):
+    """The interpreter ends each such thread wherever it next asks for the GIL."""
+    script = f"""
+        import sys, threading, time
+        scan = {OPEN}.scan()
+        done = threading.Semaphore(0)
+
+        def forever():
+            while True:
+                scan.{call}
+                done.release()
+
+        class SlowToExit:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.05)
+
+        for _ in range(16):
+            threading.Thread(target=forever, daemon=True).start()
+        for _ in range(calls):
+            done.acquire()
+        sys.last_to_go = SlowToExit()
+        sys.exit(3)
+    """
+    for calls in (1, 4, 8):
+        child = python(script, location=gate.location, options=gate.options, calls=calls)
+        assert child.finish(status=3) == []
+
+
 def test_a_forked_child_reads_what_its_parent_opened(gate, python, catalog):
     theirs = catalog.create_table("db.t", pa.schema({"n": pa.int64()}))
     theirs.append(pa.table({"n": [1]}))
