@@ -37,7 +37,7 @@ struct ChangesOptions {
 
   /// As in `ScanOptions`, for both snapshots: rows are compared by these columns and the key alone.
   std::optional<std::vector<std::string>> columns;
-  std::string filter;
+  Expression filter;
   std::string timezone = "UTC";
   bool prune = true;
 

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "calve/expression.h"
+
 // Plain values. Later releases may add members, so set them by name.
 namespace calve {
 
@@ -38,8 +40,8 @@ struct ScanOptions {
   /// Names, in the order wanted; `a.b` gives the struct `a` cut down to `b`. Unset means every
   /// column. An empty list gives batches with rows but no columns, as a count needs.
   std::optional<std::vector<std::string>> columns;
-  /// A SQL predicate. Empty means every row.
-  std::string filter;
+  /// Built, or given as text. By default, every row.
+  Expression filter;
   std::optional<int64_t> limit;
 
   /// At most one of these three; with none, the current snapshot is read.

@@ -2,8 +2,7 @@
 
 #include <arrow/record_batch.h>
 
-#include <string>
-
+#include "calve/expression.h"
 #include "calve/metrics.h"
 
 namespace calve {
@@ -19,10 +18,10 @@ class Reader : public arrow::RecordBatchReader {
  public:
   /// Makes the current and every later `ReadNext` return a Cancelled status.
   virtual void Cancel() = 0;
-  /// Says that rows which fail this filter text are no longer needed, in place of any earlier call.
+  /// Says that rows which fail this filter are no longer needed, in place of any earlier call.
   /// Files and row groups that cannot match are then passed over, but other such rows still come.
-  /// A time that names no zone is UTC here, and empty text needs every row again.
-  virtual arrow::Status Narrow(const std::string& filter) = 0;
+  /// A time that names no zone is UTC here, and an empty filter needs every row again.
+  virtual arrow::Status Narrow(const Expression& filter) = 0;
   virtual Metrics metrics() const = 0;
 };
 

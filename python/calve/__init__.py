@@ -6,12 +6,12 @@ import pyarrow as _pyarrow  # noqa: F401
 from calve import _calve
 from calve._changes import Changes
 from calve._check import Report
+from calve._expression import Column, Expression, col
 from calve._open import open, tables
 from calve._reader import Reader, ReadOptions
 from calve._runtime import Runtime
-from calve._scan import Scan
 from calve._statistics import ColumnStatistics, Estimate, Statistics
-from calve._table import Table
+from calve._table import Scan, Table
 from calve._tasks import Shard, Task, run
 from calve.errors import (
     AccessDeniedError,
@@ -34,8 +34,10 @@ __all__ = [
     "CancelledError",
     "CapacityError",
     "Changes",
+    "Column",
     "ColumnStatistics",
     "Estimate",
+    "Expression",
     "InvalidError",
     "NotFoundError",
     "ReadOptions",
@@ -49,6 +51,7 @@ __all__ = [
     "Table",
     "Task",
     "UnsupportedError",
+    "col",
     "open",
     "run",
     "tables",

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from calve import _calve
-from calve._from_table import FromTable
+from calve._from_table import FromTable, OpenTable
 from calve._reader import ReadOptions
-
-if TYPE_CHECKING:
-    from calve._table import Table
 
 
 class Changes(FromTable[_calve.Changes]):
@@ -18,7 +15,7 @@ class Changes(FromTable[_calve.Changes]):
     Immutable and thread-safe: it can be read again, or twice at once.
     """
 
-    def __init__(self, table: Table, options: _calve.ChangesOptions) -> None:
+    def __init__(self, table: OpenTable, options: _calve.ChangesOptions) -> None:
         super().__init__(table, lambda native: _calve.Changes.make(native, options))
         native = self._native.get()
         self._ends = (native.from_snapshot_id, native.to_snapshot_id)

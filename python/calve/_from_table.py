@@ -4,30 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Generic, NoReturn, TypeVar
+from typing import Generic, NoReturn, Protocol, TypeVar
 
 import pyarrow as pa
 
 from calve import _calve
-from calve._reader import Readable, ReadOptions, import_rows, native_options
+from calve._readable import Readable
+from calve._reader import ReadOptions, import_rows, native_options
 from calve._runtime import PerProcess
 
-if TYPE_CHECKING:
-    from calve._table import Table
-
 Native = TypeVar("Native", bound=_calve.Scan | _calve.Changes)
+
+
+class OpenTable(Protocol):
+    _native: PerProcess[_calve.Table]
+
+    @property
+    def metadata_location(self) -> str: ...
+
+    def __reduce__(self) -> NoReturn: ...
 
 
 class FromTable(Readable, Generic[Native]):
     """Rows that are read with an open table's runtime and credentials."""
 
-    def __init__(self, table: Table, make: Callable[[_calve.Table], Native]) -> None:
+    def __init__(self, table: OpenTable, make: Callable[[_calve.Table], Native]) -> None:
         self._table = table
         self._native = PerProcess(lambda: make(table._native.get()))
-
-    @property
-    def table(self) -> Table:
-        return self._table
 
     @cached_property
     def schema(self) -> pa.Schema:

@@ -10,7 +10,8 @@ from typing import Self, Unpack
 import pyarrow as pa
 
 from calve import _calve
-from calve._reader import Readable, Reader, ReadOptions, import_rows, native_options
+from calve._readable import Readable
+from calve._reader import Reader, ReadOptions, import_rows, native_options
 from calve._runtime import native_runtime
 from calve._statistics import Statistics, statistics_of
 from calve._storage import Storage

@@ -27,7 +27,7 @@ class BatchSource {
   /// Makes a blocked or later `Next` fail soon.
   virtual void Cancel() = 0;
   /// Rows that are no longer needed may always still come.
-  virtual Status Narrow(const std::string& /*filter*/) { return Status::OK(); }
+  virtual Status Narrow(const Expression& /*filter*/) { return Status::OK(); }
   /// The reader adds the rows, the batches and the elapsed times.
   virtual Metrics metrics() const = 0;
 };
@@ -68,7 +68,7 @@ class SourceReader final : public Reader {
     if (source_) source_->Cancel();
   }
 
-  Status Narrow(const std::string& filter) override {
+  Status Narrow(const Expression& filter) override {
     const std::scoped_lock lock(mutex_);
     return source_ ? Guarded([&] { return source_->Narrow(filter); }) : Status::OK();
   }

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "calve/expression.h"
 #include "cli/command.h"
 #include "cli/read_text.h"
 
@@ -54,11 +55,12 @@ auto StoreNames(Target& target) {
 
 /// `@FILE` stands for that file's text: the system limits the length of a word, and no filter
 /// starts with `@`.
-inline auto StoreFilter(std::string& target) {
-  return [&target](const std::string& text) {
-    if (!text.starts_with('@')) return StoreText(target)(text);
-    ARROW_ASSIGN_OR_RAISE(const std::string read, ReadText(text.substr(1)));
-    return StoreText(target)(read);
+inline auto StoreFilter(Expression& target) {
+  return [&target](std::string text) {
+    if (text.starts_with('@')) {
+      ARROW_ASSIGN_OR_RAISE(text, ReadText(text.substr(1)));
+    }
+    return StoreText(target)(text);
   };
 }
 

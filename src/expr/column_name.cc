@@ -155,12 +155,15 @@ std::vector<const Field*> ColumnNames::FieldsNamed(std::string_view name) {
   return fields;
 }
 
+std::string QuotedPart(const std::string& name) {
+  return IsWord(name) && !IsReservedWord(name) ? name : Quote(name, '"');
+}
+
 std::string QuotedName(int32_t field_id, const format::Schema& schema) {
   std::string text;
   for (const Field* field : schema.PathTo(field_id)) {
     if (!text.empty()) text += '.';
-    const bool bare = IsWord(field->name) && !IsReservedWord(field->name);
-    text += bare ? field->name : Quote(field->name, '"');
+    text += QuotedPart(field->name);
   }
   return text;
 }

@@ -40,6 +40,8 @@ class ColumnNames {
 
 /// The full name as filter text spells it, with quotes where they are needed.
 std::string QuotedName(int32_t field_id, const format::Schema& schema);
+/// The same for one part of a name.
+std::string QuotedPart(const std::string& name);
 
 /// Whether this word, in any case, can name a column only in quotes.
 bool IsReservedWord(std::string_view word);

@@ -1,5 +1,6 @@
 #include "expr/conversion.h"
 
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -37,9 +38,30 @@ Converted CountUnits(Int128 amount, Int128 unit, const Type& type) {
           rest == 0 ? Place::kExactly : Place::kJustAbove};
 }
 
+// `text` with zeros for its significant digits after the 38th.
+std::string CutShort(std::string_view text) {
+  std::string cut(text);
+  int32_t seen = 0;
+  for (char& c : std::span(cut).first(std::min(cut.find_first_of("eE"), cut.size()))) {
+    if (c >= (seen == 0 ? '1' : '0') && c <= '9' && ++seen > kMaxDigits) c = '0';
+  }
+  return cut;
+}
+
 Result<Converted> ToExactNumber(std::string_view text, const Type& type) {
   const auto number = format::ParseDecimal(text);
-  if (!number) return Status::Invalid("'", text, "' is not a number of at most 38 digits");
+  if (!number) {
+    if (const auto real = ParseNumber<double>(text); real && !std::isfinite(*real)) {
+      if (std::isnan(*real)) return Converted{Literal::Real(*real)};
+      return Converted{.place = *real > 0 ? Place::kAboveAll : Place::kBelowAll};
+    }
+    const std::string cut = CutShort(text);
+    if (!format::ParseDecimal(cut)) return Status::Invalid("'", text, "' is not a number");
+    // No type has values so close that another lies between the two.
+    ARROW_ASSIGN_OR_RAISE(Converted near, ToExactNumber(cut, type));
+    if (near.place != Place::kExactly) return near;
+    return Converted{near.value, text.starts_with('-') ? Place::kJustBelow : Place::kJustAbove};
+  }
   const int64_t extra_digits = int64_t{number->scale} - type.scale;
   const int sign = number->unscaled < 0 ? -1 : number->unscaled > 0 ? 1 : 0;
   // Any fraction that is less than one unit lies in the same place.
@@ -56,7 +78,7 @@ template <typename Real>
 Result<Converted> ToReal(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   if (const auto value = ParseNumber<Real>(text)) return Converted{Literal::Real(*value)};
-  const auto number = format::ParseDecimal(text);
+  const auto number = format::ParseDecimal(CutShort(text));
   if (!number) return Status::Invalid("'", text, "' is not a number");
   // It is out of range: so small that it rounds to zero, or else short only of infinity.
   if (number->scale > kMaxDigits) return Converted{Literal::Real(0)};

@@ -11,6 +11,8 @@ namespace {
 
 using TokenKind = Token::Kind;
 
+constexpr size_t kContextBytes = 45;
+
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 bool IsWordPart(char c) {
@@ -23,6 +25,11 @@ bool ContinuesCharacter(char c) { return (static_cast<uint8_t>(c) & 0xC0U) == 0x
 size_t SkipWhile(std::string_view text, size_t at, bool (*wanted)(char)) {
   while (at < text.size() && wanted(text[at])) ++at;
   return at;
+}
+
+bool StartsNumber(std::string_view text) {
+  if (text.starts_with('.')) text.remove_prefix(1);
+  return !text.empty() && IsDigit(text.front());
 }
 
 size_t NumberLength(std::string_view text) {
@@ -52,7 +59,7 @@ Status TakeToken(std::string_view& rest, Token& token) {
     return Status::OK();
   }
   size_t length = 1;
-  if (IsDigit(first) || (first == '.' && rest.size() > 1 && IsDigit(rest[1]))) {
+  if (StartsNumber(rest)) {
     token.kind = TokenKind::kNumber;
     length = NumberLength(rest);
     if (length < rest.size() && IsWordPart(rest[length])) {
@@ -115,12 +122,20 @@ bool IsWord(std::string_view text) {
   return !text.empty() && !IsDigit(text.front()) && std::ranges::all_of(text, IsWordPart);
 }
 
+bool IsNumber(std::string_view text) {
+  return StartsNumber(text) && NumberLength(text) == text.size();
+}
+
+std::string Shortened(std::string_view text) {
+  const size_t end = SkipWhile(text, 2 * kContextBytes, ContinuesCharacter);
+  return std::string(text.substr(0, end)) + (end < text.size() ? "..." : "");
+}
+
 size_t CountCharacters(std::string_view text) {
   return text.size() - static_cast<size_t>(std::ranges::count_if(text, ContinuesCharacter));
 }
 
 Status PointAt(std::string_view text, size_t offset, const Status& failure) {
-  constexpr size_t kContextBytes = 45;
   const size_t first =
       SkipWhile(text, offset - std::min(offset, kContextBytes), ContinuesCharacter);
   const size_t last =

@@ -35,6 +35,12 @@ std::string Quote(std::string_view contents, char quote);
 /// Whether all of `text` would be one kWord.
 bool IsWord(std::string_view text);
 
+/// Whether all of `text` would be one kNumber.
+bool IsNumber(std::string_view text);
+
+/// The start of a long text, for a message.
+std::string Shortened(std::string_view text);
+
 /// Of UTF-8.
 size_t CountCharacters(std::string_view text);
 

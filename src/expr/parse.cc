@@ -6,15 +6,13 @@
 #include "base/text.h"
 #include "expr/column_name.h"
 #include "expr/lexer.h"
-#include "expr/sql_logic.h"
 
 namespace calve::expr {
 namespace {
 
 using format::Int128;
 using Kind = Constant::Kind;
-
-constexpr int kMaxNesting = 128;
+using Form = Node::Form;
 
 constexpr std::pair<std::string_view, Op> kComparisons[] = {
     {"=", Op::kEq}, {"==", Op::kEq},   {"!=", Op::kNotEq}, {"<>", Op::kNotEq},
@@ -25,30 +23,32 @@ constexpr std::pair<std::string_view, Kind> kTypedStrings[] = {
     {"date", Kind::kDate},           {"time", Kind::kTime}, {"timestamp", Kind::kLocalTimestamp},
     {"timestamptz", Kind::kInstant}, {"uuid", Kind::kUuid}, {"x", Kind::kBytes}};
 
-Constant Now(const ParseOptions& options) {
-  return {.kind = Kind::kInstant, .nanos = Int128{options.now_micros} * kNanosPerMicro};
+NodePtr Negated(bool negated, NodePtr condition) {
+  return negated ? Share({Form::kNot, {std::move(condition)}}) : condition;
 }
 
-// Recursive descent, one method for each level of precedence, binding as it goes.
+// Recursive descent, one method for each level of precedence.
 class Parser {
  public:
-  Parser(std::string_view text, std::vector<Token> tokens, const format::Schema& schema,
-         TimeZone zone, Constant now)
-      : text_(text),
-        tokens_(std::move(tokens)),
-        names_(schema),
-        zone_(std::move(zone)),
-        now_(std::move(now)) {}
+  explicit Parser(std::string_view text) : text_(text) {}
 
-  Result<ExprPtr> Filter() {
-    const Token& start = Peek();
-    ARROW_ASSIGN_OR_RAISE(const Operand whole, Chain(Op::kOr));
-    if (Peek().kind != Token::Kind::kEnd) return Expected("an operator or the end of the filter");
-    ARROW_ASSIGN_OR_RAISE(const Condition condition, At(start, AsCondition(whole)));
-    return condition.is_true;
+  NodePtr Text() {
+    const Result<NodePtr> whole = Filter();
+    return Share({.form = Form::kText,
+                  .children = whole.ok() ? std::vector{*whole} : columns_,
+                  .words = {std::string(text_)},
+                  .nesting = deepest_,
+                  .failure = whole.status()});
   }
 
  private:
+  Result<NodePtr> Filter() {
+    ARROW_ASSIGN_OR_RAISE(tokens_, Tokenize(text_));
+    ARROW_ASSIGN_OR_RAISE(NodePtr whole, Chain(Op::kOr));
+    if (Peek().kind != Token::Kind::kEnd) return Expected("an operator or the end of the filter");
+    return whole;
+  }
+
   const Token& Peek(size_t ahead = 0) const {
     return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
   }
@@ -67,165 +67,159 @@ class Parser {
     return Fail(Peek(), Status::Invalid("expected ", what));
   }
 
-  template <typename T>
-  Result<T> At(const Token& place, Result<T> result) const {
-    if (!result.ok()) return Fail(place, result.status());
-    return result;
+  static NodePtr At(const Token& place, Node node) {
+    node.offset = place.offset;
+    return Share(std::move(node));
   }
 
-  Result<Operand> Nested(Result<Operand> (Parser::*parse)()) {
-    if (++depth_ > kMaxNesting) {
-      return Fail(Peek(), Status::Invalid("the filter is nested more than ", kMaxNesting, " deep"));
-    }
-    Result<Operand> operand = (this->*parse)();
+  Result<NodePtr> Nested(Result<NodePtr> (Parser::*parse)()) {
+    if (++depth_ > kMaxNesting) return Fail(Peek(), TooDeep());
+    deepest_ = std::max(deepest_, depth_);
+    Result<NodePtr> operand = (this->*parse)();
     --depth_;
     return operand;
   }
 
   // Operands joined by OR, or by AND.
-  Result<Operand> Chain(Op op) {
-    const std::string_view word = op == Op::kOr ? "or" : "and";
-    std::vector<Condition> conditions;
+  Result<NodePtr> Chain(Op op) {
+    Node chain{.form = Form::kJunction, .op = op};
     do {
-      const Token& start = Peek();
-      ARROW_ASSIGN_OR_RAISE(Operand operand, op == Op::kOr ? Chain(Op::kAnd) : Negation());
-      if (conditions.empty() && !Peek().Is(word)) return operand;
-      ARROW_ASSIGN_OR_RAISE(conditions.emplace_back(), At(start, AsCondition(operand)));
-    } while (Take(word));
-    return Join(op, conditions);
+      ARROW_ASSIGN_OR_RAISE(chain.children.emplace_back(),
+                            op == Op::kOr ? Chain(Op::kAnd) : Negation());
+    } while (Take(op == Op::kOr ? "or" : "and"));
+    return chain.children.size() == 1 ? chain.children.front() : Share(std::move(chain));
   }
 
-  Result<Operand> Negation() {
+  Result<NodePtr> Negation() {
     if (!Take("not")) return Test();
-    const Token& start = Peek();
-    ARROW_ASSIGN_OR_RAISE(const Operand operand, Nested(&Parser::Negation));
-    ARROW_ASSIGN_OR_RAISE(const Condition condition, At(start, AsCondition(operand)));
-    return condition.Negated();
+    ARROW_ASSIGN_OR_RAISE(NodePtr operand, Nested(&Parser::Negation));
+    return Negated(true, std::move(operand));
   }
 
-  Result<Operand> Test() {
-    ARROW_ASSIGN_OR_RAISE(Operand subject, Sum());
+  Result<NodePtr> Test() {
+    ARROW_ASSIGN_OR_RAISE(NodePtr subject, Sum());
     const auto* comparison = std::ranges::find_if(
         kComparisons, [&](const auto& entry) { return Peek().Is(entry.first); });
     if (comparison != std::end(kComparisons)) {
       Next();
-      ARROW_ASSIGN_OR_RAISE(subject, CompareWithNext(comparison->second, subject));
+      ARROW_ASSIGN_OR_RAISE(subject, WithNext({Form::kComparison, {subject}, comparison->second}));
     } else if (const bool negated = Take("not");
                negated || Peek().Is("in") || Peek().Is("between") || Peek().Is("like")) {
-      ARROW_ASSIGN_OR_RAISE(const Condition condition, KeywordTest(subject));
-      subject = negated ? condition.Negated() : condition;
+      ARROW_ASSIGN_OR_RAISE(subject, KeywordTest(subject));
+      subject = Negated(negated, subject);
     }
     if (!Take("is")) return subject;
     const bool negated = Take("not");
-    ARROW_ASSIGN_OR_RAISE(const Condition condition, IsTest(subject));
-    return negated ? condition.Negated() : condition;
+    ARROW_ASSIGN_OR_RAISE(subject, IsTest(subject));
+    return Negated(negated, subject);
   }
 
-  Result<Condition> CompareWithNext(Op op, const Operand& left) {
+  // Adds the operand that comes next.
+  Result<NodePtr> WithNext(Node test) {
     const Token& start = Peek();
-    ARROW_ASSIGN_OR_RAISE(const Operand right, Sum());
-    return At(start, Compare(op, left, right, zone_));
+    ARROW_ASSIGN_OR_RAISE(test.children.emplace_back(), Sum());
+    return At(start, std::move(test));
   }
 
-  Result<Condition> KeywordTest(const Operand& subject) {
+  Result<NodePtr> KeywordTest(const NodePtr& subject) {
     if (Take("in")) return In(subject);
     if (Take("like")) return Like(subject);
     if (!Take("between")) return Expected("IN, BETWEEN or LIKE");
-    ARROW_ASSIGN_OR_RAISE(const Condition low, CompareWithNext(Op::kGtEq, subject));
+    ARROW_ASSIGN_OR_RAISE(const NodePtr low, WithNext({Form::kComparison, {subject}, Op::kGtEq}));
     if (!Take("and")) return Expected("AND");
-    ARROW_ASSIGN_OR_RAISE(const Condition high, CompareWithNext(Op::kLtEq, subject));
-    return Join(Op::kAnd, std::vector{low, high});
+    ARROW_ASSIGN_OR_RAISE(const NodePtr high, WithNext({Form::kComparison, {subject}, Op::kLtEq}));
+    return Share({Form::kJunction, {low, high}, Op::kAnd});
   }
 
-  Result<Condition> In(const Operand& subject) {
+  Result<NodePtr> In(const NodePtr& subject) {
     const Token& start = Peek();
     if (!Take("(")) return Expected("a list in parentheses");
-    std::vector<Operand> items;
+    Node test{Form::kIn, {subject}};
     while (!Take(")")) {
-      if (!items.empty() && !Take(",")) return Expected("a comma or a closing parenthesis");
-      ARROW_ASSIGN_OR_RAISE(items.emplace_back(), Sum());
+      if (test.children.size() > 1 && !Take(",")) {
+        return Expected("a comma or a closing parenthesis");
+      }
+      ARROW_ASSIGN_OR_RAISE(test.children.emplace_back(), Sum());
     }
-    return At(start, IsIn(subject, items, zone_));
+    return At(start, std::move(test));
   }
 
-  Result<Condition> Like(const Operand& subject) {
+  Result<NodePtr> Like(const NodePtr& subject) {
     const Token& start = Peek();
-    ARROW_ASSIGN_OR_RAISE(const Operand pattern, Sum());
-    std::string_view escape;
+    ARROW_ASSIGN_OR_RAISE(const NodePtr pattern, Sum());
+    std::string escape;
     if (Take("escape")) {
       if (Peek().kind != Token::Kind::kString || CountCharacters(Peek().text) > 1) {
         return Expected("one character in single quotes");
       }
       escape = Next().text;
     }
-    return At(start, IsLike(subject, pattern, escape));
+    return At(start, {.form = Form::kLike, .children = {subject, pattern}, .words = {escape}});
   }
 
   // What follows IS or IS NOT.
-  Result<Condition> IsTest(const Operand& subject) {
+  Result<NodePtr> IsTest(const NodePtr& subject) {
     const Token& word = Peek();
-    if (Take("null")) return At(word, IsNull(subject));
-    if (Take("nan")) return At(word, IsNan(subject));
+    if (Take("null")) return At(word, {Form::kIsNull, {subject}});
+    if (Take("nan")) return At(word, {Form::kIsNan, {subject}});
     if (Take("true") || Take("false")) {
-      ARROW_ASSIGN_OR_RAISE(const Condition condition, At(word, AsCondition(subject)));
-      return Condition::Known(word.Is("true") ? condition.is_true : condition.is_false);
+      return At(word, {Form::kIsTrue, {Negated(word.Is("false"), subject)}});
     }
     if (!Take("distinct") || !Take("from"))
       return Expected("NULL, NAN, TRUE, FALSE or DISTINCT FROM");
-    const Token& start = Peek();
-    ARROW_ASSIGN_OR_RAISE(const Operand other, Sum());
-    return At(start, IsDistinct(subject, other, zone_));
+    return WithNext({Form::kIsDistinct, {subject}});
   }
 
-  Result<Operand> Sum() {
-    ARROW_ASSIGN_OR_RAISE(Operand sum, Signed());
+  Result<NodePtr> Sum() {
+    const Token& start = Peek();
+    ARROW_ASSIGN_OR_RAISE(const NodePtr first, Signed());
+    Node sum{Form::kSum, {first}};
     while (Peek().Is("+") || Peek().Is("-")) {
-      const Token& sign = Peek();
-      ARROW_ASSIGN_OR_RAISE(const Operand addend, Signed());
-      const auto* left = std::get_if<Constant>(&sum);
-      if (left == nullptr) return NoColumnArithmetic(sign);
-      ARROW_ASSIGN_OR_RAISE(sum, At(sign, Add(*left, std::get<Constant>(addend), zone_)));
+      if (!first->is_constant()) return NoColumnArithmetic(Peek());
+      ARROW_ASSIGN_OR_RAISE(sum.children.emplace_back(), Signed());
     }
-    return sum;
+    return sum.children.size() == 1 ? first : At(start, std::move(sum));
   }
 
   // What has a sign is always a constant.
-  Result<Operand> Signed() {
+  Result<NodePtr> Signed() {
     const Token& sign = Peek();
     if (!Take("+") && !Take("-")) return Primary();
-    ARROW_ASSIGN_OR_RAISE(Operand operand, Nested(&Parser::Signed));
-    const auto* constant = std::get_if<Constant>(&operand);
-    if (constant == nullptr) return NoColumnArithmetic(sign);
-    if (sign.Is("+")) return operand;
-    return At(sign, Negate(*constant));
+    ARROW_ASSIGN_OR_RAISE(const NodePtr operand, Nested(&Parser::Signed));
+    if (!operand->is_constant()) return NoColumnArithmetic(sign);
+    return sign.Is("+") ? operand : At(sign, {Form::kNegative, {operand}});
   }
 
   Status NoColumnArithmetic(const Token& sign) const {
     return Fail(sign, Status::NotImplemented("a filter cannot do arithmetic on a column"));
   }
 
-  Result<Operand> Parenthesised() {
-    ARROW_ASSIGN_OR_RAISE(Operand inner, Chain(Op::kOr));
+  Result<NodePtr> Parenthesised() {
+    ARROW_ASSIGN_OR_RAISE(NodePtr inner, Chain(Op::kOr));
     if (!Take(")")) return Expected("an operator or a closing parenthesis");
     return inner;
   }
 
-  Result<Operand> Primary() {
+  Result<NodePtr> Primary() {
     const Token& token = Peek();
+    const auto constant = [&](Kind kind, const std::string& text) {
+      return At(token, {.constant = {kind, text}});
+    };
     if (Take("(")) return Nested(&Parser::Parenthesised);
-    if (token.kind == Token::Kind::kNumber) return Constant{Kind::kNumber, Next().text};
-    if (token.kind == Token::Kind::kString) return Constant{Kind::kString, Next().text};
-    if (Take("null")) return Constant{};
-    if (Take("true") || Take("false")) return Constant{Kind::kBoolean, AsciiLower(token.text)};
+    if (token.kind == Token::Kind::kNumber) return constant(Kind::kNumber, Next().text);
+    if (token.kind == Token::Kind::kString) return constant(Kind::kString, Next().text);
+    if (Take("null")) return constant(Kind::kNull, "");
+    if (Take("true") || Take("false")) return constant(Kind::kBoolean, AsciiLower(token.text));
     if (token.Is("current_date") || token.Is("current_timestamp") ||
         (token.Is("now") && Peek(1).Is("("))) {
       return Clock();
     }
     const bool before_string = Peek(1).kind == Token::Kind::kString;
-    if (token.Is("interval") && (before_string || Peek(1).kind == Token::Kind::kNumber))
-      return Interval();
+    if (token.Is("interval") && (before_string || Peek(1).kind == Token::Kind::kNumber)) {
+      return Typed(Kind::kInterval);
+    }
     for (const auto& [word, kind] : kTypedStrings) {
-      if (before_string && Take(word)) return TypedString(kind);
+      if (before_string && token.Is(word)) return Typed(kind);
     }
     if (token.kind == Token::Kind::kQuotedName ||
         (token.kind == Token::Kind::kWord && !IsReservedWord(token.text))) {
@@ -234,28 +228,25 @@ class Parser {
     return Expected("a column or a value");
   }
 
-  Result<Constant> Clock() {
-    const bool wants_date = Next().Is("current_date");
+  Result<NodePtr> Clock() {
+    const Token& word = Next();
     if (Take("(") && !Take(")")) return Expected("a closing parenthesis");
-    if (!wants_date) return now_;
-    const Int128 local = now_.LocalNanos(zone_);
-    return Constant{.kind = Kind::kDate, .nanos = local - format::FloorMod(local, kNanosPerDay)};
+    return At(word, {word.Is("current_date") ? Form::kToday : Form::kNow});
   }
 
-  Result<Constant> Interval() {
-    Next();
-    const Token& amount = Next();
-    std::string spelling = amount.text;
-    if (Peek().kind == Token::Kind::kWord && IsIntervalUnit(Peek().text))
+  // A type's name, and then a value's spelling.
+  Result<NodePtr> Typed(Kind kind) {
+    const Token& type = Next();
+    const Token& value = Next();
+    std::string spelling = value.text;
+    if (kind == Kind::kInterval && Peek().kind == Token::Kind::kWord &&
+        IsIntervalUnit(Peek().text)) {
       spelling += " " + Next().text;
-    return At(amount, ReadConstant(Kind::kInterval, spelling));
-  }
-
-  Result<Constant> TypedString(Kind kind) {
-    const Token& string = Next();
-    ARROW_ASSIGN_OR_RAISE(Constant constant, At(string, ReadConstant(kind, string.text)));
-    if (kind != Kind::kInstant) return constant;
-    return Constant{.kind = kind, .nanos = constant.InstantNanos(zone_)};
+    }
+    const Result<Constant> constant = ReadConstant(kind, spelling);
+    if (!constant.ok()) return Fail(value, constant.status());
+    return At(type, {.form = kind == Kind::kInstant ? Form::kInstant : Form::kConstant,
+                     .constant = *constant});
   }
 
   // Whether the next token stands where a constant is usual.
@@ -268,43 +259,32 @@ class Parser {
                                [&](const auto& entry) { return before.Is(entry.first); });
   }
 
-  Result<Term> Column() {
+  Result<NodePtr> Column() {
     const Token& start = Peek();
-    const bool may_be_text = AtPlaceOfValue();
-    std::vector<std::string> parts;
+    Node column{.form = Form::kColumn, .may_be_string = AtPlaceOfValue()};
     do {
       if (Peek().kind != Token::Kind::kWord && Peek().kind != Token::Kind::kQuotedName) {
         return Expected("a field's name");
       }
-      parts.push_back(Next().text);
+      column.words.push_back(Next().text);
     } while (Take("."));
     if (Peek().Is("(")) {
       return Fail(start, Status::NotImplemented("a filter can call no function but now()"));
     }
-    const Result<const format::Field*> field = names_.ResolvePath(parts);
-    if (field.ok()) return At(start, TermFor(**field, names_.schema()));
-    return Fail(start,
-                field.status().WithMessage(field.status().message(),
-                                           may_be_text ? " (text goes in single quotes)" : ""));
+    return columns_.emplace_back(At(start, std::move(column)));
   }
 
   std::string_view text_;
-  const std::vector<Token> tokens_;
-  ColumnNames names_;
-  const TimeZone zone_;
-  const Constant now_;
+  std::vector<Token> tokens_;
+  std::vector<NodePtr> columns_;
   size_t next_ = 0;
   int depth_ = 0;
+  int deepest_ = 0;
 };
 
 }  // namespace
 
-Result<ExprPtr> ParseFilter(std::string_view text, const format::Schema& schema,
-                            const ParseOptions& options) {
-  ARROW_ASSIGN_OR_RAISE(TimeZone zone, TimeZone::Make(options.timezone));
-  ARROW_ASSIGN_OR_RAISE(std::vector<Token> tokens, Tokenize(text));
-  return Parser(text, std::move(tokens), schema, std::move(zone), Now(options)).Filter();
-}
+NodePtr Parse(std::string_view text) { return Parser(text).Text(); }
 
 Result<int64_t> ParseInstant(std::string_view text, const ParseOptions& options) {
   ARROW_ASSIGN_OR_RAISE(const TimeZone zone, TimeZone::Make(options.timezone));

@@ -6,6 +6,7 @@
 
 #include "base/status.h"
 #include "expr/expr.h"
+#include "expr/node.h"
 
 namespace calve::expr {
 
@@ -16,9 +17,16 @@ struct ParseOptions {
   int64_t now_micros = 0;
 };
 
-/// Parses SQL filter text and binds it. The result keeps the rows that SQL's WHERE would.
-Result<ExprPtr> ParseFilter(std::string_view text, const format::Schema& schema,
-                            const ParseOptions& options = {});
+/// SQL filter text, as a kText node, which holds any failure.
+NodePtr Parse(std::string_view text);
+
+/// The result keeps the rows that SQL's WHERE would.
+Result<ExprPtr> Bind(const Node& filter, const format::Schema& schema, const ParseOptions& options);
+
+inline Result<ExprPtr> ParseFilter(std::string_view text, const format::Schema& schema,
+                                   const ParseOptions& options = {}) {
+  return Bind(*Parse(text), schema, options);
+}
 
 /// The field that a name such as `a.b` or `"a.b"` means. An exact name wins; otherwise letter case
 /// is ignored where that is unambiguous. A failure suggests the nearest name.

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "expr/column_name.h"
 #include "expr/expr.h"
 #include "expr/lexer.h"
+#include "expr/node.h"
 #include "format/literal_text.h"
 
 namespace calve::expr {
@@ -37,7 +39,92 @@ std::string Listed(const std::vector<Item>& items, std::string_view separator, c
   return text;
 }
 
+std::string ConstantText(const Constant& constant) {
+  using enum Constant::Kind;
+  const format::Int128 clock = format::FloorMod(constant.nanos, kNanosPerDay);
+  const auto day = [&] {
+    return format::FormatDate(static_cast<int64_t>((constant.nanos - clock) / kNanosPerDay));
+  };
+  const auto time = [&] {
+    const std::string moment = format::FormatTimestamp(*format::Primitive(TypeId::kTimestampNs),
+                                                       static_cast<int64_t>(clock));
+    return moment.substr(moment.find('T') + 1);
+  };
+  const std::string& text = constant.text;
+  switch (constant.kind) {
+    case kNull:
+      return "NULL";
+    case kBoolean:
+      return text == "true" ? "TRUE" : "FALSE";
+    case kBytes:
+      return fmt::format("X'{}'", format::FormatHex(text));
+    case kUuid:
+      return fmt::format("UUID '{}'", format::FormatUuid(text));
+    case kTime:
+      // One outside the day has no text, and must not pass for one within it.
+      return fmt::format("TIME '{}'", clock == constant.nanos ? time() : day() + " " + time());
+    case kDate:
+      return fmt::format("DATE '{}'", day());
+    case kLocalTimestamp:
+      return fmt::format("TIMESTAMP '{} {}'", day(), time());
+    case kInstant:
+      return fmt::format("TIMESTAMPTZ '{} {}+00:00'", day(), time());
+    default:
+      const bool bare =
+          constant.kind == kNumber && IsNumber(text.substr(text.starts_with('-') ? 1 : 0));
+      return bare ? text : Quote(text, '\'');
+  }
+}
+
+std::string PartText(const Node& parent, const Node& child) {
+  std::string text = ToText(child);
+  if (!Encloses(parent, child)) return text;
+  const bool may_end_in_comment = child.form == Node::Form::kText && text.find("--") != text.npos;
+  return fmt::format("({}{})", text, may_end_in_comment ? "\n" : "");
+}
+
+template <typename Items, typename Show>
+std::string Joined(const Items& items, std::string_view separator, const Show& show) {
+  std::string text;
+  for (const auto& item : items) text.append(text.empty() ? "" : separator).append(show(item));
+  return text;
+}
+
 }  // namespace
+
+std::string ToText(const Node& node) {
+  using enum Node::Form;
+  const auto part = [&](const auto& child) { return PartText(node, *child); };
+  const std::vector<NodePtr>& children = node.children;
+  const std::string_view spelling = kSpellings[static_cast<size_t>(node.op)];
+  switch (node.form) {
+    case kText:
+      return node.words.front();
+    case kColumn:
+      return Joined(node.words, ".", QuotedPart);
+    case kJunction:
+      return Joined(OperandsOf(node), spelling, part);
+    case kNot:
+      return "NOT " + part(children[0]);
+    case kComparison:
+      return fmt::format("{} {} {}", part(children[0]), spelling, part(children[1]));
+    case kIn:
+      return fmt::format("{} IN ({})", part(children[0]),
+                         Joined(std::span(children).subspan(1), ", ", part));
+    case kLike:
+      return fmt::format("{} LIKE {} ESCAPE '{}'", part(children[0]), part(children[1]),
+                         node.words.front());
+    case kIsNull:
+      return part(children[0]) + " IS NULL";
+    case kIsNan:
+      return part(children[0]) + " IS NAN";
+    case kIsTrue:
+      return part(children[0]) + " IS TRUE";
+    default:
+      // No parser takes the text of a failure for a filter.
+      return node.failure.ok() ? ConstantText(node.constant) : "<" + node.failure.message() + ">";
+  }
+}
 
 std::string ToString(const Expr& expr, const format::Schema& schema) {
   const std::string_view spelling = kSpellings[static_cast<size_t>(expr.op)];

@@ -126,7 +126,7 @@ rpc::FlightDescriptor DescribeScan(const std::string& table, const FlightReadOpt
     for (const std::string& column : *scan.columns) out.String(column);
     out.EndArray();
   }
-  if (!scan.filter.empty()) out.Key("filter").String(scan.filter);
+  if (!scan.filter.empty()) out.Key("filter").String(scan.filter.ToString());
   out.OptionalInt("limit", scan.limit).OptionalInt("snapshot", scan.snapshot_id);
   if (scan.ref) out.Key("ref").String(*scan.ref);
   if (scan.as_of) out.Key("as_of").String(*scan.as_of);

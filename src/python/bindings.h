@@ -45,6 +45,7 @@ std::shared_ptr<Execution> StartExecution(Start start) {
       Interruptibly([start = std::move(start)](const std::stop_token&) { return start(); })});
 }
 
+void BindExpressions(nb::module_& module);
 void BindOptions(nb::module_& module);
 void BindBatches(nb::module_& module);
 void BindTasks(nb::module_& module);

@@ -8,6 +8,7 @@ NB_MODULE(_calve, module) {
   WatchForkAndExit();
   TranslateFailures();
   module.attr("VERSION") = calve::Version();
+  BindExpressions(module);
   BindOptions(module);
   BindBatches(module);
   BindTasks(module);

@@ -103,8 +103,8 @@ Result<task::ScanContextPtr> MakeContext(const TableState& table,
 Result<expr::ExprPtr> BindFilter(const ScanOptions& options, const format::Schema& schema) {
   if (options.filter.empty()) return expr::True();
   const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return expr::ParseFilter(
-      options.filter, schema,
+  return expr::Bind(
+      *options.filter.node(), schema,
       {options.timezone, std::chrono::duration_cast<std::chrono::microseconds>(now).count()});
 }
 

@@ -74,7 +74,7 @@ class Pipeline final : public BatchSource {
     source_->Cancel();
   }
 
-  Status Narrow(const std::string& filter) override {
+  Status Narrow(const Expression& filter) override {
     ARROW_ASSIGN_OR_RAISE(expr::ExprPtr bound,
                           BindFilter({.filter = filter}, *context_->readable_schema));
     units_.Narrow(std::move(bound));

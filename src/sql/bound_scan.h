@@ -26,7 +26,7 @@ struct BoundScan final : duckdb::TableFunctionData {
                                        : id;
   }
 
-  /// In the form that `FilterText` takes.
+  /// In the form that `Translate` takes.
   arrow::FieldVector FieldsOf(const duckdb::vector<duckdb::ColumnIndex>& columns) const {
     arrow::FieldVector fields;
     for (const duckdb::ColumnIndex& column : columns) {
@@ -41,7 +41,7 @@ struct BoundScan final : duckdb::TableFunctionData {
   std::shared_ptr<const Source> source;
 
   // Found in the final plan, above the scan. DuckDB still applies them there.
-  std::vector<std::string> conditions;
+  std::vector<Expression> conditions;
   /// How many rows are enough, of those that pass the filters which DuckDB gave the scan.
   std::optional<int64_t> limit;
   /// Whether the query may have little use for the rest of the table after its first rows.

@@ -6,7 +6,7 @@
 #include <duckdb/planner/operator/logical_top_n.hpp>
 
 #include "sql/bound_scan.h"
-#include "sql/filter_text.h"
+#include "sql/translate.h"
 
 namespace calve::sql {
 namespace {
@@ -61,7 +61,7 @@ void AddConditions(LogicalOperator& filter) {
   if (scan == nullptr) return;
   const arrow::FieldVector fields = scan->FieldsOf(child.Cast<duckdb::LogicalGet>().GetColumnIds());
   for (const auto& condition : filter.expressions) {
-    if (auto text = FilterText(*condition, fields)) scan->conditions.push_back(std::move(*text));
+    if (const auto ours = Translate(*condition, fields)) scan->conditions.push_back(*ours);
   }
 }
 

@@ -53,7 +53,7 @@ class Execution final : public duckdb::GlobalTableFunctionState {
     }
     ScanOptions options = scan.source->options;
     options.columns = ChooseColumns(scan, input.column_indexes);
-    options.filter = filters.text();
+    options.filter = filters.filter();
     if (scan.limit && filters.remainder() == nullptr && filters.bloom_filters().empty()) {
       options.limit = scan.limit;
     } else if (scan.may_end_early) {
@@ -77,16 +77,12 @@ class Execution final : public duckdb::GlobalTableFunctionState {
   // Null at the end.
   std::shared_ptr<arrow::RecordBatch> NextBatch() {
     if (const std::unique_lock lock(narrowing_, std::try_to_lock); lock) {
-      if (std::string needed = filters.StillNeeded(); needed != needed_) {
-        needed_ = std::move(needed);
-        // Text that is refused only leaves the scan as wide as it was.
-        static_cast<void>(reader->Narrow(needed_));
-      }
+      if (const auto needed = filters.Tightened()) ThrowIfFailed(reader->Narrow(*needed));
     }
     return ValueOrThrow(reader->Next());
   }
 
-  const ScanFilters filters;
+  ScanFilters filters;
   // The place among DuckDB's columns of each that it wants back.
   std::vector<size_t> outputs;
   duckdb::vector<duckdb::LogicalType> types;
@@ -113,7 +109,6 @@ class Execution final : public duckdb::GlobalTableFunctionState {
   const std::shared_ptr<Executions> executions_;
   const ReadOptions read_;
   std::mutex narrowing_;
-  std::string needed_;
 };
 
 // One thread's part in an execution: it cuts batches into chunks.
@@ -212,7 +207,8 @@ duckdb::InsertionOrderPreservingMap<std::string> Report(
   const auto time = [](double seconds) { return fmt::format("{:.3f}s", seconds); };
   duckdb::InsertionOrderPreservingMap<std::string> lines;
   if (metrics.snapshot_id) lines["Snapshot"] = std::to_string(*metrics.snapshot_id);
-  if (!execution.filters.text().empty()) lines["Scan Filter"] = execution.filters.text();
+  const Expression& filter = execution.filters.filter();
+  if (!filter.empty()) lines["Scan Filter"] = filter.ToString();
   lines["Manifests Read"] = part(metrics.manifests_read, metrics.manifests_total);
   lines["Files Opened"] = part(metrics.files, metrics.files_considered);
   lines["Row Groups Read"] = part(metrics.row_groups, metrics.row_groups_total);

@@ -6,7 +6,7 @@
 #include <duckdb/planner/expression/bound_reference_expression.hpp>
 #include <duckdb/planner/filter/conjunction_filter.hpp>
 
-#include "sql/filter_text.h"
+#include "sql/translate.h"
 #include "sql/types.h"
 
 namespace calve::sql {
@@ -24,22 +24,22 @@ bool Changes(const TableFilter& filter) {
   return filter.filter_type == TableFilterType::DYNAMIC_FILTER;
 }
 
-void AddConjunct(std::string& text, const std::string& conjunct) {
-  text += (text.empty() ? "" : " AND ") + conjunct;
+// False, with no change, where there is no conjunct or it is nested too deep.
+bool AddConjunct(Expression& all, const std::optional<Expression>& conjunct) {
+  if (!conjunct) return false;
+  const Expression both = all && *conjunct;
+  if (both.status().ok()) all = both;
+  return both.status().ok();
 }
 
 }  // namespace
 
 ScanFilters::ScanFilters(const BoundScan& scan, const duckdb::TableFunctionInitInput& input)
-    : source_(*scan.source),
-      fields_(scan.FieldsOf(input.column_indexes)),
-      read_columns_(fields_.size()) {
+    : fields_(scan.FieldsOf(input.column_indexes)), read_columns_(fields_.size()) {
   if (input.filters) {
     for (const auto& [column, filter] : input.filters->filters) Add(column, *filter);
   }
-  for (const std::string& condition : scan.conditions) {
-    if (IsAccepted(condition)) AddConjunct(text_, condition);
-  }
+  for (const Expression& condition : scan.conditions) AddConjunct(filter_, condition);
 }
 
 void ScanFilters::Add(size_t column, const TableFilter& filter) {
@@ -53,7 +53,7 @@ void ScanFilters::Add(size_t column, const TableFilter& filter) {
   if (is_optional) {
     const auto& optional = filter.Cast<duckdb::OptionalFilter>();
     if (Changes(*optional.child_filter)) {
-      changing_.emplace_back(column, &filter);
+      changing_.push_back({column, &filter});
       return;
     }
     if (optional.child_filter->filter_type == TableFilterType::BLOOM_FILTER) {
@@ -62,9 +62,7 @@ void ScanFilters::Add(size_t column, const TableFilter& filter) {
       return;
     }
   }
-  if (const auto text = TextOf(column, filter); text && IsAccepted(*text)) {
-    AddConjunct(text_, *text);
-  } else if (!is_optional) {
+  if (!AddConjunct(filter_, Translate(*ConditionOf(column, filter), fields_)) && !is_optional) {
     auto test =
         filter.ToExpression(duckdb::BoundReferenceExpression(DuckType(*fields_[column]), column));
     if (remainder_) {
@@ -76,23 +74,23 @@ void ScanFilters::Add(size_t column, const TableFilter& filter) {
   }
 }
 
-std::optional<std::string> ScanFilters::TextOf(size_t column, const TableFilter& filter) const {
-  const duckdb::BoundColumnRefExpression reference(DuckType(*fields_[column]), {0, column});
-  return FilterText(*filter.ToExpression(reference), fields_);
+duckdb::unique_ptr<duckdb::Expression> ScanFilters::ConditionOf(size_t column,
+                                                                const TableFilter& filter) const {
+  return filter.ToExpression(
+      duckdb::BoundColumnRefExpression(DuckType(*fields_[column]), {0, column}));
 }
 
-bool ScanFilters::IsAccepted(const std::string& text) const {
-  ScanOptions options = source_.options;
-  options.columns.emplace();
-  options.filter = text;
-  return source_.table.NewScan(options).ok();
-}
-
-std::string ScanFilters::StillNeeded() const {
-  std::string needed;
-  for (const auto& [column, filter] : changing_) {
-    if (const auto text = TextOf(column, *filter)) AddConjunct(needed, *text);
+std::optional<Expression> ScanFilters::Tightened() {
+  bool has_changed = false;
+  for (Changing& top : changing_) {
+    auto now = ConditionOf(top.column, *top.filter);
+    if (top.last_seen && now->Equals(*top.last_seen)) continue;
+    top.last_seen = std::move(now);
+    has_changed = true;
   }
+  if (!has_changed) return std::nullopt;
+  Expression needed;
+  for (const Changing& top : changing_) AddConjunct(needed, Translate(*top.last_seen, fields_));
   return needed;
 }
 

@@ -61,7 +61,7 @@ class StatementResult final : public SqlResult {
     executions_->Cancel();
   }
 
-  Status Narrow(const std::string& /*filter*/) override { return Status::OK(); }
+  Status Narrow(const Expression& /*filter*/) override { return Status::OK(); }
 
   Metrics metrics() const override {
     Metrics metrics = executions_->metrics();

@@ -76,7 +76,7 @@ class Tables {
       sources_;
 };
 
-/// `name` as one part of a column's name, in a filter or in `ScanOptions::columns`.
+/// `name` as one part of a name in `ScanOptions::columns`.
 std::string QuoteName(const std::string& name);
 
 }  // namespace calve::sql

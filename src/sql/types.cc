@@ -28,9 +28,12 @@ LogicalType TimestampType(const arrow::TimestampType& type) {
 
 }  // namespace
 
+std::string ExtensionName(const arrow::Field& field) {
+  return field.HasMetadata() ? field.metadata()->Get("ARROW:extension:name").ValueOr("") : "";
+}
+
 bool IsVariant(const arrow::Field& field) {
-  return field.HasMetadata() &&
-         field.metadata()->Get("ARROW:extension:name").ValueOr("") == "arrow.parquet.variant";
+  return ExtensionName(field) == "arrow.parquet.variant";
 }
 
 LogicalType DuckType(const arrow::Field& field) {

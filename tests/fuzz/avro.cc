@@ -97,8 +97,9 @@ Status Avro(std::string_view input) {
 
   ARROW_ASSIGN_OR_RAISE(const Json metadata, head.Get("table"));
   ARROW_ASSIGN_OR_RAISE(const auto table, format::TableMetadataFromJson(metadata));
-  ScanOptions options;
-  ARROW_RETURN_NOT_OK(head.ReadOptional("filter", options.filter));
+  std::string filter;
+  ARROW_RETURN_NOT_OK(head.ReadOptional("filter", filter));
+  const ScanOptions options{.filter = filter};
   ARROW_ASSIGN_OR_RAISE(const plan::PlanRequest request, RequestFor(table, options));
   ARROW_ASSIGN_OR_RAISE(auto files, FilesAround(head, role, file));
   const inspect::Subject subject{table, request.choice, ExecutionOver(std::move(files))};

@@ -106,8 +106,8 @@ Result<plan::PlanRequest> RequestFor(const format::TableMetadataPtr& table,
   ARROW_ASSIGN_OR_RAISE(
       request.context, scan::MakeContext({.loaded = {.metadata = table}}, request.choice, options));
   if (!options.filter.empty()) {
-    ARROW_ASSIGN_OR_RAISE(request.filter,
-                          expr::ParseFilter(options.filter, *request.context->readable_schema));
+    ARROW_ASSIGN_OR_RAISE(
+        request.filter, expr::Bind(*options.filter.node(), *request.context->readable_schema, {}));
   }
   return request;
 }

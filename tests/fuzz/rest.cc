@@ -59,8 +59,9 @@ Status CheckListing(const JsonDocument& reply) {
 Status CheckPlanPage(Json reply) {
   ARROW_ASSIGN_OR_RAISE(const Json metadata, reply.Get("metadata"));
   ARROW_ASSIGN_OR_RAISE(const auto table, format::TableMetadataFromJson(metadata));
-  ScanOptions options;
-  ARROW_RETURN_NOT_OK(reply.ReadOptional("filter", options.filter));
+  std::string filter;
+  ARROW_RETURN_NOT_OK(reply.ReadOptional("filter", filter));
+  const ScanOptions options{.filter = filter};
   ARROW_ASSIGN_OR_RAISE(const plan::PlanRequest request, RequestFor(table, options));
   if (request.choice.snapshot == nullptr) return Status::OK();
   test::Ok(JsonDocument::Parse(catalog::PlanRequestJson(request)));

@@ -34,6 +34,7 @@ FRONT_ENDS = ("cli", "sql", "flight", "python")
 
 # The layer that implements each header of include/calve.
 PUBLIC_HEADERS: Mapping[str, str] = {
+    "expression.h": VALUES,
     "options.h": VALUES,
     "plan_options.h": VALUES,
     "metrics.h": "runtime",

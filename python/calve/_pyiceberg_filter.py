@@ -1,8 +1,10 @@
-"""PyIceberg's expressions as filter text that keeps the rows which PyIceberg's own scan keeps."""
+"""PyIceberg's expressions as calve's, which keep the rows that PyIceberg's own scan keeps."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import reduce
+from operator import and_, eq, ge, gt, le, lt, ne, or_
 from typing import Any
 
 import pyarrow as pa
@@ -12,20 +14,21 @@ from pyiceberg.io.pyarrow import UnsupportedPyArrowTypeException, pyarrow_to_sch
 from pyiceberg.schema import Schema
 from pyiceberg.types import NestedField
 
-from calve._filter import Column, joined
+from calve._cover import Engine, Subject
+from calve._expression import FALSE, NULL, TRUE, Expression
 from calve.errors import InvalidError, UnsupportedError
 
 _COMPARISONS = {
-    ex.BoundEqualTo: "=",
-    ex.BoundNotEqualTo: "!=",
-    ex.BoundLessThan: "<",
-    ex.BoundLessThanOrEqual: "<=",
-    ex.BoundGreaterThan: ">",
-    ex.BoundGreaterThanOrEqual: ">=",
+    ex.BoundEqualTo: eq,
+    ex.BoundNotEqualTo: ne,
+    ex.BoundLessThan: lt,
+    ex.BoundLessThanOrEqual: le,
+    ex.BoundGreaterThan: gt,
+    ex.BoundGreaterThanOrEqual: ge,
 }
 
 
-def filter_text(expression: ex.BooleanExpression, schema: pa.Schema) -> str:
+def translate(expression: ex.BooleanExpression, schema: pa.Schema) -> Expression:
     known: list[NestedField] = []
     for field in schema:
         # A type that PyIceberg lacks must not keep the other columns from being tested.
@@ -35,8 +38,8 @@ def filter_text(expression: ex.BooleanExpression, schema: pa.Schema) -> str:
         bound = bind(Schema(*known), expression, case_sensitive=True)
     except (ValueError, TypeError) as error:
         raise InvalidError(f"PyIceberg cannot apply {expression} to this table: {error}") from None
-    columns = {number: Column.find(schema, path) for number, path in _paths(schema, [])}
-    return _text(bound, columns)
+    paths = dict(_paths(schema, []))
+    return _condition(bound, lambda number: Subject.find(schema, paths[number], Engine.ARROW))
 
 
 def _paths(fields: pa.Schema | pa.StructType, above: list[str]) -> Iterator[tuple[int, list[str]]]:
@@ -47,19 +50,20 @@ def _paths(fields: pa.Schema | pa.StructType, above: list[str]) -> Iterator[tupl
             yield from _paths(field.type, [*above, field.name])
 
 
-def _text(node: ex.BooleanExpression, columns: dict[int, Column | None]) -> str:
+def _condition(node: ex.BooleanExpression, find: Callable[[int], Subject | None]) -> Expression:
     if isinstance(node, ex.AlwaysTrue | ex.AlwaysFalse):
-        return "TRUE" if isinstance(node, ex.AlwaysTrue) else "FALSE"
+        return TRUE if isinstance(node, ex.AlwaysTrue) else FALSE
     if isinstance(node, ex.Not):
-        return f"NOT ({_text(node.child, columns)})"
+        return ~_condition(node.child, find)
     if isinstance(node, ex.And | ex.Or):
-        parts = (_text(operand, columns) for operand in _chain(node))
-        return joined("AND" if isinstance(node, ex.And) else "OR", parts)
+        parts = [_condition(operand, find) for operand in _chain(node)]
+        joined: Expression = reduce(and_ if isinstance(node, ex.And) else or_, parts)
+        return joined
     if isinstance(node, ex.BoundPredicate):
-        column = columns.get(node.term.ref().field.field_id)
-        if column and (text := _test(node, column)):
-            return text
-    raise UnsupportedError(f"cannot filter by PyIceberg's {node}; give the filter as text")
+        subject = find(node.term.ref().field.field_id)
+        if subject and (test := _test(node, subject)) is not None:
+            return test
+    raise UnsupportedError(f"cannot filter by PyIceberg's {node}; write it with calve.col()")
 
 
 def _chain(node: ex.And | ex.Or) -> Iterator[ex.BooleanExpression]:
@@ -67,32 +71,32 @@ def _chain(node: ex.And | ex.Or) -> Iterator[ex.BooleanExpression]:
         yield from _chain(operand) if isinstance(operand, type(node)) else [operand]
 
 
-def _test(node: ex.BoundPredicate, column: Column) -> str | None:
-    name = column.name
+def _test(node: ex.BoundPredicate, subject: Subject) -> Expression | None:
+    column = subject.column
     if isinstance(node, ex.BoundIsNull | ex.BoundNotNull):
-        text = f"{name} IS NULL"
+        test = column.is_null()
     elif isinstance(node, ex.BoundIsNaN | ex.BoundNotNaN):
-        text = f"({name} IS NAN OR {name} IS NULL AND NULL)"
+        test = column.is_nan() | (column.is_null() & NULL)
     elif isinstance(node, ex.BoundIn | ex.BoundNotIn):
-        constants = [_constant(column, literal.value) for literal in node.literals]
-        if None in constants:
+        values = [_constant(subject, literal.value) for literal in node.literals]
+        if not all(map(subject.takes, values)):
             return None
-        text = f"({name} IN ({', '.join(sorted(map(str, constants)))})) IS TRUE"
+        test = column.isin(values).is_true()
     elif isinstance(node, ex.BoundStartsWith | ex.BoundNotStartsWith):
         if not isinstance(node.literal.value, str):
             return None
-        text = column.like(node.literal.value)
+        test = column.starts_with(node.literal.value)
     elif isinstance(node, ex.BoundLiteralPredicate) and type(node) in _COMPARISONS:
-        constant = _constant(column, node.literal.value)
-        return constant and f"{name} {_COMPARISONS[type(node)]} {constant}"
+        value = _constant(subject, node.literal.value)
+        return _COMPARISONS[type(node)](column, value) if subject.takes(value) else None
     else:
         return None
     negated = ex.BoundNotNull | ex.BoundNotNaN | ex.BoundNotIn | ex.BoundNotStartsWith
-    return f"NOT ({text})" if isinstance(node, negated) else text
+    return ~test if isinstance(node, negated) else test
 
 
-def _constant(column: Column, value: Any) -> str | None:
+def _constant(subject: Subject, value: Any) -> pa.Scalar:
     stored = value.bytes if isinstance(value, uuid.UUID) else value
     # Bytes and decimals keep their own type, which may be wider than the column's.
-    own_type = isinstance(stored, bytes) or pa.types.is_decimal(column.type)
-    return column.constant(pa.scalar(stored, None if own_type else column.type))
+    own_type = isinstance(stored, bytes) or pa.types.is_decimal(subject.type)
+    return pa.scalar(stored, None if own_type else subject.type)

@@ -1,0 +1,92 @@
+"""All that can start a read."""
+
+from __future__ import annotations
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Unpack
+
+import pyarrow as pa
+
+from calve import _calve
+from calve._expression import Expression
+from calve._reader import Metrics, Reader, ReadOptions
+
+if TYPE_CHECKING:
+    import duckdb
+    import pandas
+    import polars
+
+
+class Readable(ABC):
+    """Rows that are read when they are asked for, and anew each time. Thread-safe."""
+
+    _latest: _calve.Execution | str | None = None
+
+    @property
+    @abstractmethod
+    def schema(self) -> pa.Schema: ...
+
+    @abstractmethod
+    def _execute(self, options: ReadOptions) -> _calve.Execution: ...
+
+    @property
+    def metrics(self) -> Metrics | None:
+        """Those of the read that started last, during it or after; None before the first."""
+        latest = self._latest
+        if latest is None:
+            return None
+        metrics: Metrics = json.loads(latest if isinstance(latest, str) else latest.metrics())
+        return metrics
+
+    def to_batches(self, **options: Unpack[ReadOptions]) -> Reader:
+        """Streams the rows in bounded memory; unless `ordered`, as they become ready."""
+        self._latest = execution = self._execute(options)
+        return Reader(execution)
+
+    def to_arrow(self, **options: Unpack[ReadOptions]) -> pa.Table:
+        """All the rows, by default in order."""
+        options.setdefault("ordered", True)
+        with self.to_batches(**options) as reader:
+            return reader.read_all()
+
+    def to_pandas(
+        self,
+        types_mapper: Callable[[pa.DataType], object] | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> pandas.DataFrame:
+        """`to_arrow`, converted by pyarrow. `types_mapper=pandas.ArrowDtype` keeps Arrow's types.
+
+        Integers with nulls become floats, but `Int64` where a float would change one.
+        """
+        from calve._pandas import data_frame
+
+        return data_frame(self.to_arrow(**options), types_mapper)
+
+    def to_polars(self, **options: Unpack[ReadOptions]) -> polars.LazyFrame:
+        """A LazyFrame. A scan reads only the columns, files and rows that each query needs."""
+        from calve._polars import lazy_frame
+
+        return lazy_frame(self, options)
+
+    def to_duckdb(
+        self, connection: duckdb.DuckDBPyConnection | None = None, **options: Unpack[ReadOptions]
+    ) -> duckdb.DuckDBPyRelation:
+        """A relation. A scan reads only the columns, files and rows that each query needs."""
+        from calve._duckdb import relation
+
+        return relation(self, connection, options)
+
+    def _read_at_least(
+        self, columns: list[str], filter: Expression | None, limit: int | None, options: ReadOptions
+    ) -> Reader:
+        """See `Source`."""
+        return self.to_batches(**options)._for_engine()
+
+    def __arrow_c_schema__(self) -> object:
+        return self.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Each call starts a read of its own, in order."""
+        return self.to_batches(ordered=True).__arrow_c_stream__(requested_schema)

@@ -1,0 +1,258 @@
+#include "sql/translate.h"
+
+#include <arrow/type.h>
+
+#include <cmath>
+#include <duckdb/common/types/uuid.hpp>
+#include <duckdb/function/scalar/struct_utils.hpp>
+#include <duckdb/planner/expression/bound_between_expression.hpp>
+#include <duckdb/planner/expression/bound_columnref_expression.hpp>
+#include <duckdb/planner/expression/bound_comparison_expression.hpp>
+#include <duckdb/planner/expression/bound_conjunction_expression.hpp>
+#include <duckdb/planner/expression/bound_constant_expression.hpp>
+#include <duckdb/planner/expression/bound_function_expression.hpp>
+#include <duckdb/planner/expression/bound_operator_expression.hpp>
+
+#include "sql/types.h"
+
+namespace calve::sql {
+namespace {
+
+using duckdb::ExpressionClass;
+using duckdb::ExpressionType;
+using duckdb::LogicalTypeId;
+using Filter = std::optional<Expression>;
+using Constant = Expression::Value;
+
+// A column, or a field of a struct.
+struct Operand {
+  Expression::Column column;
+  const arrow::Field* field;
+  duckdb::LogicalType type;
+};
+
+const duckdb::Value* ConstantOf(const duckdb::Expression& expression) {
+  if (expression.GetExpressionClass() != ExpressionClass::BOUND_CONSTANT) return nullptr;
+  const duckdb::Value& value = expression.Cast<duckdb::BoundConstantExpression>().value;
+  return value.IsNull() ? nullptr : &value;
+}
+
+bool IsNan(const duckdb::Value& value) {
+  return value.type().IsFloating() && std::isnan(value.GetValue<double>());
+}
+
+// An infinity is left to DuckDB, so that a stored value which it would take for one is found out.
+std::optional<Constant> Moment(const arrow::DataType& type, const duckdb::Value& value) {
+  if (type.id() == arrow::Type::DATE32) {
+    const duckdb::date_t day = duckdb::DateValue::Get(value);
+    if (!duckdb::Date::IsFinite(day)) return {};
+    return Constant::Date(day.days);
+  }
+  const auto units = value.GetValueUnsafe<int64_t>();
+  if (!duckdb::Timestamp::IsFinite(duckdb::timestamp_t(units))) return {};
+  const auto& timestamp = static_cast<const arrow::TimestampType&>(type);
+  const bool is_instant = !timestamp.timezone().empty();
+  if (timestamp.unit() == arrow::TimeUnit::NANO) return Constant::Timestamp(0, units, is_instant);
+  return Constant::Timestamp(units / 1'000'000, units % 1'000'000 * 1000, is_instant);
+}
+
+std::optional<Constant> Literal(const Operand& operand, const duckdb::Value& value) {
+  if (operand.type.IsIntegral() && value.type().IsIntegral()) {
+    return Constant::Decimal(value.ToString());
+  }
+  if (value.type() != operand.type || IsNan(value)) return {};
+  switch (value.type().id()) {
+    case LogicalTypeId::BOOLEAN:
+      return value.GetValue<bool>();
+    case LogicalTypeId::DECIMAL:
+      return Constant::Decimal(value.ToString());
+    case LogicalTypeId::FLOAT:
+    case LogicalTypeId::DOUBLE:
+      return value.GetValue<double>();
+    case LogicalTypeId::TIME:
+      return Constant::Time(duckdb::TimeValue::Get(value).micros * 1000);
+    case LogicalTypeId::DATE:
+    case LogicalTypeId::TIMESTAMP:
+    case LogicalTypeId::TIMESTAMP_TZ:
+    case LogicalTypeId::TIMESTAMP_NS:
+      return Moment(*operand.field->type(), value);
+    case LogicalTypeId::UUID: {
+      std::string bytes(16, '\0');
+      duckdb::BaseUUID::ToBlob(duckdb::HugeIntValue::Get(value),
+                               duckdb::data_ptr_cast(bytes.data()));
+      return Constant::Uuid(bytes);
+    }
+    case LogicalTypeId::VARCHAR:
+      // A variant, or a struct with no fields.
+      if (operand.type.IsJSONType()) return {};
+      return duckdb::StringValue::Get(value);
+    case LogicalTypeId::BLOB:
+      // A geometry.
+      if (!ExtensionName(*operand.field).empty()) return {};
+      return Constant::Binary(duckdb::StringValue::Get(value));
+    default:
+      return {};
+  }
+}
+
+// Unlike `IsNan`, this is null for a null, which matters under NOT.
+Expression EqualsNan(const Expression::Column& column) {
+  return column.IsNan() || (column.IsNull() && Expression::Always(std::nullopt));
+}
+
+// To DuckDB, NaN equals itself and is greater than every number.
+Filter Compare(const Operand& operand, ExpressionType comparison, const duckdb::Value& value) {
+  using enum ExpressionType;
+  const Expression::Column& column = operand.column;
+  if (IsNan(value) && value.type() == operand.type) {
+    if (comparison == COMPARE_EQUAL || comparison == COMPARE_GREATERTHANOREQUALTO) {
+      return EqualsNan(column);
+    }
+    if (comparison == COMPARE_NOTEQUAL || comparison == COMPARE_LESSTHAN) return !EqualsNan(column);
+  }
+  const std::optional<Constant> literal = Literal(operand, value);
+  if (!literal) return {};
+  const auto or_nan = [&](const Expression& test) {
+    return operand.type.IsFloating() ? test || column.IsNan() : test;
+  };
+  switch (comparison) {
+    case COMPARE_EQUAL:
+      return column == *literal;
+    case COMPARE_NOTEQUAL:
+      return column != *literal;
+    case COMPARE_LESSTHAN:
+      return column < *literal;
+    case COMPARE_LESSTHANOREQUALTO:
+      return column <= *literal;
+    case COMPARE_GREATERTHAN:
+      return or_nan(column > *literal);
+    case COMPARE_GREATERTHANOREQUALTO:
+      return or_nan(column >= *literal);
+    case COMPARE_NOT_DISTINCT_FROM:
+      return (column == *literal).IsTrue();
+    case COMPARE_DISTINCT_FROM:
+      return !(column == *literal).IsTrue();
+    default:
+      return {};
+  }
+}
+
+class Translator {
+ public:
+  explicit Translator(const arrow::FieldVector& columns) : columns_(columns) {}
+
+  Filter Condition(const duckdb::Expression& expression) const {
+    if (expression.return_type.id() != LogicalTypeId::BOOLEAN) return {};
+    if (const auto operand = OperandOf(expression)) return operand->column;
+    switch (expression.GetExpressionClass()) {
+      case ExpressionClass::BOUND_CONSTANT: {
+        const duckdb::Value* truth = ConstantOf(expression);
+        return Expression::Always(truth ? std::optional(truth->GetValue<bool>()) : std::nullopt);
+      }
+      case ExpressionClass::BOUND_COMPARISON: {
+        const auto& comparison = expression.Cast<duckdb::BoundComparisonExpression>();
+        return Comparison(*comparison.left, comparison.GetExpressionType(), *comparison.right);
+      }
+      case ExpressionClass::BOUND_BETWEEN:
+        return Between(expression.Cast<duckdb::BoundBetweenExpression>());
+      case ExpressionClass::BOUND_CONJUNCTION:
+        return Conjunction(expression.Cast<duckdb::BoundConjunctionExpression>());
+      case ExpressionClass::BOUND_OPERATOR:
+        return Operator(expression.Cast<duckdb::BoundOperatorExpression>());
+      case ExpressionClass::BOUND_FUNCTION:
+        return Function(expression.Cast<duckdb::BoundFunctionExpression>());
+      default:
+        return {};
+    }
+  }
+
+ private:
+  std::optional<Operand> OperandOf(const duckdb::Expression& expression) const {
+    if (expression.GetExpressionClass() == ExpressionClass::BOUND_COLUMN_REF) {
+      const auto& column =
+          columns_.at(expression.Cast<duckdb::BoundColumnRefExpression>().binding.column_index);
+      if (column == nullptr) return {};
+      return Operand{Col(column->name()), column.get(), expression.return_type};
+    }
+    if (expression.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return {};
+    const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
+    if (call.function.name != "struct_extract" && call.function.name != "struct_extract_at") {
+      return {};
+    }
+    const auto parent = OperandOf(*call.children[0]);
+    if (!parent) return {};
+    const auto place = call.bind_info->Cast<duckdb::StructExtractBindData>().index;
+    const arrow::Field& field = *parent->field->type()->fields().at(place);
+    return Operand{parent->column.Field(field.name()), &field, expression.return_type};
+  }
+
+  Filter Comparison(const duckdb::Expression& left, ExpressionType type,
+                    const duckdb::Expression& right) const {
+    const bool flipped = ConstantOf(left) != nullptr;
+    const auto operand = OperandOf(flipped ? right : left);
+    const duckdb::Value* value = ConstantOf(flipped ? left : right);
+    if (!operand || value == nullptr) return {};
+    return Compare(*operand, flipped ? duckdb::FlipComparisonExpression(type) : type, *value);
+  }
+
+  Filter Between(const duckdb::BoundBetweenExpression& between) const {
+    const Filter lower = Comparison(*between.input, between.LowerComparisonType(), *between.lower);
+    const Filter upper = Comparison(*between.input, between.UpperComparisonType(), *between.upper);
+    if (!lower || !upper) return {};
+    return *lower && *upper;
+  }
+
+  Filter Conjunction(const duckdb::BoundConjunctionExpression& conjunction) const {
+    const bool is_and = conjunction.GetExpressionType() == ExpressionType::CONJUNCTION_AND;
+    Filter all;
+    for (const auto& child : conjunction.children) {
+      const Filter part = Condition(*child);
+      if (!part) return {};
+      all = !all ? *part : is_and ? *all && *part : *all || *part;
+    }
+    return all;
+  }
+
+  Filter Operator(const duckdb::BoundOperatorExpression& call) const {
+    using enum ExpressionType;
+    const ExpressionType type = call.GetExpressionType();
+    if (type == OPERATOR_NOT) {
+      const Filter child = Condition(*call.children[0]);
+      return child ? !*child : child;
+    }
+    const auto operand = call.children.empty() ? std::nullopt : OperandOf(*call.children[0]);
+    if (!operand) return {};
+    if (type == OPERATOR_IS_NULL) return operand->column.IsNull();
+    if (type == OPERATOR_IS_NOT_NULL) return !operand->column.IsNull();
+    if (type != COMPARE_IN && type != COMPARE_NOT_IN) return {};
+    std::vector<Constant> list;
+    for (size_t i = 1; i < call.children.size(); ++i) {
+      const duckdb::Value* value = ConstantOf(*call.children[i]);
+      const auto literal = value == nullptr ? std::nullopt : Literal(*operand, *value);
+      if (!literal) return {};
+      list.push_back(*literal);
+    }
+    return type == COMPARE_IN ? operand->column.In(list) : !operand->column.In(list);
+  }
+
+  Filter Function(const duckdb::BoundFunctionExpression& call) const {
+    const std::string& name = call.function.name;
+    const auto operand = call.children.empty() ? std::nullopt : OperandOf(*call.children[0]);
+    if (!operand) return {};
+    if (name == "isnan") return EqualsNan(operand->column);
+    if (name != "prefix" && name != "starts_with" && name != "^@") return {};
+    const duckdb::Value* prefix = ConstantOf(*call.children[1]);
+    if (prefix == nullptr || operand->field->type()->id() != arrow::Type::STRING) return {};
+    return operand->column.StartsWith(duckdb::StringValue::Get(*prefix));
+  }
+
+  const arrow::FieldVector& columns_;
+};
+
+}  // namespace
+
+Filter Translate(const duckdb::Expression& condition, const arrow::FieldVector& columns) {
+  return Translator(columns).Condition(condition);
+}
+
+}  // namespace calve::sql
