@@ -10,11 +10,8 @@ namespace check {
 namespace {
 
 Subject SubjectOf(const scan::ScanState& scan, const ReadOptions& options, std::stop_token stop) {
-  auto untrusting = std::make_shared<task::ScanContext>(*scan.request.context);
-  untrusting->trust_record_counts = false;
   // With no cache scope: a kept footer would hide that its file is gone.
   Subject subject{scan.request,
-                  std::move(untrusting),
                   {scan.table->resources, scan.table->store},
                   options,
                   std::move(stop)};

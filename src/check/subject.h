@@ -15,8 +15,6 @@ struct Subject {
 
   /// For every row of the snapshot. Its `threads` is positive.
   plan::PlanRequest request;
-  /// The request's context, but not trusting row counts: the check compares them itself.
-  task::ScanContextPtr untrusting;
   stream::Execution execution;
   ReadOptions options;
   std::stop_token stop;

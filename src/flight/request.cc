@@ -63,7 +63,10 @@ Status ReadMember(const Member& member, Request& request) {
   ScanOptions& scan = request.scan;
   if (key == "table") return member.To(request.table, kText);
   if (key == "columns") return member.To(scan.columns, "an array of strings");
-  if (key == "filter") return member.To(scan.filter, kText);
+  if (key == "filter") {
+    scan.filter = std::string(member.value.AsString().ValueOr(""));
+    return member.value.AsString().ok() ? Status::OK() : member.MustBe(kText);
+  }
   if (key == "limit") return member.ToInteger(scan.limit);
   if (key == "snapshot") return member.ToInteger(scan.snapshot_id);
   if (key == "ref") return member.To(scan.ref, kText);

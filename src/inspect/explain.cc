@@ -49,7 +49,7 @@ struct TaskTotals {
   void Add(const task::ScanTask& task) {
     if (task.file->split_offsets.empty()) row_groups.reset();
     if (row_groups) *row_groups += std::ssize(task.file->split_offsets);
-    files_to_filter += task.residual->op != expr::Op::kTrue ? 1 : 0;
+    files_to_filter += task.passes_every_row() ? 0 : 1;
     files_with_deletes += task.deletes.empty() ? 0 : 1;
     counted.VisitOpen(task.deletes, [&](const format::ContentFilePtr& file) {
       deletes.insert(file);

@@ -37,6 +37,13 @@ class SchemeRouter final : public Store {
     return store.ok() ? (*store)->Hints(uri) : AccessHints{};
   }
 
+  std::shared_ptr<BytesAtHand> FindAtHand(const std::string& uri, int64_t size,
+                                          std::span<const ByteRange> ranges,
+                                          runtime::Recorder& recorder) override {
+    const StoreResult store = Find(uri);
+    return store.ok() ? (*store)->FindAtHand(uri, size, ranges, recorder) : nullptr;
+  }
+
  private:
   // A reference of the call's own, since its callback may destroy the router before it returns.
   StoreResult Find(std::string_view uri) const {

@@ -18,8 +18,8 @@ struct Tally {
 
   void Add(const format::ContentFile& file) {
     ++files;
-    AddRecorded(rows, file.record_count);
-    AddRecorded(bytes, file.file_size);
+    format::AddRecorded(rows, file.record_count);
+    format::AddRecorded(bytes, file.file_size);
   }
 };
 
@@ -96,11 +96,11 @@ class DataManifestUnit final : public ManifestUnit {
   void Record() {
     execution().recorder->Update([&](Metrics& metrics) {
       metrics.files_considered += considered_.files;
-      AddRecorded(metrics.rows_considered, considered_.rows);
-      AddRecorded(metrics.bytes_considered, considered_.bytes);
+      format::AddRecorded(metrics.rows_considered, considered_.rows);
+      format::AddRecorded(metrics.bytes_considered, considered_.bytes);
       metrics.files_planned += planned_.files;
-      AddRecorded(metrics.rows_planned, planned_.rows);
-      AddRecorded(metrics.bytes_planned, planned_.bytes);
+      format::AddRecorded(metrics.rows_planned, planned_.rows);
+      format::AddRecorded(metrics.bytes_planned, planned_.bytes);
     });
     considered_ = planned_ = {};
   }

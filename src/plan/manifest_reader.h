@@ -20,8 +20,6 @@ namespace calve::plan {
 Result<format::PartitionSpecPtr> FindSpec(const format::SpecsById& specs, int32_t spec_id,
                                           std::string_view manifest_path);
 
-using format::AddRecorded;
-
 /// Walks the live entries of one manifest, with inheritance applied. The parts of an entry are
 /// decoded only when asked for, so one that is passed over allocates nothing. Not thread-safe.
 class ManifestReader {

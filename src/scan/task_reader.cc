@@ -1,10 +1,8 @@
 #include "scan/task_reader.h"
 
-#include <atomic>
-#include <deque>
+#include <iterator>
 #include <mutex>
 #include <optional>
-#include <shared_mutex>
 #include <thread>
 
 #include "base/source_reader.h"
@@ -12,22 +10,15 @@
 #include "runtime/cancellation.h"
 #include "scan/make_context.h"
 #include "stream/stream.h"
+#include "task/statistics.h"
 
 namespace calve::scan {
 namespace {
 
-// What the manifest says that a task will give. It may be wrong.
-int64_t PromisedRows(const task::ScanTask& task) {
-  const bool gives_all = task.context->trust_record_counts && task.is_whole_file() &&
-                         task.deletes.empty() && task.residual->op == expr::Op::kTrue;
-  return gives_all ? std::max<int64_t>(task.file->record_count, 0) : 0;
-}
+constexpr size_t kMostPutOff = 65'536;
 
 // All that an execution holds while it runs. A thread of its own feeds the stream, since a task
 // source may block.
-//
-// A stream is given no more tasks than promise to reach the limit. Where they fall short, another
-// round follows, with a new stream.
 class Pipeline final : public BatchSource {
  public:
   Pipeline(stream::Execution execution, task::ScanContextPtr context,
@@ -35,10 +26,10 @@ class Pipeline final : public BatchSource {
            std::unique_ptr<task::TaskSource> source, Planning planning)
       : execution_(std::move(execution)),
         context_(std::move(context)),
-        options_(options),
         units_(std::move(units)),
         source_(std::move(source)),
-        planning_(planning) {}
+        planning_(planning),
+        stream_(execution_, options) {}
 
   ~Pipeline() override {
     Cancel();
@@ -46,31 +37,22 @@ class Pipeline final : public BatchSource {
   }
 
   Result<std::shared_ptr<arrow::RecordBatch>> Next() override {
-    while (true) {
-      std::shared_lock reading(round_mutex_);
-      const int64_t round = round_;
-      std::optional<stream::Item> item;
-      if (stream_) ARROW_RETURN_NOT_OK(stream_->Next().Value(&item));
-      if (item) {
-        rows_given_ += item->rows;
-        const auto batch = std::static_pointer_cast<arrow::RecordBatch>(item->value);
-        return item->rows < batch->num_rows() ? batch->Slice(0, item->rows) : batch;
-      }
-      if (stream_ && !context_->limit) return nullptr;
-      reading.unlock();
-      const std::scoped_lock alone(round_mutex_);
-      if (round != round_) continue;
-      if (context_->limit == rows_given_.load() || added_all_) return nullptr;
-      ARROW_RETURN_NOT_OK(StartRound());
-    }
+    std::call_once(started_, [this] {
+      feeder_ = std::thread([this] {
+        const Status status = Guarded([&] { return Feed(); });
+        status.ok() ? stream_.Close() : stream_.Fail(status);
+      });
+    });
+    ARROW_ASSIGN_OR_RAISE(const std::optional<stream::Item> item, stream_.Next());
+    if (!item) return nullptr;
+    const auto batch = std::static_pointer_cast<arrow::RecordBatch>(item->value);
+    return item->rows < batch->num_rows() ? batch->Slice(0, item->rows) : batch;
   }
 
   bool serves_many() const override { return true; }
 
   void Cancel() override {
-    const std::scoped_lock lock(mutex_);
-    cancelled_ = true;
-    if (stream_) stream_->Fail(runtime::CancelledStatus());
+    stream_.Fail(runtime::CancelledStatus());
     source_->Cancel();
   }
 
@@ -82,85 +64,86 @@ class Pipeline final : public BatchSource {
   }
 
   Metrics metrics() const override {
-    const std::scoped_lock lock(mutex_);
     Metrics metrics = execution_.recorder->Read();
-    AddStreamFigures(metrics, earlier_rounds_);
+    const stream::StreamTimes times = stream_.times();
+    metrics.time_elapsed_opening = times.idle_opening;
+    metrics.time_elapsed_fetching = times.idle_fetching;
+    metrics.time_elapsed_decoding = times.decoding;
+    metrics.metadata_load_time = times.opening;
+    metrics.delete_load_time = times.shared;
+    metrics.files_finished = stream_.units_finished();
     metrics.snapshot_id = context_->snapshot_id;
     metrics.peak_memory = execution_.memory->peak();
     return metrics;
   }
 
  private:
-  Status StartRound() {
-    if (feeder_.joinable()) feeder_.join();
-    stream::StreamOptions options = options_;
-    if (options.limit) *options.limit -= rows_given_;
-    // Swapped for the last round's, which is then destroyed after the lock is let go.
-    auto stream = std::make_unique<stream::Stream>(execution_, options);
-    const std::scoped_lock lock(mutex_);
-    if (cancelled_) return runtime::CancelledStatus();
-    AddStreamFigures(earlier_rounds_, earlier_rounds_);
-    stream_.swap(stream);
-    ++round_;
-    feeder_ = std::thread([this, limit = options.limit] {
-      const Status status = Guarded([&] { return Feed(limit); });
-      status.ok() ? stream_->Close() : stream_->Fail(status);
-    });
-    return Status::OK();
+  Status Feed() {
+    std::vector<task::ScanTask> planned;
+    while (true) {
+      ARROW_ASSIGN_OR_RAISE(const bool wanted, WantsMore());
+      if (!wanted) return Status::OK();
+      ARROW_ASSIGN_OR_RAISE(std::vector<task::ScanTask> tasks, source_->Next());
+      if (tasks.empty()) break;
+      std::ranges::move(tasks, std::back_inserter(planned));
+      if (planning_ == Planning::kLazy) ARROW_RETURN_NOT_OK(Take(std::exchange(planned, {})));
+    }
+    ARROW_RETURN_NOT_OK(Take(std::move(planned)));
+    return AddPutOff();
   }
 
-  Status Feed(std::optional<int64_t> rows_missing) {
-    while (rows_missing.value_or(1) > 0 && stream_->WaitForRoom()) {
-      while (!planned_all_ && (planned_.empty() || planning_ == Planning::kEager)) {
-        ARROW_ASSIGN_OR_RAISE(std::vector<task::ScanTask> tasks, source_->Next());
-        planned_all_ = tasks.empty();
-        std::ranges::move(tasks, std::back_inserter(planned_));
+  // Once the manifests promise the limit, no more is planned until the files have had their say.
+  Result<bool> WantsMore() {
+    const int64_t limit = context_->limit.value_or(INT64_MAX);
+    if (context_->limit && promised_rows_ >= limit) {
+      ARROW_RETURN_NOT_OK(AddPutOff());
+      promised_rows_ = stream_.WaitUntilIdle().value_or(limit);
+      if (promised_rows_ >= limit) return false;
+    }
+    return stream_.WaitForRoom();
+  }
+
+  Status Take(std::vector<task::ScanTask> tasks) {
+    for (task::ScanTask& task : tasks) {
+      ARROW_ASSIGN_OR_RAISE(const bool wanted, WantsMore());
+      if (!wanted) break;
+      promised_rows_ = task::SaturatingAdd(promised_rows_, task.recorded_rows().value_or(0));
+      if (!units_.TakesRecordedCount(task)) {
+        ARROW_RETURN_NOT_OK(Add(std::move(task)));
+      } else if (put_off_.push_back(std::move(task)); put_off_.size() == kMostPutOff) {
+        ARROW_RETURN_NOT_OK(AddPutOff());
       }
-      added_all_ = planned_.empty();
-      if (added_all_) break;
-      task::ScanTask task = std::move(planned_.front());
-      planned_.pop_front();
-      if (rows_missing) *rows_missing -= PromisedRows(task);
-      const int64_t new_key_bytes = units_.NewKeyBytes(task);
-      ARROW_ASSIGN_OR_RAISE(stream::UnitPtr unit, units_.UnitFor(std::move(task)));
-      stream_->Add(std::move(unit), new_key_bytes);
     }
     return Status::OK();
   }
 
-  void AddStreamFigures(Metrics& sum, const Metrics& earlier) const {
-    if (!stream_) return;
-    const stream::StreamTimes times = stream_->times();
-    sum.time_elapsed_opening = earlier.time_elapsed_opening + times.idle_opening;
-    sum.time_elapsed_fetching = earlier.time_elapsed_fetching + times.idle_fetching;
-    sum.time_elapsed_decoding = earlier.time_elapsed_decoding + times.decoding;
-    sum.metadata_load_time = earlier.metadata_load_time + times.opening;
-    sum.delete_load_time = earlier.delete_load_time + times.shared;
-    sum.files_finished = earlier.files_finished + stream_->units_finished();
+  // A recorded count is believed only after the files that are opened anyway have borne theirs out.
+  Status AddPutOff() {
+    if (put_off_.empty() || !stream_.WaitUntilIdle()) return Status::OK();
+    for (task::ScanTask& task : std::exchange(put_off_, {})) {
+      if (!stream_.WaitForRoom()) break;
+      ARROW_RETURN_NOT_OK(Add(std::move(task)));
+    }
+    return Status::OK();
+  }
+
+  Status Add(task::ScanTask task) {
+    const int64_t new_key_bytes = units_.NewKeyBytes(task);
+    ARROW_ASSIGN_OR_RAISE(stream::UnitPtr unit, units_.UnitFor(std::move(task)));
+    stream_.Add(std::move(unit), new_key_bytes);
+    return Status::OK();
   }
 
   const stream::Execution execution_;
   const task::ScanContextPtr context_;
-  const stream::StreamOptions options_;
   read::TaskUnits units_;
   const std::unique_ptr<task::TaskSource> source_;
   const Planning planning_;
-
   // The feeder's own.
-  std::deque<task::ScanTask> planned_;
-  bool planned_all_ = false;
-  std::atomic<bool> added_all_ = false;
-
-  // Shared by those who read a round, and held alone to start one.
-  std::shared_mutex round_mutex_;
-  int64_t round_ = 0;
-  std::atomic<int64_t> rows_given_ = 0;
-
-  // Guards these against `Cancel` and `metrics`, which must not wait for a round.
-  mutable std::mutex mutex_;
-  bool cancelled_ = false;
-  Metrics earlier_rounds_;
-  std::unique_ptr<stream::Stream> stream_;
+  int64_t promised_rows_ = 0;
+  std::vector<task::ScanTask> put_off_;
+  stream::Stream stream_;
+  std::once_flag started_;
   std::thread feeder_;
 };
 

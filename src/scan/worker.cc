@@ -25,13 +25,14 @@ bool IsSameRelocation(const Relocation& left, const Relocation& right) {
 class ShardTasks final : public task::TaskSource {
  public:
   ShardTasks(stream::Execution execution, task::Shard first, std::unique_ptr<ShardFeed> rest,
-             const ReadOptions& options, bool prune)
+             const RunOptions& options)
       : execution_(std::move(execution)),
         leading_(first.context),
         first_(std::move(first)),
         rest_(std::move(rest)),
-        threads_(options.threads > 0 ? options.threads : execution_.resources->threads),
-        prune_(prune) {}
+        threads_(options.read.threads > 0 ? options.read.threads : execution_.resources->threads),
+        prune_(options.prune),
+        own_(options.storage.relocations) {}
 
   Result<std::vector<ScanTask>> Next() override {
     std::vector<ScanTask> tasks;
@@ -102,10 +103,12 @@ class ShardTasks final : public task::TaskSource {
       return mixed("plans with different relocations");
     if (context->origin != leading_->origin) return mixed("different tables of a catalog");
     last_given_ = last_admitted_ = context;
-    if (!prune_ && context->prune) {
-      auto unpruned = std::make_shared<task::ScanContext>(*context);
-      unpruned->prune = false;
-      last_admitted_ = std::move(unpruned);
+    if (!prune_ || !own_.empty()) {
+      auto changed = std::make_shared<task::ScanContext>(*context);
+      changed->prune = context->prune && prune_;
+      // They tell which paths of position deletes name a data file. The plan's take precedence.
+      changed->relocations.insert(changed->relocations.begin(), own_.begin(), own_.end());
+      last_admitted_ = std::move(changed);
     }
     return last_admitted_;
   }
@@ -116,6 +119,7 @@ class ShardTasks final : public task::TaskSource {
   const std::unique_ptr<ShardFeed> rest_;
   const int threads_;
   const bool prune_;
+  const std::vector<Relocation> own_;
   ScanContextPtr last_given_;
   ScanContextPtr last_admitted_;
   int64_t shards_taken_ = 0;
@@ -139,13 +143,12 @@ std::vector<Relocation> Combine(std::vector<Relocation> planned,
 }
 
 Result<std::shared_ptr<Reader>> Start(const stream::Execution& execution, task::Shard first,
-                                      std::unique_ptr<ShardFeed> rest, const ReadOptions& options,
-                                      bool prune) {
+                                      std::unique_ptr<ShardFeed> rest, const RunOptions& options) {
   ScanContextPtr context = first.context;
   return ReadTasks(
       execution, std::move(context),
-      std::make_unique<ShardTasks>(execution, std::move(first), std::move(rest), options, prune),
-      options);
+      std::make_unique<ShardTasks>(execution, std::move(first), std::move(rest), options),
+      options.read);
 }
 
 }  // namespace
@@ -159,12 +162,12 @@ Result<std::shared_ptr<Reader>> RunShards(const Runtime& runtime, task::Shard fi
       catalog::OpenWorkerStore(runtime.resources(), *first.context, options.storage));
   store = io::Relocate(std::move(store), Combine(first.context->relocations, own));
   return Start({runtime.resources(), std::move(store)}, std::move(first), std::move(rest),
-               options.read, options.prune);
+               options);
 }
 
 Result<std::shared_ptr<Reader>> ReadShard(const stream::Execution& execution, task::Shard shard,
                                           const ReadOptions& options) {
-  return Start(execution, std::move(shard), nullptr, options, /*prune=*/true);
+  return Start(execution, std::move(shard), nullptr, {.read = options});
 }
 
 }  // namespace calve::scan

@@ -44,9 +44,11 @@ Result<ContentFile> DeleteFileFromJson(Json json, const ScanContext& context,
 }
 
 Status AddDelete(ScanTask& task, format::ContentFilePtr file, Json json) {
-  if (file->is_deletion_vector() && file->referenced_data_file != task.file->path) {
+  // The folders may be spelled differently. The loader compares them, after relocation.
+  const auto name = [](std::string_view path) { return path.substr(path.rfind('/') + 1); };
+  if (file->is_deletion_vector() && name(*file->referenced_data_file) != name(task.file->path)) {
     return json.Error(fmt::format("this deletion vector is for {}, not for the task's data file",
-                                  file->referenced_data_file.value_or("")));
+                                  *file->referenced_data_file));
   }
   task.deletes.push_back(std::move(file));
   return Status::OK();

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "expr/bounds.h"
+#include "format/literal_binary.h"
 
 namespace calve::task {
 namespace {
@@ -12,12 +13,6 @@ using format::Literal;
 using format::TypeId;
 
 void Weaken(Precision& precision, Precision at_most) { precision = std::min(precision, at_most); }
-
-// Whether the task gives exactly the rows that its file's metrics describe.
-bool IsPlain(const ScanTask& task) {
-  return task.is_whole_file() && task.deletes.empty() && task.residual->op == expr::Op::kTrue &&
-         task.context->trust_record_counts;
-}
 
 // Adds the part of a whole file's count that falls to the task's range.
 void AddShare(Estimate<int64_t>& sum, const ScanTask& task, std::optional<int64_t> count) {
@@ -64,6 +59,10 @@ void AddFile(ColumnStatistics& column, const format::Type& type, const ScanTask&
     Weaken(column.min.precision, Precision::kInexact);
     Weaken(column.max.precision, Precision::kInexact);
   }
+  // A time that may have been cut to the millisecond was widened.
+  if (!bounds.upper.is_null() &&
+      bounds.upper != format::LiteralFromBinary(type, *metrics->upper_bound))
+    Weaken(column.max.precision, Precision::kInexact);
 }
 
 template <typename Value>
@@ -100,7 +99,7 @@ Statistics Measure(const ScanContext& context, const std::vector<std::vector<Sca
   Precision precision = kExact;
   for (const std::vector<ScanTask>& group : groups) {
     for (const ScanTask& task : group) {
-      if (!IsPlain(task)) precision = Precision::kInexact;
+      if (!task.recorded_rows()) precision = Precision::kInexact;
       AddShare(all.rows, task, task.file->record_count);
       all.bytes.value = SaturatingAdd(all.bytes.value, task.length);
       if (task.file->record_count == 0) continue;

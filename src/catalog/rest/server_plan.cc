@@ -141,8 +141,8 @@ class ServerPlan final : public task::TaskSource {
     execution_.recorder->Update([&](Metrics& metrics) {
       for (const task::ScanTask& task : page.tasks) {
         ++metrics.files_planned;
-        plan::AddRecorded(metrics.rows_planned, task.file->record_count);
-        plan::AddRecorded(metrics.bytes_planned, task.length);
+        format::AddRecorded(metrics.rows_planned, task.file->record_count);
+        format::AddRecorded(metrics.bytes_planned, task.length);
       }
       metrics.files_considered = metrics.files_planned;
       metrics.rows_considered = metrics.rows_planned;
