@@ -36,6 +36,7 @@ endif()
 
 if(CALVE_WITH_AWS_SDK)
   find_library(AWS_CORE_LIBRARY aws-cpp-sdk-core REQUIRED)
+  find_library(AWS_STS_LIBRARY aws-cpp-sdk-sts REQUIRED)
   find_library(AWS_CRT_LIBRARY aws-crt-cpp REQUIRED)
 endif()
 if(CALVE_WITH_AZURE_SDK)
