@@ -4,8 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "io/local_store.h"
-#include "io/remote/stores.h"
 #include "io/uri.h"
 
 namespace calve::io {

@@ -1,32 +1,28 @@
 #include <arrow/util/base64.h>
 #include <arrow/util/uri.h>
-#include <fmt/format.h>
+#include <fmt/chrono.h>
 
 #include <ctime>
 #include <pugixml.hpp>
 #include <utility>
 
 #include "io/azure/account.h"
-#include "io/azure/entra.h"
+#include "io/open_store.h"
 #include "io/remote/crypto.h"
 #include "io/remote/protocol.h"
-#include "io/remote/stores.h"
+#include "io/remote/service.h"
+#include "io/sdk/sdk.h"
+#include "runtime/module.h"
 
 namespace calve::io {
 namespace {
 
 constexpr const char* kApiVersion = "2021-08-06";
+constexpr const char* kScope = "https://storage.azure.com/.default";
 
 // Not by strftime, whose names follow the host's locale.
 std::string HttpDate() {
-  constexpr std::string_view kDays = "SunMonTueWedThuFriSat";
-  constexpr std::string_view kMonths = "JanFebMarAprMayJunJulAugSepOctNovDec";
-  const std::time_t now = std::time(nullptr);
-  std::tm t{};
-  gmtime_r(&now, &t);
-  return fmt::format(
-      "{}, {:02} {} {} {:02}:{:02}:{:02} GMT", kDays.substr(size_t{3} * t.tm_wday, 3), t.tm_mday,
-      kMonths.substr(size_t{3} * t.tm_mon, 3), 1900 + t.tm_year, t.tm_hour, t.tm_min, t.tm_sec);
+  return fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(std::time(nullptr)));
 }
 
 // `query` is sorted by name, as the signature needs it.
@@ -103,6 +99,45 @@ class AccountCredentials final : public CredentialProvider {
  private:
   const Settings settings_;
 };
+
+Result<Credentials> OfPrincipal(const Settings& settings, const Transport& transport,
+                                const Setting& secret) {
+  const std::string tenant = settings.Text({"adls.tenant-id", "AZURE_TENANT_ID"});
+  const std::string client = settings.Text({"adls.client-id", "AZURE_CLIENT_ID"});
+  if (tenant.empty() || client.empty()) {
+    return Status::Invalid(secret.key, " is set, but not both adls.tenant-id and adls.client-id");
+  }
+  ARROW_ASSIGN_OR_RAISE(std::string url, ParseEndpoint(settings.Find({"AZURE_AUTHORITY_HOST"})));
+  if (url.empty()) url = "https://login.microsoftonline.com";
+  const Form form = {{"grant_type", "client_credentials"},
+                     {"client_id", client},
+                     {"client_secret", secret.value},
+                     {"scope", kScope}};
+  return Service(transport.Brief())
+      .FetchToken(url + "/" + UrlEscape(tenant) + "/oauth2/v2.0/token", form,
+                  "the service principal " + client);
+}
+
+Result<Credentials> OfChain(const Transport& transport) {
+  ARROW_ASSIGN_OR_RAISE(const auto ask, CALVE_MODULE_FUNCTION("azure", calve_ask_azure_sdk));
+  Credentials credentials;
+  ask(kScope, CaBundle(transport.http), &credentials);
+  return credentials;
+}
+
+// Tokens from Microsoft Entra: for the service principal in the settings, or else from the Azure
+// SDK's default chain. Where that has none, requests are anonymous.
+std::shared_ptr<CredentialProvider> EntraCredentials(const runtime::Resources& resources,
+                                                     const Settings& settings,
+                                                     const Transport& transport) {
+  return RenewedCredentials(resources, [settings, transport]() -> Result<Credentials> {
+    const auto secret = settings.Find({"adls.client-secret", "AZURE_CLIENT_SECRET"});
+    if (!secret) return OfChain(transport);
+    ARROW_ASSIGN_OR_RAISE(Credentials credentials, OfPrincipal(settings, transport, *secret));
+    credentials.vended = settings.Catalogs().Find({secret->key}).has_value();
+    return credentials;
+  });
+}
 
 class AzureProtocol final : public Protocol {
  public:

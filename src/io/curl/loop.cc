@@ -1,5 +1,3 @@
-#include "io/http/loop.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,6 +11,7 @@
 
 #include "io/curl/multi.h"
 #include "io/curl/transfer.h"
+#include "io/http/client.h"
 #include "io/http/hedging.h"
 
 namespace calve::io {

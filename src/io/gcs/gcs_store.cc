@@ -2,8 +2,8 @@
 
 #include "base/json.h"
 #include "io/gcs/default_credentials.h"
+#include "io/open_store.h"
 #include "io/remote/protocol.h"
-#include "io/remote/stores.h"
 
 namespace calve::io {
 namespace {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/backoff.h"
 #include "io/http/message.h"
 
 namespace calve::io {
@@ -32,7 +33,14 @@ struct Transport {
 };
 
 /// Whether the same request might fare better next time.
-bool IsTransient(const HttpResponse& response);
+inline bool IsTransient(const HttpResponse& response) {
+  using Outcome = HttpResponse::Outcome;
+  if (response.outcome != Outcome::kComplete) {
+    return response.outcome == Outcome::kUnreachable || response.outcome == Outcome::kInterrupted;
+  }
+  const int status = response.status;
+  return status == 408 || status == 429 || (status >= 500 && status != 501);
+}
 
 /// The retries of one request. Not thread-safe.
 class Backoff {
@@ -42,7 +50,17 @@ class Backoff {
   /// Notes a transient failure. Gives the seconds to wait, or nothing where it is time to give up.
   /// A server that cannot be reached is more often a wrong address than a fault, and gets few
   /// tries.
-  std::optional<double> Next(const HttpResponse& failed);
+  std::optional<double> Next(const HttpResponse& failed) {
+    constexpr int kUnreachableTries = 5;
+    const bool unreachable = failed.outcome == HttpResponse::Outcome::kUnreachable;
+    unreachable_in_a_row_ = unreachable ? unreachable_in_a_row_ + 1 : 0;
+    if (++failures_ > policy_.retries || unreachable_in_a_row_ >= kUnreachableTries) {
+      return std::nullopt;
+    }
+    const auto asked = static_cast<double>(ParseCount(failed.Header("retry-after")).value_or(0));
+    return std::max(BackoffSeconds(failures_, policy_.first_wait, policy_.longest_wait),
+                    std::min(asked, policy_.longest_wait));
+  }
 
   int failures() const { return failures_; }
 

@@ -6,8 +6,8 @@
 #include <pugixml.hpp>
 #include <utility>
 
+#include "io/open_store.h"
 #include "io/remote/protocol.h"
-#include "io/remote/stores.h"
 #include "io/s3/config.h"
 
 namespace calve::io {

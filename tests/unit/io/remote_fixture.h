@@ -9,8 +9,8 @@
 #include <string>
 #include <utility>
 
+#include "io/open_store.h"
 #include "io/range_cases.h"
-#include "io/remote/stores.h"
 #include "io/scripted_server.h"
 
 // What the tests of remote stores share.

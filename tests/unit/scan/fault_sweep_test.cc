@@ -14,7 +14,7 @@
 
 #include "calve/table.h"
 #include "catalog/path_catalog.h"
-#include "io/local_store.h"
+#include "io/open_store.h"
 #include "io/temporary_folder.h"
 #include "read/columns/arrow_types.h"
 #include "runtime/cancellation.h"
