@@ -23,7 +23,7 @@ target_link_libraries(calve_dependencies
   INTERFACE Arrow::arrow_shared calve_base libdeflate::libdeflate_shared
             pugixml::pugixml roaring::roaring simdjson::simdjson unordered_dense::unordered_dense
             BZip2::BZip2 LibLZMA::LibLZMA Snappy::snappy zstd::libzstd_shared
-            absl::time yaml-cpp::yaml-cpp
+            absl::strings absl::time yaml-cpp::yaml-cpp
             OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS} calve_parquet)
 
 set(objects $<TARGET_OBJECTS:calve>)

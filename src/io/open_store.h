@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "calve/options.h"
 #include "io/credentials.h"
 #include "io/remote/settings.h"
 #include "io/store.h"

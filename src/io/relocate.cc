@@ -24,35 +24,6 @@ Match LongestMatch(const std::vector<Relocation>& relocations, std::string_view 
   return best;
 }
 
-class RelocatingStore final : public Store {
- public:
-  RelocatingStore(std::shared_ptr<Store> store, std::vector<Relocation> relocations)
-      : store_(std::move(store)), relocations_(std::move(relocations)) {}
-
-  void Read(ReadRequest request, ReadCallback done) override {
-    request.uri = Relocated(relocations_, request.uri);
-    store_->Read(std::move(request), std::move(done));
-  }
-
-  void List(std::string folder, CallContext context, ListCallback done) override {
-    store_->List(Relocated(relocations_, folder), std::move(context), std::move(done));
-  }
-
-  AccessHints Hints(std::string_view uri) const override {
-    return store_->Hints(Relocated(relocations_, uri));
-  }
-
-  std::shared_ptr<BytesAtHand> FindAtHand(const std::string& uri, int64_t size,
-                                          std::span<const ByteRange> ranges,
-                                          runtime::Recorder& recorder) override {
-    return store_->FindAtHand(Relocated(relocations_, uri), size, ranges, recorder);
-  }
-
- private:
-  const std::shared_ptr<Store> store_;
-  const std::vector<Relocation> relocations_;
-};
-
 }  // namespace
 
 const Relocation* FindRelocation(const std::vector<Relocation>& relocations, std::string_view uri) {
@@ -91,7 +62,10 @@ bool FixesPlace(const std::vector<Relocation>& relocations, std::string_view sta
 
 std::shared_ptr<Store> Relocate(std::shared_ptr<Store> store, std::vector<Relocation> relocations) {
   if (relocations.empty()) return store;
-  return std::make_shared<RelocatingStore>(std::move(store), std::move(relocations));
+  return Routed([store = std::move(store), relocations = std::move(relocations)](std::string& uri) {
+    uri = Relocated(relocations, uri);
+    return store;
+  });
 }
 
 }  // namespace calve::io

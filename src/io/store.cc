@@ -29,12 +29,52 @@ bool Is(std::string_view kind, const Status& status) {
   return status.detail() && status.detail()->type_id() == kind;
 }
 
+class RoutedStore final : public Store {
+ public:
+  explicit RoutedStore(Route route) : route_(std::move(route)) {}
+
+  // Each call holds the store that it found, since its callback may destroy this one.
+  void Read(ReadRequest request, ReadCallback done) override {
+    const auto store = route_(request.uri);
+    if (store.ok()) return (*store)->Read(std::move(request), std::move(done));
+    request.destination.reset();
+    done(store.status());
+  }
+
+  void List(std::string folder, CallContext context, ListCallback done) override {
+    const auto store = route_(folder);
+    if (store.ok()) return (*store)->List(std::move(folder), std::move(context), std::move(done));
+    done(store.status());
+  }
+
+  AccessHints Hints(std::string_view uri) const override {
+    std::string place(uri);
+    const auto store = route_(place);
+    return store.ok() ? (*store)->Hints(place) : AccessHints{};
+  }
+
+  std::shared_ptr<BytesAtHand> FindAtHand(const std::string& uri, int64_t size,
+                                          std::span<const ByteRange> ranges,
+                                          runtime::Recorder& recorder) override {
+    std::string place = uri;
+    const auto store = route_(place);
+    return store.ok() ? (*store)->FindAtHand(place, size, ranges, recorder) : nullptr;
+  }
+
+ private:
+  const Route route_;
+};
+
 }  // namespace
 
 bool IsNotFound(const Status& status) { return Is(kNotFound, status); }
 bool IsAccessDenied(const Status& status) { return Is(kAccessDenied, status); }
 Status NotFound(std::string message) { return Fail(kNotFound, std::move(message)); }
 Status AccessDenied(std::string message) { return Fail(kAccessDenied, std::move(message)); }
+
+std::shared_ptr<Store> Routed(Route route) {
+  return std::make_shared<RoutedStore>(std::move(route));
+}
 
 Status CheckRequest(const ReadRequest& request) {
   const auto [offset, length] = request.range;

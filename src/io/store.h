@@ -118,6 +118,11 @@ bool IsAccessDenied(const Status& status);
 Status NotFound(std::string message);
 Status AccessDenied(std::string message);
 
+/// Gives the store for `uri`, which it may rewrite. Thread-safe.
+using Route = std::function<Result<std::shared_ptr<Store>>(std::string& uri)>;
+/// A store that passes each call on as `route` says.
+std::shared_ptr<Store> Routed(Route route);
+
 /// Fails where the range is malformed or the destination cannot hold it.
 Status CheckRequest(const ReadRequest& request);
 

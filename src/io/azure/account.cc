@@ -80,6 +80,13 @@ Result<ConnectionString> ConnectionFor(const Settings& settings, const std::stri
                          "AccountName to it, or set adls.account-name");
 }
 
+// The same account under its other service's name.
+std::string OtherHost(std::string host) {
+  if (const size_t at = host.find(".dfs."); at != host.npos) return host.replace(at, 5, ".blob.");
+  if (const size_t at = host.find(".blob."); at != host.npos) return host.replace(at, 6, ".dfs.");
+  return host;
+}
+
 Result<std::string> EndpointOf(const Settings& settings, const ConnectionString& connection,
                                std::string host, const std::string& name) {
   if (std::string url = connection.Get("blobendpoint"); !url.empty()) {
@@ -110,15 +117,7 @@ Result<std::string> EndpointOf(const Settings& settings, const ConnectionString&
                            "adls.connection-string.", host, " to its URL");
   }
   // Every account serves its files as blobs too, with or without a hierarchical namespace.
-  if (const size_t at = host.find(".dfs."); at != std::string::npos) host.replace(at, 5, ".blob.");
-  return "https://" + host;
-}
-
-// The same account under its other service's name.
-std::string OtherHost(std::string host) {
-  if (const size_t at = host.find(".dfs."); at != host.npos) return host.replace(at, 5, ".blob.");
-  if (const size_t at = host.find(".blob."); at != host.npos) return host.replace(at, 6, ".dfs.");
-  return host;
+  return "https://" + (host.find(".dfs.") == std::string::npos ? host : OtherHost(host));
 }
 
 Result<std::optional<Credentials>> CredentialsOf(const Settings& settings,

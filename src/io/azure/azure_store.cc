@@ -1,6 +1,8 @@
 #include <arrow/util/base64.h>
 #include <arrow/util/uri.h>
 #include <fmt/chrono.h>
+#include <openssl/err.h>
+#include <openssl/hmac.h>
 
 #include <ctime>
 #include <pugixml.hpp>
@@ -8,7 +10,6 @@
 
 #include "io/azure/account.h"
 #include "io/open_store.h"
-#include "io/remote/crypto.h"
 #include "io/remote/protocol.h"
 #include "io/remote/service.h"
 #include "io/sdk/sdk.h"
@@ -23,6 +24,19 @@ constexpr const char* kScope = "https://storage.azure.com/.default";
 // Not by strftime, whose names follow the host's locale.
 std::string HttpDate() {
   return fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(std::time(nullptr)));
+}
+
+Result<std::string> HmacSha256(std::string_view key, std::string_view message) {
+  std::string digest(EVP_MAX_MD_SIZE, '\0');
+  unsigned int size = 0;
+  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+           reinterpret_cast<const unsigned char*>(message.data()), message.size(),
+           reinterpret_cast<unsigned char*>(digest.data()), &size)) {
+    return digest.substr(0, size);
+  }
+  // Left in this thread's queue, OpenSSL's error would be blamed on its next TLS call.
+  ERR_clear_error();
+  return Status::Invalid("OpenSSL cannot compute an HMAC");
 }
 
 // `query` is sorted by name, as the signature needs it.

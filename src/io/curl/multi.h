@@ -19,8 +19,6 @@ class Multi {
   using Time = std::chrono::steady_clock::time_point;
 
   static Result<std::unique_ptr<Multi>> Make(int max_connections);
-  Multi(const Multi&) = delete;
-  Multi& operator=(const Multi&) = delete;
   ~Multi() { CloseConnections(); }
 
   /// Every transfer must have been removed. Only `Wake` may follow.

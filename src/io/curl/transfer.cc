@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cmath>
-#include <cstdlib>
 #include <utility>
 
 namespace calve::io {
@@ -13,22 +12,6 @@ using Outcome = HttpResponse::Outcome;
 constexpr size_t kLongestErrorBody = size_t{64} << 10;
 // One buffer serves all transfers, and its size sets how many system calls a body costs.
 constexpr long kReceiveBuffer = 512L << 10;
-
-// Sets options until one fails.
-class OptionSetter {
- public:
-  explicit OptionSetter(CURL* easy) : easy_(easy) {}
-
-  template <typename Value>
-  void operator()(CURLoption option, Value value) {
-    if (code_ == CURLE_OK) code_ = curl_easy_setopt(easy_, option, value);
-  }
-  CURLcode code() const { return code_; }
-
- private:
-  CURL* easy_;
-  CURLcode code_ = CURLE_OK;
-};
 
 Outcome OutcomeOf(CURLcode code) {
   switch (code) {
@@ -68,7 +51,10 @@ size_t Transfer::Receive(char* data, size_t size, size_t count, void* self) noex
 
 CURLcode Transfer::Configure(CURL* easy, const HttpOptions& options) {
   response_.attempted = true;
-  OptionSetter set(easy);
+  CURLcode code = CURLE_OK;
+  const auto set = [&](CURLoption option, auto value) {
+    if (code == CURLE_OK) code = curl_easy_setopt(easy, option, value);
+  };
   set(CURLOPT_ERRORBUFFER, error_.data());
   set(CURLOPT_HEADERFUNCTION, &Receive<&Transfer::TakeHeader>);
   set(CURLOPT_HEADERDATA, this);
@@ -91,10 +77,8 @@ CURLcode Transfer::Configure(CURL* easy, const HttpOptions& options) {
     // With a folder as well, libcurl would parse the bundle again for every connection.
     set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
   }
-  return set.code() == CURLE_OK ? ConfigureMessage(easy) : set.code();
-}
+  if (code != CURLE_OK) return code;
 
-CURLcode Transfer::ConfigureMessage(CURL* easy) {
   // libcurl refuses to sign under CURLOPT_PATH_AS_IS, but takes a parsed URL as it finds it.
   url_.reset(curl_url());
   if (curl_url_set(url_.get(), CURLUPART_URL, request_.url.c_str(), CURLU_PATH_AS_IS) !=
@@ -110,7 +94,6 @@ CURLcode Transfer::ConfigureMessage(CURL* easy) {
     if (!header_lines_) header_lines_.reset(head);
   }
 
-  OptionSetter set(easy);
   set(CURLOPT_CURLU, url_.get());
   set(CURLOPT_HTTPHEADER, header_lines_.get());
   if (request_.method != "GET") {
@@ -123,7 +106,7 @@ CURLcode Transfer::ConfigureMessage(CURL* easy) {
     set(CURLOPT_USERNAME, signing->access_key_id.c_str());
     set(CURLOPT_PASSWORD, signing->secret_access_key.c_str());
   }
-  return set.code();
+  return code;
 }
 
 bool Transfer::TakeHeader(std::string_view line) {

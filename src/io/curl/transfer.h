@@ -39,7 +39,6 @@ class Transfer {
   HttpResponse Abandon(HttpResponse::Outcome outcome, std::string error);
 
  private:
-  CURLcode ConfigureMessage(CURL* easy);
   bool TakeHeader(std::string_view line);
   bool TakeBody(std::string_view piece);
 

@@ -1,14 +1,15 @@
 #include "io/gcs/default_credentials.h"
 
-#include <arrow/util/base64.h>
+#include <absl/strings/escaping.h>
 #include <fmt/format.h>
+#include <openssl/err.h>
+#include <openssl/evp.h>
+#include <openssl/pem.h>
 
-#include <algorithm>
 #include <ctime>
 #include <utility>
 
 #include "base/json.h"
-#include "io/remote/crypto.h"
 #include "io/remote/service.h"
 #include "io/store.h"
 
@@ -22,11 +23,33 @@ constexpr const char* kCloudScope = "https://www.googleapis.com/auth/cloud-platf
 constexpr int kAssertionLifetime = 3600;
 constexpr double kMetadataTimeout = 1;
 
-std::string Base64Url(std::string_view bytes) {
-  std::string text = arrow::util::base64_encode(bytes);
-  std::ranges::replace(text, '+', '-');
-  std::ranges::replace(text, '/', '_');
-  return text.erase(text.find_last_not_of('=') + 1);
+// RSASSA-PKCS1-v1_5 over SHA-256, with a private key in PEM form. Gives raw bytes.
+Result<std::string> SignRs256(std::string_view pem, std::string_view message) {
+  // Left in this thread's queue, OpenSSL's error would be blamed on its next TLS call.
+  const auto failure = [](const char* words) {
+    ERR_clear_error();
+    return Status::Invalid(words);
+  };
+  const std::unique_ptr<BIO, decltype(&BIO_free)> input(
+      BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
+  // Without this, OpenSSL would ask the terminal for an encrypted key's password.
+  const auto no_password = [](char*, int, int, void*) { return -1; };
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
+      input ? PEM_read_bio_PrivateKey(input.get(), nullptr, no_password, nullptr) : nullptr,
+      EVP_PKEY_free);
+  if (!key) return failure("the private key is not in PEM form");
+
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(),
+                                                                        EVP_MD_CTX_free);
+  std::string signature(EVP_PKEY_size(key.get()), '\0');
+  size_t size = signature.size();
+  if (!context ||
+      EVP_DigestSignInit(context.get(), nullptr, EVP_sha256(), nullptr, key.get()) != 1 ||
+      EVP_DigestSign(context.get(), reinterpret_cast<unsigned char*>(signature.data()), &size,
+                     reinterpret_cast<const unsigned char*>(message.data()), message.size()) != 1) {
+    return failure("the private key cannot sign");
+  }
+  return signature.substr(0, size);
 }
 
 // From now until a time like 2026-01-31T12:00:00Z; zero where the text is no such time.
@@ -76,12 +99,12 @@ class Exchange {
     ARROW_ASSIGN_OR_RAISE(const Json audience, file.Get("token_uri"));
     const std::time_t now = std::time(nullptr);
     std::string assertion =
-        Base64Url(R"({"alg":"RS256","typ":"JWT"})") + "." +
-        Base64Url(fmt::format(R"({{"iss":{},"aud":{},"scope":"{}","iat":{},"exp":{}}})",
-                              email.ToString(), audience.ToString(), scope, now,
-                              now + kAssertionLifetime));
+        absl::WebSafeBase64Escape(R"({"alg":"RS256","typ":"JWT"})") + "." +
+        absl::WebSafeBase64Escape(
+            fmt::format(R"({{"iss":{},"aud":{},"scope":"{}","iat":{},"exp":{}}})", email.ToString(),
+                        audience.ToString(), scope, now, now + kAssertionLifetime));
     ARROW_ASSIGN_OR_RAISE(const std::string signature, SignRs256(key, assertion));
-    assertion += "." + Base64Url(signature);
+    assertion += "." + absl::WebSafeBase64Escape(signature);
     const Form form = {{"grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"},
                        {"assertion", assertion}};
     return service_.FetchToken(url, form, source_);

@@ -32,8 +32,6 @@ class HttpClient {
   using Callback = HttpLoop::Callback;
 
   explicit HttpClient(HttpOptions options) : options_(std::move(options)) {}
-  HttpClient(const HttpClient&) = delete;
-  HttpClient& operator=(const HttpClient&) = delete;
   ~HttpClient() { Close(); }
 
   /// Never blocks. `done` runs exactly once, perhaps before this returns, and must be quick and

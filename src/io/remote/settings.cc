@@ -29,26 +29,6 @@ Status ReadSetting(const std::optional<Setting>& setting, bool zero_allowed, Num
   return Status::OK();
 }
 
-Status ParseLimits(const Settings& settings, const std::string& prefix, Transport& transport) {
-  HttpOptions& http = transport.http;
-  RetryPolicy& retry = transport.retry;
-  ARROW_RETURN_NOT_OK(
-      settings.Read({prefix + ".max-connections", "http-client.apache.max-connections"}, false,
-                    http.max_connections));
-  ARROW_RETURN_NOT_OK(
-      settings.Read({prefix + ".connect-timeout", "http-client.apache.connection-timeout-ms",
-                     "http-client.urlconnection.connection-timeout-ms"},
-                    false, http.connect_timeout));
-  ARROW_RETURN_NOT_OK(
-      settings.Read({prefix + ".request-timeout", "http-client.apache.socket-timeout-ms",
-                     "http-client.urlconnection.socket-timeout-ms"},
-                    false, http.stall_timeout));
-  ARROW_RETURN_NOT_OK(settings.Read({prefix + ".hedge.min-wait-ms"}, true, http.least_hedge_wait));
-  ARROW_RETURN_NOT_OK(settings.Read({prefix + ".retry.num-retries"}, true, retry.retries));
-  ARROW_RETURN_NOT_OK(settings.Read({prefix + ".retry.min-wait-ms"}, true, retry.first_wait));
-  return settings.Read({prefix + ".retry.max-wait-ms"}, true, retry.longest_wait);
-}
-
 }  // namespace
 
 Properties ProcessVariables() {
@@ -133,20 +113,36 @@ Result<std::string> ParseEndpoint(const std::optional<Setting>& setting) {
 
 Result<Transport> ParseTransport(const Settings& settings, const std::string& prefix) {
   Transport transport;
-  ARROW_RETURN_NOT_OK(ParseLimits(settings, prefix, transport));
+  HttpOptions& http = transport.http;
+  RetryPolicy& retry = transport.retry;
+  ARROW_RETURN_NOT_OK(
+      settings.Read({prefix + ".max-connections", "http-client.apache.max-connections"}, false,
+                    http.max_connections));
+  ARROW_RETURN_NOT_OK(
+      settings.Read({prefix + ".connect-timeout", "http-client.apache.connection-timeout-ms",
+                     "http-client.urlconnection.connection-timeout-ms"},
+                    false, http.connect_timeout));
+  ARROW_RETURN_NOT_OK(
+      settings.Read({prefix + ".request-timeout", "http-client.apache.socket-timeout-ms",
+                     "http-client.urlconnection.socket-timeout-ms"},
+                    false, http.stall_timeout));
+  ARROW_RETURN_NOT_OK(settings.Read({prefix + ".hedge.min-wait-ms"}, true, http.least_hedge_wait));
+  ARROW_RETURN_NOT_OK(settings.Read({prefix + ".retry.num-retries"}, true, retry.retries));
+  ARROW_RETURN_NOT_OK(settings.Read({prefix + ".retry.min-wait-ms"}, true, retry.first_wait));
+  ARROW_RETURN_NOT_OK(settings.Read({prefix + ".retry.max-wait-ms"}, true, retry.longest_wait));
   ARROW_ASSIGN_OR_RAISE(const auto hedging, settings.Flag({prefix + ".hedge.enabled"}));
-  transport.http.hedging = hedging.value_or(true);
+  http.hedging = hedging.value_or(true);
 
   const Settings own = settings.Own();
   transport.ca_setting = prefix + ".ca-bundle";
-  transport.http.ca_bundle = own.Text({transport.ca_setting});
+  http.ca_bundle = own.Text({transport.ca_setting});
   ARROW_ASSIGN_OR_RAISE(const auto by_variables,
                         own.Flag({"http-client.proxy-use-environment-variable-values"}));
-  if (!by_variables.value_or(true)) transport.http.proxy = "";
+  if (!by_variables.value_or(true)) http.proxy = "";
   // Here an empty value has a meaning: no proxy.
   for (const std::string& key :
        Settings::Keys{"http-client.proxy-endpoint", prefix + ".proxy-uri"}) {
-    if (own.properties().contains(key)) transport.http.proxy = own.properties().at(key);
+    if (own.properties().contains(key)) http.proxy = own.properties().at(key);
   }
   return transport;
 }
