@@ -27,6 +27,11 @@ struct CatalogEntry {
   plan::PlanElsewhere planner;
 };
 
+/// `table` with only those fields, in each of its schemas, that the `granted` ones have. The first
+/// of those stands for the current schema, by name alone, as its ids may be other than the table's.
+Result<format::TableMetadataPtr> WithGrantedColumns(format::TableMetadata table,
+                                                    const std::vector<format::SchemaPtr>& granted);
+
 /// Names to tables. Calls block. For one thread, and what it gives may outlive it.
 class Catalog {
  public:
@@ -47,3 +52,7 @@ Result<CatalogPtr> OpenRestCatalog(const ResourcesPtr& resources, const CatalogC
 Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
 
 }  // namespace calve::catalog
+
+/// The entry of the module that `catalog/sqlite` makes.
+extern "C" void calve_open_sql_catalog(const calve::catalog::CatalogConfig& config,
+                                       calve::Result<calve::catalog::CatalogPtr>& catalog);

@@ -1,10 +1,9 @@
-#include "catalog/granted_columns.h"
-
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "base/text.h"
+#include "catalog/catalog.h"
 
 namespace calve::catalog {
 namespace {

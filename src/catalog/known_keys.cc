@@ -1,5 +1,3 @@
-#include "catalog/known_keys.h"
-
 #include <arrow/util/string.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "catalog/config.h"
 
 namespace calve::catalog {
 namespace {

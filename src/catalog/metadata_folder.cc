@@ -1,5 +1,3 @@
-#include "catalog/metadata_folder.h"
-
 #include <arrow/buffer.h>
 #include <fmt/format.h>
 
@@ -9,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "catalog/metadata_name.h"
+#include "catalog/metadata_file.h"
 #include "io/blocking.h"
 #include "io/uri.h"
 

@@ -3,17 +3,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
 #include "catalog/catalog.h"
-#include "catalog/granted_columns.h"
-#include "catalog/known_keys.h"
 #include "catalog/metadata_file.h"
-#include "catalog/metadata_name.h"
-#include "catalog/sqlite/sql_catalog.h"
 #include "io/open_store.h"
 #include "io/relocate.h"
 #include "io/uri.h"
@@ -181,12 +177,9 @@ Result<std::vector<std::string>> ListTables(const ResourcesPtr& resources,
                         LoadConfig(options.catalog, options.properties));
   ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, Connect(resources, config));
   ARROW_ASSIGN_OR_RAISE(const std::vector<TableName> tables, catalog->List(levels));
-  std::vector<std::string> names;
-  names.reserve(tables.size());
-  for (const TableName& table : tables) names.push_back(table.ToString());
-  std::ranges::sort(names);
-  names.erase(std::ranges::unique(names).begin(), names.end());
-  return names;
+  std::set<std::string> names;
+  for (const TableName& table : tables) names.insert(table.ToString());
+  return std::vector<std::string>(names.begin(), names.end());
 }
 
 }  // namespace calve::catalog

@@ -8,10 +8,7 @@
 #include <utility>
 
 #include "catalog/metadata_file.h"
-#include "catalog/metadata_folder.h"
-#include "catalog/metadata_name.h"
 #include "io/blocking.h"
-#include "io/gzip.h"
 #include "io/relocate.h"
 #include "io/uri.h"
 
@@ -33,7 +30,7 @@ Result<MetadataFile> OpenOddlyNamedFile(io::Store& store, const std::string& pla
   const Result<io::ReadResult> start = io::StartRead(store, place, {0, 2}).get();
   if (start.ok()) {
     const std::string_view bytes(*start->bytes);
-    if (bytes.starts_with('{') || io::IsGzip(bytes)) return ReadMetadataFile(store, place);
+    if (bytes.starts_with('{') || IsGzip(bytes)) return ReadMetadataFile(store, place);
   }
   return io::NotFound(fmt::format(
       "{}: no Iceberg table is there; give a table's folder, which holds metadata/*.metadata.json, "

@@ -1,5 +1,3 @@
-#include "catalog/sqlite/sql_catalog.h"
-
 #include <arrow/util/string.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "catalog/catalog.h"
 
 namespace calve::catalog {
 namespace {

@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "catalog/metadata_file.h"
 #include "io/gzipped.h"
 #include "io/open_store.h"
 #include "io/temporary_folder.h"
@@ -274,6 +275,19 @@ TEST(PathCatalog, LocalPathsBecomeAbsoluteAndALinkIsNoCopy) {
   EXPECT_THAT(loaded.relocations,
               ElementsAre(testing::FieldsAre("gs://x", std::filesystem::current_path() / "here")));
   Ok(LoadTableByPath(store, folder.path() + "/link/metadata/v1.metadata.json", options));
+}
+
+TEST(Gzip, InflatesEveryMemberUpToTheLimit) {
+  const std::string text(100'000, 'x');
+  const std::string packed = test::Gzipped(text);
+  EXPECT_TRUE(IsGzip(packed));
+  EXPECT_FALSE(IsGzip(text));
+  EXPECT_EQ(Ok(Gunzip(packed + test::Gzipped("end"), 100'003)), text + "end");
+  EXPECT_THAT(Failure(Gunzip(packed, 99'999)), HasSubstr("limit of 99999"));
+  for (const std::string& bad :
+       {packed.substr(0, packed.size() - 1), packed + "x", std::string()}) {
+    EXPECT_THAT(Failure(Gunzip(bad, 1 << 20)), HasSubstr("damaged"));
+  }
 }
 
 }  // namespace

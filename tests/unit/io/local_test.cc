@@ -1,7 +1,5 @@
 #include <sys/stat.h>
 
-#include "io/gzip.h"
-#include "io/gzipped.h"
 #include "io/open_store.h"
 #include "io/range_cases.h"
 #include "io/relocate.h"
@@ -123,19 +121,6 @@ TEST(Relocation, LongestPrefixWinsAndAppliesOnce) {
   const std::vector<Relocation> all = {{"/t/data", "/t/x"}, {"file:///t/", "/a"}, {"/", "/b"}};
   EXPECT_EQ(Relocated(all, "/t/data/f"), "/t/x/f");
   EXPECT_EQ(Relocated(all, "/t/metadata/f"), "/a/metadata/f");
-}
-
-TEST(Gzip, InflatesEveryMemberUpToTheLimit) {
-  const std::string text(100'000, 'x');
-  const std::string packed = test::Gzipped(text);
-  EXPECT_TRUE(IsGzip(packed));
-  EXPECT_FALSE(IsGzip(text));
-  EXPECT_EQ(Ok(Gunzip(packed + test::Gzipped("end"), 100'003)), text + "end");
-  EXPECT_THAT(Failure(Gunzip(packed, 99'999)), HasSubstr("limit of 99999"));
-  for (const std::string& bad :
-       {packed.substr(0, packed.size() - 1), packed + "x", std::string()}) {
-    EXPECT_THAT(Failure(Gunzip(bad, 1 << 20)), HasSubstr("damaged"));
-  }
 }
 
 }  // namespace
