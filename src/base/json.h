@@ -35,6 +35,24 @@ class Json {
   Result<std::vector<Json>> AsArray() const;
   Result<std::vector<std::pair<std::string_view, Json>>> AsObject() const;
 
+  /// Reads this value into `out`, which may be of any type that `Read` takes.
+  Status To(bool& out) const { return AsBool().Value(&out); }
+  Status To(int32_t& out) const { return AsInt32().Value(&out); }
+  Status To(int64_t& out) const { return AsInt64().Value(&out); }
+  Status To(std::string_view& out) const { return AsString().Value(&out); }
+  Status To(std::string& out) const;
+  template <typename T>
+  Status To(std::optional<T>& out) const {
+    return To(out.emplace());
+  }
+  template <typename T>
+  Status To(std::vector<T>& out) const {
+    ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, AsArray());
+    out.clear();
+    for (const Json& item : items) ARROW_RETURN_NOT_OK(item.To(out.emplace_back()));
+    return Status::OK();
+  }
+
   /// A required member: fails where this is no object, or the member is missing or null.
   Result<Json> Get(std::string_view key) const;
   /// An optional member: nothing where this is no object, or the member is missing or null.
@@ -70,23 +88,6 @@ class Json {
   friend class JsonDocument;
   struct Tree;
   Json(const Tree* tree, size_t index) : tree_(tree), index_(index) {}
-
-  Status To(bool& out) const { return AsBool().Value(&out); }
-  Status To(int32_t& out) const { return AsInt32().Value(&out); }
-  Status To(int64_t& out) const { return AsInt64().Value(&out); }
-  Status To(std::string_view& out) const { return AsString().Value(&out); }
-  Status To(std::string& out) const;
-  template <typename T>
-  Status To(std::optional<T>& out) const {
-    return To(out.emplace());
-  }
-  template <typename T>
-  Status To(std::vector<T>& out) const {
-    ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, AsArray());
-    out.clear();
-    for (const Json& item : items) ARROW_RETURN_NOT_OK(item.To(out.emplace_back()));
-    return Status::OK();
-  }
 
   std::optional<Json> Member(std::string_view key) const;
   Status Expected(std::string_view what) const;

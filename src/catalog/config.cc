@@ -1,9 +1,9 @@
 #include "catalog/config.h"
 
+#include <absl/strings/str_replace.h>
 #include <sys/stat.h>
 #include <yaml-cpp/yaml.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <utility>
@@ -82,10 +82,7 @@ Status ReadFile(Configured& settings) {
 
 // A variable's name spells a dot as two underscores, and a dash as one.
 std::string KeyOf(std::string_view spelled) {
-  std::string key(spelled);
-  for (size_t at = 0; (at = key.find("__", at)) != std::string::npos;) key.replace(at, 2, ".");
-  std::ranges::replace(key, '_', '-');
-  return key;
+  return absl::StrReplaceAll(spelled, {{"__", "."}, {"_", "-"}});
 }
 
 void ReadVariables(Configured& settings) {

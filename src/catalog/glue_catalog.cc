@@ -73,15 +73,11 @@ class GlueCatalog final : public Catalog {
  private:
   Status ForEach(const std::string& action, Properties members, std::string_view key,
                  const std::function<Status(Json)>& visit) {
-    Pages pages;
-    while (true) {
-      ARROW_ASSIGN_OR_RAISE(const JsonDocument reply, Call(action, members));
-      ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, reply.root().FindArray(key));
-      for (const Json item : items) ARROW_RETURN_NOT_OK(visit(item));
-      ARROW_ASSIGN_OR_RAISE(const bool more, pages.Advance(reply.root(), "NextToken"));
-      if (!more) return Status::OK();
-      members["NextToken"] = pages.token();
-    }
+    const auto fetch = [&](const std::string& token) {
+      if (!token.empty()) members["NextToken"] = token;
+      return Call(action, members);
+    };
+    return ForEachListed(fetch, key, "NextToken", visit);
   }
 
   Result<JsonDocument> Call(const std::string& action, const Properties& members) {

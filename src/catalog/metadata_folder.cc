@@ -58,8 +58,6 @@ class FolderSearch {
         notify_(notify),
         hint_(Start(std::string(kVersionHintName))),
         names_(io::StartList(store, folder, {stop_.get_token()})) {}
-  FolderSearch(const FolderSearch&) = delete;
-  FolderSearch& operator=(const FolderSearch&) = delete;
   ~FolderSearch() { stop_.request_stop(); }
 
   Result<std::optional<MetadataFile>> Run() {

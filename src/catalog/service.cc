@@ -1,5 +1,6 @@
 #include "catalog/service.h"
 
+#include <set>
 #include <utility>
 
 #include "io/blocking.h"
@@ -62,11 +63,17 @@ Status WithRemedy(const Status& status, std::string_view remedy) {
   return status.WithMessage(status.message(), "; ", remedy);
 }
 
-Result<bool> Pages::Advance(Json reply, std::string_view key) {
-  token_.clear();
-  ARROW_RETURN_NOT_OK(reply.ReadOptional(key, token_));
-  if (token_.empty()) return false;
-  if (seen_.insert(token_).second) return true;
+Status ForEachListed(const std::function<Result<JsonDocument>(const std::string& token)>& fetch,
+                     std::string_view items_key, std::string_view token_key,
+                     const std::function<Status(Json)>& visit) {
+  std::set<std::string> seen;
+  for (std::string token; seen.insert(token).second;) {
+    ARROW_ASSIGN_OR_RAISE(const JsonDocument reply, fetch(std::exchange(token, "")));
+    ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, reply.root().FindArray(items_key));
+    for (const Json item : items) ARROW_RETURN_NOT_OK(visit(item));
+    ARROW_RETURN_NOT_OK(reply.root().ReadOptional(token_key, token));
+    if (token.empty()) return Status::OK();
+  }
   return Status::Invalid("the catalog's pages go round in a circle");
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <functional>
 #include <memory>
-#include <set>
 #include <string>
 #include <string_view>
 
@@ -42,17 +42,10 @@ Result<AwsSigner> FindAwsSigner(const runtime::Resources& resources, const io::S
 /// The same failure, with "; `remedy`" after its message.
 Status WithRemedy(const Status& status, std::string_view remedy);
 
-/// Follows a listing's page tokens, and refuses those that go round in a circle.
-class Pages {
- public:
-  /// Whether there is a page after the one that `reply` is. `key` names its token.
-  Result<bool> Advance(Json reply, std::string_view key);
-  /// Empty for the first page.
-  const std::string& token() const { return token_; }
-
- private:
-  std::string token_;
-  std::set<std::string> seen_;
-};
+/// Visits the items under `items_key` on every page of a listing, and refuses pages that go round
+/// in a circle. `fetch` is given what the last page had under `token_key`, which is empty at first.
+Status ForEachListed(const std::function<Result<JsonDocument>(const std::string& token)>& fetch,
+                     std::string_view items_key, std::string_view token_key,
+                     const std::function<Status(Json)>& visit);
 
 }  // namespace calve::catalog

@@ -11,16 +11,6 @@ namespace {
 
 constexpr size_t kDeepestNamespace = 64;
 
-Result<Namespace> NamespaceFromJson(Json json) {
-  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> parts, json.AsArray());
-  Namespace levels;
-  for (const Json part : parts) {
-    ARROW_ASSIGN_OR_RAISE(const std::string_view level, part.AsString());
-    levels.emplace_back(level);
-  }
-  return levels;
-}
-
 bool LiesBelow(const Namespace& outer, const Namespace& inner) {
   return inner.size() > outer.size() && std::equal(outer.begin(), outer.end(), inner.begin());
 }
@@ -51,7 +41,8 @@ class ListingWalk {
   Result<std::vector<Namespace>> ChildrenOf(const Namespace& levels) {
     std::vector<Namespace> children;
     const Status listed = ForEach({ListingPage::Of::kNamespaces, levels}, [&](Json item) {
-      ARROW_ASSIGN_OR_RAISE(Namespace child, NamespaceFromJson(item));
+      Namespace child;
+      ARROW_RETURN_NOT_OK(item.To(child));
       if (LiesBelow(levels, child)) children.push_back(std::move(child));
       return Status::OK();
     });
@@ -63,14 +54,12 @@ class ListingWalk {
 
   Status ForEach(ListingPage page, const std::function<Status(Json)>& visit) {
     const char* const key = page.of == ListingPage::Of::kTables ? "identifiers" : "namespaces";
-    for (Pages pages;; page.token = pages.token()) {
+    const auto fetch = [&](const std::string& token) {
+      page.token = token;
       status_ = 0;
-      ARROW_ASSIGN_OR_RAISE(const JsonDocument reply, fetch_(page, status_));
-      ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, reply.root().FindArray(key));
-      for (const Json item : items) ARROW_RETURN_NOT_OK(visit(item));
-      ARROW_ASSIGN_OR_RAISE(const bool more, pages.Advance(reply.root(), "next-page-token"));
-      if (!more) return Status::OK();
-    }
+      return fetch_(page, status_);
+    };
+    return ForEachListed(fetch, key, "next-page-token", visit);
   }
 
   const FetchListingPage& fetch_;

@@ -150,9 +150,8 @@ VendedStore::Renew RestTable::Renewal(const std::string& plan_id) const {
         if (GrantFor(grants, prefix) != nullptr) return grants;
       }
     }
-    ARROW_ASSIGN_OR_RAISE(const JsonDocument reply,
-                          table.session->Call({.path = table.path, .stop = stop}));
-    ARROW_RETURN_NOT_OK(RefuseRestrictions(reply.root()));
+    const RestTable by_login{table.session, table.path};
+    ARROW_ASSIGN_OR_RAISE(const JsonDocument reply, by_login.Call({.stop = stop}));
     return GrantsIn(reply.root());
   };
 }

@@ -31,8 +31,6 @@ class ServerPlan final : public task::TaskSource {
         store_(std::move(store)),
         request_(std::move(request)),
         execution_(std::move(execution)) {}
-  ServerPlan(const ServerPlan&) = delete;
-  ServerPlan& operator=(const ServerPlan&) = delete;
 
   ~ServerPlan() override {
     stop_.request_stop();

@@ -36,9 +36,8 @@ Status CheckStaysEncrypted(std::string_view key, std::string_view from, std::str
 
 // A UUID of version 7, as the protocol asks.
 std::string NewIdempotencyKey() {
-  const auto now = std::chrono::duration_cast<std::chrono::milliseconds>(
-                       std::chrono::system_clock::now().time_since_epoch())
-                       .count();
+  const auto now =
+      std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
   std::random_device random;
   return fmt::format("{:08x}-{:04x}-7{:03x}-{:04x}-{:04x}{:08x}", now >> 16, now & 0xffff,
                      random() & 0xfffU, 0x8000U | (random() & 0x3fffU), random() & 0xffffU,

@@ -33,8 +33,6 @@ class VendedStore final : public io::Store {
   using Renew = std::function<Result<Grants>(const std::string& prefix, const std::stop_token&)>;
 
   VendedStore(std::shared_ptr<runtime::Resources> resources, io::Settings settings);
-  VendedStore(const VendedStore&) = delete;
-  VendedStore& operator=(const VendedStore&) = delete;
   ~VendedStore() override { stop_.request_stop(); }
 
   /// Later calls use these in place of any earlier grants for the same prefixes.
