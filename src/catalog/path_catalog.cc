@@ -109,21 +109,6 @@ Result<std::optional<Relocation>> FindCopy(io::Store& store, const LoadedTable& 
   return copy;
 }
 
-Result<LoadedTable> Load(io::Store& store, const std::string& location,
-                         const StorageOptions& options) {
-  if (location.empty()) return Status::Invalid("the table's location is empty");
-  const Notify notify = [&](const std::string& line) {
-    if (options.on_notice) options.on_notice(line);
-  };
-  ARROW_ASSIGN_OR_RAISE(auto relocations, WithAbsoluteTargets(options.relocations));
-  ARROW_ASSIGN_OR_RAISE(MetadataFile file,
-                        FindMetadata(store, WhereToLook(location, relocations), notify));
-  LoadedTable table{std::move(file.location), std::move(file.metadata), std::move(relocations)};
-  ARROW_ASSIGN_OR_RAISE(auto copy, FindCopy(store, table, notify));
-  if (copy) table.relocations.push_back(std::move(*copy));
-  return table;
-}
-
 }  // namespace
 
 Result<std::vector<Relocation>> WithAbsoluteTargets(std::vector<Relocation> relocations) {
@@ -139,7 +124,17 @@ Result<std::vector<Relocation>> WithAbsoluteTargets(std::vector<Relocation> relo
 
 Result<LoadedTable> LoadTableByPath(const std::shared_ptr<io::Store>& store,
                                     const std::string& location, const StorageOptions& options) {
-  return Guarded([&] { return Load(*store, location, options); });
+  if (location.empty()) return Status::Invalid("the table's location is empty");
+  const Notify notify = [&](const std::string& line) {
+    if (options.on_notice) options.on_notice(line);
+  };
+  ARROW_ASSIGN_OR_RAISE(auto relocations, WithAbsoluteTargets(options.relocations));
+  ARROW_ASSIGN_OR_RAISE(MetadataFile file,
+                        FindMetadata(*store, WhereToLook(location, relocations), notify));
+  LoadedTable table{std::move(file.location), std::move(file.metadata), std::move(relocations)};
+  ARROW_ASSIGN_OR_RAISE(auto copy, FindCopy(*store, table, notify));
+  if (copy) table.relocations.push_back(std::move(*copy));
+  return table;
 }
 
 }  // namespace calve::catalog

@@ -1,10 +1,9 @@
-#include "catalog/rest/auth.h"
-
 #include <arrow/util/base64.h>
 
 #include <utility>
 
 #include "base/text.h"
+#include "catalog/rest/session.h"
 
 namespace calve::catalog {
 namespace {

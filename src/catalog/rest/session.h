@@ -8,9 +8,36 @@
 #include <string_view>
 
 #include "catalog/name.h"
-#include "catalog/rest/auth.h"
+#include "catalog/service.h"
 
 namespace calve::catalog {
+
+/// How a client proves itself to a REST catalog. A plain value.
+struct Login {
+  /// Of the Authorization header.
+  std::string scheme = "Bearer";
+  /// What to start with, or empty.
+  std::string token;
+  /// An OAuth2 token request, or empty where tokens cannot be had.
+  io::Form form;
+  std::string token_url;
+
+  bool operator==(const Login& other) const = default;
+};
+
+/// Reads Java's and PyIceberg's properties. `base` is the catalog's address.
+Result<Login> ParseLogin(const io::Settings& settings, const std::string& base);
+
+/// Gives the login's token, and renews it if it can, until `stop`. Empty where there is none.
+std::shared_ptr<io::CredentialProvider> TokensOf(const Login& login,
+                                                 const runtime::Resources& resources,
+                                                 std::shared_ptr<io::Service> service,
+                                                 std::stop_token stop);
+
+/// Who signs requests to the catalog at `base`, if the properties ask for SigV4.
+Result<std::optional<AwsSigner>> ParseSigning(const runtime::Resources& resources,
+                                              const io::Settings& settings,
+                                              const std::string& base);
 
 struct RestCall {
   std::string method = "GET";
