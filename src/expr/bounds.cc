@@ -132,11 +132,6 @@ ExprPtr SimplifyLeaf(const Expr& leaf, Bounds bounds) {
   return Predicate(leaf.op, leaf.term, {members.begin(), members.end()});
 }
 
-// -1 where the count is unknown.
-int64_t Count(const std::optional<int64_t>& count) {
-  return std::max<int64_t>(count.value_or(-1), -1);
-}
-
 }  // namespace
 
 Bounds Bounds::Exactly(const Literal& value) {
@@ -173,9 +168,10 @@ Bounds FileBounds(const format::ContentFile& file, int32_t field_id, const forma
   // Counts under the id of a nested column describe its leaves, if anything.
   if (metrics == nullptr || type.is_nested()) return bounds;
 
-  const int64_t values = Count(metrics->value_count);
-  const int64_t nulls = Count(metrics->null_count);
-  const int64_t nans = type.is_floating() ? Count(metrics->nan_count) : 0;
+  // Negative where unknown.
+  const int64_t values = metrics->value_count.value_or(-1);
+  const int64_t nulls = metrics->null_count.value_or(-1);
+  const int64_t nans = type.is_floating() ? metrics->nan_count.value_or(-1) : 0;
   // A writer that counted no row has counted no null or NaN either.
   const bool has_counted = file.record_count > 0 && values != 0;
   // Some writers do not count the rows in which a struct above the field is null.

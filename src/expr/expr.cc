@@ -10,23 +10,6 @@ using format::Literal;
 
 bool Before(const Literal& a, const Literal& b) { return a.Compare(b) < 0; }
 
-ExprPtr Junction(Op op, std::vector<ExprPtr> children) {
-  const Op decisive = op == Op::kAnd ? Op::kFalse : Op::kTrue;
-  std::vector<ExprPtr> flat;
-  flat.reserve(children.size());
-  for (ExprPtr& child : children) {
-    if (child->op == decisive) return child;
-    if (child->op == op) {
-      flat.insert(flat.end(), child->children.begin(), child->children.end());
-    } else if (!child->is_constant()) {
-      flat.push_back(std::move(child));
-    }
-  }
-  if (flat.empty()) return Always(op == Op::kAnd);
-  if (flat.size() == 1) return flat.front();
-  return std::make_shared<const Expr>(Expr{.op = op, .children = std::move(flat)});
-}
-
 void Tidy(std::vector<Literal>& values, bool floating) {
   std::erase_if(values, [](const Literal& value) { return value.is_null() || value.is_nan(); });
   if (floating) std::ranges::replace(values, Literal::Real(-0.0), Literal::Real(0.0));
@@ -77,18 +60,10 @@ Op Opposite(Op op) {
 }
 
 Op Mirrored(Op op) {
-  switch (op) {
-    case Op::kLt:
-      return Op::kGt;
-    case Op::kLtEq:
-      return Op::kGtEq;
-    case Op::kGt:
-      return Op::kLt;
-    case Op::kGtEq:
-      return Op::kLtEq;
-    default:
-      return op;
-  }
+  if (op == Op::kLt) return Op::kGt;
+  if (op == Op::kGt) return Op::kLt;
+  if (op == Op::kLtEq) return Op::kGtEq;
+  return op == Op::kGtEq ? Op::kLtEq : op;
 }
 
 ExprPtr True() {
@@ -101,9 +76,22 @@ ExprPtr False() {
   return kFalse;
 }
 
-ExprPtr And(std::vector<ExprPtr> children) { return Junction(Op::kAnd, std::move(children)); }
-
-ExprPtr Or(std::vector<ExprPtr> children) { return Junction(Op::kOr, std::move(children)); }
+ExprPtr Junction(Op op, std::vector<ExprPtr> children) {
+  const Op decisive = op == Op::kAnd ? Op::kFalse : Op::kTrue;
+  std::vector<ExprPtr> flat;
+  flat.reserve(children.size());
+  for (ExprPtr& child : children) {
+    if (child->op == decisive) return child;
+    if (child->op == op) {
+      flat.insert(flat.end(), child->children.begin(), child->children.end());
+    } else if (!child->is_constant()) {
+      flat.push_back(std::move(child));
+    }
+  }
+  if (flat.empty()) return Always(op == Op::kAnd);
+  if (flat.size() == 1) return flat.front();
+  return std::make_shared<const Expr>(Expr{.op = op, .children = std::move(flat)});
+}
 
 ExprPtr Predicate(Op op, Term term, std::vector<Literal> values) {
   const bool negative = IsNegative(op);

@@ -80,8 +80,10 @@ Op Mirrored(Op op);
 ExprPtr True();
 ExprPtr False();
 inline ExprPtr Always(bool outcome) { return outcome ? True() : False(); }
-ExprPtr And(std::vector<ExprPtr> children);
-ExprPtr Or(std::vector<ExprPtr> children);
+/// `op` is kAnd or kOr.
+ExprPtr Junction(Op op, std::vector<ExprPtr> children);
+inline ExprPtr And(std::vector<ExprPtr> parts) { return Junction(Op::kAnd, std::move(parts)); }
+inline ExprPtr Or(std::vector<ExprPtr> parts) { return Junction(Op::kOr, std::move(parts)); }
 /// A null or NaN among `values` matches nothing, and -0.0 becomes 0.0.
 ExprPtr Predicate(Op op, Term term, std::vector<format::Literal> values = {});
 /// The exact complement.

@@ -48,8 +48,4 @@ bool Encloses(const Node& parent, const Node& child) {
   return child.form >= Node::Form::kJunction && !Continues(parent, child);
 }
 
-Status TooDeep() {
-  return Status::Invalid("the filter is nested more than ", kMaxNesting, " deep");
-}
-
 }  // namespace calve::expr

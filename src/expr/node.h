@@ -74,6 +74,8 @@ bool Encloses(const Node& parent, const Node& child);
 /// Filter text for what `calve::Expression` builds. What it parsed is given as it was written.
 std::string ToText(const Node& node);
 
-Status TooDeep();
+inline Status TooDeep() {
+  return Status::Invalid("the filter is nested more than ", kMaxNesting, " deep");
+}
 
 }  // namespace calve::expr

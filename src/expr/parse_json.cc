@@ -13,7 +13,6 @@
 namespace calve::expr {
 namespace {
 
-using format::Schema;
 using format::TypeId;
 using Kind = Constant::Kind;
 
@@ -28,11 +27,6 @@ Result<T> At(const Json& json, Result<T> result) {
   return result;
 }
 
-Result<std::string_view> StringAt(const Json& json, std::string_view key) {
-  ARROW_ASSIGN_OR_RAISE(const Json member, json.Get(key));
-  return member.AsString();
-}
-
 // The data type that a literal or a set gives itself, or else `inherited`.
 std::string_view DeclaredType(const Json& json, std::string_view inherited) {
   const std::optional<Json> type = json.Find("data-type");
@@ -41,7 +35,8 @@ std::string_view DeclaredType(const Json& json, std::string_view inherited) {
 
 // In lower case, with hyphens.
 Result<std::string> TypeOf(const Json& json) {
-  ARROW_ASSIGN_OR_RAISE(const std::string_view spelling, StringAt(json, "type"));
+  std::string_view spelling;
+  ARROW_RETURN_NOT_OK(json.Read("type", spelling));
   std::string type = AsciiLower(spelling);
   std::ranges::replace(type, '_', '-');
   return type;
@@ -93,15 +88,12 @@ Result<Term> Transformed(const Json& json, std::string_view spelling, const Json
 
 // The function's name, with a catalog and namespaces unless it is one of the spec's own.
 Result<std::string> FunctionName(const Json& json) {
-  if (json.is_string())
-    return json.AsString().Map([](std::string_view name) { return std::string(name); });
+  if (json.is_string()) return std::string(*json.AsString());
   std::string name;
-  if (json.Find("catalog")) {
-    ARROW_ASSIGN_OR_RAISE(const std::string_view catalog, StringAt(json, "catalog"));
-    if (catalog != "iceberg_functions") name = catalog;
-  }
-  ARROW_ASSIGN_OR_RAISE(const Json identifier, json.is_object() ? json.Get("identifier") : json);
-  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> parts, identifier.AsArray());
+  ARROW_RETURN_NOT_OK(json.ReadOptional("catalog", name));
+  if (name == "iceberg_functions") name.clear();
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> parts,
+                        json.is_object() ? json.GetArray("identifier") : json.AsArray());
   for (const Json& part : parts) {
     ARROW_ASSIGN_OR_RAISE(const std::string_view text, part.AsString());
     name.append(name.empty() ? "" : ".").append(text);
@@ -112,8 +104,7 @@ Result<std::string> FunctionName(const Json& json) {
 Result<Term> ParseApply(const Json& json, ColumnNames& names) {
   ARROW_ASSIGN_OR_RAISE(const Json function, json.Get("function"));
   ARROW_ASSIGN_OR_RAISE(std::string spelling, FunctionName(function));
-  ARROW_ASSIGN_OR_RAISE(const Json list, json.Get("arguments"));
-  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> arguments, list.AsArray());
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> arguments, json.GetArray("arguments"));
   if (arguments.size() == 2 && (spelling == "bucket" || spelling == "truncate")) {
     ARROW_ASSIGN_OR_RAISE(const int32_t parameter,
                           arguments[0].Find("value").value_or(arguments[0]).AsInt32());
@@ -131,7 +122,8 @@ Result<Term> ParseTerm(const Json& json, ColumnNames& names) {
   if (type == "reference") return ParseReference(json, names);
   if (type == "apply") return ParseApply(json, names);
   if (type != "transform") return json.Error("expected a reference or a transform of one");
-  ARROW_ASSIGN_OR_RAISE(const std::string_view spelling, StringAt(json, "transform"));
+  std::string_view spelling;
+  ARROW_RETURN_NOT_OK(json.Read("transform", spelling));
   ARROW_ASSIGN_OR_RAISE(const Json source, json.Get("term"));
   return Transformed(json, spelling, source, names);
 }
@@ -143,12 +135,6 @@ format::TypePtr LiteralType(const Term& term) {
     if (term.type->id == TypeId::kDecimal) return format::DecimalType(38, term.type->scale);
   }
   return term.result_type();
-}
-
-std::optional<int64_t> ExactInteger(const Json& json) {
-  if (!json.is_integer()) return std::nullopt;
-  const Result<int64_t> integer = json.AsInt64();
-  return integer.ok() ? std::optional(*integer) : std::nullopt;
 }
 
 // `declared` is the literal's own data type, or empty.
@@ -163,10 +149,11 @@ Result<Constant> ParseConstant(const Json& json, const format::Type& type,
     return Constant{Kind::kString, std::string(text)};
   }
   if (!json.is_number()) return json.Error("expected a string, a number or a boolean");
-  const std::optional<int64_t> integer = ExactInteger(json);
-  if (integer) {
+  int64_t integer = 0;
+  const bool is_exact = json.is_integer() && json.AsInt64().Value(&integer).ok();
+  if (is_exact) {
     // Java counts days for a date, and microseconds for all else, nanosecond types included.
-    const format::Int128 count = *integer;
+    const format::Int128 count = integer;
     if (type.id == TypeId::kDate) return Constant{Kind::kDate, {}, count * kNanosPerDay};
     if (type.id == TypeId::kTime) return Constant{Kind::kTime, {}, count * kNanosPerMicro};
     if (type.is_timestamp()) return Constant{Kind::kInstant, {}, count * kNanosPerMicro};
@@ -174,9 +161,8 @@ Result<Constant> ParseConstant(const Json& json, const format::Type& type,
   if (type.id == TypeId::kString || type.id == TypeId::kBoolean) {
     return json.Error(fmt::format("cannot compare {} with a number", type.ToString()));
   }
-  if (integer) return Constant{Kind::kNumber, std::to_string(*integer)};
-  ARROW_ASSIGN_OR_RAISE(const double real, json.AsDouble());
-  return Constant{Kind::kNumber, FormatReal(real)};
+  if (is_exact) return Constant{Kind::kNumber, std::to_string(integer)};
+  return Constant{Kind::kNumber, FormatReal(*json.AsDouble())};
 }
 
 Result<Converted> ParseLiteral(const Json& json, const format::Type& type,
@@ -269,7 +255,7 @@ Result<ExprPtr> ParsePredicate(const Json& json, ColumnNames& names, bool negate
       ARROW_ASSIGN_OR_RAISE(const Json child, json.Get(side));
       ARROW_ASSIGN_OR_RAISE(children.emplace_back(), ParsePredicate(child, names, negated));
     }
-    return (op == Op::kAnd) != negated ? And(std::move(children)) : Or(std::move(children));
+    return Junction(negated ? Opposite(op) : op, std::move(children));
   }
   ARROW_ASSIGN_OR_RAISE(const ExprPtr leaf,
                         ParseLeaf(IsNegative(op) ? Opposite(op) : op, json, names));
@@ -278,7 +264,7 @@ Result<ExprPtr> ParsePredicate(const Json& json, ColumnNames& names, bool negate
 
 }  // namespace
 
-Result<ExprPtr> ParseExpr(const Json& json, const Schema& schema) {
+Result<ExprPtr> ParseExpr(const Json& json, const format::Schema& schema) {
   ColumnNames names(schema);
   return ParsePredicate(json, names, false);
 }

@@ -1,10 +1,8 @@
-#include "expr/projection.h"
-
 #include <algorithm>
 #include <limits>
 #include <utility>
 
-#include "expr/bounds.h"
+#include "expr/partition_filter.h"
 #include "expr/rewrite.h"
 #include "format/time_units.h"
 

@@ -29,7 +29,7 @@ ExprPtr RewriteLeaves(const Expr& expr, const Replace& replace) {
     if (!rewritten->is_constant()) children.push_back(std::move(rewritten));
   }
   if (!changed) return nullptr;
-  return expr.op == Op::kAnd ? And(std::move(children)) : Or(std::move(children));
+  return Junction(expr.op, std::move(children));
 }
 
 }  // namespace calve::expr

@@ -78,7 +78,7 @@ ExprPtr WithSets(ExprPtr chain) {
   for (auto& [key, leaf] : merged) {
     parts.push_back(Predicate(key.second, leaf.term, std::move(leaf.values)));
   }
-  return is_or ? Or(std::move(parts)) : And(std::move(parts));
+  return Junction(chain->op, std::move(parts));
 }
 
 }  // namespace
@@ -90,9 +90,8 @@ Condition Join(Op op, std::span<const Condition> conditions) {
     are_true.push_back(condition.is_true);
     are_false.push_back(condition.is_false);
   }
-  if (op == Op::kAnd)
-    return {WithSets(And(std::move(are_true))), WithSets(Or(std::move(are_false)))};
-  return {WithSets(Or(std::move(are_true))), WithSets(And(std::move(are_false)))};
+  return {WithSets(Junction(op, std::move(are_true))),
+          WithSets(Junction(Opposite(op), std::move(are_false)))};
 }
 
 Result<Condition> AsCondition(const Operand& operand) {

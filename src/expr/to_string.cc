@@ -30,11 +30,12 @@ std::string ValueText(const format::Type& type, const format::Literal& value) {
   return fmt::format("{}{}", hex ? "X" : "", Quote(text, '\''));
 }
 
-template <typename Item, typename Show>
-std::string Listed(const std::vector<Item>& items, std::string_view separator, const Show& show) {
-  const size_t shown = std::min(items.size(), kMaxShownItems);
-  std::string text = show(items.front());
-  for (size_t i = 1; i < shown; ++i) text.append(separator).append(show(items[i]));
+template <typename Items, typename Show>
+std::string Joined(const Items& items, std::string_view separator, const Show& show,
+                   size_t most = SIZE_MAX) {
+  const size_t shown = std::min(items.size(), most);
+  std::string text;
+  for (size_t i = 0; i < shown; ++i) text.append(i == 0 ? "" : separator).append(show(items[i]));
   if (shown < items.size()) text += fmt::format("{}... {} more", separator, items.size() - shown);
   return text;
 }
@@ -83,13 +84,6 @@ std::string PartText(const Node& parent, const Node& child) {
   return fmt::format("({}{})", text, may_end_in_comment ? "\n" : "");
 }
 
-template <typename Items, typename Show>
-std::string Joined(const Items& items, std::string_view separator, const Show& show) {
-  std::string text;
-  for (const auto& item : items) text.append(text.empty() ? "" : separator).append(show(item));
-  return text;
-}
-
 }  // namespace
 
 std::string ToText(const Node& node) {
@@ -130,10 +124,11 @@ std::string ToString(const Expr& expr, const format::Schema& schema) {
   const std::string_view spelling = kSpellings[static_cast<size_t>(expr.op)];
   if (expr.is_constant()) return std::string(spelling);
   if (expr.is_junction()) {
-    return Listed(expr.children, spelling, [&](const ExprPtr& child) {
+    const auto part = [&](const ExprPtr& child) {
       const std::string text = ToString(*child, schema);
       return child->is_junction() ? fmt::format("({})", text) : text;
-    });
+    };
+    return Joined(expr.children, spelling, part, kMaxShownItems);
   }
   std::string name = QuotedName(expr.term.field_id, schema);
   if (name.empty()) name = fmt::format("#{}", expr.term.field_id);
@@ -141,8 +136,8 @@ std::string ToString(const Expr& expr, const format::Schema& schema) {
     name = fmt::format("{}({})", expr.term.transform.ToString(), name);
   if (expr.values.empty()) return fmt::format("{} {}", name, spelling);
   const format::TypePtr type = expr.term.result_type();
-  const std::string values = Listed(
-      expr.values, ", ", [&](const format::Literal& value) { return ValueText(*type, value); });
+  const auto value_text = [&](const format::Literal& value) { return ValueText(*type, value); };
+  const std::string values = Joined(expr.values, ", ", value_text, kMaxShownItems);
   if (expr.values.size() == 1) return fmt::format("{} {} {}", name, spelling, values);
   return fmt::format("{} {} ({})", name, spelling, values);
 }

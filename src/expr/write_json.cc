@@ -87,7 +87,13 @@ class Writer {
     if (!leaf.values.empty()) out_.Key(is_set ? "values" : "value");
     if (is_set) out_.BeginArray();
     const format::TypePtr type = leaf.term.result_type();
-    for (const Literal& value : leaf.values) WriteValue(*type, value);
+    for (const Literal& value : leaf.values) {
+      if (type->is_floating()) {
+        out_.Double(value.real());
+      } else {
+        format::WriteLiteral(out_, *type, value);
+      }
+    }
     if (is_set) out_.EndArray();
     out_.EndObject();
   }
@@ -99,14 +105,6 @@ class Writer {
       out_.String(name);
     } else {
       out_.BeginObject().Key("type").String("reference").Key("id").Int(field_id).EndObject();
-    }
-  }
-
-  void WriteValue(const format::Type& type, const Literal& value) {
-    if (type.is_floating()) {
-      out_.Double(value.real());
-    } else {
-      format::WriteLiteral(out_, type, value);
     }
   }
 
