@@ -9,17 +9,9 @@ namespace {
 using Shape = Wanted::Shape;
 
 bool HasShape(Kind kind, Shape shape) {
-  switch (shape) {
-    case Shape::kInteger:
-      return kind == Kind::kInt || kind == Kind::kLong || kind == Kind::kBoolean;
-    case Shape::kBytes:
-      return kind == Kind::kBytes || kind == Kind::kString || kind == Kind::kFixed;
-    case Shape::kInline:
-      return kind == Kind::kRecord;
-    case Shape::kEncoded:
-      break;
-  }
-  return true;
+  if (shape == Shape::kInteger) return kind >= Kind::kBoolean && kind <= Kind::kLong;
+  if (shape == Shape::kBytes) return kind >= Kind::kBytes && kind <= Kind::kFixed;
+  return shape == Shape::kEncoded || kind == Kind::kRecord;
 }
 
 const Wanted* Match(const Child& field, const Node& record, std::span<const Wanted> wanted) {

@@ -126,9 +126,8 @@ class Parser {
       node.size = FindInt(json, "size").value_or(-1);
       return node.size < 0 ? json.Error("a fixed needs a size") : Status::OK();
     }
-    ARROW_ASSIGN_OR_RAISE(const Json list,
-                          json.Get(node.kind == Kind::kEnum ? "symbols" : "fields"));
-    ARROW_ASSIGN_OR_RAISE(const std::vector<Json> members, list.AsArray());
+    ARROW_ASSIGN_OR_RAISE(const std::vector<Json> members,
+                          json.GetArray(node.kind == Kind::kEnum ? "symbols" : "fields"));
     for (const Json& member : members) {
       if (node.kind == Kind::kEnum) {
         ARROW_ASSIGN_OR_RAISE(const std::string_view symbol, member.AsString());
@@ -166,11 +165,6 @@ class Parser {
   int deepest_ = 0;
 };
 
-Result<NodePtr> ParseText(std::string_view json) {
-  ARROW_ASSIGN_OR_RAISE(const auto document, JsonDocument::Parse(json));
-  return Parser().Parse(document.root(), "", 0);
-}
-
 }  // namespace
 
 const Node& Node::OnlyBranch() const {
@@ -192,7 +186,9 @@ std::string Node::ToString() const {
 }
 
 Result<NodePtr> ParseSchema(std::string_view json) {
-  Result<NodePtr> root = ParseText(json);
+  const Result<JsonDocument> document = JsonDocument::Parse(json);
+  Result<NodePtr> root =
+      document.ok() ? Parser().Parse(document->root(), "", 0) : document.status();
   if (!root.ok()) return Within("bad Avro schema", root.status());
   return root;
 }

@@ -1,5 +1,3 @@
-#include "avro/skip.h"
-
 #include "avro/schema.h"
 
 namespace calve::avro {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -57,7 +58,10 @@ struct ContentFile {
 
   bool is_deletion_vector() const { return format == FileFormat::kPuffin; }
   /// Null where nothing is recorded for the column.
-  const ColumnMetrics* FindMetrics(int32_t field_id) const;
+  const ColumnMetrics* FindMetrics(int32_t field_id) const {
+    const auto found = std::ranges::lower_bound(metrics, field_id, {}, &ColumnMetrics::field_id);
+    return found != metrics.end() && found->field_id == field_id ? &*found : nullptr;
+  }
 
   bool operator==(const ContentFile& other) const = default;
 };

@@ -1,5 +1,6 @@
 #include "format/literal_text.h"
 
+#include <arrow/util/string.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -127,16 +128,7 @@ std::optional<std::string> ParseHex(std::string_view text) {
   return bytes;
 }
 
-std::string FormatHex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  std::string text;
-  text.reserve(2 * bytes.size());
-  for (const char c : bytes) {
-    text += kDigits[static_cast<uint8_t>(c) / 16];
-    text += kDigits[static_cast<uint8_t>(c) % 16];
-  }
-  return text;
-}
+std::string FormatHex(std::string_view bytes) { return arrow::HexEncode(bytes); }
 
 std::optional<std::string> ParseUuid(std::string_view text) {
   if (text.size() != 36 ||

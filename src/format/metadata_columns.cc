@@ -4,13 +4,6 @@
 #include <map>
 
 namespace calve::format {
-namespace {
-
-Field Column(int32_t id, std::string name, TypePtr type, bool required) {
-  return {id, std::move(name), std::move(type), required, {}, {}, {}};
-}
-
-}  // namespace
 
 TypePtr UnifiedPartitionType(const SpecsById& specs) {
   // A v1 table drops a field by making it void, so a void field gives way to any other. Otherwise
@@ -26,7 +19,7 @@ TypePtr UnifiedPartitionType(const SpecsById& specs) {
   for (const auto& [id, field] : by_id) {
     const int64_t shifted = int64_t{id} + kPartitionFieldIdOffset;
     if (shifted >= kLastUpdatedColumnId) continue;
-    fields.push_back(Column(static_cast<int32_t>(shifted), field->name, field->type, false));
+    fields.push_back({static_cast<int32_t>(shifted), field->name, field->type});
   }
   return StructType(std::move(fields));
 }
@@ -35,12 +28,12 @@ Result<SchemaPtr> WithMetadataColumns(const Schema& schema, const SpecsById& spe
   const TypePtr long_type = Primitive(TypeId::kLong);
   std::vector<Field> fields = schema.fields();
   for (const Field& column : {
-           Column(kFileColumnId, "_file", Primitive(TypeId::kString), true),
-           Column(kPosColumnId, "_pos", long_type, true),
-           Column(kSpecIdColumnId, "_spec_id", Primitive(TypeId::kInt), true),
-           Column(kPartitionColumnId, "_partition", UnifiedPartitionType(specs), false),
-           Column(kRowIdColumnId, "_row_id", long_type, false),
-           Column(kLastUpdatedColumnId, "_last_updated_sequence_number", long_type, false),
+           Field{kFileColumnId, "_file", Primitive(TypeId::kString), true},
+           Field{kPosColumnId, "_pos", long_type, true},
+           Field{kSpecIdColumnId, "_spec_id", Primitive(TypeId::kInt), true},
+           Field{kPartitionColumnId, "_partition", UnifiedPartitionType(specs), false},
+           Field{kRowIdColumnId, "_row_id", long_type, false},
+           Field{kLastUpdatedColumnId, "_last_updated_sequence_number", long_type, false},
        }) {
     // A column is filled by its id, so one of another type would get the wrong kind of array.
     if (const Field* own = schema.Find(column.id); own && own->type->id != column.type->id) {

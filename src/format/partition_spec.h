@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -22,7 +23,10 @@ struct PartitionField {
 };
 
 /// The type of a transform's values. `source` is null where no schema at hand has the column.
-TypePtr PartitionType(const Transform& transform, const Field* source);
+inline TypePtr PartitionType(const Transform& transform, const Field* source) {
+  const bool usable = source != nullptr && !source->type->is_nested();
+  return transform.ResultType(usable ? source->type : Primitive(TypeId::kUnknown));
+}
 
 /// How files are grouped. Shared as immutable, and so thread-safe.
 struct PartitionSpec {
@@ -30,7 +34,11 @@ struct PartitionSpec {
   std::vector<PartitionField> fields;
 
   /// Also true where every field is void.
-  bool is_unpartitioned() const;
+  bool is_unpartitioned() const {
+    return std::ranges::all_of(fields, [](const PartitionField& field) {
+      return field.transform.kind == Transform::Kind::kVoid;
+    });
+  }
 };
 
 using PartitionSpecPtr = std::shared_ptr<const PartitionSpec>;

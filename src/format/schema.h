@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -52,5 +53,16 @@ class Schema {
   std::vector<int32_t> identifier_field_ids_;
   std::unordered_map<int32_t, Place> places_;
 };
+
+/// Gives a field id to a column of a file that was written without ids. A plain value.
+struct MappedField {
+  std::optional<int32_t> field_id;
+  std::vector<std::string> names;
+  std::vector<MappedField> fields;
+
+  bool operator==(const MappedField& other) const = default;
+};
+
+using NameMapping = std::vector<MappedField>;
 
 }  // namespace calve::format

@@ -15,4 +15,7 @@ void WriteType(JsonWriter& out, const Type& type);
 void WriteField(JsonWriter& out, const Field& field);
 void WriteSchema(JsonWriter& out, const Schema& schema);
 
+Result<NameMapping> NameMappingFromJson(Json json);
+void WriteNameMapping(JsonWriter& out, const NameMapping& mapping);
+
 }  // namespace calve::format

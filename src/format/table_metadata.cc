@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "format/name_mapping_json.h"
 #include "format/partition_spec_json.h"
 #include "format/schema_json.h"
 

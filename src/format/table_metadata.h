@@ -10,8 +10,6 @@
 #include <vector>
 
 #include "base/json.h"
-#include "base/status.h"
-#include "format/name_mapping.h"
 #include "format/partition_spec.h"
 #include "format/schema.h"
 #include "format/snapshot.h"

@@ -17,25 +17,12 @@ constexpr std::array<std::string_view, static_cast<size_t>(TypeId::kMap) + 1> kT
     "timestamptz_ns", "string",    "uuid",   "fixed",     "binary",      "variant",
     "geometry",       "geography", "struct", "list",      "map"};
 
-std::shared_ptr<Type> NewType(TypeId id, std::vector<Field> fields = {}) {
-  auto type = std::make_shared<Type>();
-  type->id = id;
-  type->fields = std::move(fields);
-  if (id == TypeId::kUuid) type->length = 16;
-  return type;
-}
+TypePtr NewType(Type type) { return std::make_shared<const Type>(std::move(type)); }
 
 std::pair<std::string_view, std::string_view> SplitPair(std::string_view arguments) {
   const size_t comma = arguments.rfind(',');
   if (comma == std::string_view::npos) return {arguments, {}};
   return {TrimBlanks(arguments.substr(0, comma)), TrimBlanks(arguments.substr(comma + 1))};
-}
-
-TypePtr GeoType(TypeId id, std::string_view crs, std::string_view algorithm) {
-  auto type = NewType(id);
-  type->crs = crs;
-  type->algorithm = AsciiLower(algorithm);
-  return type;
 }
 
 }  // namespace
@@ -65,7 +52,10 @@ std::string Type::ToString() const {
 TypePtr Primitive(TypeId id) {
   static const auto kTypes = [] {
     std::array<TypePtr, kTypeNames.size()> types;
-    for (size_t i = 0; i < types.size(); ++i) types[i] = NewType(static_cast<TypeId>(i));
+    for (size_t i = 0; i < types.size(); ++i) {
+      const auto kind = static_cast<TypeId>(i);
+      types[i] = NewType({.id = kind, .length = kind == TypeId::kUuid ? 16 : 0});
+    }
     return types;
   }();
   return kTypes[static_cast<size_t>(id)];
@@ -88,44 +78,36 @@ TypePtr PrimitiveFromName(std::string_view name) {
   }
   if (const auto arguments = InBrackets(name, "fixed", "[]")) {
     const int32_t length = ParseNumber<int32_t>(*arguments).value_or(-1);
-    return length >= 0 ? FixedType(length) : nullptr;
+    return length >= 0 ? NewType({.id = TypeId::kFixed, .length = length}) : nullptr;
   }
   if (const auto crs = InBrackets(name, "geometry", "()"))
-    return GeoType(TypeId::kGeometry, *crs, {});
+    return NewType({.id = TypeId::kGeometry, .crs = std::string(*crs)});
   if (const auto arguments = InBrackets(name, "geography", "()")) {
     const auto [crs, algorithm] = SplitPair(*arguments);
-    return GeoType(TypeId::kGeography, crs, algorithm);
+    return NewType(
+        {.id = TypeId::kGeography, .crs = std::string(crs), .algorithm = AsciiLower(algorithm)});
   }
   return nullptr;
 }
 
 TypePtr DecimalType(int32_t precision, int32_t scale) {
-  auto type = NewType(TypeId::kDecimal);
-  type->precision = precision;
-  type->scale = scale;
-  return type;
-}
-
-TypePtr FixedType(int32_t length) {
-  auto type = NewType(TypeId::kFixed);
-  type->length = length;
-  return type;
+  return NewType({TypeId::kDecimal, precision, scale});
 }
 
 TypePtr StructType(std::vector<Field> fields) {
-  return NewType(TypeId::kStruct, std::move(fields));
+  return NewType({.id = TypeId::kStruct, .fields = std::move(fields)});
 }
 
 TypePtr ListType(Field element) {
   element.name = "element";
-  return NewType(TypeId::kList, {std::move(element)});
+  return NewType({.id = TypeId::kList, .fields = {std::move(element)}});
 }
 
 TypePtr MapType(Field key, Field value) {
   key.name = "key";
   key.required = true;
   value.name = "value";
-  return NewType(TypeId::kMap, {std::move(key), std::move(value)});
+  return NewType({.id = TypeId::kMap, .fields = {std::move(key), std::move(value)}});
 }
 
 }  // namespace calve::format

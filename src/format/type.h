@@ -81,7 +81,6 @@ TypePtr Primitive(TypeId id);
 /// Reads the spec's spelling of a type that is not nested, in any letter case. Null for other text.
 TypePtr PrimitiveFromName(std::string_view name);
 TypePtr DecimalType(int32_t precision, int32_t scale);
-TypePtr FixedType(int32_t length);
 TypePtr StructType(std::vector<Field> fields);
 TypePtr ListType(Field element);
 TypePtr MapType(Field key, Field value);

@@ -1,5 +1,3 @@
-#include "task/context_json.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,9 +5,9 @@
 #include <map>
 
 #include "format/metadata_columns.h"
-#include "format/name_mapping_json.h"
 #include "format/partition_spec_json.h"
 #include "format/schema_json.h"
+#include "task/entry_json.h"
 
 namespace calve::task {
 namespace {
@@ -165,12 +163,8 @@ void WriteContext(JsonWriter& out, const ScanContext& context,
   if (!context.prune) out.Key("prune").Bool(false);
   if (!context.trust_record_counts) out.Key("trust-record-counts").Bool(false);
   WriteUnlessEmpty(out, "relocations", context.relocations, [&](const Relocation& relocation) {
-    out.BeginObject()
-        .Key("from")
-        .String(relocation.from)
-        .Key("to")
-        .String(relocation.to)
-        .EndObject();
+    out.BeginObject().Key("from").String(relocation.from);
+    out.Key("to").String(relocation.to).EndObject();
   });
   out.EndObject();
 }

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "format/content_file_json.h"
-
 namespace calve::task {
 
 using format::Content;

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "calve/options.h"
-#include "format/name_mapping.h"
 #include "format/partition_spec.h"
 #include "format/schema.h"
 

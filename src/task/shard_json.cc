@@ -8,11 +8,8 @@
 #include <utility>
 
 #include "expr/expr_json.h"
-#include "format/content_file_json.h"
 #include "format/schema_json.h"
-#include "task/context_json.h"
 #include "task/entry_json.h"
-#include "task/statistics_json.h"
 
 namespace calve::task {
 namespace {

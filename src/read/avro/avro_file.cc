@@ -54,9 +54,7 @@ class BlockRun final : public RowGroupReader {
     if (!decoder_) {
       ARROW_ASSIGN_OR_RAISE(decoder_, AvroRowDecoder::Make(record_, projection_.columns));
     }
-    if (!records_) {
-      records_ = std::make_unique<avro::RecordReader>(header_, std::string_view(*blocks_.bytes));
-    }
+    if (!records_) records_.emplace(header_, std::string_view(*blocks_.bytes));
     const int64_t most = std::min(limits.rows, blocks_.rows.count);
     do {
       ARROW_RETURN_NOT_OK(records_->Next());
@@ -86,7 +84,7 @@ class BlockRun final : public RowGroupReader {
   const task::ScanTask* const short_task_;
   /// Its rows are those that no window has had yet.
   Blocks blocks_;
-  std::unique_ptr<avro::RecordReader> records_;
+  std::optional<avro::RecordReader> records_;
   std::unique_ptr<AvroRowDecoder> decoder_;
   std::vector<ArrayPtr> columns_;
 };

@@ -43,6 +43,14 @@ class Decoder {
 };
 using DecoderPtr = std::unique_ptr<Decoder>;
 
+Result<std::vector<ArrayPtr>> FinishAll(const std::vector<DecoderPtr>& decoders, int64_t length) {
+  std::vector<ArrayPtr> arrays;
+  for (const DecoderPtr& decoder : decoders) {
+    ARROW_ASSIGN_OR_RAISE(arrays.emplace_back(), decoder->Finish(length));
+  }
+  return arrays;
+}
+
 struct Column {
   const ColumnPlan& plan;
   /// As stored, with any union. Null where the file lacks the field.
@@ -220,15 +228,9 @@ class Fields {
     for (const Step& step : steps_) step.decoder->AppendBlank();
   }
 
-  Result<std::vector<ArrayPtr>> FinishAll(int64_t length) {
-    std::vector<ArrayPtr> arrays;
-    for (const DecoderPtr& decoder : decoders_) {
-      ARROW_ASSIGN_OR_RAISE(arrays.emplace_back(), decoder->Finish(length));
-    }
-    return arrays;
-  }
+  const std::vector<DecoderPtr>& decoders() const { return decoders_; }
   Result<ArrayPtr> Finish(const ArrowTypePtr& type, const Validity& validity) {
-    ARROW_ASSIGN_OR_RAISE(auto children, FinishAll(validity.length));
+    ARROW_ASSIGN_OR_RAISE(auto children, FinishAll(decoders_, validity.length));
     return MakeStruct(type, validity, std::move(children));
   }
 
@@ -259,10 +261,7 @@ struct Items {
   void AppendEmpty() { offsets.push_back(offsets.back()); }
 
   Result<ArrayPtr> Finish(const ArrowTypePtr& type, const Validity& validity) {
-    std::vector<ArrayPtr> children;
-    for (const DecoderPtr& part : parts) {
-      ARROW_ASSIGN_OR_RAISE(children.emplace_back(), part->Finish(offsets.back()));
-    }
+    ARROW_ASSIGN_OR_RAISE(auto children, FinishAll(parts, offsets.back()));
     return MakeRepeated(type, validity, std::exchange(offsets, {0}), std::move(children));
   }
 
@@ -339,7 +338,7 @@ class RowDecoder final : public AvroRowDecoder {
   int64_t bytes() const override { return bytes_; }
   Result<std::vector<ArrayPtr>> Finish(int64_t rows) override {
     bytes_ = 0;
-    return fields_.FinishAll(rows);
+    return FinishAll(fields_.decoders(), rows);
   }
 
  private:

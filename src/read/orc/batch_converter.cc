@@ -2,15 +2,17 @@
 
 #include <algorithm>
 
-#include "format/padding.h"
+#include "format/literal_text.h"
 #include "format/time_units.h"
 #include "read/columns/arrow_types.h"
 #include "read/columns/byte_values.h"
+#include "read/orc/statistics.h"
 
 namespace calve::read::orc_format {
 namespace {
 
 using format::Int128;
+using format::PowerOfTen;
 using format::TypeId;
 using Buffer = std::shared_ptr<arrow::Buffer>;
 
@@ -101,12 +103,6 @@ Result<Buffer> Decimals(const orc::ColumnVectorBatch& batch, int64_t length) {
   return Numbers<Int128>(batch, length, [&](int64_t row) { return WideAt(wide, row); });
 }
 
-Int128 PowerOfTen(int32_t exponent) {
-  Int128 power = 1;
-  while (exponent-- > 0) power *= 10;
-  return power;
-}
-
 // Digits beyond the table's scale are rounded half away from zero, as in Java.
 Result<Buffer> UnsizedDecimals(const format::Type& type, const orc::ColumnVectorBatch& at_scale_0,
                                const orc::ColumnVectorBatch& at_full_scale, int64_t length) {
@@ -160,7 +156,7 @@ Result<ArrayPtr> ByteValues(const format::Type& type, const orc::Type& stored,
                    [=](int64_t row) -> std::optional<std::string_view> {
                      if (present && present[row] == 0) return std::nullopt;
                      const std::string_view value(starts[row], sizes[row]);
-                     return is_padded ? format::WithoutPadding(value) : value;
+                     return is_padded ? WithoutPadding(value) : value;
                    });
 }
 

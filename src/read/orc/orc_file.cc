@@ -9,8 +9,7 @@
 #include "read/orc/statistics.h"
 #include "read/orc/stripe.h"
 
-namespace calve::read {
-namespace orc_format {
+namespace calve::read::orc_format {
 namespace {
 
 using Shape = FileColumn::Shape;
@@ -38,11 +37,9 @@ Result<FileColumn> ToFileColumn(const orc::Type& type, std::string name, int dep
     return Status::Invalid("the type of column \"", column.name, "\" is damaged");
   }
   for (uint64_t i = 0; i < type.getSubtypeCount(); ++i) {
-    ARROW_ASSIGN_OR_RAISE(
-        FileColumn child,
-        ToFileColumn(*type.getSubtype(i),
-                     column.shape == Shape::kStruct ? type.getFieldName(i) : "", depth + 1));
-    column.children.push_back(std::move(child));
+    const std::string own = column.shape == Shape::kStruct ? type.getFieldName(i) : "";
+    ARROW_ASSIGN_OR_RAISE(column.children.emplace_back(),
+                          ToFileColumn(*type.getSubtype(i), own, depth + 1));
   }
   return column;
 }
@@ -75,7 +72,7 @@ class OrcFile final : public FileReader {
     // liborc takes an empty file for one without rows.
     if (bytes.size() == 0) return Status::Invalid("the file is empty");
     try {
-      reader_ = OpenFetched(bytes);
+      reader_ = orc::createReader(std::make_unique<FetchedInput>(bytes), orc::ReaderOptions());
       // Reads the stripes' statistics, so that they are at hand for each stripe's own reader.
       reader_->getNumberOfStripeStatistics();
     } catch (const MissingBytes& missing) {
@@ -171,8 +168,7 @@ class OrcFile final : public FileReader {
 };
 
 }  // namespace
-}  // namespace orc_format
-}  // namespace calve::read
+}  // namespace calve::read::orc_format
 
 calve::read::FileReader* calve_make_orc_reader(const calve::stream::Execution& execution) {
   return new calve::read::orc_format::OrcFile(execution);

@@ -1,8 +1,7 @@
 #include "read/orc/statistics.h"
 
-#include <orc/Statistics.hh>
+#include <algorithm>
 
-#include "format/padding.h"
 #include "format/time_units.h"
 
 namespace calve::read::orc_format {
@@ -37,6 +36,14 @@ Literal Unscaled(const orc::Decimal& decimal, int32_t scale) {
   return Literal::Decimal(value);
 }
 
+// Holds for the values whether or not they were padded. Control characters sort before padding, so
+// what follows the first may hide a shorter value. An upper bound holds as it is.
+Literal TextLimit(const std::string& text, int outward) {
+  if (outward > 0) return Literal::Bytes(text);
+  const auto control = std::ranges::find_if(text, [](unsigned char c) { return c < ' '; });
+  return Literal::Bytes(std::string(WithoutPadding({text.begin(), control})));
+}
+
 // The limits are in milliseconds, and by writer in one zone or another: a day outward covers both.
 Literal TimeLimit(int64_t millis, int outward, const format::Type& type) {
   const Int128 units =
@@ -65,13 +72,7 @@ expr::Bounds BoundsFrom(const orc::ColumnStatistics& statistics, int64_t rows,
         statistics, [&](const orc::Decimal& value, int) { return Unscaled(value, type.scale); },
         bounds);
   } else if (type.id == TypeId::kString) {
-    SetLimits<orc::StringColumnStatistics>(
-        statistics,
-        [](const std::string& value, int outward) {
-          return Literal::Bytes(outward < 0 ? std::string(format::LowerBoundWithoutPadding(value))
-                                            : value);
-        },
-        bounds);
+    SetLimits<orc::StringColumnStatistics>(statistics, TextLimit, bounds);
   } else if (type.is_timestamp()) {
     SetLimits<orc::TimestampColumnStatistics>(
         statistics, [&](int64_t millis, int outward) { return TimeLimit(millis, outward, type); },

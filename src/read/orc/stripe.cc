@@ -76,8 +76,9 @@ class Stripe final : public RowGroupReader {
   };
 
   std::unique_ptr<orc::Reader> Open(const stream::FileBytes& bytes) {
-    return OpenFetched(
-        bytes, orc::ReaderOptions().setSerializedFileTail(file_.tail).setErrorStream(unheard_));
+    return orc::createReader(
+        std::make_unique<FetchedInput>(bytes),
+        orc::ReaderOptions().setSerializedFileTail(file_.tail).setErrorStream(unheard_));
   }
 
   void StartPasses(int64_t rows_at_once) {
@@ -100,23 +101,27 @@ class Stripe final : public RowGroupReader {
     streams_ = {place_.footer};
     for (uint64_t i = 0; i < stripe.getNumberOfStreams(); ++i) {
       const auto stream = stripe.getStreamInformation(i);
-      if (stream->getColumnId() >= file_.selected.size() ||
-          !file_.selected[stream->getColumnId()]) {
-        continue;
-      }
+      const uint64_t column = stream->getColumnId();
+      if (column >= file_.selected.size() || !file_.selected[column]) continue;
       streams_.push_back(
           {static_cast<int64_t>(stream->getOffset()), static_cast<int64_t>(stream->getLength())});
     }
   }
 
-  // `statistics_of` gives a column's statistics over that many rows, or null.
-  template <typename StatisticsOf>
-  bool MayMatch(const expr::ExprPtr& filter, int64_t rows,
-                const StatisticsOf& statistics_of) const {
+  // By a stripe's statistics, or by those of one stride of its row index.
+  bool MayMatch(const expr::ExprPtr& filter, int64_t rows, const orc::StripeStatistics& stripe,
+                std::optional<uint32_t> stride) const {
     const expr::ExprPtr left = expr::Simplify(filter, [&](const expr::Term& term) {
       const auto tested = file_.projection->tested.find(term.field_id);
       if (tested == file_.projection->tested.end()) return expr::Bounds();
-      const orc::ColumnStatistics* statistics = statistics_of(tested->second->source->handle);
+      const auto column = static_cast<uint32_t>(tested->second->source->handle);
+      if (column >= stripe.getNumberOfColumns() ||
+          (stride && *stride >= stripe.getNumberOfRowIndexStats(column))) {
+        return expr::Bounds();
+      }
+      const orc::ColumnStatistics* statistics = stride
+                                                    ? stripe.getRowIndexStatistics(column, *stride)
+                                                    : stripe.getColumnStatistics(column);
       return statistics ? BoundsFrom(*statistics, rows, *term.type) : expr::Bounds();
     });
     return left->op != expr::Op::kFalse;
@@ -126,10 +131,7 @@ class Stripe final : public RowGroupReader {
   void Narrow(const orc::Reader& reader, const expr::ExprPtr& filter) {
     if (place_.index >= reader.getNumberOfStripeStatistics()) return;
     const auto stripe = reader.getStripeStatistics(place_.index);
-    if (!MayMatch(filter, place_.rows.count, [&](uint32_t column) {
-          return column < stripe->getNumberOfColumns() ? stripe->getColumnStatistics(column)
-                                                       : nullptr;
-        })) {
+    if (!MayMatch(filter, place_.rows.count, *stripe, std::nullopt)) {
       wanted_.clear();
       file_.recorder->Add(&Metrics::row_groups_pruned_by_statistics);
       return;
@@ -139,13 +141,7 @@ class Stripe final : public RowGroupReader {
     wanted_.clear();
     for (int64_t first = 0; first < place_.rows.count; first += stride) {
       const int64_t count = std::min(stride, place_.rows.count - first);
-      const auto index = static_cast<uint32_t>(first / stride);
-      if (MayMatch(filter, count, [&](uint32_t column) {
-            return column < stripe->getNumberOfColumns() &&
-                           index < stripe->getNumberOfRowIndexStats(column)
-                       ? stripe->getRowIndexStatistics(column, index)
-                       : nullptr;
-          })) {
+      if (MayMatch(filter, count, *stripe, static_cast<uint32_t>(first / stride))) {
         Extend(wanted_, {place_.rows.first + first, count});
       }
     }

@@ -2,7 +2,6 @@
 
 #include "format/content_file_json.h"
 #include "format/literal_json.h"
-#include "format/name_mapping_json.h"
 #include "format/partition_spec_json.h"
 #include "format/schema_json.h"
 #include "format/table_metadata.h"

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <chrono>
 #include <utility>
 
 #include "format/literal_text.h"
@@ -7,6 +8,10 @@
 
 namespace calve::format {
 namespace {
+
+// <chrono> stops at the year 32767 and Iceberg does not, but the calendar repeats.
+constexpr int64_t kYearsPerCycle = 400;
+constexpr int64_t kDaysPerCycle = 146097;
 
 // Takes a text apart from the front. After one mismatch, `finished` is false for good.
 class Cursor {
@@ -111,6 +116,20 @@ std::string FormatClock(int64_t units, int64_t per_second) {
 }
 
 }  // namespace
+
+CivilDate CivilFromDays(int64_t days) {
+  const std::chrono::year_month_day date{
+      std::chrono::sys_days(std::chrono::days(FloorMod(days, kDaysPerCycle)))};
+  return {static_cast<int>(date.year()) + FloorDiv(days, kDaysPerCycle) * kYearsPerCycle,
+          static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day())};
+}
+
+int64_t DaysFromCivil(const CivilDate& date) {
+  const std::chrono::year year(static_cast<int>(FloorMod(date.year, kYearsPerCycle)));
+  const std::chrono::sys_days day(year / std::chrono::month(date.month) /
+                                  std::chrono::day(date.day));
+  return day.time_since_epoch().count() + FloorDiv(date.year, kYearsPerCycle) * kDaysPerCycle;
+}
 
 std::optional<int64_t> ParseDate(std::string_view text) { return ParseAll(text, TakeDate); }
 std::optional<int64_t> ParseTimeNanos(std::string_view text) { return ParseAll(text, TakeTime); }
