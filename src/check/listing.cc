@@ -9,7 +9,6 @@
 #include "plan/delete_index.h"
 #include "plan/plan_state.h"
 #include "read/deletes/delete_files.h"
-#include "read/deletes/equality_key.h"
 
 namespace calve::check {
 namespace {

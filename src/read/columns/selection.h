@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -33,7 +34,17 @@ struct Selection {
   int64_t operator[](int64_t i) const { return is_all() ? i : picks[i] - base; }
 
   /// Removes the first `size` rows from this selection, and returns what it wanted of them.
-  Selection TakeFront(int64_t size);
+  Selection TakeFront(int64_t size) {
+    Selection front{size, size, picks, base};
+    if (!is_all()) {
+      front.count = std::lower_bound(picks, picks + count, base + size) - picks;
+      picks += front.count;
+    }
+    total -= size;
+    count -= front.count;
+    base += static_cast<uint32_t>(size);
+    return front;
+  }
 };
 
 }  // namespace calve::read

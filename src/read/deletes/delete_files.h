@@ -38,6 +38,11 @@ stream::UnitPtr ReadPositions(const format::ContentFilePtr& file,
                               const task::ScanContextPtr& context, const OpenDeleteFile& open,
                               PositionsByPath& into, OnDeletesRead on_end);
 
+/// The parts of the key that these equality ids make, in a fixed order. An id may be a dropped
+/// column's, and a struct stands for itself and all the fields inside it.
+Result<std::vector<FieldPath>> EqualityKey(const task::ScanContext& context,
+                                           std::vector<int32_t> equality_ids);
+
 /// Reads an equality delete file. `on_keys` gets one flattened array for each part of the key.
 /// `context` gives the name mapping.
 stream::UnitPtr ReadKeys(const format::ContentFilePtr& file, const std::vector<FieldPath>& key,

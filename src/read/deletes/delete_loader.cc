@@ -7,13 +7,13 @@
 #include <map>
 
 #include "io/relocate.h"
-#include "read/deletes/equality_key.h"
 
 namespace calve::read {
 namespace {
 
 // Each set is looked into for every batch, so more than this are merged into one.
 constexpr size_t kMostSetsApart = 8;
+constexpr int64_t kBytesPerDirectoryEntry = 64;
 
 // Cheaper than comparing their `DeleteScope`s, and true only where those are equal.
 bool ShareScope(const format::ContentFile& a, const format::ContentFile& b) {
@@ -83,7 +83,7 @@ DeleteLoader::DeleteLoader(stream::Execution execution, OpenDeleteFile open,
       open_(std::move(open)),
       observe_(std::move(observe)),
       sets_(execution_.memory->limit() / 2),
-      directory_(execution_.memory) {}
+      directory_memory_(execution_.memory, 0) {}
 
 std::shared_ptr<DeleteSet> DeleteLoader::SetNamed(const std::string& name) {
   const std::lock_guard lock(mutex_);
@@ -118,22 +118,40 @@ std::pair<std::shared_ptr<DeleteSet>, std::vector<format::ContentFilePtr>> Delet
 
 std::vector<format::ContentFilePtr> DeleteLoader::PositionFiles(const task::DeleteList& listed,
                                                                 const std::string& place) {
-  const auto find_loaded =
-      [this](const format::ContentFile& file) -> std::shared_ptr<const PositionsByPath> {
-    const std::shared_ptr<DeleteSet> set = sets_.Find(PositionSetName(file));
-    if (!set) return nullptr;
-    return {set, set->positions()};
-  };
   std::vector<format::ContentFilePtr> files;
   for (const task::DeleteList::Run& run : listed.runs()) {
     if (run.pool) {
       const std::lock_guard lock(mutex_);
-      std::ranges::move(directory_.Narrow(run, place, find_loaded), std::back_inserter(files));
+      AddFilesFor(place, run, files);
     } else {
       std::ranges::copy(listed.FilesOf(run), std::back_inserter(files));
     }
   }
   return files;
+}
+
+void DeleteLoader::AddFilesFor(const std::string& place, const task::DeleteList::Run& run,
+                               std::vector<format::ContentFilePtr>& files) {
+  const std::hash<std::string> hash;
+  auto& entries = directory_[run.pool];
+  in_directory_.VisitOpen(run, [&](const format::ContentFilePtr& file) {
+    const std::shared_ptr<DeleteSet> set = sets_.Find(PositionSetName(*file));
+    const PositionsByPath* loaded = set ? set->positions() : nullptr;
+    if (!loaded) {
+      files.push_back(file);
+      return false;
+    }
+    const auto index = static_cast<size_t>(&file - run.pool->data());
+    for (const auto& [path, positions] : *loaded) entries.emplace(hash(path), index);
+    directory_memory_.Resize(directory_memory_.bytes() +
+                             std::ssize(*loaded) * kBytesPerDirectoryEntry);
+    return true;
+  });
+  const uint64_t wanted = hash(place);
+  const auto end = entries.lower_bound({wanted, run.end});
+  for (auto entry = entries.lower_bound({wanted, run.begin}); entry != end; ++entry) {
+    files.push_back((*run.pool)[entry->second]);
+  }
 }
 
 Result<PendingDeletes> DeleteLoader::Request(const task::ScanTask& task) {

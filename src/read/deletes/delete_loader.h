@@ -2,13 +2,13 @@
 
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "read/deletes/delete_set.h"
-#include "read/deletes/position_directory.h"
 #include "runtime/byte_cache.h"
 
 namespace calve::read {
@@ -48,6 +48,9 @@ class DeleteLoader {
   /// Leaves out files that are known to have nothing for the data file at `place`.
   std::vector<format::ContentFilePtr> PositionFiles(const task::DeleteList& listed,
                                                     const std::string& place);
+  /// The same for a shared run, with the lock held.
+  void AddFilesFor(const std::string& place, const task::DeleteList::Run& run,
+                   std::vector<format::ContentFilePtr>& files);
   Status CheckVector(const task::ScanTask& task, const format::ContentFile& vector,
                      const std::string& place) const;
   Status RequestKeys(const task::ScanTask& task, const task::DeleteList& files,
@@ -58,7 +61,12 @@ class DeleteLoader {
   const MakeDeleteObserver observe_;
   std::mutex mutex_;
   runtime::ByteCache<DeleteSet> sets_;
-  PositionDirectory directory_;
+  /// Which data files each position delete file of a pool turned out to be for: the hash of a data
+  /// file's place, and the index of a delete file that has it. A manifest may not tell, and then
+  /// every task lists every such file.
+  std::unordered_map<task::DeleteList::Pool, std::set<std::pair<uint64_t, size_t>>> directory_;
+  task::DeleteChecklist in_directory_;
+  runtime::Reservation directory_memory_;
   /// How often the key table of each name has been begun anew, for those that have.
   std::unordered_map<std::string, int64_t> restarts_;
 };

@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "read/deletes/delete_files.h"
-#include "read/deletes/delete_observer.h"
 #include "read/deletes/file_deletes.h"
 #include "stream/execution.h"
 #include "stream/unit.h"

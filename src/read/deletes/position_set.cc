@@ -79,8 +79,7 @@ bool PositionSet::Overlaps(RowSpan rows) const {
 
 bool PositionSet::Covers(RowSpan rows) const {
   // In CRoaring 4.7.0, roaring64_bitmap_contains_range takes a later container for a missing one.
-  return roaring64_bitmap_range_cardinality(bitmap_.get(), rows.first, rows.end()) ==
-         static_cast<uint64_t>(rows.count);
+  return CountIn(rows) == rows.count;
 }
 
 int64_t PositionSet::Apply(int64_t first_row, std::span<uint8_t> keep) const {

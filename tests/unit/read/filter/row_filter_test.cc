@@ -10,7 +10,6 @@
 
 #include "format/literal_binary.h"
 #include "read/columns/arrow_types.h"
-#include "read/filter/literal_at.h"
 #include "support/predicates.h"
 #include "support/results.h"
 
