@@ -181,12 +181,9 @@ Result<std::vector<Record*>> Bucket::Next() {
     ARROW_RETURN_NOT_OK(storage_.file->Take(extent, buffer->mutable_data()));
     chunks_.push_back({std::move(buffer), static_cast<size_t>(extent.size)});
   }
-  std::vector<Record*> records;
-  if (chunks_given_ == chunks_.size()) return records;
+  if (chunks_given_ == chunks_.size()) return std::vector<Record*>();
   const Chunk& chunk = chunks_[chunks_given_++];
-  ForEachRecord(chunk.buffer->mutable_data(), chunk.used,
-                [&](Record& record) { records.push_back(&record); });
-  return records;
+  return RecordsIn(chunk.buffer->mutable_data(), chunk.used);
 }
 
 }  // namespace calve::changes

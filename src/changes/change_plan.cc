@@ -1,5 +1,3 @@
-#include "changes/change_plan.h"
-
 #include <algorithm>
 #include <array>
 #include <functional>
@@ -7,6 +5,7 @@
 #include <iterator>
 #include <unordered_map>
 
+#include "changes/changed_files.h"
 #include "changes/delete_reach.h"
 #include "plan/plan_state.h"
 
@@ -35,16 +34,6 @@ Result<Both<Value>> ForBoth(const Work& work) {
   ARROW_RETURN_NOT_OK(earlier.get().Value(&both[kFrom]));
   ARROW_RETURN_NOT_OK(std::move(later).Value(&both[kTo]));
   return both;
-}
-
-Status ForEachTask(task::TaskSource& source, const std::stop_token& stop,
-                   const std::function<Status(task::ScanTask)>& take) {
-  const std::stop_callback on_stop(stop, [&] { source.Cancel(); });
-  while (true) {
-    ARROW_ASSIGN_OR_RAISE(Tasks tasks, source.Next());
-    if (tasks.empty()) return Status::OK();
-    for (task::ScanTask& task : tasks) ARROW_RETURN_NOT_OK(take(std::move(task)));
-  }
 }
 
 // The data manifests, or the delete manifests, of two lists.
@@ -103,7 +92,7 @@ class ManifestComparison {
       // Most likely appends, whose files are newer than every delete.
       ARROW_ASSIGN_OR_RAISE(Both<Tasks> tasks, UnsharedTasks());
       if (AreNewerThanDeletes(tasks[kFrom]) && AreNewerThanDeletes(tasks[kTo])) {
-        return Match(std::move(tasks));
+        return ChangedFiles::Match(std::move(tasks[kFrom]), std::move(tasks[kTo]), uses_lineage_);
       }
     }
     ARROW_ASSIGN_OR_RAISE(DeleteReach reach, IndexDeletes());
@@ -111,7 +100,8 @@ class ManifestComparison {
     for (const Tasks& side : tasks) {
       for (const task::ScanTask& task : side) reach.Meet(task.deletes);
     }
-    ChangedFiles files = Match(std::move(tasks));
+    ChangedFiles files =
+        ChangedFiles::Match(std::move(tasks[kFrom]), std::move(tasks[kTo]), uses_lineage_);
 
     Manifests touched;
     Manifests others;
@@ -142,12 +132,6 @@ class ManifestComparison {
             ->sequence_number;
     return std::ranges::all_of(
         tasks, [&](const task::ScanTask& task) { return task.file->sequence_number > newest; });
-  }
-
-  ChangedFiles Match(Both<Tasks> tasks) const {
-    ChangedFiles files;
-    files.AddAll(std::move(tasks[kFrom]), std::move(tasks[kTo]), uses_lineage_);
-    return files;
   }
 
   Result<DeleteReach> IndexDeletes() {
@@ -184,7 +168,7 @@ class ManifestComparison {
     plan::ManifestPlanRequest request = plan::WithoutTable(*requests_[kTo]);
     request.manifests = std::move(manifests);
     request.metrics_to_keep = key_ids_;
-    return ForEachTask(*plan::PlanManifests(std::move(request), execution_), stop_, take);
+    return plan::ForEachTask(*plan::PlanManifests(std::move(request), execution_), stop_, take);
   }
 
   Result<task::ScanTask> AsOf(size_t side, task::ScanTask task) const {
@@ -224,15 +208,14 @@ Result<ChangedFiles> CompareTasks(const Both<const plan::PlanRequest*>& requests
                                   const stream::Execution& execution, const std::stop_token& stop) {
   Both<Tasks> tasks;
   for (const size_t side : {kFrom, kTo}) {
-    ARROW_RETURN_NOT_OK(
-        ForEachTask(*plan::PlanTasks(*requests[side], execution), stop, [&](task::ScanTask task) {
-          tasks[side].push_back(std::move(task));
-          return Status::OK();
-        }));
+    ARROW_RETURN_NOT_OK(plan::ForEachTask(*plan::PlanTasks(*requests[side], execution), stop,
+                                          [&](task::ScanTask task) {
+                                            tasks[side].push_back(std::move(task));
+                                            return Status::OK();
+                                          }));
   }
-  ChangedFiles files;
-  files.AddAll(std::move(tasks[kFrom]), std::move(tasks[kTo]), UsesLineage(*requests[kTo]));
-  return files;
+  return ChangedFiles::Match(std::move(tasks[kFrom]), std::move(tasks[kTo]),
+                             UsesLineage(*requests[kTo]));
 }
 
 }  // namespace

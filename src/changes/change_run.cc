@@ -1,15 +1,18 @@
-#include "changes/change_run.h"
-
 #include <arrow/record_batch.h>
 
 #include <algorithm>
-#include <iterator>
+#include <functional>
+#include <mutex>
 
-#include "changes/change_plan.h"
+#include "base/source_reader.h"
+#include "changes/changed_files.h"
+#include "changes/comparison.h"
+#include "changes/state.h"
 #include "plan/delete_index.h"
-#include "plan/manifest_reader.h"
 #include "read/file_unit.h"
 #include "runtime/cancellation.h"
+#include "scan/state.h"
+#include "stream/stream.h"
 
 namespace calve::changes {
 namespace {
@@ -34,15 +37,98 @@ int64_t MemoryForRows(const runtime::MemoryAccount& memory, bool ordered) {
   return std::max({quarter, memory.limit() / kLeastShareDivisor, kMinHeldBytes});
 }
 
-}  // namespace
+// What is done with a batch that was read. Gives a batch of the output, or null.
+using Digest = std::function<Result<BatchPtr>(const arrow::RecordBatch&)>;
 
-ChangeRun::ChangeRun(std::shared_ptr<const ChangesState> state, stream::Execution execution,
-                     const ReadOptions& options)
-    : state_(std::move(state)),
-      execution_(std::move(execution)),
-      options_(options),
-      threads_(options.threads > 0 ? options.threads : execution_.resources->threads),
-      draining_threads_(options.ordered ? 1 : std::min(threads_, kMaxDrainingThreads)) {}
+struct Postponed {
+  BatchPtr batch;
+  Digest digest;
+};
+
+// The same unit, whose batches and whose children's are digested on the thread that decoded them.
+// For a stream in order it postpones that: each item is for the consumer to digest in its turn.
+class DigestUnit final : public stream::Unit {
+ public:
+  DigestUnit(stream::UnitPtr unit, Digest digest, bool postpones)
+      : unit_(std::move(unit)), digest_(std::move(digest)), postpones_(postpones) {}
+
+  Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
+    ARROW_ASSIGN_OR_RAISE(stream::Step step, unit_->Advance(std::move(fetched)));
+    if (auto* children = std::get_if<stream::Children>(&step)) {
+      for (stream::UnitPtr& child : children->units) {
+        child = std::make_unique<DigestUnit>(std::move(child), digest_, postpones_);
+      }
+    }
+    const auto* item = std::get_if<stream::Item>(&step);
+    if (item == nullptr) return step;
+    const BatchPtr batch = std::static_pointer_cast<arrow::RecordBatch>(item->value);
+    if (postpones_) {
+      return stream::Item{std::make_shared<Postponed>(Postponed{batch, digest_}), item->rows,
+                          item->bytes};
+    }
+    ARROW_ASSIGN_OR_RAISE(const BatchPtr given, digest_(*batch));
+    if (!given) return stream::Ready{};
+    int64_t bytes = 0;
+    for (const read::ArrayPtr& column : given->column_data()) bytes += read::BytesHeld(*column);
+    return stream::Item{given, given->num_rows(), bytes};
+  }
+
+  const std::string& name() const override { return unit_->name(); }
+
+ private:
+  const stream::UnitPtr unit_;
+  const Digest digest_;
+  const bool postpones_;
+};
+
+// All that one execution holds. It plans, and then runs a stream for each step of a `Comparison`:
+// the side with fewer rows is held, and the other passes it.
+//
+// It is never narrowed: a row that is passed over could be the one that cancels another.
+class ChangeRun final : public BatchSource {
+ public:
+  ChangeRun(std::shared_ptr<const ChangesState> state, const ReadOptions& options)
+      : state_(std::move(state)),
+        execution_(state_->table.state().NewExecution()),
+        options_(options),
+        threads_(options.threads > 0 ? options.threads : execution_.resources->threads),
+        draining_threads_(options.ordered ? 1 : std::min(threads_, kMaxDrainingThreads)) {}
+
+  Result<BatchPtr> Next() override;
+  void Cancel() override;
+  Metrics metrics() const override;
+
+ private:
+  enum class Stage : uint8_t { kPlanning, kHolding, kPassing, kNetting, kPairing, kEnded };
+
+  bool reads_files() const { return stage_ == Stage::kHolding || stage_ == Stage::kPassing; }
+  Status StartNextStage();
+  Status Plan();
+  Status AddFiles(std::vector<ChangedFile> files, const Digest& digest, stream::Stream& stream);
+  Status Fill(Stage stage, stream::Stream& stream);
+  void AddStreamFigures(Metrics& metrics) const;
+
+  const std::shared_ptr<const ChangesState> state_;
+  const stream::Execution execution_;
+  const ReadOptions options_;
+  const int threads_;
+  const int draining_threads_;
+  std::stop_source stop_;
+
+  ChangedFiles files_;
+  runtime::Reservation files_memory_;
+  Sign passing_sign_ = 1;
+  std::optional<read::TaskUnits> units_;
+  std::optional<Comparison> comparison_;
+
+  // Guards the rest against the other threads; `Next` reads them without it.
+  mutable std::mutex mutex_;
+  Stage stage_ = Stage::kPlanning;
+  // Of the plan, and of the streams that have ended.
+  Metrics figures_;
+  // Last, since its units refer to the comparison.
+  std::unique_ptr<stream::Stream> stream_;
+};
 
 Result<BatchPtr> ChangeRun::Next() {
   while (stage_ != Stage::kEnded) {
@@ -142,9 +228,7 @@ Status ChangeRun::AddFiles(std::vector<ChangedFile> files, const Digest& digest,
         stream::UnitPtr unit,
         file.contrast ? MakeContrastUnit(*units_, std::move(file.task), std::move(*file.contrast))
                       : units_->UnitFor(std::move(file.task)));
-    stream.Add(options_.ordered ? MakePostponingUnit(std::move(unit), digest)
-                                : MakeDigestUnit(std::move(unit), digest),
-               key_bytes);
+    stream.Add(std::make_unique<DigestUnit>(std::move(unit), digest, options_.ordered), key_bytes);
   }
   return Status::OK();
 }
@@ -171,8 +255,8 @@ Status ChangeRun::Fill(Stage stage, stream::Stream& stream) {
   }
   units_.reset();
   files_memory_.Resize(0);
-  ARROW_ASSIGN_OR_RAISE(auto units, stage == Stage::kNetting ? comparison_->NettingUnits()
-                                                             : comparison_->PairingUnits());
+  const Rule rule = stage == Stage::kNetting ? Rule::kNet : Rule::kPair;
+  ARROW_ASSIGN_OR_RAISE(auto units, comparison_->DrainUnits(rule));
   for (stream::UnitPtr& unit : units) stream.Add(std::move(unit));
   return Status::OK();
 }
@@ -189,13 +273,26 @@ void ChangeRun::AddStreamFigures(Metrics& metrics) const {
   metrics.files_finished += stream_->units_finished();
 }
 
-void ChangeRun::Report(Metrics& metrics) const {
+Metrics ChangeRun::metrics() const {
+  Metrics metrics = execution_.recorder->Read();
   const std::lock_guard lock(mutex_);
   Metrics own = figures_;
   AddStreamFigures(own);
+  // The recorder has these of more than the changed files.
   metrics.files_planned = metrics.rows_planned = metrics.bytes_planned = 0;
   metrics.planning_finished = true;
   metrics.Add(own);
+  metrics.snapshot_id = state_->to.context->snapshot_id;
+  metrics.peak_memory = execution_.memory->peak();
+  return metrics;
+}
+
+}  // namespace
+
+std::shared_ptr<Reader> MakeChangeReader(const std::shared_ptr<const ChangesState>& state,
+                                         const ReadOptions& options) {
+  return std::make_shared<SourceReader>(state->shape.output_schema,
+                                        std::make_shared<ChangeRun>(state, options));
 }
 
 }  // namespace calve::changes

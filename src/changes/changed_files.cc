@@ -6,14 +6,9 @@
 #include <unordered_map>
 
 #include "format/metadata_columns.h"
-#include "plan/manifest_reader.h"
 
 namespace calve::changes {
 namespace {
-
-bool IsByKey(const format::ContentFilePtr& deletes) {
-  return deletes->content == format::Content::kEqualityDeletes;
-}
 
 // Whether two tasks of one path give the same rows, deletes aside. A catalog that plans may cut the
 // file in two ways; its parts are then compared row by row.
@@ -42,12 +37,13 @@ int64_t ChangedFile::ExpectedRows() const {
 }
 
 void ChangedFiles::AddShared(task::ScanTask from, task::ScanTask to) {
+  using enum format::Content;
   // Sequence numbers play no part: they have already decided which deletes a task lists.
   task::DeleteList dropped = from.deletes.Without(to.deletes);
   task::DeleteList added = to.deletes.Without(from.deletes);
   if (dropped.empty() && added.empty()) return;
   const bool shares_keys =
-      std::ranges::none_of(dropped, IsByKey) && std::ranges::none_of(added, IsByKey);
+      dropped.OfKind(kEqualityDeletes).empty() && added.OfKind(kEqualityDeletes).empty();
   if (dropped.empty()) {
     to.deletes = std::move(added);
     deleted.push_back({std::move(from), Contrast{std::move(to), false, shares_keys}});
@@ -55,13 +51,14 @@ void ChangedFiles::AddShared(task::ScanTask from, task::ScanTask to) {
     from.deletes = std::move(dropped);
     inserted.push_back({std::move(to), Contrast{std::move(from), false, shares_keys}});
   } else {
-    if (shares_keys) from.deletes = from.deletes.OfKind(format::Content::kPositionDeletes);
+    if (shares_keys) from.deletes = from.deletes.OfKind(kPositionDeletes);
     mixed.push_back({std::move(to), Contrast{std::move(from), true, shares_keys}});
   }
 }
 
-void ChangedFiles::AddAll(std::vector<task::ScanTask> from, std::vector<task::ScanTask> to,
-                          bool uses_lineage) {
+ChangedFiles ChangedFiles::Match(std::vector<task::ScanTask> from, std::vector<task::ScanTask> to,
+                                 bool uses_lineage) {
+  ChangedFiles files;
   // A snapshot may list a file twice, and then has its rows twice.
   std::unordered_multimap<std::string_view, task::ScanTask*> unmatched;
   for (task::ScanTask& task : from) unmatched.emplace(task.file->path, &task);
@@ -71,16 +68,17 @@ void ChangedFiles::AddAll(std::vector<task::ScanTask> from, std::vector<task::Sc
       return HaveSameRows(*entry.second, task, uses_lineage);
     });
     if (match == last) {
-      inserted.push_back({std::move(task)});
+      files.inserted.push_back({std::move(task)});
       continue;
     }
     task::ScanTask earlier = std::exchange(*match->second, {});
     unmatched.erase(match);
-    AddShared(std::move(earlier), std::move(task));
+    files.AddShared(std::move(earlier), std::move(task));
   }
   for (task::ScanTask& task : from) {
-    if (task.file) deleted.push_back({std::move(task)});
+    if (task.file) files.deleted.push_back({std::move(task)});
   }
+  return files;
 }
 
 bool UsesLineage(const plan::PlanRequest& request) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <stop_token>
 #include <vector>
 
 #include "changes/contrast.h"
@@ -20,10 +21,11 @@ struct ChangedFile {
 
 /// All that has to be read. A plain value.
 struct ChangedFiles {
+  /// Matches the tasks of two snapshots. `uses_lineage` as `UsesLineage` gives it.
+  static ChangedFiles Match(std::vector<task::ScanTask> from, std::vector<task::ScanTask> to,
+                            bool uses_lineage);
   /// Sorts one file, which both snapshots have, by how its deletes differ, if they do.
   void AddShared(task::ScanTask from, task::ScanTask to);
-  /// Matches the tasks of two snapshots. `uses_lineage` as `UsesLineage` gives it.
-  void AddAll(std::vector<task::ScanTask> from, std::vector<task::ScanTask> to, bool uses_lineage);
 
   /// Whose rows only `from` has, and only `to`.
   std::vector<ChangedFile> deleted;
@@ -34,5 +36,11 @@ struct ChangedFiles {
 
 /// Whether the rows of a request depend on what a file inherits from its manifest.
 bool UsesLineage(const plan::PlanRequest& request);
+
+/// Finds the files that differ between two requests which differ only in their snapshots. Each
+/// manifest is read once at the most, but for the rare append that deletes from before it reach.
+/// Blocks.
+Result<ChangedFiles> PlanChanges(const plan::PlanRequest& from, const plan::PlanRequest& to,
+                                 const stream::Execution& execution, const std::stop_token& stop);
 
 }  // namespace calve::changes

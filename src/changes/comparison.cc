@@ -186,24 +186,16 @@ Result<std::vector<uint8_t>> Comparison::Pair(std::span<Record* const> records) 
   return pairing_.Enter(records, Rule::kPair);
 }
 
-Result<std::vector<stream::UnitPtr>> Comparison::DrainUnits(Ledger& ledger, Rule rule) {
+Result<std::vector<stream::UnitPtr>> Comparison::DrainUnits(Rule rule) {
+  sieve_.reset();
   const int64_t memory = 2 * options_.memory / options_.threads;
-  ARROW_ASSIGN_OR_RAISE(auto buckets, ledger.TakeBuckets());
+  ARROW_ASSIGN_OR_RAISE(auto buckets, (rule == Rule::kNet ? netting_ : pairing_).TakeBuckets());
   std::vector<stream::UnitPtr> units;
   units.reserve(buckets.size());
   for (std::unique_ptr<Bucket>& bucket : buckets) {
     units.push_back(std::make_unique<DrainUnit>(*this, std::move(bucket), rule, memory));
   }
   return units;
-}
-
-Result<std::vector<stream::UnitPtr>> Comparison::NettingUnits() {
-  sieve_.reset();
-  return DrainUnits(netting_, Rule::kNet);
-}
-
-Result<std::vector<stream::UnitPtr>> Comparison::PairingUnits() {
-  return DrainUnits(pairing_, Rule::kPair);
 }
 
 }  // namespace calve::changes

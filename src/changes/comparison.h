@@ -46,9 +46,9 @@ class Comparison {
   /// Holds rows against those that were kept, and gives the ones whose fate is known, or null.
   /// Every call has the same sign.
   Result<BatchPtr> Pass(const arrow::RecordBatch& batch, Sign sign);
-  /// Read out the rows that did not cancel: to the output, or with a key mostly to be paired.
-  Result<std::vector<stream::UnitPtr>> NettingUnits();
-  Result<std::vector<stream::UnitPtr>> PairingUnits();
+  /// Call it with `kNet`, for units that read out the rows that did not cancel: to the output, or
+  /// with a key mostly to be paired. Then with `kPair`, for those.
+  Result<std::vector<stream::UnitPtr>> DrainUnits(Rule rule);
 
  private:
   class DrainUnit;
@@ -57,7 +57,6 @@ class Comparison {
   Status PassSome(RowEncoder& encoder, std::vector<uint32_t> rows, Sign sign,
                   std::span<uint8_t> is_given);
   Result<std::vector<uint8_t>> Pair(std::span<Record* const> records);
-  Result<std::vector<stream::UnitPtr>> DrainUnits(Ledger& ledger, Rule rule);
 
   const RowShape& shape_;
   const ComparisonOptions options_;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <ranges>
-#include <unordered_set>
 
 #include "plan/delete_index.h"
 #include "plan/pruning.h"
@@ -12,17 +11,10 @@
 namespace calve::changes {
 namespace {
 
-std::string KeyOf(const format::PartitionValues& partition) {
-  std::string key;
-  for (const format::Literal& value : partition) value.AppendKey(key);
-  return key;
-}
-
 // All that decides which rows a delete file takes.
 std::string IdentityOf(const format::ContentFile& file) {
-  return fmt::format("{} {} {} {} {}", file.sequence_number.value_or(0),
-                     file.content_offset.value_or(0), file.spec_id, file.path,
-                     KeyOf(file.partition));
+  return fmt::format("{} {} {} {}", file.sequence_number.value_or(0),
+                     file.content_offset.value_or(0), file.path, plan::PartitionKey(file));
 }
 
 bool MayHold(const expr::Bounds& bounds, const format::Type& type, const format::Literal& value) {
@@ -59,7 +51,7 @@ void DeleteReach::Add(const format::ContentFilePtr& deletes) {
   if (!context_->prune || context_->specs.at(deletes->spec_id)->is_unpartitioned())
     is_global_ = true;
   if (plan::NamesItsDataFile(*deletes)) strays_.insert(deletes);
-  partitions_[deletes->spec_id].try_emplace(KeyOf(deletes->partition), deletes->partition);
+  partitions_[deletes->spec_id].try_emplace(plan::PartitionKey(*deletes), deletes->partition);
 }
 
 void DeleteReach::Meet(const task::DeleteList& deletes) {
@@ -72,16 +64,12 @@ bool DeleteReach::MayTouch(const format::ManifestFile& manifest) const {
   if (is_global_ || !manifest.spec_id) return true;
   const auto touched = partitions_.find(*manifest.spec_id);
   if (touched == partitions_.end()) return false;
-  const std::vector<format::PartitionField>& fields = context_->specs.at(touched->first)->fields;
-  if (manifest.partitions.size() != fields.size()) return true;
-  std::vector<expr::Bounds> bounds;
-  bounds.reserve(fields.size());
-  for (size_t i = 0; i < fields.size(); ++i) {
-    bounds.push_back(plan::SummaryBounds(manifest.partitions[i], fields[i]));
-  }
+  const format::PartitionSpec& spec = *context_->specs.at(touched->first);
+  if (manifest.partitions.size() != spec.fields.size()) return true;
+  const std::vector<expr::Bounds> bounds = plan::SummaryBounds(manifest, spec);
   return std::ranges::any_of(std::views::values(touched->second), [&](const auto& partition) {
-    for (size_t i = 0; i < std::min(fields.size(), partition.size()); ++i) {
-      if (!MayHold(bounds[i], *fields[i].type, partition[i])) return false;
+    for (size_t i = 0; i < std::min(bounds.size(), partition.size()); ++i) {
+      if (!MayHold(bounds[i], *spec.fields[i].type, partition[i])) return false;
     }
     return true;
   });

@@ -48,19 +48,19 @@ inline uint64_t HashOf(std::string_view bytes) {
 
 inline constexpr size_t kCacheLine = 64;
 
-/// Calls `visit` with each of the records that fill `size` bytes.
-template <typename Visit>
-void ForEachRecord(void* bytes, size_t size, const Visit& visit) {
+/// The records that fill `size` bytes.
+inline std::vector<Record*> RecordsIn(void* bytes, size_t size) {
   // Each header tells where the next is, so the processor cannot run ahead by itself.
   constexpr size_t kBytesAhead = 2048;
+  std::vector<Record*> records;
   for (size_t at = 0, asked = 0; at < size;) {
     for (; asked < std::min(at + kBytesAhead, size); asked += kCacheLine) {
       __builtin_prefetch(static_cast<char*>(bytes) + asked);
     }
-    auto* record = reinterpret_cast<Record*>(static_cast<char*>(bytes) + at);
-    at += record->footprint();
-    visit(*record);
+    records.push_back(reinterpret_cast<Record*>(static_cast<char*>(bytes) + at));
+    at += records.back()->footprint();
   }
+  return records;
 }
 
 /// Bytes that are appended a few at a time. Growing moves them. Not thread-safe.

@@ -1,16 +1,63 @@
 #include "check/data_file.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <functional>
 #include <mutex>
 
 #include "check/delete_witness.h"
+#include "format/literal_binary.h"
+#include "format/literal_text.h"
+#include "format/time_units.h"
+#include "plan/value_range.h"
 
 namespace calve::check {
 namespace {
 
-bool IsByKey(const format::ContentFilePtr& deletes) {
-  return deletes->content == format::Content::kEqualityDeletes;
+using format::Literal;
+
+// A footer's bounds are outer limits too. Whether this one may lie beyond `recorded` for no other
+// reason: it is a cut string, or an ORC time, which is widened by a day for the writer's zone.
+bool MayBeLoose(const Literal& found, const Literal& recorded, const format::Type& type,
+                format::FileFormat file_format) {
+  if (found.is_bytes()) {
+    constexpr ptrdiff_t kShortestCut = 16;
+    constexpr ptrdiff_t kLongestCharacter = 4;
+    const std::string& cut = found.bytes();
+    const auto differs = std::ranges::mismatch(cut, recorded.bytes()).in1;
+    return std::ssize(cut) >= kShortestCut && recorded.bytes().size() > cut.size() &&
+           cut.end() - differs <= kLongestCharacter;
+  }
+  if (!type.is_timestamp() || file_format != format::FileFormat::kOrc) return false;
+  const format::Int128 gap = format::Int128{found.integer()} - recorded.integer();
+  return std::max(gap, -gap) <= 2 * format::kSecondsPerDay * format::UnitsPerSecond(type);
+}
+
+std::optional<WrongBounds> CompareBounds(const format::ContentFile& described,
+                                         const read::FileReader& file,
+                                         const read::ColumnPlan& field, const std::string& prefix) {
+  const format::ColumnMetrics* metrics = described.FindMetrics(field.field_id);
+  if (metrics == nullptr) return std::nullopt;
+  const format::Type& type = *field.type;
+  const auto decode = [&](const std::optional<std::string>& bytes) {
+    return bytes ? format::LiteralFromBinary(type, *bytes).value_or(Literal()) : Literal();
+  };
+  const auto beyond = [&](const Literal& own, const Literal& recorded, int direction) {
+    return !own.is_null() && !own.is_nan() && !recorded.is_null() && !recorded.is_nan() &&
+           (direction < 0 ? own.Compare(recorded) < 0 : own.Compare(recorded) > 0) &&
+           !MayBeLoose(own, recorded, type, described.format);
+  };
+  const Literal lower = decode(metrics->lower_bound);
+  const Literal upper = decode(metrics->upper_bound);
+  const expr::Bounds found = file.BoundsOf(field);
+  if (!beyond(found.lower, lower, -1) && !beyond(found.upper, upper, 1)) return std::nullopt;
+  const auto text = [&](const Literal& limit) { return format::LiteralToText(type, limit); };
+  const expr::Bounds believed = expr::FileBounds(described, field.field_id, type);
+  return WrongBounds{
+      fmt::format("its manifest bounds {}{} by {} and {}, but its footer by {} and {}", prefix,
+                  field.name, text(lower), text(upper), text(found.lower), text(found.upper)),
+      beyond(found.lower, believed.lower, -1) || beyond(found.upper, believed.upper, 1)};
 }
 
 // What a file's unit and those of its row groups share. It selects no row, and counts the live
@@ -26,7 +73,7 @@ class Examination final : public read::RowSelector {
     task_ = {task.context, task.file, {}, task.start, task.length, task.residual};
     ARROW_ASSIGN_OR_RAISE(pending_, loader->Request(task));
     return Requested{std::exchange(pending_.works, {}),
-                     std::ranges::none_of(task.deletes, IsByKey)};
+                     task.deletes.OfKind(format::Content::kEqualityDeletes).empty()};
   }
 
   Result<Needs> Prepare(const read::FileReader& file, int64_t size) override {
@@ -42,7 +89,7 @@ class Examination final : public read::RowSelector {
     // Planning every column, even where none is decoded, finds the files that a scan would refuse.
     const std::vector<format::Field>& all = task_.context->schema->fields();
     ARROW_ASSIGN_OR_RAISE(const auto plan, read::FilePlan::Make(file, task_, {all}, {}));
-    result_->wrong_bounds = FindWrongBounds(*task_.file, file, plan->projection.columns);
+    FindWrongBounds(file, plan->projection.columns, "");
 
     // A sound footer in a file that is shorter than recorded: only its rows tell whether the size
     // is wrong or bytes are gone.
@@ -103,6 +150,20 @@ class Examination final : public read::RowSelector {
   }
 
  private:
+  // Of those leaves that only structs enclose.
+  void FindWrongBounds(const read::FileReader& file, const std::vector<read::ColumnPlan>& fields,
+                       const std::string& prefix) {
+    for (const read::ColumnPlan& field : fields) {
+      if (field.source == nullptr) continue;
+      if (field.type->id == format::TypeId::kStruct) {
+        FindWrongBounds(file, field.children, prefix + field.name + ".");
+      } else if (plan::HasAgreedOrder(*field.type)) {
+        std::optional<WrongBounds> wrong = CompareBounds(*task_.file, file, field, prefix);
+        if (wrong) result_->wrong_bounds.push_back(*std::move(wrong));
+      }
+    }
+  }
+
   int64_t CountLive(read::RowSpan rows) const {
     read::PositionSet deleted;
     for (const read::PendingDeletes::ByPosition& source : pending_.by_position) {

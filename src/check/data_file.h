@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <optional>
 
-#include "check/bounds_check.h"
 #include "check/listing.h"
 #include "read/task_units.h"
 

@@ -8,7 +8,7 @@
 
 #include "base/amount_text.h"
 #include "base/text.h"
-#include "plan/manifest_reader.h"
+#include "plan/delete_index.h"
 
 namespace calve::check {
 namespace {
@@ -51,9 +51,7 @@ void Health::Add(const Examined& examined) {
   const int64_t size = examined.outcome.size.value_or(file.file_size);
   data_.Add(size);
   if (IsSound(file, examined.outcome, subject_.context()) && size < target_size_ / 4 * 3) {
-    std::string key = std::to_string(file.spec_id) + ' ';
-    for (const format::Literal& value : file.partition) value.AppendKey(key);
-    SmallFiles& small = small_files_[key];
+    SmallFiles& small = small_files_[plan::PartitionKey(file)];
     small.amount.Add(size);
     if (small.amount.files == kFilesToCompact) small.partition = report_.PartitionOf(file);
   }

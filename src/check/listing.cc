@@ -5,7 +5,6 @@
 #include <functional>
 
 #include "check/manifest_entries.h"
-#include "check/totals.h"
 #include "plan/delete_index.h"
 #include "plan/plan_state.h"
 #include "read/deletes/delete_files.h"
@@ -82,10 +81,11 @@ Status CheckDescription(const ContentFile& file, const task::ScanContext& contex
 
 // What listings from manifests and from a catalog share.
 class BasicListing : public Listing {
- protected:
+ public:
   BasicListing(const Subject& subject, DeleteFiles& deletes, Report& report)
       : subject_(subject), deletes_(deletes), report_(report), seen_(subject) {}
 
+ protected:
   // Whether a data file is to be read. If not, the report has been told why.
   Result<bool> Admit(const Entry& entry) {
     if (!seen_.Add(entry.file->path)) {
@@ -104,11 +104,8 @@ class BasicListing : public Listing {
     ListedFile listed{std::move(file)};
     for (const format::ContentFilePtr& described : deletes) {
       const auto [one, is_new] = deletes_.Add(described);
-      if (const Status fault =
-              is_new ? CheckDescription(*described, subject_.context()) : Status::OK();
-          !fault.ok()) {
-        one->SetOutcome({fault});
-      }
+      const Status fault = is_new ? CheckDescription(*described, subject_.context()) : Status::OK();
+      if (!fault.ok()) one->SetOutcome({fault});
       listed.deletes.push_back(one);
     }
     return listed;
@@ -124,8 +121,7 @@ class BasicListing : public Listing {
 
 class ManifestListing final : public BasicListing {
  public:
-  ManifestListing(const Subject& subject, DeleteFiles& deletes, Report& report)
-      : BasicListing(subject, deletes, report) {}
+  using BasicListing::BasicListing;
 
   Result<std::optional<ListedFile>> Next() override {
     if (subject_.request.choice.snapshot == nullptr) return std::nullopt;

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "check/attempt.h"
-#include "check/bounds_check.h"
 #include "check/finding.h"
 #include "check/reach.h"
 #include "check/subject.h"
@@ -16,6 +15,13 @@
 #include "format/manifest_file.h"
 
 namespace calve::check {
+
+/// A column of which a file's footer shows a value outside the bounds in its manifest.
+struct WrongBounds {
+  std::string message;
+  /// Whether a scan believes those bounds, and so may lose rows.
+  bool misleads = false;
+};
 
 /// Whether a data or delete file was read without a fault.
 bool IsSound(const format::ContentFile& file, const Outcome& outcome,

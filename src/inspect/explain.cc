@@ -180,14 +180,13 @@ Result<Metrics> PlanOnly(const scan::ScanState& state, const ReadOptions& option
   const stream::Execution execution = state.table->NewExecution();
   plan::PlanRequest request = state.request;
   request.threads = options.threads > 0 ? options.threads : execution.resources->threads;
-  const std::unique_ptr<task::TaskSource> source = plan::PlanTasks(std::move(request), execution);
-  const std::stop_callback cancel(stop, [&] { source->Cancel(); });
   TaskTotals totals;
-  while (true) {
-    ARROW_ASSIGN_OR_RAISE(const std::vector<task::ScanTask> tasks, source->Next());
-    if (tasks.empty()) break;
-    for (const task::ScanTask& task : tasks) totals.Add(task);
-  }
+  const auto add = [&](const task::ScanTask& task) {
+    totals.Add(task);
+    return Status::OK();
+  };
+  ARROW_RETURN_NOT_OK(
+      plan::ForEachTask(*plan::PlanTasks(std::move(request), execution), stop, add));
   Metrics metrics = execution.recorder->Read();
   metrics.snapshot_id = state.request.context->snapshot_id;
   ReportFunnel(metrics, &totals, report);

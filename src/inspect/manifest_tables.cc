@@ -3,8 +3,10 @@
 #include <unordered_map>
 
 #include "format/metadata_columns.h"
-#include "inspect/entries.h"
-#include "plan/manifest_reader.h"
+#include "inspect/tables.h"
+#include "plan/manifest_list.h"
+#include "plan/manifest_stream.h"
+#include "plan/manifest_unit.h"
 
 namespace calve::inspect {
 namespace {
@@ -13,6 +15,50 @@ using format::ColumnMetrics;
 using format::ContentFile;
 using format::ManifestFile;
 using enum format::TypeId;
+
+Result<std::vector<ManifestFile>> ManifestsOf(const Subject& subject) {
+  if (subject.choice.snapshot == nullptr) return std::vector<ManifestFile>();
+  // These tables are how a summary that contradicts its list is looked into.
+  return plan::ListManifests({subject.choice.snapshot}, {}, subject.execution);
+}
+
+// The live data and delete files of the chosen snapshot, in order. Not thread-safe.
+class Entries {
+ public:
+  static Result<std::shared_ptr<Entries>> Open(const Subject& subject, bool with_metrics) {
+    auto entries = std::make_shared<Entries>();
+    entries->table_ = subject.table;
+    ARROW_ASSIGN_OR_RAISE(entries->manifests_, ManifestsOf(subject));
+    std::vector<stream::UnitPtr> units;
+    for (const ManifestFile& manifest : entries->manifests_) {
+      units.push_back(plan::MakeEntriesUnit({manifest, subject.table->specs, entries->programs_},
+                                            subject.execution, [=](plan::ManifestReader& reader) {
+                                              if (with_metrics) reader.LoadAllMetrics();
+                                            }));
+    }
+    entries->stream_ = std::make_unique<plan::ManifestStream<plan::Entries>>(
+        std::move(units), subject.execution,
+        plan::ManifestStreamOptions{.threads = subject.execution.resources->threads});
+    return entries;
+  }
+
+  // The next few, and none at the end.
+  Result<std::vector<plan::Entry>> Next() {
+    while (true) {
+      ARROW_ASSIGN_OR_RAISE(const auto some, stream_->Next());
+      if (!some) return std::vector<plan::Entry>();
+      for (const plan::Entry& entry : some->entries) ARROW_RETURN_NOT_OK(entry.fault);
+      if (!some->entries.empty()) return std::move(some->entries);
+    }
+  }
+
+ private:
+  format::TableMetadataPtr table_;
+  std::vector<ManifestFile> manifests_;
+  plan::EntryPrograms programs_;
+  // Last, since its units refer to the rest.
+  std::unique_ptr<plan::ManifestStream<plan::Entries>> stream_;
+};
 
 Literal Summaries(const ManifestFile& manifest, const format::SpecsById& specs) {
   const auto spec = manifest.spec_id ? specs.find(*manifest.spec_id) : specs.end();

@@ -45,10 +45,10 @@ class DataManifestUnit final : public ManifestUnit {
     if (!pruner_) pruner_.emplace(plan_.pruner, reader);
     ARROW_ASSIGN_OR_RAISE(const bool might_match, pruner_->MightMatch());
     if (!might_match) return false;
-    ARROW_ASSIGN_OR_RAISE(expr::ExprPtr residual, pruner_->Residual());
-    const expr::Op verdict = pruner_->VerdictOfMetrics(residual);
+    ARROW_ASSIGN_OR_RAISE(const expr::ExprPtr* residual, pruner_->Residual());
+    const expr::Op verdict = pruner_->VerdictOfMetrics(*residual);
     if (verdict == expr::Op::kFalse && plan_.request.context->prune) return false;
-    ARROW_RETURN_NOT_OK(AddTask(reader, std::move(residual), verdict == expr::Op::kTrue));
+    ARROW_RETURN_NOT_OK(AddTask(reader, *residual, verdict == expr::Op::kTrue));
     return !plan_.checks_counts &&
            (tasks_.size() >= kMaxTasksPerItem || bytes_ >= kMaxBytesPerItem);
   }

@@ -7,7 +7,7 @@
 #include "expr/bounds.h"
 #include "format/metadata_columns.h"
 #include "io/relocate.h"
-#include "plan/trusted_metrics.h"
+#include "plan/pruning.h"
 
 namespace calve::plan {
 namespace {
@@ -18,12 +18,6 @@ using format::ContentFilePtr;
 
 // A byte that UTF-8 never has.
 constexpr char kAboveAnyText = '\xFF';
-
-std::string PartitionKey(const ContentFile& file) {
-  std::string key = std::to_string(file.spec_id) + ":";
-  for (const format::Literal& value : file.partition) value.AppendKey(key);
-  return key;
-}
 
 bool SharePartition(const ContentFile& a, const ContentFile& b) {
   return a.spec_id == b.spec_id && a.partition == b.partition;
@@ -99,6 +93,12 @@ int64_t FootprintOf(const ContentFile& file) {
              (column.upper_bound ? column.upper_bound->size() : 0);
   }
   return static_cast<int64_t>(bytes);
+}
+
+std::string PartitionKey(const ContentFile& file) {
+  std::string key = std::to_string(file.spec_id) + ":";
+  for (const format::Literal& value : file.partition) value.AppendKey(key);
+  return key;
 }
 
 bool NamesItsDataFile(const ContentFile& deletes) {

@@ -18,6 +18,9 @@ namespace calve::plan {
 /// About how much memory a file's description takes.
 int64_t FootprintOf(const format::ContentFile& file);
 
+/// Equal for the files of one spec and partition.
+std::string PartitionKey(const format::ContentFile& file);
+
 /// Whether a delete file is for one data file, by its own word or by the bounds of its paths.
 bool NamesItsDataFile(const format::ContentFile& deletes);
 

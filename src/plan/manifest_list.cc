@@ -6,8 +6,8 @@
 #include "avro/container.h"
 #include "avro/projection.h"
 #include "plan/manifest_stream.h"
+#include "plan/manifest_unit.h"
 #include "plan/snapshot_totals.h"
-#include "plan/whole_file_unit.h"
 
 namespace calve::plan {
 namespace {
@@ -108,6 +108,34 @@ Result<ManifestFile> ToManifestFile(std::span<const Slot> slots) {
   return manifest;
 }
 
+// Of any format version.
+Result<Manifests> DecodeManifestList(std::string_view file) {
+  ARROW_ASSIGN_OR_RAISE(const avro::Header header, avro::ReadHeader(file));
+  ARROW_ASSIGN_OR_RAISE(const avro::NodePtr schema, avro::ParseSchema(header.schema));
+  ARROW_ASSIGN_OR_RAISE(const auto projection, avro::Projection::Compile(*schema, kListFields));
+  std::optional<avro::Projection> summary;
+  if (const avro::Node* array = projection.TypeOf(kPartitions);
+      array != nullptr && array->kind == avro::Kind::kArray) {
+    ARROW_ASSIGN_OR_RAISE(
+        summary, avro::Projection::Compile(array->children[0].node->NonNull(), kSummaryFields));
+  }
+
+  Manifests manifests;
+  std::array<Slot, kListFields.size()> slots;
+  avro::RecordReader records(header, file.substr(header.size));
+  while (true) {
+    ARROW_ASSIGN_OR_RAISE(const bool more, records.Next());
+    if (!more) return manifests;
+    projection.Read(records.cursor(), slots);
+    ARROW_RETURN_NOT_OK(records.Check());
+    ARROW_ASSIGN_OR_RAISE(ManifestFile manifest, ToManifestFile(slots));
+    if (summary && slots[kPartitions]) {
+      manifest.partitions = ReadSummaries(*summary, slots[kPartitions]);
+    }
+    manifests.push_back(std::move(manifest));
+  }
+}
+
 // Gives one item.
 class ListUnit final : public WholeFileUnit {
  public:
@@ -168,33 +196,6 @@ Result<int64_t> InheritedMiscount(const format::TableMetadata& table,
 }
 
 }  // namespace
-
-Result<Manifests> DecodeManifestList(std::string_view file) {
-  ARROW_ASSIGN_OR_RAISE(const avro::Header header, avro::ReadHeader(file));
-  ARROW_ASSIGN_OR_RAISE(const avro::NodePtr schema, avro::ParseSchema(header.schema));
-  ARROW_ASSIGN_OR_RAISE(const auto projection, avro::Projection::Compile(*schema, kListFields));
-  std::optional<avro::Projection> summary;
-  if (const avro::Node* array = projection.TypeOf(kPartitions);
-      array != nullptr && array->kind == avro::Kind::kArray) {
-    ARROW_ASSIGN_OR_RAISE(
-        summary, avro::Projection::Compile(array->children[0].node->NonNull(), kSummaryFields));
-  }
-
-  Manifests manifests;
-  std::array<Slot, kListFields.size()> slots;
-  avro::RecordReader records(header, file.substr(header.size));
-  while (true) {
-    ARROW_ASSIGN_OR_RAISE(const bool more, records.Next());
-    if (!more) return manifests;
-    projection.Read(records.cursor(), slots);
-    ARROW_RETURN_NOT_OK(records.Check());
-    ARROW_ASSIGN_OR_RAISE(ManifestFile manifest, ToManifestFile(slots));
-    if (summary && slots[kPartitions]) {
-      manifest.partitions = ReadSummaries(*summary, slots[kPartitions]);
-    }
-    manifests.push_back(std::move(manifest));
-  }
-}
 
 stream::UnitPtr MakeListUnit(const format::Snapshot& snapshot, const stream::Execution& execution) {
   return std::make_unique<ListUnit>(snapshot, execution);

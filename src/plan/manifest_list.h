@@ -1,7 +1,6 @@
 #pragma once
 
 #include <stop_token>
-#include <string_view>
 #include <vector>
 
 #include "format/manifest_file.h"
@@ -10,9 +9,6 @@
 #include "stream/unit.h"
 
 namespace calve::plan {
-
-/// Decodes a manifest list of any format version.
-Result<std::vector<format::ManifestFile>> DecodeManifestList(std::string_view file);
 
 /// A unit whose one item is a vector of the snapshot's manifests. `snapshot` must outlive it.
 stream::UnitPtr MakeListUnit(const format::Snapshot& snapshot, const stream::Execution& execution);

@@ -142,7 +142,7 @@ Result<bool> ManifestReader::Next() {
     program_.projection.Read(records_.cursor(), slots_);
     ARROW_RETURN_NOT_OK(records_.Check());
     ++entries_;
-    if (slots_[EntryProgram::kStatus].integer == kDeleted) continue;
+    if (slots_[kStatus].integer == kDeleted) continue;
     ARROW_RETURN_NOT_OK(Inherit());
     return true;
   }
@@ -150,26 +150,25 @@ Result<bool> ManifestReader::Next() {
 
 Status ManifestReader::Inherit() {
   const auto invalid = [&](const auto&... problem) {
-    return Status::Invalid("the entry of ", slots_[EntryProgram::kPath].bytes, " has ", problem...);
+    return Status::Invalid("the entry of ", slots_[kPath].bytes, " has ", problem...);
   };
-  const int64_t status = slots_[EntryProgram::kStatus].integer;
+  const int64_t status = slots_[kStatus].integer;
   if (status != kExisting && status != kAdded) return invalid("the unknown status ", status);
-  const int64_t content = slots_[EntryProgram::kContent].OptionalInteger().value_or(0);
+  const int64_t content = slots_[kContent].OptionalInteger().value_or(0);
   if (content < 0 || content > static_cast<int64_t>(Content::kEqualityDeletes) ||
       (content != 0) != manifest_.holds_deletes) {
     return invalid("content ", content, ", in a manifest of ",
                    manifest_.holds_deletes ? "delete files" : "data files");
   }
   file_.content = static_cast<Content>(content);
-  file_.record_count = slots_[EntryProgram::kRecordCount].integer;
+  file_.record_count = slots_[kRecordCount].integer;
   if (__builtin_add_overflow(rows_, file_.record_count, &rows_)) rows_ = -1;
-  file_.file_size = slots_[EntryProgram::kFileSize].integer;
+  file_.file_size = slots_[kFileSize].integer;
   // Writers hold -1 for "not yet assigned", and may store it.
-  const int64_t sequence_number =
-      slots_[EntryProgram::kSequenceNumber].OptionalInteger().value_or(-1);
+  const int64_t sequence_number = slots_[kSequenceNumber].OptionalInteger().value_or(-1);
   file_.sequence_number = sequence_number >= 0 ? sequence_number : manifest_.sequence_number;
 
-  file_.first_row_id = slots_[EntryProgram::kFirstRowId].OptionalInteger();
+  file_.first_row_id = slots_[kFirstRowId].OptionalInteger();
   if (next_row_id_ && !file_.first_row_id && !manifest_.holds_deletes) {
     file_.first_row_id = next_row_id_;
     if (__builtin_add_overflow(*next_row_id_, file_.record_count, &*next_row_id_)) {
@@ -198,15 +197,14 @@ bool ManifestReader::ContradictsItsList() const {
   return listed && listed->rows != rows_;
 }
 
-bool ManifestReader::IsAdded() const { return slots_[EntryProgram::kStatus].integer == kAdded; }
+bool ManifestReader::IsAdded() const { return slots_[kStatus].integer == kAdded; }
 
 std::optional<int64_t> ManifestReader::SnapshotId() const {
-  return slots_[EntryProgram::kSnapshotId] ? slots_[EntryProgram::kSnapshotId].integer
-                                           : manifest_.added_snapshot_id;
+  return slots_[kSnapshotId] ? slots_[kSnapshotId].integer : manifest_.added_snapshot_id;
 }
 
 std::string_view ManifestReader::EncodedPartition() const {
-  return slots_[EntryProgram::kPartition] ? slots_[EntryProgram::kPartition].bytes : "";
+  return slots_[kPartition] ? slots_[kPartition].bytes : "";
 }
 
 ValueRange ManifestReader::RangeOf(int32_t field_id, const format::Type& type) const {
@@ -218,14 +216,13 @@ ValueRange ManifestReader::RangeOf(int32_t field_id, const format::Type& type) c
     });
     return bytes;
   };
-  auto [lower, upper] = expr::RecordedLimits(type, limit(EntryProgram::kLowerBounds),
-                                             limit(EntryProgram::kUpperBounds));
+  auto [lower, upper] = expr::RecordedLimits(type, limit(kLowerBounds), limit(kUpperBounds));
   return ValueRange::Recorded(std::move(lower), std::move(upper));
 }
 
 bool ManifestReader::ContradictsItsCount(const format::Schema& schema) const {
   bool contradicts = false;
-  ForEachMetric<int64_t>(slots_[EntryProgram::kValueCounts], [&](int32_t id, int64_t values) {
+  ForEachMetric<int64_t>(slots_[kValueCounts], [&](int32_t id, int64_t values) {
     const auto column = std::ranges::find(schema.fields(), id, &format::Field::id);
     if (values < 0 || column == schema.fields().end() || column->type->is_nested()) return true;
     contradicts = values != file_.record_count;
@@ -244,16 +241,13 @@ void ManifestReader::LoadMetrics(std::span<const int32_t> field_ids) {
   if (metrics.empty()) return;
   for (size_t i = 0; i < metrics.size(); ++i) metrics[i].field_id = field_ids[i];
   // The number of row groups decides whether the bounds of a uuid can be trusted.
-  if (!ReadIntegers(slots_[EntryProgram::kSplitOffsets], file_.split_offsets))
-    file_.split_offsets.clear();
-  LoadMetric<int64_t>(slots_[EntryProgram::kColumnSizes], &ColumnMetrics::size, metrics);
-  LoadMetric<int64_t>(slots_[EntryProgram::kValueCounts], &ColumnMetrics::value_count, metrics);
-  LoadMetric<int64_t>(slots_[EntryProgram::kNullCounts], &ColumnMetrics::null_count, metrics);
-  LoadMetric<int64_t>(slots_[EntryProgram::kNanCounts], &ColumnMetrics::nan_count, metrics);
-  LoadMetric<std::string_view>(slots_[EntryProgram::kLowerBounds], &ColumnMetrics::lower_bound,
-                               metrics);
-  LoadMetric<std::string_view>(slots_[EntryProgram::kUpperBounds], &ColumnMetrics::upper_bound,
-                               metrics);
+  if (!ReadIntegers(slots_[kSplitOffsets], file_.split_offsets)) file_.split_offsets.clear();
+  LoadMetric<int64_t>(slots_[kColumnSizes], &ColumnMetrics::size, metrics);
+  LoadMetric<int64_t>(slots_[kValueCounts], &ColumnMetrics::value_count, metrics);
+  LoadMetric<int64_t>(slots_[kNullCounts], &ColumnMetrics::null_count, metrics);
+  LoadMetric<int64_t>(slots_[kNanCounts], &ColumnMetrics::nan_count, metrics);
+  LoadMetric<std::string_view>(slots_[kLowerBounds], &ColumnMetrics::lower_bound, metrics);
+  LoadMetric<std::string_view>(slots_[kUpperBounds], &ColumnMetrics::upper_bound, metrics);
 }
 
 void ManifestReader::LoadAllMetrics() {
@@ -262,11 +256,10 @@ void ManifestReader::LoadAllMetrics() {
     ids.push_back(field_id);
     return true;
   };
-  for (const auto counts : {EntryProgram::kColumnSizes, EntryProgram::kValueCounts,
-                            EntryProgram::kNullCounts, EntryProgram::kNanCounts}) {
+  for (const auto counts : {kColumnSizes, kValueCounts, kNullCounts, kNanCounts}) {
     ForEachMetric<int64_t>(slots_[counts], note);
   }
-  for (const auto bounds : {EntryProgram::kLowerBounds, EntryProgram::kUpperBounds}) {
+  for (const auto bounds : {kLowerBounds, kUpperBounds}) {
     ForEachMetric<std::string_view>(slots_[bounds], note);
   }
   std::ranges::sort(ids);
@@ -275,18 +268,18 @@ void ManifestReader::LoadAllMetrics() {
 }
 
 Status ManifestReader::LoadRest() {
-  file_.path = slots_[EntryProgram::kPath].bytes;
-  file_.key_metadata = slots_[EntryProgram::kKeyMetadata].OptionalBytes();
+  file_.path = slots_[kPath].bytes;
+  file_.key_metadata = slots_[kKeyMetadata].OptionalBytes();
   if (file_.key_metadata == "") file_.key_metadata.reset();
-  file_.sort_order_id = slots_[EntryProgram::kSortOrderId].OptionalInteger();
-  file_.referenced_data_file = slots_[EntryProgram::kReferencedDataFile].OptionalBytes();
+  file_.sort_order_id = slots_[kSortOrderId].OptionalInteger();
+  file_.referenced_data_file = slots_[kReferencedDataFile].OptionalBytes();
   if (file_.referenced_data_file == "") file_.referenced_data_file.reset();
-  file_.content_offset = slots_[EntryProgram::kContentOffset].OptionalInteger();
-  file_.content_size = slots_[EntryProgram::kContentSize].OptionalInteger();
+  file_.content_offset = slots_[kContentOffset].OptionalInteger();
+  file_.content_size = slots_[kContentSize].OptionalInteger();
   const Status status = [&] {
-    ARROW_ASSIGN_OR_RAISE(file_.format, ParseFormat(slots_[EntryProgram::kFormat].bytes));
-    if (!ReadIntegers(slots_[EntryProgram::kSplitOffsets], file_.split_offsets) ||
-        !ReadIntegers(slots_[EntryProgram::kEqualityIds], file_.equality_ids)) {
+    ARROW_ASSIGN_OR_RAISE(file_.format, ParseFormat(slots_[kFormat].bytes));
+    if (!ReadIntegers(slots_[kSplitOffsets], file_.split_offsets) ||
+        !ReadIntegers(slots_[kEqualityIds], file_.equality_ids)) {
       return Status::Invalid("split_offsets or equality_ids is not a list of integers");
     }
     return LoadPartition();

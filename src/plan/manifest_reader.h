@@ -65,6 +65,8 @@ class ManifestReader {
   format::ContentFile Copy() const;
 
  private:
+  using enum EntryProgram::Field;
+
   ManifestReader(std::string_view bytes, const avro::Header& header,
                  const format::ManifestFile& manifest, format::PartitionSpecPtr spec,
                  const EntryProgram& program);
@@ -76,7 +78,7 @@ class ManifestReader {
   const EntryProgram& program_;
   const int64_t true_length_;
   avro::RecordReader records_;
-  std::array<avro::Slot, EntryProgram::kFieldCount> slots_;
+  std::array<avro::Slot, kFieldCount> slots_;
   int64_t entries_ = 0;
   int64_t rows_ = 0;
   std::optional<int64_t> next_row_id_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <stop_token>
 #include <utility>
@@ -25,8 +26,12 @@ class ManifestStream {
  public:
   ManifestStream(std::vector<stream::UnitPtr> units, stream::Execution execution,
                  const ManifestStreamOptions& options)
-      : stream_(std::move(execution), ToStreamOptions(options)),
-        on_stop_(options.stop, Canceller{&stream_}) {
+      : stream_(std::move(execution), {.threads = options.threads,
+                                       .helpers = options.threads - 1,
+                                       .ordered = true,
+                                       .starts_shallow = options.deepens_gradually,
+                                       .max_bytes_ahead = kMaxBytesAhead}),
+        on_stop_(options.stop, [this] { stream_.Fail(runtime::CancelledStatus()); }) {
     for (stream::UnitPtr& unit : units) stream_.Add(std::move(unit));
     stream_.Close();
   }
@@ -38,24 +43,10 @@ class ManifestStream {
   }
 
  private:
-  struct Canceller {
-    stream::Stream* stream;
-    void operator()() const { stream->Fail(runtime::CancelledStatus()); }
-  };
-
-  static stream::StreamOptions ToStreamOptions(const ManifestStreamOptions& options) {
-    constexpr int64_t kMaxBytesAhead = 64 << 20;
-    stream::StreamOptions result;
-    result.threads = options.threads;
-    result.helpers = options.threads - 1;
-    result.ordered = true;
-    result.max_bytes_ahead = kMaxBytesAhead;
-    result.starts_shallow = options.deepens_gradually;
-    return result;
-  }
+  static constexpr int64_t kMaxBytesAhead = 64 << 20;
 
   stream::Stream stream_;
-  std::stop_callback<Canceller> on_stop_;
+  std::stop_callback<std::function<void()>> on_stop_;
 };
 
 }  // namespace calve::plan

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "format/metadata_columns.h"
-#include "plan/trusted_metrics.h"
 
 namespace calve::plan {
 

@@ -1,7 +1,5 @@
 #include "plan/planner.h"
 
-#include <functional>
-
 #include "plan/manifest_list.h"
 #include "plan/manifest_stream.h"
 #include "plan/plan_state.h"
@@ -136,6 +134,16 @@ std::unique_ptr<task::TaskSource> PlanTasks(PlanRequest request, stream::Executi
     return result;
   };
   return std::make_unique<Planner>(std::move(choose), std::move(execution));
+}
+
+Status ForEachTask(task::TaskSource& source, const std::stop_token& stop,
+                   const std::function<Status(task::ScanTask)>& take) {
+  const std::stop_callback on_stop(stop, [&] { source.Cancel(); });
+  while (true) {
+    ARROW_ASSIGN_OR_RAISE(Tasks tasks, source.Next());
+    if (tasks.empty()) return Status::OK();
+    for (task::ScanTask& task : tasks) ARROW_RETURN_NOT_OK(take(std::move(task)));
+  }
 }
 
 std::unique_ptr<task::TaskSource> PlanManifests(ManifestPlanRequest request,

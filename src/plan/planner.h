@@ -58,6 +58,10 @@ struct PlanRequest {
 /// recorder. Nothing is read before the first `Next`.
 std::unique_ptr<task::TaskSource> PlanTasks(PlanRequest request, stream::Execution execution);
 
+/// Gives all of a source's tasks to `take`, until that fails or `stop` is requested. Blocks.
+Status ForEachTask(task::TaskSource& source, const std::stop_token& stop,
+                   const std::function<Status(task::ScanTask)>& take);
+
 /// The first half of `PlanTasks`: the data manifests that the filter leaves, in the order of the
 /// list, then the delete manifests. Blocks, and records `manifests_total`.
 Result<std::vector<format::ManifestFile>> ChooseManifests(const PlanRequest& request,

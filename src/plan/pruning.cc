@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <ranges>
+#include <unordered_set>
 
-#include "expr/bounds.h"
 #include "format/literal_binary.h"
-#include "plan/trusted_metrics.h"
+#include "format/metadata_columns.h"
 
 namespace calve::plan {
 namespace {
@@ -25,9 +25,15 @@ const expr::Term* FindTerm(const expr::Expr& filter, int32_t field_id) {
   return filter.term.type && filter.term.field_id == field_id ? &filter.term : nullptr;
 }
 
-}  // namespace
+void AddMappedIds(const format::NameMapping& mapping, std::unordered_set<int32_t>& ids) {
+  for (const format::MappedField& field : mapping) {
+    if (!field.field_id || field.names.empty()) continue;
+    ids.insert(*field.field_id);
+    AddMappedIds(field.fields, ids);
+  }
+}
 
-Bounds SummaryBounds(const format::PartitionSummary& summary, const format::PartitionField& field) {
+Bounds BoundsOf(const format::PartitionSummary& summary, const format::PartitionField& field) {
   const format::Type& type = *field.type;
   if (field.transform.kind == format::Transform::Kind::kUnknown ||
       type.id == format::TypeId::kUnknown) {
@@ -47,6 +53,28 @@ Bounds SummaryBounds(const format::PartitionSummary& summary, const format::Part
   bounds.lower = limit(summary.lower_bound);
   bounds.upper = limit(summary.upper_bound);
   return bounds;
+}
+
+}  // namespace
+
+std::vector<Bounds> SummaryBounds(const format::ManifestFile& manifest,
+                                  const format::PartitionSpec& spec) {
+  std::vector<Bounds> summaries;
+  summaries.reserve(spec.fields.size());
+  for (size_t i = 0; i < spec.fields.size(); ++i) {
+    summaries.push_back(BoundsOf(manifest.partitions[i], spec.fields[i]));
+  }
+  return summaries;
+}
+
+std::vector<int32_t> WithTrustedMetrics(std::vector<int32_t> field_ids,
+                                        const task::ScanContext& context) {
+  std::erase_if(field_ids, format::IsMetadataColumn);
+  if (!context.name_mapping || field_ids.empty()) return field_ids;
+  std::unordered_set<int32_t> mapped;
+  AddMappedIds(*context.name_mapping, mapped);
+  std::erase_if(field_ids, [&](int32_t id) { return !mapped.contains(id); });
+  return field_ids;
 }
 
 Pruner::Pruner(ExprPtr filter, task::ScanContextPtr context)
@@ -76,12 +104,7 @@ Result<bool> Pruner::MightMatch(const format::ManifestFile& manifest) const {
                         FindSpec(context_->specs, *manifest.spec_id, manifest.path));
   const auto filter = by_spec_.find(*manifest.spec_id);
   if (filter == by_spec_.end() || manifest.partitions.size() != spec->fields.size()) return true;
-  std::vector<Bounds> summaries;
-  summaries.reserve(spec->fields.size());
-  for (size_t i = 0; i < spec->fields.size(); ++i) {
-    summaries.push_back(SummaryBounds(manifest.partitions[i], spec->fields[i]));
-  }
-  return filter->second.MightMatch(summaries);
+  return filter->second.MightMatch(SummaryBounds(manifest, *spec));
 }
 
 bool Pruner::IsLookup() const {
@@ -95,7 +118,7 @@ EntryPruner::EntryPruner(const Pruner& pruner, ManifestReader& reader)
   if (found != pruner.by_spec_.end()) partition_filter_ = &found->second;
 }
 
-Result<const ExprPtr*> EntryPruner::PartitionResidual() {
+Result<const ExprPtr*> EntryPruner::Residual() {
   if (partition_filter_ == nullptr) return &pruner_.filter_;
   const std::string_view key = reader_.EncodedPartition();
   if (const auto found = residuals_.find(key); found != residuals_.end()) return &found->second;
@@ -119,11 +142,6 @@ Result<bool> EntryPruner::MightMatch() {
          });
 }
 
-Result<ExprPtr> EntryPruner::Residual() {
-  ARROW_ASSIGN_OR_RAISE(const ExprPtr* residual, PartitionResidual());
-  return *residual;
-}
-
 Op EntryPruner::VerdictOfMetrics(const ExprPtr& residual) {
   if (pruner_.field_ids_.empty() || residual->is_constant()) return residual->op;
   reader_.LoadMetrics(pruner_.field_ids_);
@@ -132,7 +150,7 @@ Op EntryPruner::VerdictOfMetrics(const ExprPtr& residual) {
 
 Result<bool> EntryPruner::PartitionMightMatch() {
   if (partition_filter_ == nullptr) return true;
-  ARROW_ASSIGN_OR_RAISE(const ExprPtr* residual, PartitionResidual());
+  ARROW_ASSIGN_OR_RAISE(const ExprPtr* residual, Residual());
   return (*residual)->op != Op::kFalse;
 }
 

@@ -15,6 +15,13 @@
 
 namespace calve::plan {
 
+/// Those of the fields whose metrics in a manifest describe what a scan reads, in the same order.
+///
+/// A metadata column's values are mostly not stored. And where the table has a name mapping that
+/// lacks a field, a file without ids reads as if it lacked the column, whatever was recorded of it.
+std::vector<int32_t> WithTrustedMetrics(std::vector<int32_t> field_ids,
+                                        const task::ScanContext& context);
+
 /// A scan's filter, ready to be held against manifests and their entries. Where the context forbids
 /// pruning, it proves nothing. Immutable and thread-safe.
 class Pruner {
@@ -45,9 +52,9 @@ class Pruner {
   std::map<int32_t, expr::PartitionFilter> by_spec_;
 };
 
-/// What a manifest's summary says of one of its partition fields.
-expr::Bounds SummaryBounds(const format::PartitionSummary& summary,
-                           const format::PartitionField& field);
+/// What a manifest says of each field of its spec. It has a summary for each.
+std::vector<expr::Bounds> SummaryBounds(const format::ManifestFile& manifest,
+                                        const format::PartitionSpec& spec);
 
 /// Holds the filter against the entry that one reader stands on. Both must outlive it. Not
 /// thread-safe.
@@ -58,8 +65,8 @@ class EntryPruner {
   /// A quick test of a data file, by its partition and ranges. It is false only where the verdict
   /// would be, and most files that a filter prunes fail it.
   Result<bool> MightMatch();
-  /// What the partition of a data file leaves of the filter.
-  Result<expr::ExprPtr> Residual();
+  /// What the partition of a data file leaves of the filter. Valid until the next call.
+  Result<const expr::ExprPtr*> Residual();
   /// kFalse where by its metrics no row passes, and kTrue where all do. Changes the reader's loaded
   /// metrics.
   expr::Op VerdictOfMetrics(const expr::ExprPtr& residual);
@@ -78,8 +85,6 @@ class EntryPruner {
     }
   };
 
-  /// Valid until the next call.
-  Result<const expr::ExprPtr*> PartitionResidual();
   expr::ExprPtr SimplifyByMetrics(const expr::ExprPtr& filter) const;
 
   const Pruner& pruner_;
