@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "cli/help.h"
-
 namespace calve::cli {
 namespace {
 

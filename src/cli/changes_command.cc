@@ -1,24 +1,21 @@
 #include "calve/changes.h"
 #include "cli/delivery.h"
-#include "cli/option_groups.h"
 #include "cli/values.h"
 
 namespace calve::cli {
 namespace {
 
-class ChangesCommand final : public TableCommand {
+class ChangesCommand final : public Command {
  public:
   Description Describe() override {
-    OptionGroup execution = execution_.Options();
-    execution.options.push_back({"--no-prune", "",
-                                 "Trust no statistic: read every file that a delete may touch",
-                                 StoreFlag(changes_.prune, false)});
-    execution.options.push_back({"--spill-dir", "DIR",
-                                 "For rows that pass the memory limit (default: TMPDIR, else /tmp)",
-                                 StoreText(changes_.spill_directory)});
+    const OptionGroup execution = execution_.Options().With(
+        {{"--no-prune", "", "Trust no statistic: read every file that a delete may touch",
+          StoreFlag(changes_.prune, false)},
+         {"--spill-dir", "DIR", "For rows that pass the memory limit (default: TMPDIR, else /tmp)",
+          StoreText(changes_.spill_directory)}});
     return {"changes",
             "List the rows inserted and deleted between two snapshots",
-            {table_.Options(), Selection(), output_.Options(), execution, common_.Options()},
+            {TableOptions(), Selection(), output_.Options(), execution, common_.Options()},
             {"calve changes warehouse/db/trips --from 5186304820114762410",
              "calve changes db.trips --from last-export --key id --output changes.parquet",
              "calve changes db.trips --from main --to audit --columns id,fare"}};

@@ -6,7 +6,6 @@
 
 #include "calve/check.h"
 #include "cli/delivery.h"
-#include "cli/option_groups.h"
 
 namespace calve::cli {
 namespace {
@@ -109,12 +108,12 @@ class FindingsAsText {
   std::string ending_;
 };
 
-class CheckCommand final : public TableCommand {
+class CheckCommand final : public Command {
  public:
   Description Describe() override {
     return {"check",
             "Find missing or damaged files, and what would make a table faster",
-            {table_.Options(), selection_.SnapshotOptions(), output_.Options(),
+            {TableOptions(), selection_.SnapshotOptions(), output_.Options(),
              execution_.Options(selection_.scan.prune), common_.Options()},
             {"calve check warehouse/db/trips",
              "calve check warehouse/db/trips --ref audited --output findings.jsonl"}};
@@ -132,7 +131,7 @@ class CheckCommand final : public TableCommand {
     ARROW_RETURN_NOT_OK(IsForPeople(delivery) ? SendAsText(*findings, delivery)
                                               : delivery.SendRows(findings));
     if (findings->faults() == 0) return Status::OK();
-    return Status::Invalid(table_.location, " has ", findings->faults(),
+    return Status::Invalid(location_, " has ", findings->faults(),
                            findings->faults() == 1 ? " fault" : " faults");
   }
 

@@ -1,49 +1,65 @@
 #pragma once
 
-#include <arrow/status.h>
+#include <arrow/result.h>
 
-#include <functional>
-#include <memory>
+#include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
 
+#include "calve/options.h"
+#include "calve/output.h"
+#include "calve/runtime.h"
+#include "calve/table.h"
+#include "cli/arguments.h"
+
+// What commands share. A group's `Options()` point into it.
 namespace calve::cli {
-
-using arrow::Status;
 
 class Supervisor;
 
-/// An option, a flag or a positional argument.
-struct Option {
-  /// `--limit`; or, for a positional argument, a word such as `TABLE`.
-  std::string name;
-  /// What the help calls the value. Empty for a flag and for a positional argument.
-  std::string value_name;
-  std::string help;
-  /// Called once for each use; a flag's value is empty. A failure is misuse, and its message is
-  /// shown after the option's name.
-  std::function<Status(const std::string&)> set;
-  bool repeatable = false;
-  bool required = false;
+/// For every command.
+struct CommonArguments {
+  OptionGroup Options();
+  /// With notices going to stderr.
+  StorageOptions Storage(Supervisor& supervisor) const;
 
-  bool is_positional() const { return !name.starts_with("--"); }
+  StorageOptions storage;
+  std::string timezone = "UTC";
 };
 
-struct OptionGroup {
-  std::string title;
-  std::vector<Option> options;
+struct SelectionArguments {
+  OptionGroup Options();
+  /// Only those that choose a snapshot.
+  OptionGroup SnapshotOptions();
+  Status Check() const;
+  ScanOptions Scan(const CommonArguments& common) const;
+
+  ScanOptions scan;
 };
 
-struct Description {
-  std::string name;
-  /// One line, for the list of commands.
-  std::string summary;
-  std::vector<OptionGroup> groups;
-  /// Whole command lines.
-  std::vector<std::string> examples;
+struct ExecutionArguments {
+  OptionGroup Options();
+  /// The same and `--no-prune`, for a command that plans its own scan.
+  OptionGroup Options(bool& prune);
+
+  RuntimeOptions runtime;
+  ReadOptions read;
+  /// As given, for a command whose default is not that of `read`.
+  std::optional<Planning> planning;
+  std::optional<std::string> metrics_path;
+  bool show_progress = true;
 };
 
-/// One run of one command. To add a command, give it a file, and a line in commands.cc.
+struct OutputArguments {
+  OptionGroup Options();
+  Status Check() const;
+
+  std::string path;
+  OutputOptions options;
+};
+
+/// One run of one command, which describes those of the shared groups that it takes. To add a
+/// command, name it in main.cc.
 class Command {
  public:
   virtual ~Command() = default;
@@ -51,11 +67,24 @@ class Command {
   /// The options' `set` functions point into this object.
   virtual Description Describe() = 0;
   /// Refuses, with no I/O, options that do not go together. A failure is misuse.
-  virtual Status Check() const { return Status::OK(); }
+  virtual Status Check() const { return selection_.Check() & output_.Check(); }
   virtual Status Run(Supervisor& supervisor) = 0;
+
+ protected:
+  /// The argument `TABLE`, for `location_`.
+  OptionGroup TableOptions();
+  arrow::Result<Table> OpenTable(Supervisor& supervisor) const;
+  arrow::Result<Scan> OpenScan(Supervisor& supervisor) const;
+
+  std::string location_;
+  SelectionArguments selection_;
+  OutputArguments output_;
+  ExecutionArguments execution_;
+  CommonArguments common_;
 };
 
-/// Every command, in the order of the help.
-std::vector<std::unique_ptr<Command>> AllCommands();
+/// The address of `symbol` in the library of a front end, `sql` or `flight`. These are loaded on
+/// demand so that no other command waits for them. A missing one's error says where to get it.
+arrow::Result<void*> LoadFrontEnd(std::string_view name, const char* symbol);
 
 }  // namespace calve::cli

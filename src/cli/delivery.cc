@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "cli/messages.h"
 #include "cli/supervisor.h"
 
 namespace calve::cli {

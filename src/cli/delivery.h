@@ -12,7 +12,6 @@
 #include "calve/output.h"
 #include "calve/reader.h"
 #include "cli/command.h"
-#include "cli/option_groups.h"
 
 namespace calve::cli {
 

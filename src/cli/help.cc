@@ -1,9 +1,9 @@
-#include "cli/help.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
+
+#include "cli/arguments.h"
 
 namespace calve::cli {
 namespace {

@@ -2,16 +2,17 @@
 
 #include "calve/inspect.h"
 #include "cli/delivery.h"
-#include "cli/option_groups.h"
+#include "cli/supervisor.h"
 #include "cli/values.h"
 
+// The commands that show what a catalog, a table or a scan holds, and give none of its rows.
 namespace calve::cli {
 namespace {
 
-class InspectCommand final : public TableCommand {
+class InspectCommand final : public Command {
  public:
   Description Describe() override {
-    OptionGroup arguments = table_.Options();
+    OptionGroup arguments = TableOptions();
     arguments.options.push_back(
         {"WHAT", "", fmt::format("{} (default: {})", fmt::join(MetadataTableNames(), ", "), name_),
          [this](const std::string& text) {
@@ -40,8 +41,61 @@ class InspectCommand final : public TableCommand {
   std::string name_ = "schema";
 };
 
+class ExplainCommand final : public Command {
+ public:
+  Description Describe() override {
+    const OptionGroup arguments = TableOptions().With(
+        {{"--analyze", "", "Run the scan too, and say where the time went", StoreFlag(analyze_)}});
+    return {"explain",
+            "Show how much of a table a scan has to read",
+            {arguments, selection_.Options(), execution_.Options(selection_.scan.prune),
+             common_.Options()},
+            {R"(calve explain warehouse/db/trips --filter "day >= '2025-01-01'")",
+             "calve explain warehouse/db/trips --columns fare --analyze"}};
+  }
+
+  Status Run(Supervisor& supervisor) override {
+    ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, {}, execution_));
+    ARROW_ASSIGN_OR_RAISE(const Scan scan, OpenScan(supervisor));
+    ARROW_ASSIGN_OR_RAISE(const Explanation explanation, Explain(scan, analyze_, execution_.read));
+    delivery.SetMetrics(explanation.metrics);
+    return delivery.SendText(PrintableLines(explanation.text, ""));
+  }
+
+ private:
+  bool analyze_ = false;
+};
+
+class TablesCommand final : public Command {
+ public:
+  Description Describe() override {
+    const OptionGroup arguments = {
+        "Arguments",
+        {{"NAMESPACE", "", "Only the tables in this namespace and below it", StoreText(within_)}}};
+    return {"tables",
+            "List a catalog's tables",
+            {arguments, common_.Options()},
+            {"calve tables --catalog prod", "calve tables db --set uri=sqlite:///catalog.db"}};
+  }
+
+  Status Run(Supervisor& supervisor) override {
+    ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, {}, {}));
+    ARROW_ASSIGN_OR_RAISE(
+        const std::vector<std::string> names,
+        ListTables(supervisor.StartRuntime({}), within_, common_.Storage(supervisor)));
+    std::string text;
+    for (const std::string& name : names) text += Printable(name) + '\n';
+    return delivery.SendText(text);
+  }
+
+ private:
+  std::string within_;
+};
+
 }  // namespace
 
 std::unique_ptr<Command> MakeInspectCommand() { return std::make_unique<InspectCommand>(); }
+std::unique_ptr<Command> MakeExplainCommand() { return std::make_unique<ExplainCommand>(); }
+std::unique_ptr<Command> MakeTablesCommand() { return std::make_unique<TablesCommand>(); }
 
 }  // namespace calve::cli

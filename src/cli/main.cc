@@ -1,3 +1,4 @@
+#include <array>
 #include <exception>
 #include <string>
 #include <vector>
@@ -5,16 +6,42 @@
 #include "calve/runtime.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
-#include "cli/help.h"
-#include "cli/messages.h"
 #include "cli/supervisor.h"
 
 namespace calve::cli {
+
+std::unique_ptr<Command> MakeScanCommand();
+std::unique_ptr<Command> MakeCountCommand();
+std::unique_ptr<Command> MakePlanCommand();
+std::unique_ptr<Command> MakeRunCommand();
+std::unique_ptr<Command> MakeInspectCommand();
+std::unique_ptr<Command> MakeCheckCommand();
+std::unique_ptr<Command> MakeExplainCommand();
+std::unique_ptr<Command> MakeChangesCommand();
+std::unique_ptr<Command> MakeTablesCommand();
+std::unique_ptr<Command> MakeSqlCommand();
+std::unique_ptr<Command> MakeServeCommand();
+
 namespace {
 
 Status Print(Supervisor& supervisor, const std::string& text) {
   ARROW_ASSIGN_OR_RAISE(OutputFile* const file, supervisor.Open(""));
   return supervisor.Complete(*file, text);
+}
+
+// The same failure, with the options that the library names spelled as their flags.
+Status WithFlags(const Status& status) {
+  using Spellings = std::pair<std::string_view, std::string_view>;
+  std::string message = status.message();
+  for (const auto& [option, flag] :
+       {Spellings{"the option skip_overwrites", "--skip-overwrites"},
+        Spellings{"the option change_column", "--change-column"},
+        Spellings{"the spill option", "--spill-dir"},
+        Spellings{"a Flight client's scan or count", "'calve scan' and 'calve count'"}}) {
+    if (const size_t at = message.rfind(option); at != std::string::npos)
+      message.replace(at, option.size(), flag);
+  }
+  return status.ok() ? status : status.WithMessage(message);
 }
 
 Status Execute(Supervisor& supervisor, Command& command, const Description& description,
@@ -31,7 +58,11 @@ Status Execute(Supervisor& supervisor, Command& command, const Description& desc
 
 Status Run(Supervisor& supervisor, std::vector<std::string> words) {
   ARROW_RETURN_NOT_OK(supervisor.Start());
-  const auto commands = AllCommands();
+  // In the order of the help.
+  const std::array commands = {MakeScanCommand(),    MakeCountCommand(),   MakePlanCommand(),
+                               MakeRunCommand(),     MakeInspectCommand(), MakeCheckCommand(),
+                               MakeExplainCommand(), MakeChangesCommand(), MakeTablesCommand(),
+                               MakeSqlCommand(),     MakeServeCommand()};
   std::vector<Description> descriptions;
   descriptions.reserve(commands.size());
   for (const auto& command : commands) descriptions.push_back(command->Describe());

@@ -6,8 +6,7 @@
 #include <filesystem>
 
 #include "calve/plan.h"
-#include "cli/messages.h"
-#include "cli/option_groups.h"
+#include "cli/command.h"
 #include "cli/supervisor.h"
 #include "cli/values.h"
 
@@ -77,14 +76,14 @@ Status WriteShards(Supervisor& supervisor, const std::string& folder,
   return Status::OK();
 }
 
-class PlanCommand final : public TableCommand {
+class PlanCommand final : public Command {
  public:
   Description Describe() override {
-    OptionGroup table = table_.Options();
+    OptionGroup table = TableOptions();
     table.options.front().required = false;
-    OptionGroup selection = selection_.Options();
-    selection.options.push_back({"--no-prune", "", "Trust no statistic: plan every file",
-                                 StoreFlag(selection_.scan.prune, false)});
+    const OptionGroup selection =
+        selection_.Options().With({{"--no-prune", "", "Trust no statistic: plan every file",
+                                    StoreFlag(selection_.scan.prune, false)}});
     return {"plan",
             "Write a scan as tasks or shards, for other processes to run",
             {table, Noting(selection, selection_option_), TaskOptions(),
@@ -95,7 +94,7 @@ class PlanCommand final : public TableCommand {
   }
 
   Status Check() const override {
-    if (table_.location.empty() == !tasks_path_)
+    if (location_.empty() == !tasks_path_)
       return Status::Invalid("give either TABLE or --tasks FILE");
     if (tasks_path_ && (!selection_option_.empty() || !shard_option_.empty() || plan_.split_size ||
                         planning_ || !common_.storage.relocations.empty())) {

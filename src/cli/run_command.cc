@@ -2,7 +2,6 @@
 
 #include "calve/task.h"
 #include "cli/delivery.h"
-#include "cli/option_groups.h"
 #include "cli/supervisor.h"
 #include "cli/values.h"
 
@@ -19,9 +18,8 @@ class RunCommand final : public Command {
             "input)",
         .set = [this](const std::string& path) { return StoreText(paths_.emplace_back())(path); },
         .repeatable = true};
-    OptionGroup execution = execution_.Options();
-    execution.options.push_back(
-        {"--no-prune", "", "Trust no statistic: test every row", StoreFlag(prune_, false)});
+    const OptionGroup execution = execution_.Options().With(
+        {{"--no-prune", "", "Trust no statistic: test every row", StoreFlag(prune_, false)}});
     return {"run",
             "Read the rows of tasks or shards",
             {{"Arguments", {files}}, output_.Options(), execution, common_.Options()},
@@ -50,9 +48,6 @@ class RunCommand final : public Command {
  private:
   std::vector<std::string> paths_;
   bool prune_ = true;
-  OutputArguments output_;
-  ExecutionArguments execution_;
-  CommonArguments common_;
 };
 
 }  // namespace

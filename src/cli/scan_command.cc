@@ -1,16 +1,15 @@
 #include "cli/delivery.h"
-#include "cli/option_groups.h"
 #include "cli/remote.h"
 
 namespace calve::cli {
 namespace {
 
-class ScanCommand final : public TableCommand {
+class ScanCommand final : public Command {
  public:
   Description Describe() override {
     return {"scan",
             "Read a table's rows",
-            {OrRemote(table_.Options()), selection_.Options(), output_.Options(),
+            {OrRemote(TableOptions()), selection_.Options(), output_.Options(),
              execution_.Options(selection_.scan.prune), remote_.Options(), common_.Options()},
             {"calve scan warehouse/db/trips --limit 10",
              R"(calve scan warehouse/db/trips --columns id,fare --filter "city = 'Oslo'")",
@@ -22,7 +21,7 @@ class ScanCommand final : public TableCommand {
   }
 
   Status Check() const override {
-    return selection_.Check() & remote_.Check(table_.location) & output_.Check();
+    return selection_.Check() & remote_.Check(location_) & output_.Check();
   }
 
   Status Run(Supervisor& supervisor) override {
@@ -34,10 +33,63 @@ class ScanCommand final : public TableCommand {
 
  private:
   arrow::Result<std::shared_ptr<Reader>> Read(Supervisor& supervisor) const {
-    if (IsRemote(table_.location))
-      return remote_.Read(table_.location, selection_.Scan(common_), execution_);
+    if (IsRemote(location_)) return remote_.Read(location_, selection_.Scan(common_), execution_);
     ARROW_ASSIGN_OR_RAISE(const Scan scan, OpenScan(supervisor));
     return scan.Read(execution_.read);
+  }
+
+  RemoteArguments remote_;
+};
+
+class CountCommand final : public Command {
+ public:
+  Description Describe() override {
+    return {"count",
+            "Count rows, from the manifests alone where they suffice",
+            {OrRemote(TableOptions()), selection_.Options(),
+             execution_.Options(selection_.scan.prune), remote_.Options(), common_.Options()},
+            {R"(calve count warehouse/db/trips --filter "fare > 100")",
+             "calve count warehouse/db/trips --ref audited"}};
+  }
+
+  Status Check() const override { return selection_.Check() & remote_.Check(location_); }
+
+  // Reads batches with no columns, as `Scan::Count` has neither progress nor metrics to give.
+  Status Run(Supervisor& supervisor) override {
+    ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, {}, execution_));
+    const ScanOptions options = selection_.Scan(common_);
+    ARROW_ASSIGN_OR_RAISE(const auto reader, IsRemote(location_) ? ReadRemote(options)
+                                                                 : ReadHere(supervisor, options));
+    delivery.Follow(reader);
+    int64_t rows = 0;
+    while (true) {
+      ARROW_ASSIGN_OR_RAISE(const auto batch, reader->Next());
+      if (batch == nullptr) return delivery.SendText(std::to_string(rows) + '\n');
+      if (__builtin_add_overflow(rows, batch->num_rows(), &rows)) {
+        return Status::Invalid(location_, ": its row counts overflow 64 bits");
+      }
+    }
+  }
+
+ private:
+  // Columns do not change a count, but in both of these a wrong name is still a mistake.
+  arrow::Result<std::shared_ptr<Reader>> ReadHere(Supervisor& supervisor,
+                                                  ScanOptions options) const {
+    ARROW_ASSIGN_OR_RAISE(const Table table, OpenTable(supervisor));
+    if (options.columns) ARROW_RETURN_NOT_OK(table.NewScan(options));
+    options.columns.emplace();
+    ARROW_ASSIGN_OR_RAISE(const Scan scan, table.NewScan(options));
+    return scan.Read(execution_.read);
+  }
+
+  arrow::Result<std::shared_ptr<Reader>> ReadRemote(ScanOptions options) const {
+    if (options.columns) {
+      ScanOptions no_rows = options;
+      no_rows.limit = 0;
+      ARROW_RETURN_NOT_OK(remote_.Read(location_, no_rows, execution_));
+    }
+    options.columns.emplace();
+    return remote_.Read(location_, options, execution_);
   }
 
   RemoteArguments remote_;
@@ -46,5 +98,6 @@ class ScanCommand final : public TableCommand {
 }  // namespace
 
 std::unique_ptr<Command> MakeScanCommand() { return std::make_unique<ScanCommand>(); }
+std::unique_ptr<Command> MakeCountCommand() { return std::make_unique<CountCommand>(); }
 
 }  // namespace calve::cli

@@ -5,8 +5,7 @@
 #include <thread>
 
 #include "calve/flight.h"
-#include "cli/credential.h"
-#include "cli/option_groups.h"
+#include "cli/command.h"
 #include "cli/remote.h"
 #include "cli/supervisor.h"
 #include "cli/values.h"
@@ -94,13 +93,6 @@ class ServeCommand final : public Command {
     return server;
   }
 
-  Status AddTable(const std::string& text) {
-    ARROW_ASSIGN_OR_RAISE(const auto pair, ParsePair(text));
-    if (pair.second.empty()) return Status::Invalid("the table is empty");
-    if (options_.tables.insert(pair).second) return Status::OK();
-    return Status::Invalid("the name ", pair.first, " is given twice");
-  }
-
   OptionGroup ServerOptions() {
     const auto add_worker = [this](const std::string& uri) {
       options_.workers.push_back(uri);
@@ -113,7 +105,7 @@ class ServeCommand final : public Command {
           "Port 0 picks a free one; the address is printed (default: 127.0.0.1:8815)",
           StoreText(options_.listen)},
          {"--table", "NAME=TABLE", "Serve a table under this name. Its workers need it too",
-          [this](const std::string& text) { return AddTable(text); }, /*repeatable=*/true},
+          StoreTable(options_.tables, /*ignore_case=*/false), /*repeatable=*/true},
          {"--worker", "URI", "A server that runs this one's shards (default: this one)", add_worker,
           /*repeatable=*/true},
          {"--route", "POLICY",
@@ -129,19 +121,14 @@ class ServeCommand final : public Command {
   }
 
   OptionGroup SecurityOptions() {
-    OptionGroup group{"Security",
-                      token_.Options("What clients must present; required off loopback")};
-    for (Option& option : secret_.Options("Signs tickets; the same on every worker")) {
-      group.options.push_back(std::move(option));
-    }
-    group.options.insert(
-        group.options.end(),
-        {{"--ticket-lifetime", "SECONDS", "How long a ticket is good for (default: 3600)",
-          StoreInteger<int>(lifetime_seconds_, 1)},
-         {"--tls-cert", "FILE", "Serve grpc+tls:// with this PEM certificate chain",
-          StoreText(certificate_path_)},
-         {"--tls-key", "FILE", "The certificate's PEM key", StoreText(key_path_)}});
-    return group;
+    return OptionGroup{"Security",
+                       token_.Options("What clients must present; required off loopback")}
+        .With(secret_.Options("Signs tickets; the same on every worker"))
+        .With({{"--ticket-lifetime", "SECONDS", "How long a ticket is good for (default: 3600)",
+                StoreInteger<int>(lifetime_seconds_, 1)},
+               {"--tls-cert", "FILE", "Serve grpc+tls:// with this PEM certificate chain",
+                StoreText(certificate_path_)},
+               {"--tls-key", "FILE", "The certificate's PEM key", StoreText(key_path_)}});
   }
 
   FlightServerOptions options_;
@@ -152,8 +139,6 @@ class ServeCommand final : public Command {
   std::optional<int> lifetime_seconds_;
   // Within the 30 that Kubernetes and others allow before they kill.
   int drain_seconds_ = 25;
-  ExecutionArguments execution_;
-  CommonArguments common_;
 };
 
 }  // namespace

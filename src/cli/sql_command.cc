@@ -1,13 +1,8 @@
 #include <arrow/array/array_binary.h>
-#include <arrow/util/string.h>
 #include <unistd.h>
 
 #include "calve/sql.h"
 #include "cli/delivery.h"
-#include "cli/front_end.h"
-#include "cli/messages.h"
-#include "cli/option_groups.h"
-#include "cli/read_text.h"
 #include "cli/supervisor.h"
 #include "cli/values.h"
 
@@ -15,8 +10,7 @@ namespace calve::cli {
 namespace {
 
 arrow::Result<std::unique_ptr<SqlSession>> OpenSession(const SqlOptions& options) {
-  ARROW_ASSIGN_OR_RAISE(void* const entry,
-                        LoadFrontEnd("sql", "calve_open_sql_session", Lookup::kOwnFirst));
+  ARROW_ASSIGN_OR_RAISE(void* const entry, LoadFrontEnd("sql", "calve_open_sql_session"));
   arrow::Result<std::unique_ptr<SqlSession>> session;
   reinterpret_cast<decltype(&calve_open_sql_session)>(entry)(&options, &session);
   return session;
@@ -44,7 +38,7 @@ class SqlCommand final : public Command {
           .set = StoreText(query_)},
          {"--file", "PATH", "Read the statements from PATH", StoreText(path_)},
          {"--table", "NAME=TABLE", "Give a table a name in SQL",
-          [this](const std::string& text) { return AddTable(text); }, /*repeatable=*/true}}};
+          StoreTable(tables_, /*ignore_case=*/true), /*repeatable=*/true}}};
     OptionGroup execution = execution_.Options(prune_);
     for (Option& option : execution.options) {
       if (option.name != "--memory-limit") continue;
@@ -94,15 +88,6 @@ class SqlCommand final : public Command {
   }
 
  private:
-  Status AddTable(const std::string& text) {
-    ARROW_ASSIGN_OR_RAISE(const auto pair, ParsePair(text));
-    if (pair.second.empty()) return Status::Invalid("the table is empty");
-    if (!tables_.emplace(arrow::internal::AsciiToLower(pair.first), pair.second).second) {
-      return Status::Invalid("the name ", pair.first, " is given twice");
-    }
-    return Status::OK();
-  }
-
   Status Deliver(const std::shared_ptr<SqlResult>& result, Delivery& delivery) {
     has_statement_ = true;
     delivery.Follow(result);
@@ -127,9 +112,6 @@ class SqlCommand final : public Command {
   std::optional<std::string> path_;
   std::map<std::string, std::string> tables_;
   bool prune_ = true;
-  OutputArguments output_;
-  ExecutionArguments execution_;
-  CommonArguments common_;
 
   bool has_statement_ = false;
   bool has_effect_ = false;

@@ -14,8 +14,6 @@
 #include <system_error>
 #include <thread>
 
-#include "cli/messages.h"
-
 namespace calve::cli {
 namespace {
 
@@ -71,7 +69,28 @@ void RemoveFolder(const std::string& folder) {
   }
 }
 
+class MisuseDetail final : public arrow::StatusDetail {
+ public:
+  const char* type_id() const override { return "calve::cli::MisuseDetail"; }
+  std::string ToString() const override { return "misuse of the command line"; }
+};
+
 }  // namespace
+
+Status Misuse(const Status& status) {
+  return status.ok() ? status : status.WithDetail(std::make_shared<MisuseDetail>());
+}
+
+std::string PrintableLines(std::string_view text, std::string_view indent) {
+  std::string lines;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    if (!lines.empty()) lines += indent;
+    lines += Printable(line) + '\n';
+  }
+  return lines;
+}
 
 Status Supervisor::Start() {
   FillClosedStandardStreams();
@@ -138,7 +157,8 @@ void Supervisor::Exit(const Status& status) {
   if (status.ok()) std::_Exit(EXIT_SUCCESS);
   // The indent keeps text from a table from passing for a message of its own.
   progress_.Print(PrintableLines("calve: " + status.message(), "  "));
-  std::_Exit(IsMisuse(status) ? kMisuse : kFailure);
+  const bool is_misuse = dynamic_cast<const MisuseDetail*>(status.detail().get()) != nullptr;
+  std::_Exit(is_misuse ? kMisuse : kFailure);
 }
 
 void Supervisor::Watch(int signals) {

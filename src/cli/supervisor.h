@@ -12,10 +12,16 @@
 
 #include "calve/output.h"
 #include "calve/runtime.h"
-#include "cli/command.h"
+#include "cli/arguments.h"
 #include "cli/progress.h"
 
 namespace calve::cli {
+
+/// The same failure, marked as the caller's misuse of the command line: exit status 2.
+Status Misuse(const Status& status);
+
+/// Each line made safe for a terminal and ended; all but the first start with `indent`.
+std::string PrintableLines(std::string_view text, std::string_view indent);
 
 /// Ends the process, at once and leaving no partial file: when the command is done, on a signal,
 /// or when an output loses its reader. A thread of its own watches for the last two, so they work

@@ -1,9 +1,12 @@
 #include "cli/values.h"
 
+#include <arrow/util/io_util.h>
 #include <arrow/util/string.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 
@@ -72,6 +75,33 @@ arrow::Result<size_t> ParseChoice(std::string_view text, const std::vector<std::
   const auto found = std::ranges::find(choices, text);
   if (found != choices.end()) return static_cast<size_t>(found - choices.begin());
   return Status::Invalid(fmt::format("'{}' is not one of {}", text, fmt::join(choices, ", ")));
+}
+
+arrow::Result<std::string> ReadText(const std::string& path) {
+  arrow::internal::FileDescriptor file;
+  if (path != "-") {
+    ARROW_ASSIGN_OR_RAISE(const auto name, arrow::internal::PlatformFilename::FromString(path));
+    ARROW_ASSIGN_OR_RAISE(file, arrow::internal::FileOpenReadable(name));
+  }
+  std::string text;
+  std::array<uint8_t, 16384> piece{};
+  while (true) {
+    ARROW_ASSIGN_OR_RAISE(const int64_t size,
+                          arrow::internal::FileRead(path == "-" ? STDIN_FILENO : file.fd(),
+                                                    piece.data(), piece.size()));
+    if (size == 0) return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+    text.append(piece.begin(), piece.begin() + size);
+  }
+}
+
+Setter StoreTable(std::map<std::string, std::string>& tables, bool ignore_case) {
+  return [&tables, ignore_case](const std::string& text) {
+    ARROW_ASSIGN_OR_RAISE(const auto pair, ParsePair(text));
+    const auto& [name, table] = pair;
+    if (table.empty()) return Status::Invalid("the table is empty");
+    if (tables.emplace(ignore_case ? AsciiLower(name) : name, table).second) return Status::OK();
+    return Status::Invalid("the name ", name, " is given twice");
+  };
 }
 
 }  // namespace calve::cli

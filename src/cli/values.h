@@ -4,14 +4,14 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "calve/expression.h"
-#include "cli/command.h"
-#include "cli/read_text.h"
+#include "cli/arguments.h"
 
 // Reads the values of options. The `Store` functions make an `Option::set` that points at `target`.
 namespace calve::cli {
@@ -31,6 +31,9 @@ arrow::Result<std::pair<std::string, std::string>> ParsePair(std::string_view te
 
 /// The index of `text` in `choices`.
 arrow::Result<size_t> ParseChoice(std::string_view text, const std::vector<std::string>& choices);
+
+/// All of a local file, less any byte order mark. The path `-` is standard input.
+arrow::Result<std::string> ReadText(const std::string& path);
 
 inline auto StoreFlag(bool& target, bool value = true) {
   return [&target, value](const std::string&) {
@@ -79,6 +82,9 @@ template <typename Target>
 auto StoreSize(Target& target) {
   return [&target](const std::string& text) { return ParseSize(text).Value(&target); };
 }
+
+/// Adds a `NAME=TABLE`, with the name in lower case if `ignore_case`.
+Setter StoreTable(std::map<std::string, std::string>& tables, bool ignore_case);
 
 /// `Value` is what the words stand for.
 template <typename Value, typename Target>

@@ -1,4 +1,8 @@
-#include "cli/option_groups.h"
+#include "cli/command.h"
+
+#include <dlfcn.h>
+
+#include <filesystem>
 
 #include "cli/supervisor.h"
 #include "cli/values.h"
@@ -40,15 +44,6 @@ StorageOptions CommonArguments::Storage(Supervisor& supervisor) const {
   StorageOptions options = storage;
   options.on_notice = [&supervisor](const std::string& notice) { supervisor.Notice(notice); };
   return options;
-}
-
-OptionGroup TableArgument::Options() {
-  return {"Arguments",
-          {{.name = "TABLE",
-            .help = "A table's folder or a metadata file, as a path or a URI; or namespace.table "
-                    "in a catalog",
-            .set = StoreText(location),
-            .required = true}}};
 }
 
 OptionGroup SelectionArguments::SnapshotOptions() {
@@ -128,10 +123,8 @@ OptionGroup ExecutionArguments::Options() {
 }
 
 OptionGroup ExecutionArguments::Options(bool& prune) {
-  OptionGroup group = Options();
-  group.options.push_back({"--no-prune", "", "Trust no statistic: read every file, test every row",
-                           StoreFlag(prune, false)});
-  return group;
+  return Options().With({{"--no-prune", "", "Trust no statistic: read every file, test every row",
+                          StoreFlag(prune, false)}});
 }
 
 OptionGroup OutputArguments::Options() {
@@ -157,14 +150,42 @@ OptionGroup OutputArguments::Options() {
 
 Status OutputArguments::Check() const { return options.Check(path); }
 
-arrow::Result<Table> TableCommand::OpenTable(Supervisor& supervisor) const {
-  return Table::Open(supervisor.StartRuntime(execution_.runtime), table_.location,
+OptionGroup Command::TableOptions() {
+  return {"Arguments",
+          {{.name = "TABLE",
+            .help = "A table's folder or a metadata file, as a path or a URI; or namespace.table "
+                    "in a catalog",
+            .set = StoreText(location_),
+            .required = true}}};
+}
+
+arrow::Result<Table> Command::OpenTable(Supervisor& supervisor) const {
+  return Table::Open(supervisor.StartRuntime(execution_.runtime), location_,
                      common_.Storage(supervisor));
 }
 
-arrow::Result<Scan> TableCommand::OpenScan(Supervisor& supervisor) const {
+arrow::Result<Scan> Command::OpenScan(Supervisor& supervisor) const {
   ARROW_ASSIGN_OR_RAISE(const Table table, OpenTable(supervisor));
   return table.NewScan(selection_.Scan(common_));
+}
+
+arrow::Result<void*> LoadFrontEnd(std::string_view name, const char* symbol) {
+  std::error_code error;
+  const auto program = std::filesystem::read_symlink("/proc/self/exe", error);
+  if (error) return arrow::Status::IOError("cannot find calve's own folder: ", error.message());
+  const auto path =
+      program.parent_path() / CALVE_TO_LIBRARIES / ("libcalve_" + std::string(name) + ".so");
+  if (!std::filesystem::exists(path, error)) {
+    return arrow::Status::NotImplemented(
+        "this copy of calve has no ", name,
+        " support. The full program has: take the archive calve-" CALVE_VERSION
+        "-linux-x86_64.tar.gz, which ./dev package makes in a checkout of calve");
+  }
+  void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* entry = library == nullptr ? nullptr : dlsym(library, symbol);
+  if (entry == nullptr)
+    return arrow::Status::IOError("cannot load ", name, " support: ", dlerror());
+  return entry;
 }
 
 }  // namespace calve::cli
