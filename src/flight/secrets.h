@@ -1,5 +1,8 @@
 #pragma once
 
+#include <arrow/flight/server_middleware.h>
+
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -20,5 +23,7 @@ Result<std::string> MakeUserSecret();
 
 /// Refuses what cannot stand in a header.
 Status CheckToken(std::string_view token);
+/// Refuses every call that lacks the header `authorization: Bearer TOKEN`.
+Result<std::shared_ptr<rpc::ServerMiddlewareFactory>> RequireToken(const std::string& token);
 
 }  // namespace calve::flight

@@ -8,15 +8,9 @@ ServedTables::ServedTables(Runtime runtime, const FlightServerOptions& options)
 Status ServedTables::CheckAll() {
   for (const auto& [name, location] : locations_) {
     if (name.empty()) return Status::Invalid("a table's name cannot be empty");
-    ARROW_RETURN_NOT_OK(OpenWith(name, storage_));
+    ARROW_RETURN_NOT_OK(Open(name, /*with_notices=*/true));
   }
   return Status::OK();
-}
-
-Result<Table> ServedTables::Open(const std::string& name) {
-  StorageOptions quiet = storage_;
-  quiet.on_notice = nullptr;
-  return OpenWith(name, quiet);
 }
 
 Status ServedTables::CheckServes(const std::string& name, const std::string& uuid) {
@@ -31,11 +25,13 @@ Status ServedTables::CheckServes(const std::string& name, const std::string& uui
                 uuid + ", not " + table.uuid());
 }
 
-Result<Table> ServedTables::OpenWith(const std::string& name, const StorageOptions& storage) {
+Result<Table> ServedTables::Open(const std::string& name, bool with_notices) {
   const auto location = locations_.find(name);
   if (location == locations_.end()) {
     return Status::KeyError("this server has no table named '", name, "'");
   }
+  StorageOptions storage = storage_;
+  if (!with_notices) storage.on_notice = nullptr;
   ARROW_ASSIGN_OR_RAISE(Table table, Table::Open(runtime_, location->second, storage));
   const std::scoped_lock lock(mutex_);
   met_.emplace(name, table.uuid());

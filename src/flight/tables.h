@@ -20,14 +20,12 @@ class ServedTables {
   /// Opens each one, and is alone in passing on the notices of that.
   Status CheckAll();
   /// As it is now.
-  Result<Table> Open(const std::string& name);
+  Result<Table> Open(const std::string& name, bool with_notices = false);
   /// Refuses a table that is not, and never was, the one served under this name. Reads nothing
   /// for one that it has met.
   Status CheckServes(const std::string& name, const std::string& uuid);
 
  private:
-  Result<Table> OpenWith(const std::string& name, const StorageOptions& storage);
-
   const Runtime runtime_;
   const std::map<std::string, std::string> locations_;
   const StorageOptions storage_;
