@@ -48,4 +48,13 @@ struct BoundScan final : duckdb::TableFunctionData {
   bool may_end_early = false;
 };
 
+/// Sets the callbacks by which DuckDB runs a `BoundScan`. Each run is one reader, from which
+/// DuckDB's threads pull, and so decode, for themselves.
+void SetExecutionCallbacks(duckdb::TableFunction& function);
+
+/// Adds a last step to DuckDB's optimiser. It tells each scan of what stands right above it and
+/// DuckDB does not push into a table function: limits, null tests, conditions on several columns.
+/// Coming last, it cannot be undone by a step that copies or merges parts of the plan.
+void RegisterPlanHints(duckdb::DBConfig& config);
+
 }  // namespace calve::sql

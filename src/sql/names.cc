@@ -6,14 +6,11 @@
 #include <duckdb/parser/expression/constant_expression.hpp>
 #include <duckdb/parser/expression/function_expression.hpp>
 #include <duckdb/parser/expression/subquery_expression.hpp>
+#include <duckdb/parser/keyword_helper.hpp>
 #include <duckdb/parser/parsed_data/create_table_info.hpp>
 #include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/parser.hpp>
-#include <duckdb/parser/statement/copy_statement.hpp>
-#include <duckdb/parser/statement/create_statement.hpp>
-#include <duckdb/parser/statement/explain_statement.hpp>
-#include <duckdb/parser/statement/insert_statement.hpp>
-#include <duckdb/parser/statement/prepare_statement.hpp>
+#include <duckdb/parser/statement/list.hpp>
 #include <duckdb/parser/tableref/basetableref.hpp>
 #include <duckdb/parser/tableref/table_function_ref.hpp>
 
@@ -34,7 +31,9 @@ constexpr std::array<std::string_view, 6> kDuckDbSchemas = {
 
 // As a catalog's names are written: in quotes where it would else be taken apart.
 std::string Level(const std::string& part) {
-  return part.find_first_of("./\"") == std::string::npos ? part : QuoteName(part);
+  return part.find_first_of("./\"") == std::string::npos
+             ? part
+             : duckdb::KeywordHelper::WriteQuoted(part, '"');
 }
 
 unique_ptr<duckdb::TableRef> Call(const char* function, const std::vector<std::string>& arguments) {

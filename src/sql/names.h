@@ -3,7 +3,7 @@
 #include "sql/host.h"
 
 namespace duckdb {
-struct DBConfig;
+class ClientContext;
 class SQLStatement;
 }  // namespace duckdb
 
@@ -33,5 +33,9 @@ void OpenNamedTables(duckdb::SQLStatement& statement, Tables& tables);
 /// Whether the text has DuckDB's `AT (...)` after a table, which it can drop in silence for a
 /// table that is not its own.
 bool HasAtClause(const std::string& statement);
+
+/// Throws if the statement would change an Iceberg table. DuckDB would say that there is no such
+/// table, or make one of its own in its place.
+void RefuseWrite(duckdb::SQLStatement& statement, duckdb::ClientContext& context, Tables& tables);
 
 }  // namespace calve::sql

@@ -1,5 +1,3 @@
-#include "sql/plan_hints.h"
-
 #include <duckdb/optimizer/optimizer_extension.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
 #include <duckdb/planner/operator/logical_limit.hpp>

@@ -1,10 +1,9 @@
-#include "sql/scan_execution.h"
-
 #include <arrow/type.h>
 #include <fmt/format.h>
 
 #include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/main/client_context.hpp>
+#include <duckdb/parser/keyword_helper.hpp>
 #include <limits>
 #include <mutex>
 #include <numeric>
@@ -30,7 +29,7 @@ struct Column {
 
 void AddPaths(const duckdb::ColumnIndex& index, const arrow::Field& field,
               const std::string& prefix, std::vector<std::string>& paths) {
-  const std::string path = prefix + QuoteName(field.name());
+  const std::string path = prefix + duckdb::KeywordHelper::WriteQuoted(field.name(), '"');
   if (!index.HasChildren() || field.type()->id() != arrow::Type::STRUCT || IsVariant(field)) {
     paths.push_back(path);
     return;

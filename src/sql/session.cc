@@ -1,17 +1,19 @@
+#include <sys/stat.h>
+
+#include <cstdlib>
+#include <duckdb/common/types/uuid.hpp>
 #include <duckdb/main/client_config.hpp>
 #include <duckdb/main/connection.hpp>
 #include <duckdb/main/database.hpp>
 #include <duckdb/parser/parser.hpp>
+#include <filesystem>
 
 #include "calve/sql.h"
+#include "sql/bound_scan.h"
 #include "sql/errors.h"
-#include "sql/functions.h"
 #include "sql/names.h"
-#include "sql/plan_hints.h"
-#include "sql/spill_folder.h"
 #include "sql/statement_result.h"
 #include "sql/types.h"
-#include "sql/writes.h"
 
 namespace calve {
 namespace sql {
@@ -58,6 +60,31 @@ arrow::Result<Statements> Parse(const std::string& text) {
     return ToStatus(error);
   }
 }
+
+// A folder in `TMPDIR` for DuckDB to spill to, removed with all that it holds. DuckDB's own would
+// be in the working directory, and open to other users.
+class SpillFolder {
+ public:
+  // Only chooses the name.
+  SpillFolder() {
+    const char* parent = std::getenv("TMPDIR");
+    path_ = std::string(parent != nullptr && *parent != 0 ? parent : "/tmp") + "/calve-" +
+            duckdb::UUID::ToString(duckdb::UUID::GenerateRandomUUID());
+  }
+  SpillFolder(const SpillFolder&) = delete;
+  SpillFolder& operator=(const SpillFolder&) = delete;
+  ~SpillFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  // A failure is left for DuckDB to meet, if it ever spills.
+  void Make() const { static_cast<void>(mkdir(path_.c_str(), S_IRWXU)); }
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
 
 class Session final : public SqlSession {
  public:

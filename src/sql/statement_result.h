@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "calve/sql.h"
-#include "sql/executions.h"
+#include "sql/host.h"
 
 namespace duckdb {
 class Connection;

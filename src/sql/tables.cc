@@ -94,10 +94,4 @@ std::shared_future<Result<std::shared_ptr<const Source>>> Tables::Choose(const s
   return source;
 }
 
-std::string QuoteName(const std::string& name) {
-  std::string quoted = "\"";
-  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
-
 }  // namespace calve::sql

@@ -76,7 +76,4 @@ class Tables {
       sources_;
 };
 
-/// `name` as one part of a name in `ScanOptions::columns`.
-std::string QuoteName(const std::string& name);
-
 }  // namespace calve::sql

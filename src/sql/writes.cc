@@ -1,11 +1,8 @@
-#include "sql/writes.h"
-
 #include <duckdb/catalog/catalog.hpp>
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/parser/parsed_data/create_index_info.hpp>
 #include <duckdb/parser/parsed_data/create_table_info.hpp>
 #include <duckdb/parser/statement/list.hpp>
-#include <duckdb/parser/statement/merge_into_statement.hpp>
 #include <duckdb/parser/tableref/basetableref.hpp>
 #include <duckdb/planner/binder.hpp>
 
