@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 
 #include <chrono>
+#include <concepts>
 #include <condition_variable>
 #include <functional>
 #include <memory>
@@ -74,6 +75,23 @@ class SignalWatch {
   Clock::time_point due_ = Clock::now() + kInterval;
 };
 
+/// Sees SIGINT for its lifetime, on any thread, and passes it on to the handler that was there.
+///
+/// For a thread of another engine. Python's main thread is then inside that engine, waiting for
+/// this one, and runs no handler until it is done.
+class SigintTap {
+ public:
+  SigintTap();
+  SigintTap(const SigintTap&) = delete;
+  SigintTap& operator=(const SigintTap&) = delete;
+  ~SigintTap();
+
+  bool fired() const;
+
+ private:
+  const unsigned seen_before_;
+};
+
 /// Throws what a signal handler raised during a wait, if one did. Needs the GIL.
 void ThrowIfInterrupted();
 
@@ -82,7 +100,7 @@ void ThrowIfInterrupted();
 void Await(std::function<arrow::Status(std::stop_token)> work);
 
 /// The same for work that gives an `arrow::Result`. Throws `Failure`.
-template <typename Work>
+template <std::invocable<std::stop_token> Work>
 auto Interruptibly(Work work) {
   using Value = typename std::invoke_result_t<Work, std::stop_token>::ValueType;
   auto value = std::make_shared<std::optional<Value>>();
@@ -91,6 +109,12 @@ auto Interruptibly(Work work) {
     return arrow::Status::OK();
   });
   return std::move(*value).value();
+}
+
+/// The same for work that cannot be asked to stop.
+template <std::invocable Work>
+auto Interruptibly(Work work) {
+  return Interruptibly([work = std::move(work)](const std::stop_token&) { return work(); });
 }
 
 }  // namespace calve::python

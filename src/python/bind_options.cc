@@ -1,3 +1,7 @@
+#include <nanobind/stl/variant.h>
+
+#include "calve/changes.h"
+#include "calve/check.h"
 #include "calve/inspect.h"
 #include "calve/options.h"
 #include "calve/plan_options.h"
@@ -5,6 +9,19 @@
 #include "python/bindings.h"
 
 namespace calve::python {
+namespace {
+
+template <typename Options>
+nb::class_<Options> BindSnapshotChoice(nb::module_& module, const char* name) {
+  return nb::class_<Options>(module, name)
+      .def(nb::init<>())
+      .def_rw("snapshot_id", &Options::snapshot_id)
+      .def_rw("ref", &Options::ref)
+      .def_rw("as_of", &Options::as_of)
+      .def_rw("timezone", &Options::timezone);
+}
+
+}  // namespace
 
 void BindOptions(nb::module_& module) {
   nb::class_<Runtime>(module, "Runtime")
@@ -25,25 +42,28 @@ void BindOptions(nb::module_& module) {
         options.relocations.push_back({std::move(from), std::move(to)});
       });
 
-  nb::class_<ScanOptions>(module, "ScanOptions")
-      .def(nb::init<>())
+  BindSnapshotChoice<ScanOptions>(module, "ScanOptions")
       .def_rw("columns", &ScanOptions::columns)
       .def_rw("filter", &ScanOptions::filter)
       .def_rw("limit", &ScanOptions::limit)
-      .def_rw("snapshot_id", &ScanOptions::snapshot_id)
-      .def_rw("ref", &ScanOptions::ref)
-      .def_rw("as_of", &ScanOptions::as_of)
       .def_rw("since_snapshot_id", &ScanOptions::since_snapshot_id)
       .def_rw("skip_overwrites", &ScanOptions::skip_overwrites)
-      .def_rw("timezone", &ScanOptions::timezone)
       .def_rw("prune", &ScanOptions::prune);
 
-  nb::class_<InspectOptions>(module, "InspectOptions")
+  BindSnapshotChoice<InspectOptions>(module, "InspectOptions");
+  BindSnapshotChoice<CheckOptions>(module, "CheckOptions").def_rw("prune", &CheckOptions::prune);
+
+  nb::class_<ChangesOptions>(module, "ChangesOptions")
       .def(nb::init<>())
-      .def_rw("snapshot_id", &InspectOptions::snapshot_id)
-      .def_rw("ref", &InspectOptions::ref)
-      .def_rw("as_of", &InspectOptions::as_of)
-      .def_rw("timezone", &InspectOptions::timezone);
+      .def_rw("from_snapshot", &ChangesOptions::from)
+      .def_rw("to_snapshot", &ChangesOptions::to)
+      .def_rw("key", &ChangesOptions::key)
+      .def_rw("columns", &ChangesOptions::columns)
+      .def_rw("filter", &ChangesOptions::filter)
+      .def_rw("timezone", &ChangesOptions::timezone)
+      .def_rw("prune", &ChangesOptions::prune)
+      .def_rw("change_column", &ChangesOptions::change_column)
+      .def_rw("spill_directory", &ChangesOptions::spill_directory);
 
   nb::enum_<Planning>(module, "Planning")
       .value("lazy", Planning::kLazy)

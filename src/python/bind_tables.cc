@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "calve/changes.h"
+#include "calve/check.h"
 #include "calve/inspect.h"
 #include "calve/plan.h"
 #include "calve/table.h"
@@ -50,19 +52,17 @@ arrow::Result<std::vector<Shard>> MakeShards(const Scan& scan, Planning planning
   return plan.Assign(options);
 }
 
-void BindPlan(nb::module_& module) {
+}  // namespace
+
+void BindTables(nb::module_& module) {
   nb::class_<Plan>(module, "Plan")
       .def_static(
           "make",
-          [](const Scan& scan) {
-            return Hold(Interruptibly([=](const std::stop_token&) { return Plan::Make(scan); }));
-          })
+          [](const Scan& scan) { return Hold(Interruptibly([=] { return Plan::Make(scan); })); })
       .def("assign", [](const Plan& plan, const ShardOptions& options) {
-        return Interruptibly([=](const std::stop_token&) { return plan.Assign(options); });
+        return Interruptibly([=] { return plan.Assign(options); });
       });
-}
 
-void BindScan(nb::module_& module) {
   nb::class_<Scan>(module, "Scan")
       .def_prop_ro("snapshot_id", &Scan::snapshot_id)
       .def("schema", [](const Scan& scan) { return Rows{scan.schema()}; })
@@ -85,16 +85,8 @@ void BindScan(nb::module_& module) {
           },
           nb::arg("split_size").none())
       .def("shards", [](const Scan& scan, Planning planning, const ShardOptions& options) {
-        return Interruptibly(
-            [=](const std::stop_token&) { return MakeShards(scan, planning, options); });
+        return Interruptibly([=] { return MakeShards(scan, planning, options); });
       });
-}
-
-}  // namespace
-
-void BindTables(nb::module_& module) {
-  BindScan(module);
-  BindPlan(module);
 
   nb::class_<Table>(module, "Table")
       .def_prop_ro("metadata_location", &Table::metadata_location)
@@ -111,10 +103,27 @@ void BindTables(nb::module_& module) {
              });
            });
 
+  nb::class_<Changes>(module, "Changes")
+      .def_static(
+          "make",
+          [](const Table& table, const ChangesOptions& options) {
+            return Hold(ValueOrThrow(Changes::Make(table, options)));
+          },
+          nb::call_guard<WithoutGil>())
+      .def_prop_ro("from_snapshot_id", &Changes::from_snapshot_id)
+      .def_prop_ro("to_snapshot_id", &Changes::to_snapshot_id)
+      .def("schema", [](const Changes& changes) { return Rows{changes.schema()}; })
+      .def("read", [](const Changes& changes, const ReadOptions& options) {
+        return StartExecution([=] { return changes.Read(options); });
+      });
+
+  module.def("check", [](const Table& table, const CheckOptions& options, const ReadOptions& read) {
+    return StartExecution([=] { return Check(table, options, read); });
+  });
+
   module.def("open_table", [](const Runtime& runtime, const std::string& location,
                               const StorageOptions& options) {
-    auto [table, notices] = Interruptibly(
-        [=](const std::stop_token&) { return OpenNoting(runtime, location, options); });
+    auto [table, notices] = Interruptibly([=] { return OpenNoting(runtime, location, options); });
     nb::list texts;
     for (const std::string& notice : notices) texts.append(ToText(notice));
     return nb::make_tuple(Hold(std::move(table)), texts);
@@ -122,8 +131,7 @@ void BindTables(nb::module_& module) {
 
   module.def("list_tables",
              [](const Runtime& runtime, const std::string& within, const StorageOptions& options) {
-               return Interruptibly(
-                   [=](const std::stop_token&) { return ListTables(runtime, within, options); });
+               return Interruptibly([=] { return ListTables(runtime, within, options); });
              });
 }
 

@@ -41,8 +41,7 @@ std::shared_ptr<Value> Hold(Value value) {
 /// Calls `start`, which gives a reader and may block.
 template <typename Start>
 std::shared_ptr<Execution> StartExecution(Start start) {
-  return Hold(Execution{
-      Interruptibly([start = std::move(start)](const std::stop_token&) { return start(); })});
+  return Hold(Execution{Interruptibly(std::move(start))});
 }
 
 void BindExpressions(nb::module_& module);
@@ -50,6 +49,5 @@ void BindOptions(nb::module_& module);
 void BindBatches(nb::module_& module);
 void BindTasks(nb::module_& module);
 void BindTables(nb::module_& module);
-void BindChangesAndCheck(nb::module_& module);
 
 }  // namespace calve::python

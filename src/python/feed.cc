@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "python/background.h"
-#include "python/sigint.h"
 
 namespace calve::python {
 

@@ -13,5 +13,4 @@ NB_MODULE(_calve, module) {
   BindBatches(module);
   BindTasks(module);
   BindTables(module);
-  BindChangesAndCheck(module);
 }
