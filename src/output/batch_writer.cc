@@ -5,7 +5,6 @@
 #include <arrow/util/compression.h>
 
 #include "calve/output.h"
-#include "output/encoding.h"
 #include "output/writers.h"
 
 namespace calve {

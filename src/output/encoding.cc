@@ -1,5 +1,3 @@
-#include "output/encoding.h"
-
 #include <arrow/util/string.h>
 
 #include <algorithm>
@@ -7,6 +5,8 @@
 #include <optional>
 #include <string>
 #include <utility>
+
+#include "output/writers.h"
 
 namespace calve::output {
 namespace {
