@@ -55,7 +55,7 @@ PUBLIC_HEADERS: Mapping[str, str] = {
 # Code that may stand only in the files of `src` whose paths start so, and why.
 SEAMS = (
     (
-        r"\b(ReadKeys|ReadPositions|KeyTable|DeleteSet)\b",
+        r"\b(ReadKeys|ReadPositions|DeleteSet)\b",
         ("read/deletes/",),
         "read::DeleteLoader alone loads and matches deletes",
     ),

@@ -29,6 +29,7 @@ struct File : ContentFile {
     content = kind;
     path = std::move(name);
     sequence_number = number;
+    record_count = 10;
     if (kind == Content::kEqualityDeletes) equality_ids = {kId};
   }
   File& In(Spec spec, Literal value) {
@@ -210,8 +211,8 @@ TEST(DeleteIndex, FailsRatherThanGuess) {
   EXPECT_THAT(Failure(Match(Data("d"), {Vector("v1").For("d"), Vector("v2").For("d")})),
               HasSubstr("two live deletion vectors, in v1 and v2"));
   for (File named :
-       {Positions("p").For("d"), Positions("p").Paths("d", "d"), Vector("p").For("d")}) {
-    EXPECT_THAT(Failure(Match(Data("d"), {named.In(kById, {})})), HasSubstr("another partition"));
+       {Positions("p").For("/t/d"), Positions("p").Paths("/t/d", "/t/d"), Vector("p").For("/t/d")}) {
+    EXPECT_THAT(Failure(Match(Data("/t/d"), {named.In(kById, {})})), HasSubstr("another partition"));
   }
   EXPECT_THAT(Failure(Match(Data("d"), {Vector("v")})), HasSubstr("no referenced_data_file"));
   File keyless = Equalities("e");

@@ -234,6 +234,8 @@ TEST_F(Planner, KeepsOrderAcrossLargeManifests) {
     }
     AddManifest(0, entries);
   }
+  // A count, which has no column, holds a manifest's tasks until its totals have been checked.
+  context.projection = {1};
   EXPECT_LE(Ok(PlanTasks(Request(), execution)->Next()).size(), 1000);
   EXPECT_TRUE(Plan("true") == expected);
 }
