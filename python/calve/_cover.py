@@ -223,7 +223,7 @@ def _mismatch(subject: Subject, value: pa.Scalar) -> str:
 
 def _between_floats(column: Column, comparison: Comparison, number: float) -> Expression:
     """The engine widens the column, where calve would round this number to the column's type."""
-    near = pa.scalar(number, pa.float32()).as_py()
+    near: float = pa.scalar(number, pa.float32()).as_py()
     if comparison in (eq, ne):
         # No number equals NaN either.
         test: Expression = comparison(column, math.nan)

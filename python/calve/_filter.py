@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 import pyarrow as pa
 
@@ -34,11 +34,11 @@ def as_expression(filter: Filter | None, schema: Callable[[], pa.Schema]) -> Exp
     if _is_a(filter, "polars", "Expr"):
         from calve import _polars_filter
 
-        return _polars_filter.translate(filter, schema())
+        return _polars_filter.translate(cast("polars.Expr", filter), schema())
     if _is_a(filter, "pyiceberg.expressions", "BooleanExpression"):
         from calve import _pyiceberg_filter
 
-        return _pyiceberg_filter.translate(filter, schema())
+        return _pyiceberg_filter.translate(cast("BooleanExpression", filter), schema())
     raise TypeError(
         "a filter is SQL text, or an expression of calve, pyarrow, Polars or PyIceberg, not a "
         f"{type(filter).__name__}"

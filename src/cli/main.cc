@@ -36,6 +36,7 @@ Status WithFlags(const Status& status) {
   for (const auto& [option, flag] :
        {Spellings{"the option skip_overwrites", "--skip-overwrites"},
         Spellings{"the option change_column", "--change-column"},
+        Spellings{"the tables option", "--table NAME=TABLE"},
         Spellings{"the spill option", "--spill-dir"},
         Spellings{"a Flight client's scan or count", "'calve scan' and 'calve count'"}}) {
     if (const size_t at = message.rfind(option); at != std::string::npos)

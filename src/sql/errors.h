@@ -32,7 +32,7 @@ inline const char* AdviceOnNames(const duckdb::ErrorData& error) {
            "'WHAT')";
   }
   if (!message.starts_with("Table with name ")) return "";
-  return "\nName an Iceberg table with --table NAME=TABLE, as namespace.table in a catalog, or by "
+  return "\nName an Iceberg table with the tables option, as namespace.table in a catalog, or by "
          "a quoted path with a slash, such as './trips'";
 }
 

@@ -111,7 +111,7 @@ void RefuseWrite(duckdb::SQLStatement& statement, duckdb::ClientContext& context
   if (!is_given && target->may_be_absent && !tables.Open(name.full).get().ok()) return;
   throw duckdb::NotImplementedException(
       "cannot write to " + name.full +
-      ": calve only reads Iceberg tables. To keep rows, use --output or COPY ... TO, or create a "
+      ": calve only reads Iceberg tables. To keep rows, use COPY ... TO, or create a "
       "table of DuckDB's own under another name");
 }
 

@@ -155,7 +155,8 @@ def test_a_file_overrules_its_row_count(
 def test_a_count_never_wraps_around(calve: Calve, tmp_path: Path) -> None:
     table = CraftedTable(tmp_path, Schema(NestedField(1, "n", LongType())))
     for _ in range(2):
-        latest = table.commit([table.write_data(pa.table({"n": [1]})) | {"record_count": 2**62}])
+        counts = {"record_count": 2**62, "value_counts": {1: 2**62}}
+        latest = table.commit([table.write_data(pa.table({"n": [1]})) | counts])
     assert "row counts overflow 64 bits" in calve.fails("count", latest)
     assert calve.count(latest, "--set=read.record-counts=footer") == 2
 

@@ -68,6 +68,18 @@ def test_vectors_share_a_file_and_replace_positions(calve: Calve, tmp_path: Path
     assert live(calve, table) == [0, 2, 10, 11, 21, 22, 31, 32]
 
 
+@pytest.mark.parametrize("vector", [True, False])
+@pytest.mark.parametrize("recorded", [-1, 0, 2])
+def test_a_delete_file_decides_its_own_count(
+    calve: Calve, tmp_path: Path, vector: bool, recorded: int
+) -> None:
+    table = PlainTable(tmp_path, [N])
+    file = table.data([1, 2, 3])
+    table.commit([file, table.positions(file, [0], vector) | {"record_count": recorded}])
+    assert live(calve, table) == [2, 3]
+    assert calve.count(table) == 2
+
+
 def flip_last_bitmap_byte(vector: dict[str, Any]) -> None:
     content = bytearray(path_of(vector).read_bytes())
     content[vector["content_offset"] + vector["content_size_in_bytes"] - 5] ^= 1
@@ -80,7 +92,6 @@ def flip_last_bitmap_byte(vector: dict[str, Any]) -> None:
         (True, flip_last_bitmap_byte, "checksum"),
         (True, lambda file: file.update(content_offset=5), "no deletion vector"),
         (True, lambda file: file.update(content_offset=10**6), "truncated"),
-        (True, lambda file: file.update(record_count=2), "manifest records 2"),
         (True, lambda file: path_of(file).unlink(), "no such file"),
         (False, lambda file: path_of(file).unlink(), "no such file"),
         (False, lambda file: path_of(file).write_bytes(b"not Parquet at all"), "another format"),

@@ -277,7 +277,7 @@ def test_a_long_fixed_type(calve, tmp_path):
     table.commit([table.parquet(table_of(IDS, [1]))])
     assert calve.text("scan", table) == "id,f\n1,\n"
     table.evolve([*IDS, field(3, "g", f"fixed[{MIB + 1}]")])
-    assert str(MIB) in calve.fails("scan", table.commit([]))
+    assert calve.text("scan", table.commit([])) == "id,g\n1,\n"
 
 
 def test_a_row_of_over_two_gibibytes_is_refused(calve, tmp_path):

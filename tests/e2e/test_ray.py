@@ -355,7 +355,7 @@ def test_a_large_table_has_whole_rounds_of_shards(tmp_path):
     table = CraftedTable(tmp_path, SCHEMA.select("id"))
     files = [table.write_data(pa.table({"id": [1]})) for _ in range(18)]
     # As the manifest has it, 4.5 GiB in memory.
-    table.commit([file | {"record_count": 1 << 25} for file in files])
+    table.commit([file | {"record_count": 1 << 25, "value_counts": {1: 1 << 25}} for file in files])
     assert len(source_of(calve.ray.read(calve.open(tmp_path).scan())).get_read_tasks(1)) == 6
 
 

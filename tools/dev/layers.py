@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tools.dev.includes import CPP_SUFFIXES, includes_of, resolve
 
-# Public headers of plain options and values. They stand above all layers, so any may use them.
+# Public headers of plain values and interfaces. They stand above all layers, so any may use them.
 VALUES = "values"
 # Plumbing with no state and nothing of Iceberg, which front ends may use too.
 BASE = "base"
@@ -37,10 +37,10 @@ PUBLIC_HEADERS: Mapping[str, str] = {
     "expression.h": VALUES,
     "options.h": VALUES,
     "plan_options.h": VALUES,
-    "metrics.h": "runtime",
+    "metrics.h": VALUES,
+    "reader.h": VALUES,
     "runtime.h": "runtime",
     "plan.h": "scan",
-    "reader.h": "scan",
     "scan.h": "scan",
     "table.h": "scan",
     "task.h": "scan",
