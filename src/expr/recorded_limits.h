@@ -14,8 +14,8 @@ struct Limits {
   format::Literal upper;
 };
 
-/// The bounds that a manifest records for a column of a file, as far as they can be relied on.
-/// Times that may be in another unit than their type's are dropped, and an upper bound that may
+/// The bounds recorded for a file's column or a manifest's partitions, as far as they can be relied
+/// on. Times that may be in another unit than their type's are dropped, and an upper bound that may
 /// have been cut down to the millisecond takes in the rest of it.
 Limits RecordedLimits(const format::Type& type, std::optional<std::string_view> lower,
                       std::optional<std::string_view> upper);

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <unordered_set>
 
-#include "format/literal_binary.h"
+#include "expr/recorded_limits.h"
 #include "format/metadata_columns.h"
 
 namespace calve::plan {
@@ -46,12 +46,9 @@ Bounds BoundsOf(const format::PartitionSummary& summary, const format::Partition
     if (summary.contains_null != true && summary.contains_nan != true) return {};
     bounds.may_have_value = false;
   }
-  const auto limit = [&](const std::optional<std::string>& bytes) {
-    return (bytes ? format::LiteralFromBinary(type, *bytes) : std::nullopt)
-        .value_or(format::Literal());
-  };
-  bounds.lower = limit(summary.lower_bound);
-  bounds.upper = limit(summary.upper_bound);
+  expr::Limits limits = expr::RecordedLimits(type, summary.lower_bound, summary.upper_bound);
+  bounds.lower = std::move(limits.lower);
+  bounds.upper = std::move(limits.upper);
   return bounds;
 }
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
+from tests.e2e.support.avro_files import rewriting
 from tests.e2e.support.findings import check, kinds_in, only
 from tests.e2e.support.plain_table import PlainTable
 from tests.e2e.support.program import Calve
@@ -97,6 +98,19 @@ def test_equality_deletes_reach_past_bounds_in_another_unit(calve: Calve, tmp_pa
     keys = bounded(table.parquet(table_of([key], days[:1])), 2, *[since_1970(days[0], "us")] * 2)
     table.commit([keys | {"content": 2, "equality_ids": [2]}])
     assert matching(calve, table, "n >= 0") == [1]
+
+
+@pytest.mark.parametrize("unit", ["ms", "ns"])
+def test_a_partition_summary_in_another_unit(calve: Calve, tmp_path: Path, unit: str):
+    table = PlainTable(tmp_path, [N, field(2, "ts", "timestamp")], ["ts"])
+    day = datetime(2024, 1, 2)
+    table.commit([table.data([0], [day], partition={"ts": since_1970(day, "us")})])
+    bound = since_1970(day, unit).to_bytes(8, "little")
+    with rewriting(table.metadata["snapshots"][-1]["manifest-list"]) as listed:
+        summary = {"contains_null": False, "lower_bound": bound, "upper_bound": bound}
+        listed.records[0]["partitions"] = [summary]
+    assert matching(calve, table, f"ts = '{day}'") == [0]
+    assert calve.count(table, "--filter", f"ts != '{day}'") == 0
 
 
 def test_an_upper_bound_cut_to_the_millisecond(calve: Calve, tmp_path: Path):
