@@ -20,6 +20,7 @@ MIRRORED: dict[Comparison, Comparison] = {eq: eq, ne: ne, lt: gt, gt: lt, le: ge
 
 # Up to these, a float holds every integer.
 _WHOLE_IN = {pa.float32(): 2**24, pa.float64(): 2**53}
+_MICROS_PER_DAY = 86_400_000_000
 
 
 class Engine(Enum):
@@ -193,7 +194,7 @@ class Cover:
         finds_nan = subject.holds_nan and not by_bits
         known = [value for value in listed if not (finds_nan and _is_nan(value))]
         for value in known:
-            if not subject.takes(value):
+            if not subject.takes(value) or _is_cut_to_a_day(subject, value):
                 return Cover.unknown(_mismatch(subject, value))
         found = (
             column.isin(known)
@@ -213,6 +214,12 @@ class Cover:
         ):
             return Cover.unknown(f"a prefix of {subject.column} that is no plain string")
         return Cover.of(subject.column.starts_with(prefix.as_py()))
+
+
+def _is_cut_to_a_day(subject: Subject, value: pa.Scalar) -> bool:
+    """pyarrow casts a list to the column's type, which drops a timestamp's time of day."""
+    is_cast = subject.engine is Engine.ARROW and subject.type == pa.date32()
+    return is_cast and value.type == pa.timestamp("us") and value.value % _MICROS_PER_DAY != 0
 
 
 def _mismatch(subject: Subject, value: pa.Scalar) -> str:

@@ -259,6 +259,7 @@ ARROW_AWKWARD = [
     *arrow_comparisons([("m", [1.26]), ("ns", [date(1970, 1, 1)])]),
     *(pc.field(name).isin([one]) for name in "fd" for one in (0.0, 0, 0.1, math.nan)),
     pc.field("d").cast(pa.int64(), safe=False) == 0,
+    *(pc.field("day").isin([EPOCH + timedelta(hours=hours)]) for hours in (0, 5)),
     pc.xor(pc.field("b"), pc.field("i") > 0),
     pc.starts_with(pc.field("s"), "A", ignore_case=True),
 ]
