@@ -3,7 +3,6 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <functional>
 #include <iterator>
 #include <utility>
 

@@ -23,11 +23,6 @@ NodePtr Parse(std::string_view text);
 /// The result keeps the rows that SQL's WHERE would.
 Result<ExprPtr> Bind(const Node& filter, const format::Schema& schema, const ParseOptions& options);
 
-inline Result<ExprPtr> ParseFilter(std::string_view text, const format::Schema& schema,
-                                   const ParseOptions& options = {}) {
-  return Bind(*Parse(text), schema, options);
-}
-
 /// The field that a name such as `a.b` or `"a.b"` means. An exact name wins; otherwise letter case
 /// is ignored where that is unambiguous. A failure suggests the nearest name.
 Result<const format::Field*> ResolveColumn(std::string_view name, const format::Schema& schema);

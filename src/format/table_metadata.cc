@@ -225,9 +225,4 @@ Result<TableMetadataPtr> TableMetadataFromJson(Json json) {
   return table;
 }
 
-Result<TableMetadataPtr> ParseTableMetadata(std::string_view json) {
-  ARROW_ASSIGN_OR_RAISE(const JsonDocument document, JsonDocument::Parse(json));
-  return TableMetadataFromJson(document.root());
-}
-
 }  // namespace calve::format

@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -49,9 +48,7 @@ struct TableMetadata {
 
 using TableMetadataPtr = std::shared_ptr<const TableMetadata>;
 
-/// `json` is already decompressed.
-Result<TableMetadataPtr> ParseTableMetadata(std::string_view json);
-/// For metadata inside a larger document, such as a catalog's reply.
+/// `json` is a metadata file's root, or part of a larger document, such as a catalog's reply.
 Result<TableMetadataPtr> TableMetadataFromJson(Json json);
 
 }  // namespace calve::format

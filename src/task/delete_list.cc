@@ -1,7 +1,6 @@
 #include "task/delete_list.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -1,7 +1,6 @@
 #include "task/split.h"
 
 #include <algorithm>
-#include <functional>
 
 namespace calve::task {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "expr/parse.h"
 #include "format/metadata_columns.h"
 #include "format/schema_json.h"
 #include "harness.h"
+#include "support/predicates.h"
 #include "targets.h"
 
 namespace calve::fuzz {
@@ -71,7 +71,7 @@ Status CheckDataFile(Json head, format::FileFormat format, std::string_view file
   const Result<arrow::RecordBatchVector> all = ReadRows(task, file, {.batch_size = 1000});
   // A filter may pass over any number of rows, and only a whole read shows that they are few.
   if (all.status().IsCancelled()) return all.status();
-  ARROW_ASSIGN_OR_RAISE(task.residual, expr::ParseFilter(filter, *task.context->readable_schema));
+  ARROW_ASSIGN_OR_RAISE(task.residual, test::ParseFilter(filter, *task.context->readable_schema));
   ARROW_ASSIGN_OR_RAISE(const arrow::RecordBatchVector kept, ReadRows(task, file, options));
   if (!all.ok() || task.context->prune || options.compact_arrays) return all.status();
   for (const auto& batch : kept) {

@@ -63,11 +63,11 @@ Status Filter(std::string_view input) {
   std::ignore = expr::ParseInstant(input, options);
   // The search for a near name would take most of the time of a longer input.
   if (input.size() <= kLongestName) std::ignore = expr::ResolveColumn(input, EveryType());
-  ARROW_ASSIGN_OR_RAISE(const ExprPtr filter, expr::ParseFilter(input, EveryType(), options));
+  ARROW_ASSIGN_OR_RAISE(const ExprPtr filter, test::ParseFilter(input, EveryType(), options));
   Require(!test::Text(filter).empty(), "a filter can be shown");
   const ExprPtr from_json = ThroughJson(filter);
   const Result<ExprPtr> negated =
-      expr::ParseFilter("NOT (" + std::string(input) + "\n)", EveryType(), options);
+      test::ParseFilter("NOT (" + std::string(input) + "\n)", EveryType(), options);
 
   test::RandomPredicates random(input.size());
   for (int i = 0; i < kRowsTried; ++i) {

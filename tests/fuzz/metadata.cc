@@ -1,5 +1,6 @@
 #include "format/schema_json.h"
 #include "harness.h"
+#include "support/json.h"
 #include "support/results.h"
 #include "targets.h"
 
@@ -29,7 +30,7 @@ void ChooseEveryWay(const format::TableMetadata& table) {
 }  // namespace
 
 Status Metadata(std::string_view input) {
-  ARROW_ASSIGN_OR_RAISE(const auto table, format::ParseTableMetadata(input));
+  ARROW_ASSIGN_OR_RAISE(const auto table, test::ParseTableMetadata(input));
   CheckRoundTrip(*table->current_schema);
   ChooseEveryWay(*table);
 

@@ -8,7 +8,6 @@
 #include "base/json_writer.h"
 #include "catalog/rest/plan_json.h"
 #include "catalog/rest/table.h"
-#include "plan/manifest_reader.h"
 #include "runtime/cancellation.h"
 
 namespace calve::catalog {

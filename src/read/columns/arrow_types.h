@@ -5,7 +5,6 @@
 #include <memory>
 #include <vector>
 
-#include "base/status.h"
 #include "format/type.h"
 
 namespace calve::read {

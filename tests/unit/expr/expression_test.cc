@@ -43,7 +43,7 @@ TEST(Expression, MeansWhatItsTextMeans) {
        "ns = '1969-12-31 23:59:59.999999999'"},
   };
   for (const auto& [built, text] : cases) {
-    const std::string wanted = test::Text(test::Ok(expr::ParseFilter(text, test::EveryType())));
+    const std::string wanted = test::Text(test::Ok(test::ParseFilter(text, test::EveryType())));
     EXPECT_EQ(Meaning(built), wanted) << text;
     EXPECT_EQ(Meaning(built.ToString()), wanted) << built.ToString();
   }

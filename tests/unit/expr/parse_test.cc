@@ -14,6 +14,7 @@ using test::EveryType;
 using test::Failure;
 using test::Filter;
 using test::Ok;
+using test::ParseFilter;
 using test::Text;
 using testing::HasSubstr;
 

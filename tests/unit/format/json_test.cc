@@ -13,6 +13,7 @@ namespace {
 using test::Failure;
 using test::Ok;
 using test::ParseJson;
+using test::ParseTableMetadata;
 using test::Replace;
 using ::testing::HasSubstr;
 

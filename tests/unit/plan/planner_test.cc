@@ -4,10 +4,11 @@
 
 #include <mutex>
 
-#include "expr/parse.h"
 #include "format/literal_binary.h"
 #include "format/metadata_columns.h"
 #include "support/avro_writer.h"
+#include "support/json.h"
+#include "support/predicates.h"
 #include "support/results.h"
 #include "support/scripted.h"
 
@@ -127,7 +128,7 @@ class Planner : public testing::Test {
     return {table,
             Ok(ChooseSnapshot(*table, {})),
             std::make_shared<task::ScanContext>(context),
-            Ok(expr::ParseFilter(filter, *context.readable_schema)),
+            Ok(test::ParseFilter(filter, *context.readable_schema)),
             {},
             2};
   }
@@ -153,7 +154,7 @@ class Planner : public testing::Test {
     AddManifest(7, {Entry("d7", 7, 0, 9, 1)}, 1);
   }
 
-  const format::TableMetadataPtr table = Ok(format::ParseTableMetadata(kTable));
+  const format::TableMetadataPtr table = Ok(test::ParseTableMetadata(kTable));
   task::ScanContext context{.schema = table->current_schema, .specs = table->specs};
   const std::shared_ptr<test::ScriptedStore> store = std::make_shared<test::ScriptedStore>();
   stream::Execution execution{runtime::MakeResources({.threads = 2}), store};

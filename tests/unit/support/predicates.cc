@@ -72,7 +72,7 @@ Literal ValueOf(std::string_view column, std::string_view text) {
   return *value;
 }
 
-ExprPtr Filter(std::string_view text) { return Ok(expr::ParseFilter(text, EveryType())); }
+ExprPtr Filter(std::string_view text) { return Ok(ParseFilter(text, EveryType())); }
 
 std::string Text(const ExprPtr& predicate) { return ToString(*predicate, EveryType()); }
 

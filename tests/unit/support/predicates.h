@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "expr/expr.h"
+#include "expr/parse.h"
 
 namespace calve::test {
 
@@ -20,6 +20,11 @@ expr::Term TermOf(std::string_view column, std::string_view transform = "identit
 
 /// A value of that column, in the form that `LiteralFromText` reads, or `null`.
 format::Literal ValueOf(std::string_view column, std::string_view text);
+
+inline Result<expr::ExprPtr> ParseFilter(std::string_view text, const format::Schema& schema,
+                                         const expr::ParseOptions& options = {}) {
+  return expr::Bind(*expr::Parse(text), schema, options);
+}
 
 /// Filter text bound to `EveryType`, and a predicate as text again.
 expr::ExprPtr Filter(std::string_view text);
