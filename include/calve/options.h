@@ -18,6 +18,8 @@ using Properties = std::map<std::string, std::string, std::less<>>;
 struct Relocation {
   std::string from;
   std::string to;
+
+  bool operator==(const Relocation& other) const = default;
 };
 
 /// How to reach a table and its files.

@@ -4,14 +4,14 @@
 
 #include <utility>
 
+#include "base/bytes.h"
+
 namespace calve::changes {
 namespace {
 
 template <typename Value>
 Value TakeValue(const char*& at) {
-  Value value;
-  std::memcpy(&value, std::exchange(at, at + sizeof(value)), sizeof(value));
-  return value;
+  return LoadAs<Value>(std::exchange(at, at + sizeof(Value)));
 }
 
 size_t TakeLength(const char*& at) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "base/bytes.h"
 #include "format/variant.h"
 
 namespace calve::changes {
@@ -147,9 +148,7 @@ inline bool RowEncoder::Column::IsNull(int64_t at) const {
 
 template <typename Value>
 Value RowEncoder::Column::ValueAt(int64_t at) const {
-  Value value;
-  std::memcpy(&value, values + at * sizeof(value), sizeof(value));
-  return value;
+  return LoadAs<Value>(values + at * sizeof(Value));
 }
 
 inline std::string_view RowEncoder::Column::BytesAt(int64_t at) const {

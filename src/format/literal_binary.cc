@@ -1,21 +1,14 @@
 #include "format/literal_binary.h"
 
 #include <bit>
-#include <cstring>
 
+#include "base/bytes.h"
 #include "format/time_units.h"
 
 namespace calve::format {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
-
-template <typename Number>
-Number Load(std::string_view bytes) {
-  Number value;
-  std::memcpy(&value, bytes.data(), sizeof(value));
-  return value;
-}
 
 template <typename Number>
 std::string Store(Number value) {
@@ -55,26 +48,26 @@ std::optional<Literal> LiteralFromBinary(const Type& type, std::string_view byte
       if (size == 1) return Literal::Boolean(bytes[0] != 0);
       break;
     case TypeId::kLong:
-      if (size == 8) return Literal::Integer(Load<int64_t>(bytes));
+      if (size == 8) return Literal::Integer(LoadAs<int64_t>(bytes.data()));
       [[fallthrough]];
     case TypeId::kInt:
     case TypeId::kDate:
-      if (size == 4) return Literal::Integer(Load<int32_t>(bytes));
+      if (size == 4) return Literal::Integer(LoadAs<int32_t>(bytes.data()));
       break;
     case TypeId::kDouble:
-      if (size == 8) return Literal::Real(Load<double>(bytes));
+      if (size == 8) return Literal::Real(LoadAs<double>(bytes.data()));
       [[fallthrough]];
     case TypeId::kFloat:
-      if (size == 4) return Literal::Real(Load<float>(bytes));
+      if (size == 4) return Literal::Real(LoadAs<float>(bytes.data()));
       break;
     case TypeId::kTimestamp:
     case TypeId::kTimestampNs:
-      if (size == 4) return TimestampFromDate(type, Load<int32_t>(bytes));
+      if (size == 4) return TimestampFromDate(type, LoadAs<int32_t>(bytes.data()));
       [[fallthrough]];
     case TypeId::kTime:
     case TypeId::kTimestampTz:
     case TypeId::kTimestampTzNs:
-      if (size == 8) return Literal::Integer(Load<int64_t>(bytes));
+      if (size == 8) return Literal::Integer(LoadAs<int64_t>(bytes.data()));
       break;
     case TypeId::kDecimal:
       return DecimalFromBinary(bytes);

@@ -12,19 +12,6 @@ namespace {
 constexpr int kNewestFormatVersion = 3;
 constexpr int64_t kNoSnapshot = -1;
 
-// Values should be strings; any other is kept as its JSON.
-Properties PropertiesFromJson(const std::optional<Json>& json) {
-  Properties properties;
-  if (!json || !json->is_object()) return properties;
-  const auto members = *json->AsObject();
-  for (const auto& [key, value] : members) {
-    if (value.is_null()) continue;
-    properties[std::string(key)] =
-        value.is_string() ? std::string(*value.AsString()) : value.ToString();
-  }
-  return properties;
-}
-
 std::optional<NameMapping> FindNameMapping(const Properties& properties) {
   const auto text = properties.find("schema.name-mapping.default");
   if (text == properties.end()) return std::nullopt;
@@ -223,6 +210,18 @@ Result<TableMetadataPtr> TableMetadataFromJson(Json json) {
     ARROW_RETURN_NOT_OK(read(json, *table));
   }
   return table;
+}
+
+Properties PropertiesFromJson(const std::optional<Json>& json) {
+  Properties properties;
+  if (!json || !json->is_object()) return properties;
+  const auto members = *json->AsObject();
+  for (const auto& [key, value] : members) {
+    if (value.is_null()) continue;
+    properties[std::string(key)] =
+        value.is_string() ? std::string(*value.AsString()) : value.ToString();
+  }
+  return properties;
 }
 
 }  // namespace calve::format

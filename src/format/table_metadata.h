@@ -51,4 +51,7 @@ using TableMetadataPtr = std::shared_ptr<const TableMetadata>;
 /// `json` is a metadata file's root, or part of a larger document, such as a catalog's reply.
 Result<TableMetadataPtr> TableMetadataFromJson(Json json);
 
+/// Values should be strings; any other is kept as its JSON. Empty where `json` is no object.
+Properties PropertiesFromJson(const std::optional<Json>& json);
+
 }  // namespace calve::format

@@ -2,7 +2,8 @@
 
 #include <array>
 #include <bit>
-#include <cstring>
+
+#include "base/bytes.h"
 
 namespace calve::format {
 namespace {
@@ -20,13 +21,6 @@ constexpr std::array<uint8_t, 21> kPrimitiveWidths = {0, 0, 0, 1, 2, 4, 8, 8, 5,
 
 Status Damaged(std::string_view problem) { return Status::Invalid("damaged variant: ", problem); }
 
-template <typename T>
-T Load(const char* at) {
-  T value;
-  std::memcpy(&value, at, sizeof value);
-  return value;
-}
-
 // The entry at `index` of a list of unsigned numbers that take `width` bytes each.
 uint32_t Entry(const char* list, uint64_t index, uint32_t width) {
   uint32_t value = 0;
@@ -39,13 +33,13 @@ uint32_t Entry(const char* list, uint64_t index, uint32_t width) {
 int64_t LoadSigned(std::string_view bytes) {
   switch (bytes.size()) {
     case 1:
-      return Load<int8_t>(bytes.data());
+      return LoadAs<int8_t>(bytes.data());
     case 2:
-      return Load<int16_t>(bytes.data());
+      return LoadAs<int16_t>(bytes.data());
     case 4:
-      return Load<int32_t>(bytes.data());
+      return LoadAs<int32_t>(bytes.data());
     default:
-      return Load<int64_t>(bytes.data());
+      return LoadAs<int64_t>(bytes.data());
   }
 }
 
@@ -157,13 +151,13 @@ Result<VariantValue> VariantValue::ParseContainer(std::string_view bytes, bool i
 int64_t VariantValue::integer() const { return LoadSigned(payload_); }
 
 double VariantValue::real() const {
-  return type_ == VariantType::kFloat ? Load<float>(payload_.data())
-                                      : Load<double>(payload_.data());
+  return type_ == VariantType::kFloat ? LoadAs<float>(payload_.data())
+                                      : LoadAs<double>(payload_.data());
 }
 
 Int128 VariantValue::unscaled() const {
   const std::string_view digits = payload_.substr(1);
-  return type_ == VariantType::kDecimal16 ? Load<Int128>(digits.data()) : LoadSigned(digits);
+  return type_ == VariantType::kDecimal16 ? LoadAs<Int128>(digits.data()) : LoadSigned(digits);
 }
 
 Result<std::vector<VariantMember>> VariantValue::Members() const {

@@ -5,7 +5,6 @@
 #include <stdexcept>
 
 #include "read/filter/row_filter.h"
-#include "read/filter/row_mask.h"
 
 namespace calve::read {
 
@@ -47,7 +46,8 @@ Status Window::ApplyKeys(std::span<const FileDeletes::ByKey> tables, RowFlags& m
 Status Window::ApplyFilter(RowFlags& mask) {
   Status failure;
   const Status thrown = Guarded([&] {
-    RowFilter(filter_).Apply(
+    FilterRows(
+        *filter_,
         [&](int32_t field_id) -> const arrow::ArrayData& {
           const Result<ArrayPtr> field = columns_.Field(field_id);
           if (field.ok()) return **field;

@@ -1,8 +1,4 @@
 #include "calve/plan.h"
-
-#include <algorithm>
-#include <iterator>
-
 #include "scan/limit.h"
 #include "scan/state.h"
 #include "scan/worker.h"
@@ -62,11 +58,10 @@ Result<Plan> Plan::Make(const Scan& scan, const PlanOptions& options) {
     if (options.column_statistics) measured = task::MeasuredColumns(*whole->context);
     ARROW_ASSIGN_OR_RAISE(const auto source, StartPlanning(scan, options, std::move(measured)));
     std::vector<task::ScanTask>& all = whole->groups.emplace_back();
-    while (true) {
-      ARROW_ASSIGN_OR_RAISE(std::vector<task::ScanTask> tasks, source->Next());
-      if (tasks.empty()) break;
-      std::ranges::move(tasks, std::back_inserter(all));
-    }
+    ARROW_RETURN_NOT_OK(plan::ForEachTask(*source, {}, [&](task::ScanTask task) {
+      all.push_back(std::move(task));
+      return Status::OK();
+    }));
     whole->statistics = task::Measure(*whole->context, whole->groups);
     return Plan(scan, std::move(whole));
   });
@@ -83,8 +78,10 @@ Result<std::vector<Shard>> Plan::Assign(const ShardOptions& options) const {
 }
 
 Result<std::shared_ptr<Reader>> Plan::Read(const ReadOptions& options) const {
-  return Guarded(
-      [&]() { return scan::ReadShard(scan_.state().table->NewExecution(), *whole_, options); });
+  return Guarded([&] {
+    return scan::ReadShards(scan_.state().table->NewExecution(), *whole_, nullptr,
+                            {.read = options});
+  });
 }
 
 Result<ScanSize> EstimateSize(const Scan& scan) {

@@ -1,6 +1,5 @@
 #include "scan/worker.h"
 
-#include <algorithm>
 #include <mutex>
 #include <utility>
 
@@ -16,10 +15,6 @@ namespace {
 
 using task::ScanContextPtr;
 using task::ScanTask;
-
-bool IsSameRelocation(const Relocation& left, const Relocation& right) {
-  return left.from == right.from && left.to == right.to;
-}
 
 // The tasks of one shard after another. A lazy shard is planned when its turn comes.
 class ShardTasks final : public task::TaskSource {
@@ -99,7 +94,7 @@ class ShardTasks final : public task::TaskSource {
       return Status::Invalid("these tasks come from ", what, "; run each plan's on their own");
     };
     if (context->limit != leading_->limit) return mixed("plans with different limits");
-    if (!std::ranges::equal(context->relocations, leading_->relocations, IsSameRelocation))
+    if (context->relocations != leading_->relocations)
       return mixed("plans with different relocations");
     if (context->origin != leading_->origin) return mixed("different tables of a catalog");
     last_given_ = last_admitted_ = context;
@@ -142,15 +137,6 @@ std::vector<Relocation> Combine(std::vector<Relocation> planned,
   return planned;
 }
 
-Result<std::shared_ptr<Reader>> Start(const stream::Execution& execution, task::Shard first,
-                                      std::unique_ptr<ShardFeed> rest, const RunOptions& options) {
-  ScanContextPtr context = first.context;
-  return ReadTasks(
-      execution, std::move(context),
-      std::make_unique<ShardTasks>(execution, std::move(first), std::move(rest), options),
-      options.read);
-}
-
 }  // namespace
 
 Result<std::shared_ptr<Reader>> RunShards(const Runtime& runtime, task::Shard first,
@@ -161,13 +147,18 @@ Result<std::shared_ptr<Reader>> RunShards(const Runtime& runtime, task::Shard fi
       std::shared_ptr<io::Store> store,
       catalog::OpenWorkerStore(runtime.resources(), *first.context, options.storage));
   store = io::Relocate(std::move(store), Combine(first.context->relocations, own));
-  return Start({runtime.resources(), std::move(store)}, std::move(first), std::move(rest),
-               options);
+  return ReadShards({runtime.resources(), std::move(store)}, std::move(first), std::move(rest),
+                    options);
 }
 
-Result<std::shared_ptr<Reader>> ReadShard(const stream::Execution& execution, task::Shard shard,
-                                          const ReadOptions& options) {
-  return Start(execution, std::move(shard), nullptr, {.read = options});
+Result<std::shared_ptr<Reader>> ReadShards(const stream::Execution& execution, task::Shard first,
+                                           std::unique_ptr<ShardFeed> rest,
+                                           const RunOptions& options) {
+  ScanContextPtr context = first.context;
+  return ReadTasks(
+      execution, std::move(context),
+      std::make_unique<ShardTasks>(execution, std::move(first), std::move(rest), options),
+      options.read);
 }
 
 }  // namespace calve::scan

@@ -14,8 +14,9 @@ Result<std::shared_ptr<Reader>> RunShards(const Runtime& runtime, task::Shard fi
                                           std::unique_ptr<ShardFeed> rest,
                                           const RunOptions& options);
 
-/// Runs one shard in an execution whose store applies its relocations already.
-Result<std::shared_ptr<Reader>> ReadShard(const stream::Execution& execution, task::Shard shard,
-                                          const ReadOptions& options);
+/// The same, in an execution whose store applies the relocations already.
+Result<std::shared_ptr<Reader>> ReadShards(const stream::Execution& execution, task::Shard first,
+                                           std::unique_ptr<ShardFeed> rest,
+                                           const RunOptions& options);
 
 }  // namespace calve::scan

@@ -5,15 +5,16 @@
 #include <arrow/util/bit_util.h>
 #include <arrow/util/bitmap_ops.h>
 #include <arrow/util/utf8.h>
+#include <duckdb/common/types/uuid.hpp>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
 #include <cstring>
-#include <duckdb/common/types/uuid.hpp>
 #include <limits>
 
+#include "base/bytes.h"
 #include "calve/output.h"
 #include "sql/errors.h"
 #include "sql/types.h"
@@ -63,13 +64,6 @@ duckdb::buffer_ptr<duckdb::VectorBuffer> Keep(const ArrayPtr& array) {
   return buffer;
 }
 
-template <typename T>
-T Load(const void* address) {
-  T value;
-  std::memcpy(&value, address, sizeof(T));
-  return value;
-}
-
 void FillValidity(const Rows& rows, duckdb::ValidityMask& mask) {
   const bool from_parent = rows.parent != nullptr && !rows.parent->AllValid();
   if (!rows.array->MayHaveNulls() && !from_parent) return;
@@ -95,7 +89,7 @@ void FillBooleans(const Rows& rows, Vector& out) {
 template <typename From, typename To>
 void Resize(const uint8_t* __restrict from, idx_t count, uint8_t* __restrict to) {
   for (idx_t i = 0; i < count; ++i) {
-    const auto value = static_cast<To>(Load<From>(from + i * sizeof(From)));
+    const auto value = static_cast<To>(LoadAs<From>(from + i * sizeof(From)));
     std::memcpy(to + i * sizeof(To), &value, sizeof(To));
   }
 }
@@ -153,8 +147,8 @@ string_t MakeStringInBulk(const char* bytes, uint32_t length) {
   static constexpr std::array<uint8_t, 24> kOnesThenZeros = {255, 255, 255, 255, 255, 255,
                                                              255, 255, 255, 255, 255, 255};
   const uint8_t* mask = kOnesThenZeros.data() + 12 - std::min<uint32_t>(length, 12);
-  const uint64_t prefix = Load<uint32_t>(bytes) & Load<uint32_t>(mask);
-  const uint64_t rest = Load<uint64_t>(bytes + 4) & Load<uint64_t>(mask + 4);
+  const uint64_t prefix = LoadAs<uint32_t>(bytes) & LoadAs<uint32_t>(mask);
+  const uint64_t rest = LoadAs<uint64_t>(bytes + 4) & LoadAs<uint64_t>(mask + 4);
   const std::array<uint64_t, 2> words = {length | (prefix << 32U),
                                          length <= 12 ? rest : reinterpret_cast<uintptr_t>(bytes)};
   return std::bit_cast<string_t>(words);
@@ -163,7 +157,7 @@ string_t MakeStringInBulk(const char* bytes, uint32_t length) {
 bool IsAscii(const char* bytes, size_t size) {
   uint64_t seen = 0;
   size_t i = 0;
-  for (; i + 8 <= size; i += 8) seen |= Load<uint64_t>(bytes + i);
+  for (; i + 8 <= size; i += 8) seen |= LoadAs<uint64_t>(bytes + i);
   for (; i < size; ++i) seen |= static_cast<uint8_t>(bytes[i]);
   return (seen & 0x8080808080808080U) == 0;
 }

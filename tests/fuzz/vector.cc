@@ -63,8 +63,8 @@ Result<int64_t> RowsLeftBy(const std::string& blob, int64_t cardinality) {
   task::ScanTask task{context, file, {}, 0, file->file_size, expr::True()};
   task.deletes.push_back(vector);
   ARROW_ASSIGN_OR_RAISE(const auto reader,
-                        scan::ReadShard(ExecutionOver({{"data", data}, {"vector", blob}}),
-                                        {.context = context, .groups = {{task}}}, {}));
+                        scan::ReadShards(ExecutionOver({{"data", data}, {"vector", blob}}),
+                                         {.context = context, .groups = {{task}}}, nullptr, {}));
   ARROW_ASSIGN_OR_RAISE(const auto rows, reader->ToTable());
   return rows->num_rows();
 }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "format/table_metadata.h"
 #include "io/store.h"
 
 namespace calve::catalog {
@@ -46,17 +47,9 @@ std::string NewIdempotencyKey() {
 }  // namespace
 
 Result<Properties> PropertiesAt(Json json, std::string_view key) {
-  Properties properties;
   const std::optional<Json> map = json.Find(key);
-  if (!map) return properties;
-  if (!map->is_object()) return map->Error("expected an object");
-  ARROW_ASSIGN_OR_RAISE(const auto members, map->AsObject());
-  for (const auto& [name, value] : members) {
-    if (value.is_null()) continue;
-    properties[std::string(name)] =
-        value.is_string() ? std::string(*value.AsString()) : value.ToString();
-  }
-  return properties;
+  if (map && !map->is_object()) return map->Error("expected an object");
+  return format::PropertiesFromJson(map);
 }
 
 Result<std::shared_ptr<RestSession>> RestSession::Connect(

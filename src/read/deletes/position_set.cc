@@ -4,8 +4,9 @@
 #include <roaring/roaring64.h>
 
 #include <array>
-#include <cstring>
 #include <new>
+
+#include "base/bytes.h"
 
 namespace calve::read {
 namespace {
@@ -19,9 +20,7 @@ constexpr size_t kWordSize = 4;
 constexpr int64_t kSetOverhead = 512;
 
 uint32_t BigEndianAt(std::string_view bytes, size_t offset) {
-  uint32_t word = 0;
-  std::memcpy(&word, bytes.data() + offset, sizeof(word));
-  return __builtin_bswap32(word);
+  return __builtin_bswap32(LoadAs<uint32_t>(bytes.data() + offset));
 }
 
 }  // namespace

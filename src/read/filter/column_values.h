@@ -2,10 +2,10 @@
 
 #include <arrow/array/data.h>
 
-#include <cstring>
 #include <stdexcept>
 #include <string_view>
 
+#include "base/bytes.h"
 #include "format/type.h"
 
 // Views of an array's values, indexed from its offset. The array must outlive them.
@@ -18,11 +18,7 @@ class NumberValues {
       : bytes_(column.GetValues<char>(1, column.offset * static_cast<int64_t>(sizeof(Number)))) {}
 
   // Copied, because Arrow does not promise a decimal the alignment of a 128-bit integer.
-  Number operator[](size_t row) const {
-    Number value;
-    std::memcpy(&value, bytes_ + row * sizeof(Number), sizeof(Number));
-    return value;
-  }
+  Number operator[](size_t row) const { return LoadAs<Number>(bytes_ + row * sizeof(Number)); }
 
  private:
   const char* bytes_;

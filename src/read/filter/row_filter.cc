@@ -12,7 +12,6 @@
 
 #include "read/columns/vectorised.h"
 #include "read/filter/column_values.h"
-#include "read/filter/row_mask.h"
 
 // The views and masks go by value: a store to a byte could otherwise change them, for all that the
 // compiler knows, and that keeps a loop from being vectorised.
@@ -244,27 +243,6 @@ void ApplyLeaf(const Expr& leaf, const arrow::ArrayData& column, RowMask keep) {
   }
 }
 
-void ApplyExpr(const Expr& expr, const ColumnOf& column_of, RowMask keep) {
-  if (expr.op == Op::kTrue || !AnyKept(keep)) return;
-  if (expr.op == Op::kFalse) {
-    std::ranges::fill(keep, 0);
-  } else if (expr.op == Op::kAnd) {
-    for (const expr::ExprPtr& child : expr.children) ApplyExpr(*child, column_of, keep);
-  } else if (expr.op == Op::kOr) {
-    // Each alternative sees only the rows that none before it has matched.
-    std::vector<uint8_t> unmatched(keep.begin(), keep.end());
-    std::vector<uint8_t> matched;
-    for (const expr::ExprPtr& child : expr.children) {
-      matched = unmatched;
-      ApplyExpr(*child, column_of, matched);
-      DropRows(matched, unmatched);
-    }
-    DropRows(unmatched, keep);
-  } else {
-    ApplyLeaf(expr, column_of(expr.term.field_id), keep);
-  }
-}
-
 }  // namespace
 
 Literal LiteralAt(const arrow::ArrayData& column, const format::Type& type, int64_t row) {
@@ -278,8 +256,25 @@ Literal LiteralAt(const arrow::ArrayData& column, const format::Type& type, int6
   });
 }
 
-void RowFilter::Apply(const ColumnOf& column_of, std::span<uint8_t> keep) const {
-  ApplyExpr(*filter_, column_of, keep);
+void FilterRows(const Expr& expr, const ColumnOf& column_of, RowMask keep) {
+  if (expr.op == Op::kTrue || !AnyKept(keep)) return;
+  if (expr.op == Op::kFalse) {
+    std::ranges::fill(keep, 0);
+  } else if (expr.op == Op::kAnd) {
+    for (const expr::ExprPtr& child : expr.children) FilterRows(*child, column_of, keep);
+  } else if (expr.op == Op::kOr) {
+    // Each alternative sees only the rows that none before it has matched.
+    std::vector<uint8_t> unmatched(keep.begin(), keep.end());
+    std::vector<uint8_t> matched;
+    for (const expr::ExprPtr& child : expr.children) {
+      matched = unmatched;
+      FilterRows(*child, column_of, matched);
+      DropRows(matched, unmatched);
+    }
+    DropRows(unmatched, keep);
+  } else {
+    ApplyLeaf(expr, column_of(expr.term.field_id), keep);
+  }
 }
 
 }  // namespace calve::read

@@ -5,11 +5,21 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <utility>
 
 #include "expr/expr.h"
 
 namespace calve::read {
+
+/// One byte, 0 or 1, for each row.
+using RowMask = std::span<uint8_t>;
+
+bool AnyKept(RowMask keep);
+
+/// Clears the rows that are set in `dropped`, which is as long.
+void DropRows(RowMask dropped, RowMask keep);
+
+/// Clears the rows whose bit is not `wanted`. The first row's bit is at `offset`.
+void KeepWhereBit(const uint8_t* bitmap, int64_t offset, bool wanted, RowMask keep);
 
 /// One value of a column that has the storage type of `type`. `row` counts from the array's own
 /// offset. Throws `std::logic_error` for a value of a variant or a nested type.
@@ -20,18 +30,9 @@ format::Literal LiteralAt(const arrow::ArrayData& column, const format::Type& ty
 /// must stay valid until the next call.
 using ColumnOf = std::function<const arrow::ArrayData&(int32_t field_id)>;
 
-/// Evaluates a predicate a column at a time. Cheap to make, immutable and thread-safe.
-class RowFilter {
- public:
-  explicit RowFilter(expr::ExprPtr filter) : filter_(std::move(filter)) {}
-
-  /// `keep` has a 0 or a 1 for each row of the columns; this clears those of the rows that fail.
-  /// A column that can no longer matter is not asked for. Only the null tests apply to a column
-  /// that `LiteralAt` cannot read.
-  void Apply(const ColumnOf& column_of, std::span<uint8_t> keep) const;
-
- private:
-  expr::ExprPtr filter_;
-};
+/// Evaluates a predicate a column at a time. `keep` has a 0 or a 1 for each row of the columns;
+/// this clears those of the rows that fail. A column that can no longer matter is not asked for.
+/// Only the null tests apply to a column that `LiteralAt` cannot read.
+void FilterRows(const expr::Expr& expr, const ColumnOf& column_of, RowMask keep);
 
 }  // namespace calve::read

@@ -1,8 +1,8 @@
-#include "read/filter/row_mask.h"
-
 #include <algorithm>
 #include <array>
 #include <cstring>
+
+#include "read/filter/row_filter.h"
 
 namespace calve::read {
 namespace {

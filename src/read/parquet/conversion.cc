@@ -8,6 +8,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "base/bytes.h"
 #include "format/literal_binary.h"
 #include "format/time_units.h"
 #include "read/columns/vectorised.h"
@@ -28,13 +29,6 @@ constexpr int kInt96Width = 12;
 constexpr int kDecimalWidth = 16;
 
 template <typename T>
-T Load(const uint8_t* from) {
-  T value;
-  std::memcpy(&value, from, sizeof(T));
-  return value;
-}
-
-template <typename T>
 void Store(T value, uint8_t* to) {
   std::memcpy(to, &value, sizeof(T));
 }
@@ -43,7 +37,7 @@ template <typename From, typename To>
 bool Widen(const Conversion& /*self*/, const uint8_t* in, int64_t count, uint8_t* out) {
   Vectorised([=] {
     for (int64_t i = 0; i < count; ++i) {
-      const auto value = Load<From>(in + i * sizeof(From));
+      const auto value = LoadAs<From>(in + i * sizeof(From));
       if constexpr (std::is_same_v<To, Int128>) {
         // In halves, since compilers keep 128-bit integers out of vectors.
         Store(int64_t{value}, out + i * sizeof(To));
@@ -68,7 +62,7 @@ bool FromHalf(const Conversion& /*self*/, const uint8_t* in, int64_t count, uint
 template <typename Signed>
 bool FromUnsigned(const Conversion& /*self*/, const uint8_t* in, int64_t count, uint8_t* out) {
   Signed all_bits = 0;
-  for (int64_t i = 0; i < count; ++i) all_bits |= Load<Signed>(in + i * sizeof(Signed));
+  for (int64_t i = 0; i < count; ++i) all_bits |= LoadAs<Signed>(in + i * sizeof(Signed));
   std::copy_n(in, count * sizeof(Signed), out);
   return all_bits >= 0;
 }
@@ -78,7 +72,7 @@ bool Multiply(const Conversion& self, const uint8_t* in, int64_t count, uint8_t*
   bool overflowed = false;
   for (int64_t i = 0; i < count; ++i, in += sizeof(From), out += sizeof(int64_t)) {
     int64_t product = 0;
-    overflowed |= __builtin_mul_overflow(int64_t{Load<From>(in)}, self.factor, &product);
+    overflowed |= __builtin_mul_overflow(int64_t{LoadAs<From>(in)}, self.factor, &product);
     Store(product, out);
   }
   return !overflowed;
@@ -86,7 +80,7 @@ bool Multiply(const Conversion& self, const uint8_t* in, int64_t count, uint8_t*
 
 bool Divide(const Conversion& self, const uint8_t* in, int64_t count, uint8_t* out) {
   for (int64_t i = 0; i < count; ++i, in += sizeof(int64_t), out += sizeof(int64_t)) {
-    Store(FloorDiv(Load<int64_t>(in), self.factor), out);
+    Store(FloorDiv(LoadAs<int64_t>(in), self.factor), out);
   }
   return true;
 }
@@ -100,8 +94,8 @@ bool FromInt96(const Conversion& self, const uint8_t* in, int64_t count, uint8_t
   const bool may_wrap = units_per_day == kSecondsPerDay * kMicrosPerSecond;
   const Int128 least = Int128{INT64_MIN} - (may_wrap ? kJulianDayOf1970 * units_per_day : 0);
   for (int64_t i = 0; i < count; ++i, in += kInt96Width, out += sizeof(int64_t)) {
-    const Int128 units = Int128{Load<int32_t>(in + 8) - kJulianDayOf1970} * units_per_day +
-                         FloorDiv(Load<int64_t>(in), self.factor);
+    const Int128 units = Int128{LoadAs<int32_t>(in + 8) - kJulianDayOf1970} * units_per_day +
+                         FloorDiv(LoadAs<int64_t>(in), self.factor);
     if (units < least || units > INT64_MAX) return false;
     Store(static_cast<int64_t>(units), out);
   }
@@ -114,7 +108,7 @@ bool DecimalFromBigEndian(const Conversion& self, const uint8_t* in, int64_t cou
   if (width <= 8) {
     // Each load takes eight bytes, so the last few values go the slow way.
     for (; i * width + 8 <= count * width; ++i) {
-      const auto top = static_cast<int64_t>(__builtin_bswap64(Load<uint64_t>(in + i * width)));
+      const auto top = static_cast<int64_t>(__builtin_bswap64(LoadAs<uint64_t>(in + i * width)));
       Store(Int128{top >> (64 - 8 * width)}, out + i * kDecimalWidth);
     }
   }
@@ -138,7 +132,7 @@ bool NarrowFromBigEndian(const Conversion& self, const uint8_t* in, int64_t coun
     uint64_t word = 0;
     // A copy of constant size is a plain load, but only the earlier values have bytes to spare.
     if (i * width + 8 <= count * width) {
-      word = Load<uint64_t>(in + i * width);
+      word = LoadAs<uint64_t>(in + i * width);
     } else {
       std::memcpy(&word, in + i * width, width);
     }
@@ -289,7 +283,7 @@ format::Literal Conversion::ToLiteral(const format::Type& type, std::string_view
   }
   std::array<uint8_t, kDecimalWidth> value{};
   if (!ApplyToOne(stored, value.data()).ok()) return {};
-  if (type.id == TypeId::kDecimal) return format::Literal::Decimal(Load<Int128>(value.data()));
+  if (type.id == TypeId::kDecimal) return format::Literal::Decimal(LoadAs<Int128>(value.data()));
   const std::string_view bytes(reinterpret_cast<const char*>(value.data()), output_width);
   return format::LiteralFromBinary(type, bytes).value_or(format::Literal());
 }

@@ -58,7 +58,7 @@ std::shared_ptr<arrow::ArrayData> MakeColumn(const format::Type& type,
 
 Keep Kept(const expr::ExprPtr& filter, const arrow::ArrayData& column) {
   Keep keep(static_cast<size_t>(column.length), 1);
-  RowFilter(filter).Apply([&](int32_t) -> const arrow::ArrayData& { return column; }, keep);
+  FilterRows(*filter, [&](int32_t) -> const arrow::ArrayData& { return column; }, keep);
   return keep;
 }
 
@@ -89,8 +89,8 @@ TEST(RowFilter, AgreesWithRowByRowEvaluation) {
       expected[row] =
           test::Matches(*filter, [&](int32_t id) { return values[id][row]; }) ? keep[row] : 0;
     }
-    RowFilter(filter).Apply([&](int32_t id) -> const arrow::ArrayData& { return *columns.at(id); },
-                            keep);
+    FilterRows(
+        *filter, [&](int32_t id) -> const arrow::ArrayData& { return *columns.at(id); }, keep);
     ASSERT_EQ(keep, expected) << seed << ": " << test::Text(filter);
   }
 }
