@@ -1,5 +1,3 @@
-#include "catalog/path_catalog.h"
-
 #include <arrow/buffer.h>
 #include <fmt/format.h>
 
@@ -8,6 +6,7 @@
 #include <utility>
 
 #include "catalog/metadata_file.h"
+#include "catalog/open.h"
 #include "io/blocking.h"
 #include "io/relocate.h"
 #include "io/uri.h"

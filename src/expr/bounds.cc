@@ -6,7 +6,6 @@
 #include <string_view>
 #include <utility>
 
-#include "expr/recorded_limits.h"
 #include "expr/rewrite.h"
 
 namespace calve::expr {

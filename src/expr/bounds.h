@@ -1,9 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <string_view>
 
 #include "expr/expr.h"
 #include "format/content_file.h"
+#include "format/literal.h"
+#include "format/type.h"
 
 namespace calve::expr {
 
@@ -35,6 +39,18 @@ using BoundsOf = std::function<Bounds(const Term&)>;
 /// every row must. Returns `expr` itself where the bounds prove nothing. A set of which few
 /// members lie within the bounds is cut down to those.
 ExprPtr Simplify(const ExprPtr& expr, const BoundsOf& bounds_of);
+
+/// Outer limits of a column's values. Null where unknown.
+struct Limits {
+  format::Literal lower;
+  format::Literal upper;
+};
+
+/// The bounds that a manifest records for a column of a file, as far as they can be relied on.
+/// Times that may be in another unit than their type's are dropped, and an upper bound that may
+/// have been cut down to the millisecond takes in the rest of it.
+Limits RecordedLimits(const format::Type& type, std::optional<std::string_view> lower,
+                      std::optional<std::string_view> upper);
 
 /// The bounds that a manifest records for one column of a file.
 Bounds FileBounds(const format::ContentFile& file, int32_t field_id, const format::Type& type);

@@ -1,5 +1,4 @@
-#include "expr/recorded_limits.h"
-
+#include "expr/bounds.h"
 #include "format/literal_binary.h"
 #include "format/time_units.h"
 

@@ -6,7 +6,7 @@
 #include "expr/column_name.h"
 #include "expr/expr_json.h"
 #include "expr/rewrite.h"
-#include "format/literal_json.h"
+#include "format/spec_json.h"
 
 namespace calve::expr {
 namespace {

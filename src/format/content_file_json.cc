@@ -1,5 +1,3 @@
-#include "format/content_file_json.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -9,7 +7,7 @@
 
 #include "base/text.h"
 #include "format/literal_text.h"
-#include "format/partition_spec_json.h"
+#include "format/spec_json.h"
 
 namespace calve::format {
 namespace {

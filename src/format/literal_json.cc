@@ -1,5 +1,3 @@
-#include "format/literal_json.h"
-
 #include <fmt/format.h>
 
 #include <unordered_map>
@@ -7,6 +5,7 @@
 
 #include "base/text.h"
 #include "format/literal_text.h"
+#include "format/spec_json.h"
 #include "format/time_units.h"
 
 namespace calve::format {

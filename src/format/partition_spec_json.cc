@@ -1,10 +1,8 @@
-#include "format/partition_spec_json.h"
-
 #include <fmt/format.h>
 
 #include <unordered_set>
 
-#include "format/literal_json.h"
+#include "format/spec_json.h"
 
 namespace calve::format {
 namespace {

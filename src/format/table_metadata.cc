@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "format/partition_spec_json.h"
-#include "format/schema_json.h"
+#include "format/spec_json.h"
 
 namespace calve::format {
 namespace {

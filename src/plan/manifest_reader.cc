@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "base/text.h"
-#include "expr/recorded_limits.h"
+#include "expr/bounds.h"
 
 namespace calve::plan {
 namespace {

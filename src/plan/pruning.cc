@@ -4,7 +4,6 @@
 #include <ranges>
 #include <unordered_set>
 
-#include "expr/recorded_limits.h"
 #include "format/metadata_columns.h"
 
 namespace calve::plan {

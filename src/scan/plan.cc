@@ -2,7 +2,7 @@
 #include "scan/limit.h"
 #include "scan/state.h"
 #include "scan/worker.h"
-#include "task/split.h"
+#include "task/shard.h"
 
 namespace calve {
 namespace {

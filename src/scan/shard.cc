@@ -8,7 +8,7 @@
 #include "read/columns/constant_column.h"
 #include "read/task_units.h"
 #include "scan/worker.h"
-#include "task/shard_json.h"
+#include "task/task_json.h"
 
 namespace calve {
 namespace {

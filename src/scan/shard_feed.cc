@@ -15,7 +15,6 @@
 #include "io/descriptor.h"
 #include "runtime/cancellation.h"
 #include "task/object_splitter.h"
-#include "task/shard_json.h"
 #include "task/task_json.h"
 
 namespace calve::scan {

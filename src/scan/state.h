@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "calve/options.h"
-#include "catalog/path_catalog.h"
+#include "catalog/open.h"
 #include "io/store.h"
 #include "plan/planner.h"
 #include "runtime/resources.h"

@@ -5,8 +5,7 @@
 #include <map>
 
 #include "format/metadata_columns.h"
-#include "format/partition_spec_json.h"
-#include "format/schema_json.h"
+#include "format/spec_json.h"
 #include "task/entry_json.h"
 
 namespace calve::task {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "format/content_file_json.h"
+#include "format/spec_json.h"
 #include "task/scan_task.h"
 
 // The parts of a task that task lines and shards spell alike, each checked for what a read needs.

@@ -1,5 +1,3 @@
-#include "task/java_residual.h"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -9,6 +7,7 @@
 
 #include "expr/expr_json.h"
 #include "expr/rewrite.h"
+#include "task/task_json.h"
 
 namespace calve::task {
 namespace {

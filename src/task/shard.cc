@@ -7,7 +7,6 @@
 #include <span>
 
 #include "format/transform.h"
-#include "task/split.h"
 
 namespace calve::task {
 namespace {

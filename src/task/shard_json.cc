@@ -1,5 +1,3 @@
-#include "task/shard_json.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,8 +6,9 @@
 #include <utility>
 
 #include "expr/expr_json.h"
-#include "format/schema_json.h"
+#include "format/spec_json.h"
 #include "task/entry_json.h"
+#include "task/task_json.h"
 
 namespace calve::task {
 namespace {

@@ -1,6 +1,6 @@
-#include "task/split.h"
-
 #include <algorithm>
+
+#include "task/shard.h"
 
 namespace calve::task {
 namespace {

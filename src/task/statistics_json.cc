@@ -1,6 +1,6 @@
 #include "format/literal_binary.h"
 #include "format/literal_text.h"
-#include "task/shard_json.h"
+#include "task/task_json.h"
 
 // Limits are hex, like a file's bounds, since one that was cut short need not be valid text.
 namespace calve::task {

@@ -6,10 +6,8 @@
 
 #include "base/text.h"
 #include "expr/expr_json.h"
-#include "format/partition_spec_json.h"
-#include "format/schema_json.h"
+#include "format/spec_json.h"
 #include "task/entry_json.h"
-#include "task/java_residual.h"
 
 namespace calve::task {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "format/metadata_columns.h"
-#include "format/schema_json.h"
+#include "format/spec_json.h"
 #include "harness.h"
 #include "support/predicates.h"
 #include "targets.h"

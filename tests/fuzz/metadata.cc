@@ -1,4 +1,4 @@
-#include "format/schema_json.h"
+#include "format/spec_json.h"
 #include "harness.h"
 #include "support/json.h"
 #include "support/results.h"

@@ -3,8 +3,8 @@
 #include "support/results.h"
 #include "targets.h"
 #include "task/object_splitter.h"
-#include "task/shard_json.h"
-#include "task/split.h"
+#include "task/shard.h"
+#include "task/task_json.h"
 
 // The input is a task file: tasks and shards, one after another or in an array.
 namespace calve::fuzz {

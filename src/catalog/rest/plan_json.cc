@@ -12,7 +12,7 @@
 #include "expr/rewrite.h"
 #include "format/metadata_columns.h"
 #include "task/entry_json.h"
-#include "task/java_residual.h"
+#include "task/task_json.h"
 
 namespace calve::catalog {
 namespace {

@@ -5,7 +5,7 @@
 #include "catalog/catalog.h"
 #include "catalog/rest/listing.h"
 #include "catalog/rest/table.h"
-#include "format/schema_json.h"
+#include "format/spec_json.h"
 
 namespace calve::catalog {
 namespace {

@@ -1,4 +1,4 @@
-#include "catalog/path_catalog.h"
+#include "catalog/open.h"
 
 #include <arrow/buffer.h>
 #include <fmt/format.h>

@@ -1,9 +1,6 @@
 #include <fmt/format.h>
 
-#include "format/content_file_json.h"
-#include "format/literal_json.h"
-#include "format/partition_spec_json.h"
-#include "format/schema_json.h"
+#include "format/spec_json.h"
 #include "format/table_metadata.h"
 #include "support/json.h"
 

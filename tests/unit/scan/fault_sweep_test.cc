@@ -13,7 +13,7 @@
 #include <thread>
 
 #include "calve/table.h"
-#include "catalog/path_catalog.h"
+#include "catalog/open.h"
 #include "io/open_store.h"
 #include "io/temporary_folder.h"
 #include "read/columns/arrow_types.h"

@@ -6,7 +6,7 @@
 
 #include "expr/parse.h"
 #include "format/literal_text.h"
-#include "format/schema_json.h"
+#include "format/spec_json.h"
 #include "format/time_units.h"
 #include "support/results.h"
 

@@ -8,9 +8,7 @@
 
 #include "expr/expr_json.h"
 #include "format/metadata_columns.h"
-#include "task/java_residual.h"
 #include "task/object_splitter.h"
-#include "task/shard_json.h"
 #include "task/task_json.h"
 
 namespace calve::task {

@@ -7,8 +7,7 @@
 #include "format/literal_binary.h"
 #include "format/metadata_columns.h"
 #include "support/results.h"
-#include "task/shard_json.h"
-#include "task/split.h"
+#include "task/task_json.h"
 
 namespace calve::task {
 namespace {
