@@ -1,15 +1,14 @@
-#include "calve/changes.h"
-
 #include <arrow/type.h>
 #include <arrow/util/string.h>
 
 #include <tuple>
 
 #include "base/text.h"
+#include "calve/changes.h"
 #include "changes/state.h"
 #include "expr/parse.h"
 #include "read/columns/field_path.h"
-#include "scan/make_context.h"
+#include "scan/state.h"
 #include "scan/task_reader.h"
 
 namespace calve {

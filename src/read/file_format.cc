@@ -1,8 +1,6 @@
 #include "read/file_format.h"
 
-#include "read/avro/avro_file.h"
-#include "read/orc/orc_file.h"
-#include "read/parquet/parquet_file.h"
+#include "read/file_readers.h"
 #include "runtime/module.h"
 
 namespace calve::read {

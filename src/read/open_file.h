@@ -3,15 +3,34 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <mutex>
 
+#include "expr/expr.h"
 #include "read/file_plan.h"
-#include "read/narrowing.h"
 #include "read/row_selector.h"
 
 namespace calve::read {
 
 /// Told of each file whose footer or header has been read. Called from any thread.
 using OnOpen = std::function<void(const format::ContentFile& described, const FileReader& file)>;
+
+/// The filter that a consumer tightens while a scan runs. It only prunes. Thread-safe.
+class Narrowing {
+ public:
+  void Set(expr::ExprPtr filter) {
+    const std::lock_guard lock(mutex_);
+    filter_ = std::move(filter);
+  }
+  /// Null until the first `Set`.
+  expr::ExprPtr Get() const {
+    const std::lock_guard lock(mutex_);
+    return filter_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  expr::ExprPtr filter_;
+};
 
 /// What the files of one execution are read with. Thread-safe.
 struct ReadSettings {

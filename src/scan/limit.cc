@@ -1,5 +1,3 @@
-#include "scan/limit.h"
-
 #include <arrow/array/array_binary.h>
 #include <arrow/array/array_primitive.h>
 

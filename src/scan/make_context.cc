@@ -1,5 +1,3 @@
-#include "scan/make_context.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -11,6 +9,7 @@
 #include "expr/column_name.h"
 #include "expr/parse.h"
 #include "format/metadata_columns.h"
+#include "scan/state.h"
 
 namespace calve::scan {
 namespace {

@@ -1,6 +1,6 @@
 #include "calve/plan.h"
-#include "scan/limit.h"
 #include "scan/state.h"
+#include "scan/task_reader.h"
 #include "scan/worker.h"
 #include "task/shard.h"
 

@@ -1,9 +1,7 @@
 #include "calve/table.h"
-
 #include "catalog/open.h"
 #include "io/relocate.h"
 #include "read/task_units.h"
-#include "scan/make_context.h"
 #include "scan/state.h"
 
 namespace calve {

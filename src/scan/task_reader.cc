@@ -8,7 +8,7 @@
 #include "base/source_reader.h"
 #include "read/task_units.h"
 #include "runtime/cancellation.h"
-#include "scan/make_context.h"
+#include "scan/state.h"
 #include "stream/stream.h"
 #include "task/statistics.h"
 

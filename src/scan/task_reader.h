@@ -19,4 +19,12 @@ Result<std::shared_ptr<Reader>> ReadTasks(stream::Execution execution, task::Sca
                                           std::unique_ptr<task::TaskSource> source,
                                           const ReadOptions& options);
 
+/// The tasks that hold the first rows of `source`, up to the limit of their `context`, with the
+/// last cut short by a test of `_pos`. However they are shared out, together they give those rows.
+///
+/// Only the files can tell which rows those are, so the first `Next` reads them.
+std::unique_ptr<task::TaskSource> CutAtLimit(stream::Execution execution,
+                                             task::ScanContextPtr context,
+                                             std::unique_ptr<task::TaskSource> source);
+
 }  // namespace calve::scan

@@ -9,7 +9,7 @@
 
 #include "expr/parse.h"
 #include "read/task_units.h"
-#include "scan/make_context.h"
+#include "scan/state.h"
 #include "stream/inline_unit.h"
 #include "support/avro_writer.h"
 #include "support/results.h"

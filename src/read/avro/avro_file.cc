@@ -1,11 +1,10 @@
-#include "read/avro/avro_file.h"
-
 #include <arrow/buffer.h>
 
 #include <algorithm>
 
 #include "read/avro/block_walker.h"
 #include "read/avro/decoder.h"
+#include "read/file_readers.h"
 
 namespace calve::read {
 namespace {

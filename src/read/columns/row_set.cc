@@ -1,6 +1,6 @@
-#include "read/columns/row_set.h"
-
 #include <algorithm>
+
+#include "read/columns/selection.h"
 
 namespace calve::read {
 

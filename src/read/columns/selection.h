@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 namespace calve::read {
 
@@ -14,6 +15,16 @@ struct RowSpan {
   int64_t end() const { return first + count; }
   bool operator==(const RowSpan& other) const = default;
 };
+
+/// Rows as spans that rise, and neither touch nor are empty.
+using RowSet = std::vector<RowSpan>;
+
+/// `span` starts no earlier than the last one added.
+void Extend(RowSet& rows, RowSpan span);
+RowSet Union(const RowSet& a, const RowSet& b);
+RowSet Intersection(const RowSet& a, const RowSet& b);
+bool Overlaps(const RowSet& rows, RowSpan span);
+int64_t CountRows(const RowSet& rows);
 
 /// Which of `total` consecutive rows or values are wanted. A view: it owns nothing.
 struct Selection {

@@ -1,8 +1,7 @@
-#include "read/orc/orc_file.h"
-
 #include <algorithm>
 
 #include "base/text.h"
+#include "read/file_readers.h"
 #include "read/footer_bytes.h"
 #include "read/orc/batch_converter.h"
 #include "read/orc/fetched_input.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ostream>
 
-#include "read/columns/row_set.h"
+#include "read/columns/selection.h"
 #include "read/orc/batch_converter.h"
 #include "read/orc/fetched_input.h"
 #include "read/orc/statistics.h"

@@ -11,8 +11,6 @@
 #include <ranges>
 #include <string>
 
-#include "read/parquet/thrift_limits.h"
-
 namespace calve::read::parquet_format {
 namespace {
 
@@ -232,6 +230,17 @@ int64_t Footer::bytes_held() const {
   size_t bytes = kParsedSchemaFactor * shape_->encoded.size();
   for (const GroupFacts& group : groups_) bytes += group.chunks.capacity() * sizeof(ChunkFacts);
   return static_cast<int64_t>(bytes);
+}
+
+parquet::ReaderProperties PropertiesToParse(int64_t size) {
+  parquet::ReaderProperties properties;
+  // Thrift takes zero for no limit.
+  const auto within = [&](int32_t limit) {
+    return static_cast<int32_t>(std::clamp<int64_t>(size, 1, limit));
+  };
+  properties.set_thrift_container_size_limit(within(properties.thrift_container_size_limit()));
+  properties.set_thrift_string_size_limit(within(properties.thrift_string_size_limit()));
+  return properties;
 }
 
 }  // namespace calve::read::parquet_format

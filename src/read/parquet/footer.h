@@ -1,6 +1,7 @@
 #pragma once
 
 #include <arrow/buffer.h>
+#include <parquet/properties.h>
 
 #include <cstdint>
 #include <memory>
@@ -52,5 +53,9 @@ class Footer {
   int64_t stated_row_count_ = 0;
   std::vector<GroupFacts> groups_;
 };
+
+/// For libparquet to parse `size` bytes. It makes room for a list or a string on the strength of
+/// its stated length, and neither can have more items than there are bytes.
+parquet::ReaderProperties PropertiesToParse(int64_t size);
 
 }  // namespace calve::read::parquet_format

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <map>
 
-#include "read/parquet/thrift_limits.h"
+#include "read/parquet/footer.h"
 
 namespace calve::read::parquet_format {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "expr/bounds.h"
-#include "read/columns/row_set.h"
+#include "read/columns/selection.h"
 #include "read/parquet/file_layout.h"
 #include "stream/file_bytes.h"
 

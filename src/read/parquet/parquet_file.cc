@@ -1,8 +1,7 @@
-#include "read/parquet/parquet_file.h"
-
 #include <algorithm>
 #include <cstring>
 
+#include "read/file_readers.h"
 #include "read/footer_bytes.h"
 #include "read/parquet/group_index.h"
 #include "read/parquet/row_group.h"

@@ -4,8 +4,6 @@
 #include <array>
 #include <cstring>
 
-#include "read/parquet/unpack.h"
-
 namespace calve::read::parquet_format {
 
 RleDecoder RleDecoder::PackedFromTopBit(Bytes bytes, int bit_width) {

@@ -1,5 +1,3 @@
-#include "read/parquet/unpack.h"
-
 #include <array>
 #include <bit>
 #include <cstring>
@@ -7,6 +5,8 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
+
+#include "read/parquet/rle_decoder.h"
 
 namespace calve::read::parquet_format {
 

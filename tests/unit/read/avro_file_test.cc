@@ -1,4 +1,4 @@
-#include "read/avro/avro_file.h"
+#include "read/file_readers.h"
 
 #include <arrow/buffer.h>
 

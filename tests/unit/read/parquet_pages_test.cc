@@ -7,7 +7,6 @@
 
 #include "read/parquet/page_header.h"
 #include "read/parquet/rle_decoder.h"
-#include "read/parquet/unpack.h"
 #include "support/results.h"
 
 namespace calve::read::parquet_format {
