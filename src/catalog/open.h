@@ -25,7 +25,7 @@ struct LoadedTable {
 /// Fails on a relocation with an empty side.
 Result<std::vector<Relocation>> WithAbsoluteTargets(std::vector<Relocation> relocations);
 
-/// Loads a table by its folder or its metadata file. `store` applies no relocation. Blocks.
+/// Loads a table by its folder or its metadata file. `store` applies no relocation.
 Result<LoadedTable> LoadTableByPath(const std::shared_ptr<io::Store>& store,
                                     const std::string& location, const StorageOptions& options);
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 #include <span>
-#include <string_view>
 #include <utility>
 
 #include "expr/rewrite.h"

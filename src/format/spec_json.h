@@ -42,6 +42,8 @@ void WritePartitionSpec(JsonWriter& out, const PartitionSpec& spec);
 Result<PartitionValues> PartitionFromJson(Json json, const PartitionSpec& spec);
 void WritePartition(JsonWriter& out, const PartitionValues& values, const PartitionSpec& spec);
 
+// A file as Java's tasks and REST scan planning spell it. Neither has the sequence number.
+
 enum class BoundsInJson : uint8_t { kHex, kIgnored };
 
 /// Reads the dialect of Java 1.11 and the one before it.

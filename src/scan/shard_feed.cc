@@ -1,5 +1,3 @@
-#include "scan/shard_feed.h"
-
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -14,6 +12,7 @@
 
 #include "io/descriptor.h"
 #include "runtime/cancellation.h"
+#include "scan/worker.h"
 #include "task/object_splitter.h"
 #include "task/task_json.h"
 

@@ -7,8 +7,6 @@
 #include <algorithm>
 #include <map>
 
-#include "read/parquet/footer.h"
-
 namespace calve::read::parquet_format {
 namespace {
 

@@ -1,11 +1,10 @@
-#include "catalog/open.h"
-
 #include <arrow/buffer.h>
 #include <fmt/format.h>
 
 #include <cstring>
 
 #include "catalog/metadata_file.h"
+#include "catalog/open.h"
 #include "io/gzipped.h"
 #include "io/open_store.h"
 #include "io/temporary_folder.h"

@@ -1,8 +1,7 @@
-#include "read/file_readers.h"
-
 #include <arrow/buffer.h>
 
 #include "read/avro/block_walker.h"
+#include "read/file_readers.h"
 #include "support/avro_writer.h"
 #include "support/results.h"
 
