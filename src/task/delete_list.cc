@@ -1,6 +1,7 @@
 #include "task/delete_list.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
