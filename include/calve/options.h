@@ -81,6 +81,8 @@ struct ReadOptions {
   bool ordered = false;
   /// The most rows in a batch. Batches of wide rows are cut shorter.
   int64_t batch_size = 32768;
+  /// The most rows of a Parquet row group that one thread takes. Slices of wide rows are shorter.
+  int64_t slice_rows = 262144;
 
   /// For an engine with threads of its own: `threads` of them call `ReadNext` and do all the
   /// decoding, and the runtime's threads only open files ahead.

@@ -128,9 +128,12 @@ class Examination final : public read::RowSelector {
     return read::Selection::None(window.rows().count);
   }
 
-  void SplitInto(size_t row_groups) { parts_left_ = row_groups; }
+  void SplitPartInto(size_t parts) {
+    const std::lock_guard lock(mutex_);
+    parts_left_ += parts - 1;
+  }
 
-  // The file's own unit, or one of its row groups, has ended. The last gets the result.
+  // The file's own unit, or one of its row groups or slices, has ended. The last gets the result.
   std::shared_ptr<void> EndPart(Outcome part) {
     const std::lock_guard lock(mutex_);
     Outcome& outcome = result_->outcome;
@@ -200,7 +203,7 @@ stream::UnitPtr AsPartOf(ExaminationPtr examination, stream::UnitPtr unit) {
                                    });
 }
 
-// Makes each of a file's row groups a part of its examination.
+// Makes each of a file's row groups, and each of their slices, a part of its examination.
 class ExaminedFile final : public stream::Unit {
  public:
   ExaminedFile(ExaminationPtr examination, stream::UnitPtr file)
@@ -211,8 +214,10 @@ class ExaminedFile final : public stream::Unit {
     auto* children = std::get_if<stream::Children>(&step);
     if (children == nullptr) return step;
     if (children->units.empty()) return stream::Done{};
-    examination_->SplitInto(children->units.size());
-    for (stream::UnitPtr& group : children->units) group = AsPartOf(examination_, std::move(group));
+    examination_->SplitPartInto(children->units.size());
+    for (stream::UnitPtr& part : children->units) {
+      part = AsPartOf(examination_, std::make_unique<ExaminedFile>(examination_, std::move(part)));
+    }
     return step;
   }
   const std::string& name() const override { return file_->name(); }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <mutex>
 #include <system_error>
 #include <utility>
 
@@ -152,7 +153,8 @@ class CachedFile final : public BytesAtHand {
       : uri_(std::move(uri)), path_(std::move(path)), size_(size) {}
 
   Status Read(ByteRange range, uint8_t* out) override {
-    if (!file_) ARROW_RETURN_NOT_OK(LocalFile::Open(uri_, path_).Value(&file_));
+    std::call_once(opened_, [&] { failure_ = LocalFile::Open(uri_, path_).Value(&file_); });
+    ARROW_RETURN_NOT_OK(failure_);
     if (file_->size() != size_) {
       return Status::IOError(uri_, ": the file changed while it was being read");
     }
@@ -163,6 +165,8 @@ class CachedFile final : public BytesAtHand {
   const std::string uri_;
   const std::string path_;
   const int64_t size_;
+  std::once_flag opened_;
+  Status failure_;
   std::unique_ptr<LocalFile> file_;
 };
 

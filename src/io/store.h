@@ -72,8 +72,8 @@ struct AccessHints {
 };
 
 /// Parts of an object that a store can give without waiting. Fetching those ahead would hide no
-/// latency, and would fill memory that a few small buffers, used again and again, can spare. Not
-/// thread-safe.
+/// latency, and would fill memory that a few small buffers, used again and again, can spare.
+/// Thread-safe.
 class BytesAtHand {
  public:
   virtual ~BytesAtHand() = default;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "calve/options.h"
 #include "expr/bounds.h"
 #include "read/columns/arrays.h"
 #include "read/columns/column_plan.h"
@@ -29,6 +30,14 @@ struct FileProjection {
   bool needs_positions = false;
 };
 
+struct BatchLimits {
+  int64_t rows = 0;
+  /// Of decoded data, as near as can be told beforehand. One row may always pass it.
+  int64_t bytes = 0;
+  /// The most rows of a slice.
+  int64_t slice_rows = ReadOptions().slice_rows;
+};
+
 /// What a row group is to have at hand.
 struct LoadRequest {
   /// A row that fails this may be left out. Null where nothing may be.
@@ -37,16 +46,23 @@ struct LoadRequest {
   std::span<const size_t> deciding;
   /// Whether those will do for now, if the format thinks it worth putting the others off.
   bool may_defer = false;
+  BatchLimits limits;
+  /// Rows after so many may be left out.
+  int64_t most_rows = INT64_MAX;
+  /// Whether the consumer may want only a few rows.
+  bool starts_small = false;
 };
 
-struct BatchLimits {
-  int64_t rows = 0;
-  /// Of decoded data, as near as can be told beforehand. One row may always pass it.
-  int64_t bytes = 0;
+class RowGroupReader;
+
+/// The next parts of a row group, in order. They need no more bytes, and can be decoded at once.
+struct Slices {
+  std::vector<std::unique_ptr<RowGroupReader>> readers;
+  bool are_last = true;
 };
 
-/// A row group, a stripe or a run of blocks: the unit of fetching and decoding. It is used by one
-/// thread at a time, beside others of the same file.
+/// A row group, a slice of one, a stripe or a run of blocks. It is used by one thread at a time,
+/// beside others of the same file.
 class RowGroupReader {
  public:
   virtual ~RowGroupReader() = default;
@@ -59,6 +75,10 @@ class RowGroupReader {
   /// Asks for what decoding needs. Called before each `NextWindow`. It should not decode.
   virtual Result<std::optional<stream::Wait>> Load(stream::FileBytes& bytes,
                                                    const LoadRequest& request) = 0;
+
+  /// Called after each `Load` that did not wait. If there are any, they are read in its place, and
+  /// unless they are the last, it is loaded again for more.
+  virtual Slices TakeSlices() { return {}; }
 
   /// Whether only the deciding columns can be read. A `Load` without `may_defer` brings the others,
   /// and the next window then starts where the current one did.

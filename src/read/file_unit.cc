@@ -122,14 +122,15 @@ class FileUnit final : public stream::Unit {
       if (rows_missing <= 0) break;
       expr::ExprPtr filter = file->LeftFor(*group, file->plan->filter);
       const std::optional<RowSpan> span = group->rows();
+      int64_t most_rows = INT64_MAX;
       if (span && filter->op == expr::Op::kTrue && selects_by_filter_alone_) {
-        rows_missing -= span->count;
+        most_rows = std::exchange(rows_missing, rows_missing - span->count);
       }
       if (filter->op == expr::Op::kFalse) {
         recorder.Add(&Metrics::row_groups_pruned_by_statistics);
       } else if (!span || !selector_->RulesOut(*span, recorder)) {
         children.units.push_back(
-            MakeRowGroupUnit(file, opening.bytes, std::move(group), std::move(filter)));
+            MakeRowGroupUnit(file, opening.bytes, std::move(group), std::move(filter), most_rows));
       }
     }
     return children;

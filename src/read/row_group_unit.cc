@@ -27,25 +27,40 @@ std::shared_ptr<arrow::Schema> WithTypesOf(const arrow::Schema& schema,
   return arrow::schema(std::move(fields));
 }
 
+// What the slices of one row group have in common.
+struct Group {
+  const std::shared_ptr<OpenFile> file;
+  const expr::ExprPtr filter;
+  const int64_t most_rows;
+  std::atomic<bool> is_counted = false;
+};
+
 class RowGroupUnit final : public stream::Unit {
  public:
-  RowGroupUnit(std::shared_ptr<OpenFile> file, stream::FileBytes bytes,
-               std::unique_ptr<RowGroupReader> reader, expr::ExprPtr filter)
-      : file_(std::move(file)),
+  RowGroupUnit(std::shared_ptr<Group> group, stream::FileBytes bytes,
+               std::unique_ptr<RowGroupReader> reader)
+      : group_(std::move(group)),
+        file_(group_->file.get()),
         bytes_(std::move(bytes)),
         reader_(std::move(reader)),
-        window_(*file_->plan, *reader_, std::move(filter), *execution().resources->clock),
+        window_(*file_->plan, *reader_, group_->filter, *execution().resources->clock),
         may_prune_(file_->task.context->prune && window_.filter()->op != Op::kTrue),
         may_defer_((may_prune_ && LooksForValues(*window_.filter())) || file_->keeps_few) {}
 
   Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
     if (IsNarrowedAway()) return stream::Done{};
     bytes_.Add(std::move(fetched));
-    const LoadRequest request{may_prune_ ? &window_.filter() : nullptr, file_->plan->deciding,
-                              may_defer_};
+    const LoadRequest request{may_prune_ ? &window_.filter() : nullptr,
+                              file_->plan->deciding,
+                              may_defer_,
+                              file_->limits,
+                              group_->most_rows,
+                              file_->task.context->limit.has_value()};
     ARROW_ASSIGN_OR_RAISE(std::optional<stream::Wait> wait, reader_->Load(bytes_, request));
     const bool on_decoding_thread = std::exchange(is_ready_, !wait);
     if (wait) return std::move(*wait);
+    if (Slices slices = reader_->TakeSlices(); !slices.readers.empty())
+      return Yield(std::move(slices));
     if (!on_decoding_thread) return stream::Ready{};
 
     ARROW_ASSIGN_OR_RAISE(const RowSpan rows, reader_->NextWindow(file_->limits));
@@ -65,13 +80,25 @@ class RowGroupUnit final : public stream::Unit {
  private:
   const stream::Execution& execution() const { return file_->settings->execution; }
 
+  stream::Children Yield(Slices slices) {
+    stream::Children children;
+    for (std::unique_ptr<RowGroupReader>& slice : slices.readers) {
+      children.units.push_back(std::make_unique<RowGroupUnit>(
+          group_, stream::FileBytes(name(), bytes_.size(), bytes_.hints()), std::move(slice)));
+    }
+    if (!slices.are_last)
+      children.units.push_back(std::make_unique<RowGroupUnit>(group_, bytes_, std::move(reader_)));
+    return children;
+  }
+
   bool IsNarrowedAway() {
     const expr::ExprPtr filter = file_->settings->narrowing.Get();
     if (std::exchange(narrowed_by_, filter) == filter ||
         file_->LeftFor(*reader_, filter)->op != Op::kFalse) {
       return false;
     }
-    if (rows_scanned_ == 0) execution().recorder->Add(&Metrics::row_groups_pruned_by_statistics);
+    if (!group_->is_counted.exchange(true))
+      execution().recorder->Add(&Metrics::row_groups_pruned_by_statistics);
     return true;
   }
 
@@ -110,7 +137,7 @@ class RowGroupUnit final : public stream::Unit {
   void Record(const Selection& kept) {
     const RowSpan rows = window_.rows();
     const Window::Removals& removed = window_.removed;
-    const bool is_first = rows_scanned_ == 0;
+    const bool is_first = rows_scanned_ == 0 && !group_->is_counted.exchange(true);
     rows_scanned_ += rows.count;
     execution().recorder->Update([&](Metrics& metrics) {
       metrics.row_groups += is_first ? 1 : 0;
@@ -124,9 +151,10 @@ class RowGroupUnit final : public stream::Unit {
     });
   }
 
-  const std::shared_ptr<OpenFile> file_;
+  const std::shared_ptr<Group> group_;
+  OpenFile* const file_;
   stream::FileBytes bytes_;
-  const std::unique_ptr<RowGroupReader> reader_;
+  std::unique_ptr<RowGroupReader> reader_;
   Window window_;
   expr::ExprPtr narrowed_by_;
   const bool may_prune_;
@@ -138,9 +166,11 @@ class RowGroupUnit final : public stream::Unit {
 }  // namespace
 
 stream::UnitPtr MakeRowGroupUnit(std::shared_ptr<OpenFile> file, stream::FileBytes bytes,
-                                 std::unique_ptr<RowGroupReader> reader, expr::ExprPtr filter) {
-  return std::make_unique<RowGroupUnit>(std::move(file), std::move(bytes), std::move(reader),
-                                        std::move(filter));
+                                 std::unique_ptr<RowGroupReader> reader, expr::ExprPtr filter,
+                                 int64_t most_rows) {
+  return std::make_unique<RowGroupUnit>(
+      std::make_shared<Group>(std::move(file), std::move(filter), most_rows), std::move(bytes),
+      std::move(reader));
 }
 
 }  // namespace calve::read

@@ -64,8 +64,10 @@ Result<TaskUnits> TaskUnits::Make(const stream::Execution& execution,
   output->compact = options.compact_arrays;
   units.schema_ = output->schema;
   units.output_ = std::move(output);
+  BatchLimits limits = LimitsFor(execution, options.batch_size);
+  limits.slice_rows = options.slice_rows;
   units.settings_ = std::make_shared<ReadSettings>(
-      execution, LimitsFor(execution, options.batch_size),
+      execution, limits,
       std::make_unique<DeleteLoader>(execution,
                                      DeleteFileOpener(execution, std::move(hooks.on_open)),
                                      std::move(hooks.observe)));

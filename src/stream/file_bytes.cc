@@ -42,7 +42,8 @@ std::optional<Wait> FileBytes::WantAll() const {
   return Wait{uri_, {{0, size_}}};
 }
 
-Result<std::optional<Wait>> FileBytes::Want(std::vector<io::ByteRange> ranges) const {
+Result<std::optional<Wait>> FileBytes::Want(std::vector<io::ByteRange> ranges,
+                                            std::optional<int64_t> merge_gap) const {
   std::ranges::sort(ranges, {}, &io::ByteRange::offset);
   const int64_t limit = size_is_true_ ? size_ : INT64_MAX;
   Wait wait{uri_};
@@ -53,7 +54,8 @@ Result<std::optional<Wait>> FileBytes::Want(std::vector<io::ByteRange> ranges) c
                              ": it is truncated or damaged");
     }
     if (Has(range)) continue;
-    if (!wait.ranges.empty() && range.offset - wait.ranges.back().end() <= hints_.merge_gap) {
+    if (!wait.ranges.empty() &&
+        range.offset - wait.ranges.back().end() <= merge_gap.value_or(hints_.merge_gap)) {
       io::ByteRange& last = wait.ranges.back();
       last.length = std::max(last.length, range.end() - last.offset);
     } else {
@@ -82,6 +84,16 @@ Result<std::shared_ptr<arrow::Buffer>> FileBytes::Get(io::ByteRange range) const
                            ": it is truncated or damaged");
   }
   return arrow::SliceBuffer(part->second, range.offset - part->first, range.length);
+}
+
+void FileBytes::GetParts(io::ByteRange range, std::vector<io::ReadResult>& parts) const {
+  for (int64_t at = range.offset; at < range.end();) {
+    const auto* part = Find({at, 1});
+    if (!part) return;
+    const int64_t length = std::min(part->first + part->second->size(), range.end()) - at;
+    parts.push_back({arrow::SliceBuffer(part->second, at - part->first, length), at, size_});
+    at += length;
+  }
 }
 
 void FileBytes::DropParts() {

@@ -36,10 +36,13 @@ class FileBytes {
   std::optional<Wait> WantAll() const;
   /// Asks for those of `ranges` that are not here, merged over small gaps; nothing if all are.
   /// Fails on a range outside the file.
-  Result<std::optional<Wait>> Want(std::vector<io::ByteRange> ranges) const;
+  Result<std::optional<Wait>> Want(std::vector<io::ByteRange> ranges,
+                                   std::optional<int64_t> merge_gap = std::nullopt) const;
 
   /// The bytes of a range that was asked for, with no copy.
   Result<std::shared_ptr<arrow::Buffer>> Get(io::ByteRange range) const;
+  /// The same where they may lie in several parts, which are added to `parts`.
+  void GetParts(io::ByteRange range, std::vector<io::ReadResult>& parts) const;
   bool Has(io::ByteRange range) const;
 
   /// Lets go of all bytes, unless they are the whole file.

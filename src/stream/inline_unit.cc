@@ -18,7 +18,8 @@ Result<Step> InlineUnit::Advance(std::vector<io::ReadResult> fetched) {
     if (on_item_) ARROW_RETURN_NOT_OK(on_item_(*item));
   } else if (auto* children = std::get_if<Children>(&step)) {
     units_.pop_front();
-    for (UnitPtr& child : children->units) units_.push_back(std::move(child));
+    units_.insert(units_.begin(), std::make_move_iterator(children->units.begin()),
+                  std::make_move_iterator(children->units.end()));
   } else if (std::holds_alternative<Done>(step)) {
     units_.pop_front();
   }

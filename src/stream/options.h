@@ -14,6 +14,8 @@ struct StreamOptions {
   std::optional<int> depth;
   /// Items come in the order of units, children and steps.
   bool ordered = false;
+  /// The consumer keeps every item, so those that wait for their turn cost nothing more.
+  bool collects = false;
   /// The stream ends after this many rows, and starts shallow.
   std::optional<int64_t> limit;
   /// Starts with a few units and deepens gradually, for a consumer that may want no more.

@@ -69,9 +69,10 @@ std::vector<Schedule::Admission> Schedule::Admit(double now) {
 }
 
 bool Schedule::MayActivate(int64_t first_step_bytes) const {
-  if (options_.depth && active_ >= options_.threads * (*options_.depth + int64_t{1})) return false;
+  if (options_.depth && places_taken_ >= options_.threads * (*options_.depth + int64_t{1}))
+    return false;
   if ((options_.limit || options_.starts_shallow) &&
-      active_ >= kFirstDepthUnderLimit + kDepthGainPerUnit * slots_finished_) {
+      places_taken_ >= kFirstDepthUnderLimit + kDepthGainPerUnit * slots_finished_) {
     return false;
   }
   // A unit shows what it will cost only in its first step, so few are let in ahead of that.
@@ -102,11 +103,13 @@ void Schedule::ActivateNextRoot(double now) {
 
 void Schedule::Activate(Slot& slot) {
   ++active_;
+  if (!slot.sharers) ++places_taken_;
   slot.overhead = runtime::Reservation(memory_, kUnitOverhead);
   runnable_.insert(&slot);
 }
 
 bool Schedule::HasRoomFor(const Slot& slot) const {
+  if (!with_sequel_.empty() && (*with_sequel_.begin())->position < slot.position) return false;
   const int64_t bytes = TotalLength(slot.wait.ranges);
   if (fetching_ >= MaxFetches(options_) || !MayHoldAhead(bytes)) return false;
   const int64_t held = fetched_bytes_->used() + bytes;
@@ -115,16 +118,20 @@ bool Schedule::HasRoomFor(const Slot& slot) const {
     return true;
   }
   // Those two bounds only save memory, so they give way where threads would go idle.
-  return fetching_ + decoding_ + std::ssize(ready_) + std::ssize(runnable_) <
+  return being_fed_ + decoding_ + std::ssize(ready_) + std::ssize(runnable_) <
          kUnitsPerThread * options_.threads;
 }
 
 Schedule::Admission Schedule::AdmitBytes(Slot& slot) {
   wants_bytes_.erase(&slot);
   ++fetching_;
+  being_fed_ += slot.wait.units_fed;
+  with_sequel_.erase(&slot);
+  if (slot.wait.has_sequel && options_.ordered && !options_.collects) with_sequel_.insert(&slot);
   // Only at the start: later, idle threads may as well mean that the network is full.
   const bool is_urgent = !options_.depth && slots_finished_ == 0 &&
-                         slot.position.root < options_.threads && slot.position.child <= 1;
+                         slot.position.root < options_.threads && slot.position.child <= 1 &&
+                         slot.position.part == 0;
   Admission admission{&slot, std::move(slot.wait.uri), {}};
   for (const io::ByteRange& range : std::exchange(slot.wait.ranges, {})) {
     admission.ranges.push_back({range, runtime::Reservation(memory_, range.length),
@@ -147,6 +154,7 @@ Slot* Schedule::WhatHeadWaitsFor() {
 
 void Schedule::OnFetched(Slot& slot, Fetched fetched) {
   --fetching_;
+  being_fed_ -= slot.wait.units_fed;
   slot.fetched = std::move(fetched);
   Arrive(slot);
 }
@@ -203,7 +211,7 @@ Status Schedule::OnStep(Slot& slot, Step step, bool decoded, int64_t useful_read
   } else if (slot.work) {
     return Status::UnknownError("internal error: shared work may only wait and be done");
   } else if (auto* children = std::get_if<Children>(&step)) {
-    if (slot.position.child != 0) return Status::UnknownError("internal error: nested children");
+    if (slot.position.child != 0) return OnParts(slot, std::move(children->units));
     OnChildren(slot, std::move(children->units));
   } else {
     if (auto* item = std::get_if<Item>(&step)) OnItem(slot, std::move(*item));
@@ -246,6 +254,7 @@ void Schedule::OnWait(Slot& slot, Wait wait) {
 
 void Schedule::OnChildren(Slot& slot, std::vector<UnitPtr> children) {
   if (children.empty()) return OnDone(slot);
+  with_sequel_.erase(&slot);
   Position position = slot.position;
   for (UnitPtr& unit : children) {
     ++position.child;
@@ -264,7 +273,34 @@ void Schedule::OnChildren(Slot& slot, std::vector<UnitPtr> children) {
   Remove(slot);
 }
 
+Status Schedule::OnParts(Slot& slot, std::vector<UnitPtr> parts) {
+  if (parts.empty()) {
+    OnDone(slot);
+    return Status::OK();
+  }
+  Position position = slot.position;
+  const auto next = live_.upper_bound(position);
+  if (next != live_.end() && next->first < Position{position.root, position.child + 1})
+    return Status::UnknownError("internal error: only a unit's last child may have children");
+  if (!slot.sharers) slot.sharers = std::make_shared<int64_t>(1);
+  *slot.sharers += std::ssize(parts) - 1;
+  for (UnitPtr& unit : parts) {
+    ++position.part;
+    Slot& part = live_[position];
+    part.position = position;
+    part.unit = std::move(unit);
+    part.sharers = slot.sharers;
+    part.output = std::exchange(slot.output, {});
+    Activate(part);
+  }
+  if (with_sequel_.erase(&slot) > 0) with_sequel_.insert(&live_.at(position));
+  --active_;
+  Remove(slot);
+  return Status::OK();
+}
+
 void Schedule::OnItem(Slot& slot, Item item) {
+  if (options_.collects) item.bytes = 0;
   rows_produced_ += item.rows;
   waiting_bytes_ += item.bytes;
   runtime::Reservation memory(memory_, item.bytes);
@@ -272,6 +308,7 @@ void Schedule::OnItem(Slot& slot, Item item) {
 }
 
 void Schedule::OnDone(Slot& slot) {
+  with_sequel_.erase(&slot);
   if (const std::shared_ptr<SharedWork> work = slot.work) {
     work->done_ = true;
     for (Slot* dependent : slot.dependents) Arrive(*dependent);
@@ -279,7 +316,10 @@ void Schedule::OnDone(Slot& slot) {
     return;
   }
   --active_;
-  ++slots_finished_;
+  if (!slot.sharers || --*slot.sharers == 0) {
+    --places_taken_;
+    ++slots_finished_;
+  }
   slot.finished = true;
   if (slot.output.empty()) Remove(slot);
 }
@@ -302,6 +342,7 @@ std::optional<Item> Schedule::TakeItem() {
   waiting_bytes_ -= item.bytes;
   if (options_.limit) item.rows = std::min(item.rows, *options_.limit - rows_delivered_);
   rows_delivered_ += item.rows;
+  item.number = items_delivered_++;
   return item;
 }
 

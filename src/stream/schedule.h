@@ -86,6 +86,7 @@ class Schedule {
 
   void DeepenIfStarved();
   void OnWait(Slot& slot, Wait wait);
+  Status OnParts(Slot& slot, std::vector<UnitPtr> parts);
   void OnChildren(Slot& slot, std::vector<UnitPtr> children);
   void OnItem(Slot& slot, Item item);
   void OnDone(Slot& slot);
@@ -107,6 +108,8 @@ class Schedule {
   SlotSet runnable_;
   SlotSet wants_bytes_;
   SlotSet ready_;
+  /// Those that have said that they will ask for more bytes, where that holds others back.
+  SlotSet with_sequel_;
   /// Only in an unordered stream.
   std::deque<WaitingItem> output_;
 
@@ -117,6 +120,9 @@ class Schedule {
   int64_t next_root_ = 0;
   int64_t next_shared_ = INT64_MIN;
   int64_t active_ = 0;
+  int64_t places_taken_ = 0;
+  // The sum of `units_fed` over the fetches under way.
+  int64_t being_fed_ = 0;
   int64_t opening_ = 0;
   int64_t fetching_ = 0;
   int64_t decoding_ = 0;
@@ -125,6 +131,7 @@ class Schedule {
   int64_t waiting_bytes_ = 0;
   int64_t rows_produced_ = 0;
   int64_t rows_delivered_ = 0;
+  int64_t items_delivered_ = 0;
   double opening_time_ = 0;
 };
 

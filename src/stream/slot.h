@@ -18,6 +18,8 @@ struct Position {
   int64_t root = 0;
   /// Negative for shared work.
   int64_t child = 0;
+  /// Among all that descends from that child.
+  int64_t part = 0;
 
   auto operator<=>(const Position& other) const = default;
 };
@@ -37,6 +39,8 @@ struct Slot {
   std::shared_ptr<SharedWork> work;
 
   bool finished = false;
+  /// How many unfinished units share its place. Null where it is alone.
+  std::shared_ptr<int64_t> sharers;
   runtime::Reservation overhead;
   /// What its first step will take of the budget, until it has.
   int64_t promised_bytes = 0;

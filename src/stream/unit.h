@@ -23,6 +23,8 @@ struct Item {
   int64_t rows = 0;
   /// What it costs while it waits for the consumer.
   int64_t bytes = 0;
+  /// Its place: how many items the stream gave before it.
+  int64_t number = 0;
 };
 
 /// The unit goes on once these ranges are fetched and this work is done.
@@ -35,9 +37,16 @@ struct Wait {
   bool cacheable = false;
   /// Whether a failed fetch goes to the unit's `Recover`, rather than end the stream at once.
   bool may_fail = false;
+  /// About how many units these bytes will keep busy.
+  int64_t units_fed = 1;
+  /// Whether the unit, or its last child, will ask for more. In an ordered stream later units then
+  /// wait their turn, since their bytes could not be used before those.
+  bool has_sequel = false;
 };
 
-/// The unit ends, and these take its place in the order. They cannot have children themselves.
+/// The unit ends, and these take its place in the order. An added unit's children queue for places
+/// of their own. Their children share their parent's place and start at once, and of those only the
+/// last may have children in turn.
 struct Children {
   std::vector<UnitPtr> units;
 };

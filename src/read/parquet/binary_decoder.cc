@@ -19,10 +19,7 @@ constexpr int64_t kMaxBytesReservedUnseen = 16 << 20;
 // Whoever takes a dictionary does work for each entry, which a few rows would not repay.
 constexpr int64_t kMaxEntriesPerSlot = 2;
 
-struct Entry {
-  uint32_t offset;
-  uint32_t length;
-};
+using Entry = Dictionary::Entry;
 
 // A `kCopy` of zero copies each value's own length.
 template <size_t kCopy>
@@ -59,31 +56,31 @@ class BinaryDecoder final : public ValueDecoder {
 
   Status SetDictionary(GrowingBuffer page, int32_t count) override {
     if (count > page.size()) return TooFewValues();
-    dictionary_ = std::move(page);
-    ARROW_RETURN_NOT_OK(dictionary_.Reserve(kBlock));
-    std::fill_n(dictionary_.end(), kBlock, 0);
-    const Bytes plain(dictionary_.data(), dictionary_.size());
-    entries_.resize(count);
+    dictionary_->values = std::move(page);
+    ARROW_RETURN_NOT_OK(dictionary_->values.Reserve(kBlock));
+    std::fill_n(dictionary_->values.end(), kBlock, 0);
+    const Bytes plain(dictionary_->values.data(), dictionary_->values.size());
+    dictionary_->entries.resize(count);
     const uint8_t* at = plain.data();
-    for (Entry& entry : entries_) {
+    for (Entry& entry : dictionary_->entries) {
       Bytes value;
       if (!NextValue(at, plain.data() + plain.size(), conversion_.stored_width, value)) {
         return TooFewValues();
       }
       entry = {static_cast<uint32_t>(value.data() - plain.data()),
                static_cast<uint32_t>(value.size())};
-      widest_ = std::max<int64_t>(widest_, entry.length);
+      dictionary_->widest = std::max<int64_t>(dictionary_->widest, entry.length);
     }
-    dictionary_size_ = count;
-    mean_entry_ = std::ssize(plain) / std::max(count, 1);
+    dictionary_->size = count;
+    dictionary_->mean_entry = std::ssize(plain) / std::max(count, 1);
     PackIfUniform();
     return Status::OK();
   }
 
   Status Begin(int64_t slots) override {
     expected_slots_ = slots;
-    keeps_indices_ = may_be_dictionary_ && dictionary_size_ > 0 &&
-                     dictionary_size_ <= kMaxEntriesPerSlot * slots;
+    keeps_indices_ = may_be_dictionary_ && dictionary_->size > 0 &&
+                     dictionary_->size <= kMaxEntriesPerSlot * slots;
     return keeps_indices_ ? kept_indices_.Reserve(slots * 4) : BeginValues();
   }
 
@@ -105,7 +102,7 @@ class BinaryDecoder final : public ValueDecoder {
     return MakeLeaf(type, validity, {std::move(offset_buffer), std::move(data_buffer)});
   }
 
-  int64_t widest_entry() const override { return widest_; }
+  int64_t widest_entry() const override { return dictionary_->widest; }
 
  private:
   uint32_t* kept_indices() { return reinterpret_cast<uint32_t*>(kept_indices_.data()); }
@@ -113,22 +110,24 @@ class BinaryDecoder final : public ValueDecoder {
 
   // Flags and codes are all of one short length, and can then be gathered as numbers are.
   void PackIfUniform() {
-    const auto is_widest = [&](const Entry& entry) { return entry.length == widest_; };
-    is_uniform_ = widest_ <= 16 && std::has_single_bit(static_cast<uint64_t>(widest_)) &&
-                  std::ranges::all_of(entries_, is_widest);
-    if (!is_uniform_) return;
+    const auto is_widest = [&](const Entry& entry) { return entry.length == dictionary_->widest; };
+    dictionary_->is_uniform = dictionary_->widest <= 16 &&
+                              std::has_single_bit(static_cast<uint64_t>(dictionary_->widest)) &&
+                              std::ranges::all_of(dictionary_->entries, is_widest);
+    if (!dictionary_->is_uniform) return;
     uint32_t offset = 0;
-    for (Entry& entry : entries_) {
-      std::memmove(dictionary_.data() + offset, dictionary_.data() + entry.offset, entry.length);
+    for (Entry& entry : dictionary_->entries) {
+      std::memmove(dictionary_->values.data() + offset, dictionary_->values.data() + entry.offset,
+                   entry.length);
       entry.offset = offset;
       offset += entry.length;
     }
   }
 
   void CopyUniformEntries(std::span<const uint32_t> indices, int32_t* ends) {
-    const auto width = static_cast<int32_t>(widest_);
+    const auto width = static_cast<int32_t>(dictionary_->widest);
     const int32_t start = ends[-1];
-    Gather(dictionary_.data(), width, indices, 0, data_.data() + start);
+    Gather(dictionary_->values.data(), width, indices, 0, data_.data() + start);
     Vectorised([=] {
       int32_t end = start;
       for (size_t i = 0; i < indices.size(); ++i) ends[i] = end += width;
@@ -207,23 +206,24 @@ class BinaryDecoder final : public ValueDecoder {
     if (keeps_indices_) {
       return kept_indices_.Append(indices.data(), std::ssize(indices) * 4);
     }
-    int64_t bytes = std::ssize(indices) * widest_;
-    if (widest_ > kBlock) {
+    const int64_t widest = dictionary_->widest;
+    int64_t bytes = std::ssize(indices) * widest;
+    if (widest > kBlock) {
       bytes = 0;
-      for (const uint32_t index : indices) bytes += entries_[index].length;
+      for (const uint32_t index : indices) bytes += dictionary_->entries[index].length;
     }
-    ARROW_RETURN_NOT_OK(ReserveData(bytes, std::min(mean_entry_, widest_)));
+    ARROW_RETURN_NOT_OK(ReserveData(bytes, std::min(dictionary_->mean_entry, widest)));
     ARROW_RETURN_NOT_OK(ReserveOffsets(std::ssize(indices)));
-    const auto copy = widest_ <= 8        ? CopyEntries<8>
-                      : widest_ <= 16     ? CopyEntries<16>
-                      : widest_ <= 32     ? CopyEntries<32>
-                      : widest_ <= kBlock ? CopyEntries<kBlock>
-                                          : CopyEntries<0>;
+    const auto copy = widest <= 8        ? CopyEntries<8>
+                      : widest <= 16     ? CopyEntries<16>
+                      : widest <= 32     ? CopyEntries<32>
+                      : widest <= kBlock ? CopyEntries<kBlock>
+                                         : CopyEntries<0>;
     int32_t* const ends = offsets() + count_ + 1;
-    if (is_uniform_) {
+    if (dictionary_->is_uniform) {
       CopyUniformEntries(indices, ends);
     } else {
-      copy(dictionary_.data(), entries_.data(), indices, data_.data(), ends);
+      copy(dictionary_->values.data(), dictionary_->entries.data(), indices, data_.data(), ends);
     }
     count_ += std::ssize(indices);
     data_.SetSize(offsets()[count_]);
@@ -241,20 +241,21 @@ class BinaryDecoder final : public ValueDecoder {
       indices[slot] = present[slot] != 0 ? indices[--left] : 0;
     }
     kept_indices_.SetSize(validity.length * 4);
-    if (!dictionary_array_) {
-      std::vector<uint32_t> every(dictionary_size_);
+    const std::scoped_lock lock(dictionary_->array_mutex);
+    if (!dictionary_->array) {
+      std::vector<uint32_t> every(dictionary_->size);
       std::iota(every.begin(), every.end(), 0);
-      expected_slots_ = dictionary_size_;
+      expected_slots_ = dictionary_->size;
       ARROW_RETURN_NOT_OK(BeginValues());
       const int64_t most_in_batch = std::exchange(most_bytes_, INT64_MAX);
       ARROW_RETURN_NOT_OK(AppendEntries(every));
       most_bytes_ = most_in_batch;
-      ARROW_ASSIGN_OR_RAISE(dictionary_array_, Finish(type, {dictionary_size_}, {}));
+      ARROW_ASSIGN_OR_RAISE(dictionary_->array, Finish(type, {dictionary_->size}, {}));
     }
     ARROW_ASSIGN_OR_RAISE(auto buffer, kept_indices_.Finish());
     ArrayPtr array =
         MakeLeaf(arrow::dictionary(arrow::int32(), type), validity, {std::move(buffer)});
-    array->dictionary = dictionary_array_;
+    array->dictionary = dictionary_->array;
     return array;
   }
 
@@ -279,12 +280,6 @@ class BinaryDecoder final : public ValueDecoder {
   const bool may_be_dictionary_;
   bool keeps_indices_ = false;
   GrowingBuffer kept_indices_;
-  ArrayPtr dictionary_array_;
-  GrowingBuffer dictionary_;
-  std::vector<Entry> entries_;
-  int64_t widest_ = 0;
-  bool is_uniform_ = false;
-  int64_t mean_entry_ = 0;
 
   int64_t expected_slots_ = 0;
   int64_t count_ = 0;

@@ -43,6 +43,10 @@ struct ColumnLayout {
   /// Fails where a leaf cannot be read as the table's type.
   static Result<ColumnLayout> Make(const FileSchema& schema, const ColumnPlan& plan);
 
+  Status Named(const Status& status) const {
+    return status.ok() ? status : Within("column \"" + name + "\"", status);
+  }
+
   std::string name;
   Node root;
   std::vector<Leaf> leaves;

@@ -55,6 +55,8 @@ std::vector<int32_t> FindOffsets(const NodeLevels& list, const Levels& levels, i
   return offsets;
 }
 
+}  // namespace
+
 std::unique_ptr<ValueDecoder> MakeDecoder(const ColumnLayout::Leaf& leaf) {
   const std::optional<Conversion>& conversion = leaf.conversion;
   if (!conversion) return nullptr;
@@ -67,8 +69,6 @@ std::unique_ptr<ValueDecoder> MakeDecoder(const ColumnLayout::Leaf& leaf) {
                   : MakeBinaryDecoder(*conversion, leaf.may_be_dictionary);
 }
 
-}  // namespace
-
 ColumnReader::ColumnReader(const FileSchema& schema, const ColumnLayout& layout,
                            std::vector<ChunkBytes> chunks)
     : layout_(layout) {
@@ -79,19 +79,15 @@ ColumnReader::ColumnReader(const FileSchema& schema, const ColumnLayout& layout,
   }
 }
 
-Status ColumnReader::Named(const Status& status) const {
-  return status.ok() ? status : Within("column \"" + layout_.name + "\"", status);
-}
-
 Result<int64_t> ColumnReader::WidestEntry(size_t leaf) {
-  ARROW_RETURN_NOT_OK(Named(leaves_[leaf].Start()));
+  ARROW_RETURN_NOT_OK(layout_.Named(leaves_[leaf].Start()));
   const ValueDecoder* values = leaves_[leaf].values();
   return values ? values->widest_entry() : 0;
 }
 
 Result<ArrayPtr> ColumnReader::Read(int64_t first_row, const Selection& rows) {
   Result<ArrayPtr> array = ReadRows(first_row, rows);
-  return array.ok() ? array : Named(array.status());
+  return array.ok() ? array : layout_.Named(array.status());
 }
 
 Result<ArrayPtr> ColumnReader::ReadRows(int64_t first_row, const Selection& rows) {

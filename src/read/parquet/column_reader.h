@@ -10,6 +10,9 @@
 
 namespace calve::read::parquet_format {
 
+/// Null for a leaf that is read only for its levels.
+std::unique_ptr<ValueDecoder> MakeDecoder(const ColumnLayout::Leaf& leaf);
+
 /// Reads one top-level column of one row group, and rebuilds its nesting from its leaves' levels.
 /// Not thread-safe.
 class ColumnReader {
@@ -32,7 +35,6 @@ class ColumnReader {
   Result<ArrayPtr> ReadRows(int64_t first_row, const Selection& rows);
   Result<ArrayPtr> Build(const Node& node, int64_t length);
   Result<std::vector<ArrayPtr>> BuildChildren(const Node& node, int64_t length);
-  Status Named(const Status& status) const;
 
   const ColumnLayout& layout_;
   std::vector<LeafReader> leaves_;

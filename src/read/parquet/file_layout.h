@@ -29,8 +29,8 @@ struct FileLayout {
   std::unordered_map<int32_t, TestedLeaf> tested;
   std::shared_ptr<io::Store> store;
   std::shared_ptr<runtime::Recorder> recorder;
-  /// Of one row group. The budget does not see pages read in place, and one may be a whole chunk.
-  int64_t most_bytes_in_place = 0;
+  /// The runtime's.
+  int threads = 1;
   std::shared_ptr<runtime::MemoryAccount> memory;
 };
 

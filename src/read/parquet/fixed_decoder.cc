@@ -42,16 +42,16 @@ class FixedDecoder final : public ValueDecoder {
 
   Status SetDictionary(GrowingBuffer plain, int32_t count) override {
     if (int64_t{count} * conversion_.stored_width > plain.size()) return TooFewValues();
-    dictionary_size_ = count;
+    dictionary_->size = count;
     const bool would_swell =
         width_ > conversion_.stored_width && count * width_ > kLargestWidenedDictionary;
-    is_converted_ = conversion_.convert && !would_swell;
-    if (!is_converted_) {
-      dictionary_ = std::move(plain);
+    dictionary_->is_converted = conversion_.convert && !would_swell;
+    if (!dictionary_->is_converted) {
+      dictionary_->values = std::move(plain);
       return Status::OK();
     }
-    ARROW_RETURN_NOT_OK(dictionary_.Reserve(count * width_));
-    return conversion_.Apply(plain.data(), count, dictionary_.data());
+    ARROW_RETURN_NOT_OK(dictionary_->values.Reserve(count * width_));
+    return conversion_.Apply(plain.data(), count, dictionary_->values.data());
   }
 
   Status Begin(int64_t slots) override { return values_.Reserve(slots * width_); }
@@ -88,8 +88,9 @@ class FixedDecoder final : public ValueDecoder {
 
   Status AppendEntries(std::span<const uint32_t> indices) override {
     ARROW_ASSIGN_OR_RAISE(uint8_t* const out, Extend(std::ssize(indices)));
-    if (!is_converted_) return GatherStored(dictionary_.data(), indices, 0, out);
-    Gather(dictionary_.data(), width_, indices, 0, out);
+    if (!dictionary_->is_converted)
+      return GatherStored(dictionary_->values.data(), indices, 0, out);
+    Gather(dictionary_->values.data(), width_, indices, 0, out);
     return Status::OK();
   }
 
@@ -113,8 +114,6 @@ class FixedDecoder final : public ValueDecoder {
 
   const Conversion conversion_;
   const int64_t width_;
-  GrowingBuffer dictionary_;
-  bool is_converted_ = false;
   GrowingBuffer picked_;
   GrowingBuffer values_;
 };

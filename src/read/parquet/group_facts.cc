@@ -77,6 +77,8 @@ bool ReadColumnMetadata(ThriftReader& reader, ChunkFacts& chunk) {
   const int64_t dictionary = numbers[kDictionaryOffset];
   const bool dictionary_is_first = dictionary > 0 && (dictionary < data || data <= 0);
   chunk.bytes = {dictionary_is_first ? dictionary : data, numbers[kStoredSize]};
+  if (dictionary_is_first && data > 0)
+    chunk.dictionary_size = std::min(data - dictionary, chunk.bytes.length);
   chunk.value_count = numbers[kValues];
   // Values that share prefixes can be any number of times larger than their pages.
   chunk.unpacked_size = std::max(numbers[kInflatedSize], shares_prefixes ? unencoded_size : 0);

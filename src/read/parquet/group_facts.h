@@ -15,6 +15,8 @@ namespace calve::read::parquet_format {
 struct ChunkFacts {
   /// The pages, the dictionary included.
   io::ByteRange bytes;
+  /// Zero where the footer does not tell.
+  int64_t dictionary_size = 0;
   int64_t value_count = 0;
   /// Of the pages once decompressed, or of the values where those are known to be larger.
   int64_t unpacked_size = 0;

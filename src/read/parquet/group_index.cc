@@ -238,10 +238,20 @@ std::vector<io::ByteRange> GroupIndex::RangesFor(const expr::Expr& filter,
     if (std::ranges::binary_search(asked_for_values, id)) add(BloomRange(chunk, file_size));
     has_page_statistics |= add(Inside(chunk.column_index, file_size));
   }
-  if (!has_page_statistics) return ranges;
+  if (has_page_statistics) std::ranges::copy(OffsetIndexes(file_size), std::back_inserter(ranges));
+  return ranges;
+}
+
+bool GroupIndex::IsRepeated(int leaf) const {
+  return file_.footer.schema().leaf(leaf).max_repetition_level() > 0;
+}
+
+std::vector<io::ByteRange> GroupIndex::OffsetIndexes(int64_t file_size, bool only_repeated) const {
+  std::vector<io::ByteRange> ranges;
   for (const ColumnLayout& column : file_.columns) {
     for (const ColumnLayout::Leaf& leaf : column.leaves) {
-      add(Inside(group_.chunks[leaf.index].offset_index, file_size));
+      const auto range = Inside(group_.chunks[leaf.index].offset_index, file_size);
+      if (range && (!only_repeated || IsRepeated(leaf.index))) ranges.push_back(*range);
     }
   }
   return ranges;

@@ -32,6 +32,10 @@ class GroupIndex {
   /// What the calls below need from a file of this size.
   std::vector<io::ByteRange> RangesFor(const expr::Expr& filter, int64_t file_size) const;
 
+  /// Of the leaves that are read, or only of those in a list or map.
+  std::vector<io::ByteRange> OffsetIndexes(int64_t file_size, bool only_repeated = false) const;
+  bool IsRepeated(int leaf) const;
+
   /// `filter`, with each test for values that a bloom filter has never seen made false.
   expr::ExprPtr ApplyBloomFilters(const expr::ExprPtr& filter,
                                   const stream::FileBytes& bytes) const;

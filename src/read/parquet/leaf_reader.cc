@@ -62,7 +62,32 @@ Result<int32_t> CountValues(RleDecoder definitions, int32_t entries, uint8_t max
   return static_cast<int32_t>(count);
 }
 
+Status IndexDisagrees() {
+  return Status::Invalid("the page index disagrees with the pages: the file is damaged");
+}
+
 }  // namespace
+
+Status SecondDictionary() { return Status::Invalid("a column has a second dictionary page"); }
+
+Result<Records> TakeRecords(const parquet::ColumnDescriptor& leaf, PageSource& pages) {
+  ARROW_ASSIGN_OR_RAISE(const PageHeader* peeked, pages.Peek());
+  const PageHeader header = *peeked;
+  const auto max_level = static_cast<uint8_t>(leaf.max_repetition_level());
+  if (max_level == 0 || header.value_count == 0) {
+    pages.Drop();
+    return Records{header.value_count, max_level > 0};
+  }
+  ARROW_ASSIGN_OR_RAISE(PageBody body, pages.TakeRepetitions());
+  RleDecoder levels = LevelDecoder(body.levels.first(header.repetition_size), max_level);
+  if (header.kind == PageHeader::Kind::kData) {
+    ARROW_ASSIGN_OR_RAISE(
+        levels, TakeLevels(body.rest, max_level, header.repetition_encoding, header.value_count));
+  }
+  ARROW_ASSIGN_OR_RAISE(const int32_t inner, CountValues(levels, header.value_count, 1));
+  ARROW_ASSIGN_OR_RAISE(const int32_t first_is_inner, CountValues(levels, 1, 1));
+  return Records{header.value_count - inner, first_is_inner > 0};
+}
 
 LeafReader::LeafReader(const parquet::ColumnDescriptor& leaf, ChunkBytes chunk,
                        std::unique_ptr<ValueDecoder> values)
@@ -74,6 +99,7 @@ LeafReader::LeafReader(const parquet::ColumnDescriptor& leaf, ChunkBytes chunk,
 
 Status LeafReader::Start() {
   if (std::exchange(started_, true)) return Status::OK();
+  if (values_ && pages_.dictionary()) values_->ShareDictionary(pages_.dictionary());
   ARROW_ASSIGN_OR_RAISE(const PageHeader* header, pages_.Peek());
   if (!header || header->kind != PageHeader::Kind::kDictionary) {
     // The look for a dictionary has moved on to the first fetched page, wherever that starts.
@@ -117,17 +143,15 @@ Status LeafReader::SeekTo(int64_t row) {
     left_in_page_ = 0;
     lookahead_used_ = lookahead_.count;
   }
-  if (row == row_) return Status::OK();
+  // With no row to pass, there may still be the rest of a record that an earlier page began.
   return is_repeated() ? ReadRecords(row - row_, false) : ReadFlat(Selection::None(row - row_));
 }
 
 Result<const PageHeader*> LeafReader::PeekDataPage() {
   ARROW_ASSIGN_OR_RAISE(const PageHeader* header, pages_.Peek());
   if (!header) return EndsEarly();
-  if (!header->is_data()) return Status::Invalid("a column has a second dictionary page");
-  if (pages_.by_page_index() && pages_.indexed_row() != row_) {
-    return Status::Invalid("the page index disagrees with the pages: the file is damaged");
-  }
+  if (!header->is_data()) return SecondDictionary();
+  if (pages_.by_page_index() && pages_.indexed_row() != row_) return IndexDisagrees();
   return header;
 }
 
@@ -238,6 +262,7 @@ Status LeafReader::ReadFlatRun(const Selection& rows) {
 
 // False where the last record is known to be complete.
 Result<bool> LeafReader::FillLookahead(bool at_last_record) {
+  const bool starts_page = left_in_page_ == 0;
   while (left_in_page_ == 0) {
     if (at_last_record) {
       if (pages_.by_page_index()) return false;
@@ -255,6 +280,8 @@ Result<bool> LeafReader::FillLookahead(bool at_last_record) {
       !repetitions_.Read(lookahead_.repetition.data(), lookahead_.count)) {
     return DamagedLevels();
   }
+  if (starts_page && pages_.by_page_index() && lookahead_.repetition[0] != 0)
+    return IndexDisagrees();
   return true;
 }
 

@@ -20,6 +20,17 @@ struct Levels {
   std::vector<uint8_t> repetition;
 };
 
+/// The records that start in a page, and whether the rest of an earlier one comes before them.
+struct Records {
+  int64_t count = 0;
+  bool continues = false;
+};
+
+/// Passes over the data page that `pages` has just peeked at.
+Result<Records> TakeRecords(const parquet::ColumnDescriptor& leaf, PageSource& pages);
+
+Status SecondDictionary();
+
 /// Reads one column chunk, forward only. Not thread-safe.
 class LeafReader {
  public:

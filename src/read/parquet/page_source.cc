@@ -2,25 +2,47 @@
 
 #include <arrow/util/compression.h>
 #include <libdeflate.h>
+#include <parquet/types.h>
 #include <zstd.h>
 
+#include <cstring>
 #include <map>
 #include <vector>
 
 namespace calve::read::parquet_format {
 namespace {
 
-// Read beyond what is needed: enough for the next header, and for several pages if they are tiny.
-constexpr int64_t kReadBeyond = 4 << 10;
 constexpr int64_t kUsualHeaderSize = 256;
 
 // Arrow's codec makes a new zstd context for each page, which costs more than a small page does.
-Result<int64_t> InflateZstd(Bytes input, std::span<uint8_t> output) {
+ZSTD_DCtx* ZstdContext() {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                                   ZSTD_freeDCtx);
+  return context.get();
+}
+
+// Only the run of levels that starts a version 1 page, behind its length. False where that fails.
+bool InflateFirstLevels(Bytes input, std::span<uint8_t> output) {
+  ZSTD_DCtx* const context = ZstdContext();
+  uint32_t length = 0;
+  if (!context || output.size() < sizeof(length)) return false;
+  ZSTD_DCtx_reset(context, ZSTD_reset_session_only);
+  ZSTD_inBuffer in{input.data(), input.size(), 0};
+  ZSTD_outBuffer out{output.data(), 0, 0};
+  const auto fill_to = [&](size_t size) {
+    out.size = std::min(size, output.size());
+    return ZSTD_isError(ZSTD_decompressStream(context, &out, &in)) == 0 && out.pos == out.size;
+  };
+  if (!fill_to(sizeof(length))) return false;
+  std::memcpy(&length, output.data(), sizeof(length));
+  return fill_to(sizeof(length) + length);
+}
+
+Result<int64_t> InflateZstd(Bytes input, std::span<uint8_t> output) {
+  ZSTD_DCtx* const context = ZstdContext();
   if (!context) return Status::OutOfMemory("out of memory");
   const size_t size =
-      ZSTD_decompressDCtx(context.get(), output.data(), output.size(), input.data(), input.size());
+      ZSTD_decompressDCtx(context, output.data(), output.size(), input.data(), input.size());
   if (ZSTD_isError(size) != 0) return Status::Invalid(ZSTD_getErrorName(size));
   return static_cast<int64_t>(size);
 }
@@ -63,7 +85,7 @@ Status Undecodable(std::string_view reason) {
 
 std::optional<int64_t> PageSource::JumpToward(int64_t row) {
   size_t target = run_;
-  while (target + 1 < chunk_.runs.size() && chunk_.runs[target + 1].first_row <= row) ++target;
+  while (target + 1 < chunk_.runs.size() && chunk_.runs[target + 1].rows.first <= row) ++target;
   if (target == run_) return std::nullopt;
   run_ = target;
   offset_ = 0;
@@ -114,7 +136,7 @@ Result<const PageHeader*> PageSource::Peek() {
 }
 
 Result<GrowingBuffer> PageSource::TakeDictionary() {
-  ARROW_ASSIGN_OR_RAISE(const Body body, Take());
+  ARROW_ASSIGN_OR_RAISE(const PageBody body, Take());
   GrowingBuffer page = std::exchange(inflated_, {});
   if (body.rest.data() == page.data()) {
     page.SetSize(std::ssize(body.rest));
@@ -132,21 +154,39 @@ void PageSource::Drop() {
   header_.reset();
 }
 
-Result<PageSource::Body> PageSource::Take() {
+Result<PageBody> PageSource::Take() {
+  SharedPage* const shared = chunk_.runs[run_].shared.get();
+  if (shared == nullptr) return Open(false);
+  const std::scoped_lock lock(shared->mutex);
+  if (!shared->body) {
+    // The buffers stay with the page, so they start at its size.
+    inflated_ = {};
+    ARROW_ASSIGN_OR_RAISE(shared->body, Open(false));
+    shared->stored = std::exchange(window_, {});
+    shared->inflated = std::exchange(inflated_, {});
+    shared->memory.Resize(shared->stored.size() + shared->inflated.room());
+  }
+  Drop();
+  return *shared->body;
+}
+
+Result<PageBody> PageSource::Open(bool only_repetitions) {
   const PageHeader header = header_.value_or(PageHeader{});
   ARROW_ASSIGN_OR_RAISE(const Bytes page,
                         BytesAt(offset_, int64_t{header.header_size} + header.compressed_size));
   const Bytes stored = page.subspan(header.header_size, header.compressed_size);
   Drop();
-  if (header.crc && *header.crc != libdeflate_crc32(0, stored.data(), stored.size())) {
+  if (!only_repetitions && header.crc &&
+      *header.crc != libdeflate_crc32(0, stored.data(), stored.size())) {
     return Status::Invalid("a page fails its checksum: the file is damaged");
   }
   const int32_t levels_size = header.repetition_size + header.definition_size;
-  const Body body{stored.first(levels_size), stored.subspan(levels_size)};
+  const PageBody body{stored.first(levels_size), stored.subspan(levels_size)};
   if (chunk_.codec == arrow::Compression::UNCOMPRESSED || !header.is_compressed) return body;
 
   const int32_t size = header.uncompressed_size - levels_size;
-  if (size == 0) return Body{body.levels, {}};
+  if (size == 0 || (only_repetitions && header.kind == PageHeader::Kind::kDataV2))
+    return PageBody{body.levels, {}};
   if (size > counted_) {
     ARROW_ASSIGN_OR_RAISE(const bool is_possible, CanInflateTo(chunk_.codec, body.rest, size));
     if (!is_possible) return Undecodable("wrong size");
@@ -156,12 +196,17 @@ Result<PageSource::Body> PageSource::Take() {
   }
   ARROW_RETURN_NOT_OK(inflated_.Reserve(size + kSpareRoom));
   const std::span<uint8_t> output(inflated_.data(), size);
+  if (only_repetitions && chunk_.codec == arrow::Compression::ZSTD &&
+      header.repetition_encoding == parquet::Encoding::RLE &&
+      InflateFirstLevels(body.rest, output)) {
+    return PageBody{body.levels, output};
+  }
   const Result<int64_t> inflated = Inflate(chunk_.codec, body.rest, output);
   if (inflated.status().IsNotImplemented()) return inflated.status();
   if (!inflated.ok() || *inflated != size) {
     return Undecodable(inflated.ok() ? "wrong size" : inflated.status().message());
   }
-  return Body{body.levels, output};
+  return PageBody{body.levels, output};
 }
 
 }  // namespace calve::read::parquet_format

@@ -4,25 +4,49 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "io/store.h"
 #include "read/columns/growing_buffer.h"
+#include "read/columns/selection.h"
 #include "read/parquet/large_pages.h"
 #include "read/parquet/page_header.h"
 
 namespace calve::read::parquet_format {
 
-/// The wanted pages of one column chunk: all of them as one run, or, by the page index, the
-/// dictionary and then each wanted page as a run of its own.
+struct Dictionary;
+
+struct PageBody {
+  /// Only a version 2 page keeps its levels apart.
+  Bytes levels;
+  Bytes rest;
+};
+
+/// A page with rows of several slices. The first to need it decompresses it for all.
+struct SharedPage {
+  explicit SharedPage(std::shared_ptr<runtime::MemoryAccount> account)
+      : memory(std::move(account), 0) {}
+
+  /// Guards the rest, which does not change once there is a body.
+  std::mutex mutex;
+  std::optional<PageBody> body;
+  GrowingBuffer stored;
+  GrowingBuffer inflated;
+  runtime::Reservation memory;
+};
+
+/// The wanted pages of one column chunk: all of them as one run, or the dictionary and then each
+/// wanted page as a run of its own. Copies share the bytes.
 struct ChunkBytes {
   struct Run {
-    /// Within the row group.
-    int64_t first_row = 0;
+    /// The records that start in a single page, within the row group.
+    RowSpan rows;
     /// Null where they were not fetched, and `range` is to be read from `file`.
     std::shared_ptr<arrow::Buffer> bytes;
     io::ByteRange range;
+    std::shared_ptr<SharedPage> shared;
 
     int64_t size() const { return bytes ? bytes->size() : range.length; }
   };
@@ -32,8 +56,10 @@ struct ChunkBytes {
   std::vector<Run> runs;
   /// Where the runs without bytes are read from.
   std::shared_ptr<io::BytesAtHand> file;
-  /// The row group's, where they are counted. It outlives the chunk.
+  /// The slice's, where they are counted. It outlives the chunk.
   LargePages* large_pages = nullptr;
+  /// Set where it is loaded already, and is in no run.
+  std::shared_ptr<Dictionary> dictionary;
 };
 
 /// Walks a chunk's dictionary and data pages. Not thread-safe.
@@ -41,11 +67,16 @@ class PageSource {
  public:
   /// The room that is left after a decompressed page, so that a decoder can pad it where it is.
   static constexpr int64_t kSpareRoom = 64;
+  /// Read beyond what is needed: enough for the next header, and for several tiny pages.
+  static constexpr int64_t kReadBeyond = 4 << 10;
 
   explicit PageSource(ChunkBytes chunk) : chunk_(std::move(chunk)) {}
 
   /// Then no record spans two pages, and a page need not follow the one before it.
   bool by_page_index() const { return chunk_.by_page_index; }
+  const std::shared_ptr<Dictionary>& dictionary() const { return chunk_.dictionary; }
+  /// Of the next page, within its run.
+  int64_t offset() const { return offset_; }
 
   /// Moves ahead to the last run that starts at or before `row`, and gives its first row; nothing
   /// where that is the current run.
@@ -54,21 +85,19 @@ class PageSource {
   /// The next page's header; null at the end.
   Result<const PageHeader*> Peek();
   /// The row that the page index gives for the page just peeked at.
-  int64_t indexed_row() const { return chunk_.runs[run_].first_row; }
+  int64_t indexed_row() const { return chunk_.runs[run_].rows.first; }
   /// Passes over that page unread.
   void Drop();
 
-  struct Body {
-    /// Only a version 2 page keeps its levels apart.
-    Bytes levels;
-    Bytes rest;
-  };
   /// Checks and decompresses that page. The bytes last until the next `Peek`.
-  Result<Body> Take();
+  Result<PageBody> Take();
+  /// The same, but what follows the repetition levels may be left out, or hold anything.
+  Result<PageBody> TakeRepetitions() { return Open(true); }
   /// The same for a dictionary page, in a buffer that the caller keeps.
   Result<GrowingBuffer> TakeDictionary();
 
  private:
+  Result<PageBody> Open(bool only_repetitions);
   /// At least `size` bytes of the run from `offset` on, or all that is left of it.
   Result<Bytes> BytesAt(int64_t offset, int64_t size);
 

@@ -81,7 +81,7 @@ Status ValueDecoder::Append(Selection values) {
     const Selection part = values.TakeFront(std::min(values.total, kIndicesAtOnce));
     if (!ReadIndices(part, buffer.data())) return TooFewValues();
     const std::span<const uint32_t> indices(buffer.data(), part.count);
-    if (!indices.empty() && Largest(indices) >= dictionary_size_) {
+    if (!indices.empty() && Largest(indices) >= dictionary_->size) {
       return Status::Invalid("a page refers past the end of its dictionary: the file is damaged");
     }
     ARROW_RETURN_NOT_OK(AppendEntries(indices));

@@ -7,6 +7,7 @@
 #include "read/columns/arrays.h"
 #include "read/columns/growing_buffer.h"
 #include "read/parquet/conversion.h"
+#include "read/parquet/dictionary.h"
 #include "read/parquet/rle_decoder.h"
 
 namespace calve::read::parquet_format {
@@ -18,6 +19,9 @@ class ValueDecoder {
   virtual ~ValueDecoder() = default;
 
   virtual Status SetDictionary(GrowingBuffer plain, int32_t count) = 0;
+  const std::shared_ptr<Dictionary>& dictionary() const { return dictionary_; }
+  /// In place of `SetDictionary`, that of a like decoder.
+  void ShareDictionary(std::shared_ptr<Dictionary> other) { dictionary_ = std::move(other); }
   /// `count` may include nulls. Booleans come as one byte each.
   void StartPlainPage(Bytes plain, int64_t count);
   Status StartIndexPage(Bytes indices);
@@ -43,12 +47,12 @@ class ValueDecoder {
 
   /// Consumes from the front of `plain_`.
   virtual Status AppendPlain(const Selection& values) = 0;
-  /// Each index is below `dictionary_size_`.
+  /// Each index is below the dictionary's size.
   virtual Status AppendEntries(std::span<const uint32_t> indices) = 0;
 
   Bytes plain_;
   int64_t plain_bytes_per_value_ = 0;
-  uint32_t dictionary_size_ = 0;
+  std::shared_ptr<Dictionary> dictionary_ = std::make_shared<Dictionary>();
   int64_t most_bytes_ = INT64_MAX;
 
  private:
