@@ -79,8 +79,13 @@ struct ReadOptions {
   Planning planning = Planning::kLazy;
   /// Keep the order of manifest, entry and row, and the same batch boundaries at any thread count.
   bool ordered = false;
+  /// The caller keeps every batch. Those that wait for their turn are then not held to the memory
+  /// limit, so order never holds a thread back.
+  bool collects = false;
   /// The most rows in a batch. Batches of wide rows are cut shorter.
   int64_t batch_size = 32768;
+  /// Join short batches, as a selective filter leaves them. Their rows then come later.
+  bool full_batches = true;
   /// The most rows of a Parquet row group that one thread takes. Slices of wide rows are shorter.
   int64_t slice_rows = 262144;
 
@@ -89,7 +94,8 @@ struct ReadOptions {
   bool callers_decode = false;
   /// Lets a top-level column of any one batch come in a cheaper type than the reader's schema has:
   /// a string or binary as a dictionary with int32 indices, a decimal as decimal32 or decimal64.
-  /// The batch's own schema says which. The batches of a row group share their dictionary.
+  /// The batch's own schema says which. The batches of a row group share their dictionary. None
+  /// are joined.
   bool compact_arrays = false;
 };
 

@@ -12,7 +12,7 @@ struct Resources;
 /// A plain value. Later releases may add members, so set them by name.
 struct RuntimeOptions {
   /// Bytes for fetched data, delete sets and waiting batches, over all executions. Zero means
-  /// 1 GiB, or a quarter of the memory available if that is less.
+  /// 256 MiB a thread and at least 1 GiB, or a quarter of the memory available if that is less.
   int64_t memory_limit = 0;
   /// Zero means one for each core that the process may use.
   int threads = 0;

@@ -91,6 +91,9 @@ class ReadOptions:
     open_ahead: int | None
     planning: Planning
     ordered: bool
+    collects: bool
+    full_batches: bool
+    slice_rows: int
     batch_size: int
 
 class Assignment(enum.Enum):

@@ -48,6 +48,7 @@ class Readable(ABC):
     def to_arrow(self, **options: Unpack[ReadOptions]) -> pa.Table:
         """All the rows, by default in order."""
         options.setdefault("ordered", True)
+        options.setdefault("collects", True)
         with self.to_batches(**options) as reader:
             return reader.read_all()
 

@@ -27,6 +27,12 @@ class ReadOptions(TypedDict, total=False):
     """Threads that decode. By default, as many as the runtime has."""
     batch_size: int | None
     """The most rows in a batch; 32,768 by default."""
+    full_batches: bool
+    """Join short batches, as by default. Without, rows come as soon as they are decoded."""
+    collects: bool
+    """Every batch will be kept, as by `to_arrow`, so order need never hold a thread back."""
+    slice_rows: int | None
+    """The most rows of a Parquet row group that one thread takes; 262,144 by default."""
     open_ahead: int | None
     """Files for each thread that are opened ahead. By default, as many as memory allows."""
     planning: Literal["lazy", "eager"]
@@ -53,6 +59,9 @@ def native_options(options: ReadOptions, on_worker: bool = False) -> _calve.Read
         ordered=options.get("ordered"),
         threads=options.get("threads"),
         batch_size=options.get("batch_size"),
+        full_batches=options.get("full_batches"),
+        collects=options.get("collects"),
+        slice_rows=options.get("slice_rows"),
         open_ahead=options.get("open_ahead"),
         planning=choose(_calve.Planning, "planning", options.get("planning", "lazy")),
     )

@@ -20,8 +20,8 @@ class BatchSource {
  public:
   virtual ~BatchSource() = default;
 
-  /// Null at the end. May block, and may throw.
-  virtual Result<std::shared_ptr<arrow::RecordBatch>> Next() = 0;
+  /// Null at the end. May block, and may throw. One that `serves_many` sets the batch's `number`.
+  virtual Result<std::shared_ptr<arrow::RecordBatch>> Next(int64_t& number) = 0;
   /// Whether threads may call `Next` at once. If not, no call follows the end or a failure.
   virtual bool serves_many() const { return false; }
   /// Makes a blocked or later `Next` fail soon.
@@ -42,17 +42,21 @@ class SourceReader final : public Reader {
 
   std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
 
-  Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
-    batch->reset();
+  Result<NumberedBatch> NextNumbered() override {
     const auto turn = serves_many_ ? std::unique_lock<std::mutex>() : std::unique_lock(turn_);
     const std::shared_ptr<BatchSource> source = Start();
-    if (!source) return End(Status::OK());
-    const Status status = Guarded([&] { return source->Next(); }).Value(batch);
-    if (!*batch) return End(status);
+    NumberedBatch next;
+    const Status status =
+        source ? Guarded([&] { return source->Next(next.number); }).Value(&next.batch) : Status();
+    if (!next.batch) {
+      ARROW_RETURN_NOT_OK(End(status));
+      return next;
+    }
     const std::scoped_lock lock(mutex_);
+    if (!serves_many_) next.number = batches_;
     if (batches_++ == 0) time_to_first_batch_ = Elapsed();
-    rows_ += (*batch)->num_rows();
-    return status;
+    rows_ += next.batch->num_rows();
+    return next;
   }
 
   Status Close() override {

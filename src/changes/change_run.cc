@@ -94,7 +94,7 @@ class ChangeRun final : public BatchSource {
         threads_(options.threads > 0 ? options.threads : execution_.resources->threads),
         draining_threads_(options.ordered ? 1 : std::min(threads_, kMaxDrainingThreads)) {}
 
-  Result<BatchPtr> Next() override;
+  Result<BatchPtr> Next(int64_t& /*number*/) override;
   void Cancel() override;
   Metrics metrics() const override;
 
@@ -130,7 +130,7 @@ class ChangeRun final : public BatchSource {
   std::unique_ptr<stream::Stream> stream_;
 };
 
-Result<BatchPtr> ChangeRun::Next() {
+Result<BatchPtr> ChangeRun::Next(int64_t& /*number*/) {
   while (stage_ != Stage::kEnded) {
     std::optional<stream::Item> item;
     if (stream_) {

@@ -42,7 +42,7 @@ class Checker final : public BatchSource {
   Checker(const scan::ScanState& scan, const ReadOptions& options)
       : subject_(SubjectOf(scan, options, stop_.get_token())) {}
 
-  Result<std::shared_ptr<arrow::RecordBatch>> Next() override;
+  Result<std::shared_ptr<arrow::RecordBatch>> Next(int64_t& /*number*/) override;
   void Cancel() override { stop_.request_stop(); }
 
   Metrics metrics() const override {
@@ -106,7 +106,7 @@ Status Checker::Begin() {
   return Status::OK();
 }
 
-Result<std::shared_ptr<arrow::RecordBatch>> Checker::Next() {
+Result<std::shared_ptr<arrow::RecordBatch>> Checker::Next(int64_t& /*number*/) {
   if (!context_) ARROW_RETURN_NOT_OK(Begin());
   Findings& findings = report_.findings();
   while (stream_ && findings.waiting() < kMostFindingsInBatch) ARROW_RETURN_NOT_OK(Step());

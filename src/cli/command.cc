@@ -109,8 +109,8 @@ OptionGroup ExecutionArguments::Options() {
         "Files that each thread keeps open ahead (default: auto, as many as memory allows)",
         open_ahead},
        {"--memory-limit", "SIZE",
-        "For fetched data, deletes and waiting batches (default: 1GiB, or a quarter of the memory "
-        "available if less)",
+        "For fetched data, deletes and waiting batches (default: 256MiB a thread and at least "
+        "1GiB, or a quarter of the memory available if less)",
         StoreSize(runtime.memory_limit)},
        {"--planning", "lazy|eager",
         "lazy (the default) starts on the data files at once; eager first reads every manifest",
@@ -118,6 +118,8 @@ OptionGroup ExecutionArguments::Options() {
        {"--ordered", "", "Keep the table's order of files and rows", StoreFlag(read.ordered)},
        {"--batch-size", "N", "The most rows in a batch (default: 32768)",
         StoreInteger<int32_t>(read.batch_size, 1)},
+       {"--slice-rows", "N", "The most rows of a row group that one thread takes (default: 262144)",
+        StoreInteger<int32_t>(read.slice_rows, 1)},
        {"--metrics", "FILE", "Write counts and times to FILE, as JSON", StoreText(metrics_path)},
        {"--no-progress", "", "Show no progress bar", StoreFlag(show_progress, false)}}};
 }

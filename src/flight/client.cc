@@ -52,7 +52,7 @@ class RemoteSource final : public BatchSource {
     return Status::OK();
   }
 
-  Result<std::shared_ptr<arrow::RecordBatch>> Next() override {
+  Result<std::shared_ptr<arrow::RecordBatch>> Next(int64_t& /*number*/) override {
     Lock lock(mutex_);
     const Clock::time_point asked_at = Clock::now();
     if (!std::exchange(started_, true)) {

@@ -75,6 +75,9 @@ void BindOptions(nb::module_& module) {
       .def_rw("open_ahead", &ReadOptions::open_ahead)
       .def_rw("planning", &ReadOptions::planning)
       .def_rw("ordered", &ReadOptions::ordered)
+      .def_rw("collects", &ReadOptions::collects)
+      .def_rw("full_batches", &ReadOptions::full_batches)
+      .def_rw("slice_rows", &ReadOptions::slice_rows)
       .def_rw("batch_size", &ReadOptions::batch_size);
 
   nb::enum_<Assignment>(module, "Assignment")

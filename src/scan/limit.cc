@@ -98,8 +98,8 @@ class TasksWithinLimit final : public task::TaskSource {
     places_only->projection = {format::kFileColumnId, format::kPosColumnId};
     places_only->trust_record_counts = false;
     auto tasks = std::make_unique<KeptTasks>(*source_, places_only, planned);
-    ARROW_ASSIGN_OR_RAISE(const auto reader,
-                          ReadTasks(execution_, places_only, std::move(tasks), {.ordered = true}));
+    ARROW_ASSIGN_OR_RAISE(const auto reader, ReadTasks(execution_, places_only, std::move(tasks),
+                                                       {.ordered = true, .full_batches = false}));
     const std::stop_callback cancel(stop_.get_token(), [&] { reader->Cancel(); });
     return ReadPlaces(*reader);
   }

@@ -1,5 +1,6 @@
 #include "scan/task_reader.h"
 
+#include <condition_variable>
 #include <iterator>
 #include <mutex>
 #include <optional>
@@ -9,6 +10,7 @@
 #include "read/task_units.h"
 #include "runtime/cancellation.h"
 #include "scan/state.h"
+#include "scan/batch_joiner.h"
 #include "stream/stream.h"
 #include "task/statistics.h"
 
@@ -17,36 +19,49 @@ namespace {
 
 constexpr size_t kMostPutOff = 65'536;
 
+bool Joins(const ReadOptions& options, const task::ScanContext& context) {
+  return options.full_batches && !options.compact_arrays && !context.projection.empty();
+}
+
+std::shared_ptr<arrow::RecordBatch> BatchOf(const stream::Item& item) {
+  const auto batch = std::static_pointer_cast<arrow::RecordBatch>(item.value);
+  return item.rows < batch->num_rows() ? batch->Slice(0, item.rows) : batch;
+}
+
 // All that an execution holds while it runs. A thread of its own feeds the stream, since a task
 // source may block.
 class Pipeline final : public BatchSource {
  public:
   Pipeline(stream::Execution execution, task::ScanContextPtr context,
            const stream::StreamOptions& options, read::TaskUnits units,
-           std::unique_ptr<task::TaskSource> source, Planning planning)
+           std::unique_ptr<task::TaskSource> source, const ReadOptions& read)
       : execution_(std::move(execution)),
         context_(std::move(context)),
         units_(std::move(units)),
         source_(std::move(source)),
-        planning_(planning),
-        stream_(execution_, options) {}
+        planning_(read.planning),
+        stream_(execution_, options) {
+    if (Joins(read, *context_))
+      joiner_.emplace(read.batch_size, read::BatchBytes(execution_.memory->limit()));
+  }
 
   ~Pipeline() override {
     Cancel();
     if (feeder_.joinable()) feeder_.join();
   }
 
-  Result<std::shared_ptr<arrow::RecordBatch>> Next() override {
+  Result<std::shared_ptr<arrow::RecordBatch>> Next(int64_t& number) override {
     std::call_once(started_, [this] {
       feeder_ = std::thread([this] {
         const Status status = Guarded([&] { return Feed(); });
         status.ok() ? stream_.Close() : stream_.Fail(status);
       });
     });
+    if (joiner_) return NextJoined(number);
     ARROW_ASSIGN_OR_RAISE(const std::optional<stream::Item> item, stream_.Next());
     if (!item) return nullptr;
-    const auto batch = std::static_pointer_cast<arrow::RecordBatch>(item->value);
-    return item->rows < batch->num_rows() ? batch->Slice(0, item->rows) : batch;
+    number = item->number;
+    return BatchOf(*item);
   }
 
   bool serves_many() const override { return true; }
@@ -78,6 +93,36 @@ class Pipeline final : public BatchSource {
   }
 
  private:
+  // Callers decode and copy outside the lock, and hand in what they have taken in its order.
+  Result<std::shared_ptr<arrow::RecordBatch>> NextJoined(int64_t& number) {
+    std::unique_lock lock(joining_);
+    while (!joiner_->has_batch()) {
+      ++takers_;
+      lock.unlock();
+      const Result<std::optional<stream::Item>> item = Guarded([&] { return stream_.Next(); });
+      lock.lock();
+      const bool has_ended = !item.ok() || !*item;
+      if (!has_ended) joined_.wait(lock, [&] { return items_joined_ == (*item)->number; });
+      items_joined_ += has_ended ? 0 : 1;
+      --takers_;
+      joined_.notify_all();
+      if (!has_ended) {
+        joiner_->Add(BatchOf(**item), (*item)->bytes);
+        continue;
+      }
+      // The rows before a failure come first, and the stream then repeats it.
+      joined_.wait(lock, [&] { return takers_ == 0; });
+      joiner_->Flush();
+      if (joiner_->has_batch()) break;
+      ARROW_RETURN_NOT_OK(item.status());
+      return nullptr;
+    }
+    const BatchJoiner::Parts parts = joiner_->Take();
+    number = batches_given_++;
+    lock.unlock();
+    return BatchJoiner::Join(parts);
+  }
+
   Status Feed() {
     std::vector<task::ScanTask> planned;
     while (true) {
@@ -142,6 +187,13 @@ class Pipeline final : public BatchSource {
   // The feeder's own.
   int64_t promised_rows_ = 0;
   std::vector<task::ScanTask> put_off_;
+  // Guards the next four.
+  std::mutex joining_;
+  std::optional<BatchJoiner> joiner_;
+  int64_t takers_ = 0;
+  int64_t items_joined_ = 0;
+  int64_t batches_given_ = 0;
+  std::condition_variable joined_;
   stream::Stream stream_;
   std::once_flag started_;
   std::thread feeder_;
@@ -153,6 +205,7 @@ Status CheckReadOptions(const ReadOptions& options) {
   if (options.threads < 0) return Status::Invalid("the number of threads cannot be negative");
   if (options.open_ahead.value_or(0) < 0) return Status::Invalid("open-ahead cannot be negative");
   if (options.batch_size < 1) return Status::Invalid("the batch size must be at least 1");
+  if (options.slice_rows < 1) return Status::Invalid("a slice must have at least 1 row");
   return Status::OK();
 }
 
@@ -160,18 +213,21 @@ Result<std::shared_ptr<Reader>> ReadTasks(stream::Execution execution, task::Sca
                                           std::unique_ptr<task::TaskSource> source,
                                           const ReadOptions& options) {
   ARROW_RETURN_NOT_OK(CheckReadOptions(options));
-  ARROW_ASSIGN_OR_RAISE(read::TaskUnits units, read::TaskUnits::Make(execution, context, options));
+  ReadOptions decoding = options;
+  if (Joins(options, *context)) decoding.batch_size = BatchJoiner::RowsToDecode(options.batch_size);
+  ARROW_ASSIGN_OR_RAISE(read::TaskUnits units, read::TaskUnits::Make(execution, context, decoding));
   const int threads = options.threads > 0 ? options.threads : execution.resources->threads;
   const stream::StreamOptions stream_options{.threads = threads,
                                              .helpers = options.callers_decode ? 0 : threads - 1,
                                              .depth = options.open_ahead,
                                              .ordered = options.ordered,
+                                             .collects = options.collects && !context->limit,
                                              .limit = context->limit};
   std::shared_ptr<arrow::Schema> schema = units.schema();
   return std::make_shared<SourceReader>(
       std::move(schema),
       std::make_shared<Pipeline>(std::move(execution), std::move(context), stream_options,
-                                 std::move(units), std::move(source), options.planning));
+                                 std::move(units), std::move(source), options));
 }
 
 }  // namespace calve::scan

@@ -106,7 +106,10 @@ duckdb::TableFunction ScanFunction(bool ordered) {
     return lines;
   };
   function.projection_pushdown = function.filter_pushdown = function.filter_prune = true;
-  if (!ordered) function.order_preservation_type = duckdb::OrderPreservationType::NO_ORDER;
+  if (!ordered) {
+    function.order_preservation_type = duckdb::OrderPreservationType::NO_ORDER;
+    function.get_partition_data = nullptr;
+  }
   return function;
 }
 

@@ -71,14 +71,13 @@ class Execution final : public duckdb::GlobalTableFunctionState {
     executions_->Remove(reader);
   }
 
-  idx_t MaxThreads() const override { return read_.ordered ? 1 : read_.threads; }
+  idx_t MaxThreads() const override { return read_.threads; }
 
-  // Null at the end.
-  std::shared_ptr<arrow::RecordBatch> NextBatch() {
+  NumberedBatch NextBatch() {
     if (const std::unique_lock lock(narrowing_, std::try_to_lock); lock) {
       if (const auto needed = filters.Tightened()) ThrowIfFailed(reader->Narrow(*needed));
     }
-    return ValueOrThrow(reader->Next());
+    return ValueOrThrow(reader->NextNumbered());
   }
 
   ScanFilters filters;
@@ -128,6 +127,9 @@ class Puller final : public duckdb::LocalTableFunctionState {
     }
   }
 
+  // The place of the last chunk's batch, by which DuckDB restores the order.
+  idx_t batch_index() const { return number_; }
+
   // Leaves `out` empty only at the end.
   void Pull(duckdb::DataChunk& out) {
     while (HasRows()) {
@@ -154,9 +156,11 @@ class Puller final : public duckdb::LocalTableFunctionState {
     while (batch_ == nullptr || start_ == batch_->num_rows()) {
       if (context_.interrupted) throw duckdb::InterruptException();
       batch_.reset();
-      batch_ = execution_.NextBatch();
+      NumberedBatch next = execution_.NextBatch();
+      if (next.batch == nullptr) return false;
+      batch_ = std::move(next.batch);
+      number_ = next.number;
       start_ = 0;
-      if (batch_ == nullptr) return false;
     }
     return true;
   }
@@ -193,6 +197,7 @@ class Puller final : public duckdb::LocalTableFunctionState {
   std::vector<duckdb::unique_ptr<duckdb::TableFilterState>> bloom_states_;
 
   std::shared_ptr<arrow::RecordBatch> batch_;
+  int64_t number_ = 0;
   int64_t start_ = 0;
   // Every column that DuckDB names, whether or not it wants it back.
   duckdb::DataChunk all_;
@@ -236,6 +241,10 @@ void SetExecutionCallbacks(duckdb::TableFunction& function) {
   };
   function.function = [](duckdb::ClientContext&, duckdb::TableFunctionInput& input,
                          duckdb::DataChunk& out) { input.local_state->Cast<Puller>().Pull(out); };
+  function.get_partition_data = [](duckdb::ClientContext&,
+                                   duckdb::TableFunctionGetPartitionInput& input) {
+    return duckdb::OperatorPartitionData(input.local_state->Cast<Puller>().batch_index());
+  };
   function.dynamic_to_string = Report;
 }
 

@@ -23,8 +23,6 @@ using arrow::Status;
 using Consumer = std::function<Status(const std::shared_ptr<SqlResult>&)>;
 using Statements = duckdb::vector<duckdb::unique_ptr<duckdb::SQLStatement>>;
 
-// The scans get a quarter of the limit, up to this; DuckDB gets the rest.
-constexpr int64_t kMostScanMemory = int64_t{1} << 30U;
 // DuckDB counts 16 bytes for a string of any length, so its default of 1 MB can hold gigabytes.
 constexpr duckdb::idx_t kResultBufferBytes = 1000;
 
@@ -36,13 +34,15 @@ int64_t DefaultMemoryLimit() {
 }
 
 Runtime MakeRuntime(RuntimeOptions options, int64_t memory_limit) {
-  options.memory_limit = std::clamp<int64_t>(memory_limit / 4, 1, kMostScanMemory);
+  // DuckDB gets the rest.
+  options.memory_limit = std::max<int64_t>(memory_limit / 4, 1);
   options.cache = true;
   return Runtime(options);
 }
 
 ReadOptions ForDuckDb(ReadOptions options, const Runtime& runtime) {
   options.threads = runtime.threads();
+  // To keep an order, DuckDB may hold back all of its threads but one.
   options.callers_decode = !options.ordered;
   options.compact_arrays = true;
   return options;

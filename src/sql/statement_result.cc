@@ -36,16 +36,23 @@ class StatementResult final : public SqlResult {
   Kind kind() const override { return kind_; }
   std::shared_ptr<arrow::Schema> schema() const override { return export_.schema(); }
 
-  Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
+  arrow::Result<NumberedBatch> NextNumbered() override {
     const std::scoped_lock reading(reading_);
-    batch->reset();
-    if (const std::scoped_lock lock(mutex_); context_ == nullptr || !outcome_.ok()) return outcome_;
-    const Status status = Catching([&] { return Fetch().Value(batch); });
-    if (*batch == nullptr) return End(status);
+    NumberedBatch next;
+    if (const std::scoped_lock lock(mutex_); context_ == nullptr || !outcome_.ok()) {
+      ARROW_RETURN_NOT_OK(outcome_);
+      return next;
+    }
+    const Status status = Catching([&] { return Fetch().Value(&next.batch); });
+    if (next.batch == nullptr) {
+      ARROW_RETURN_NOT_OK(End(status));
+      return next;
+    }
     const std::scoped_lock lock(mutex_);
-    if (own_.batches++ == 0) own_.time_to_first_batch = Elapsed();
-    own_.rows += (*batch)->num_rows();
-    return Status::OK();
+    next.number = own_.batches++;
+    if (next.number == 0) own_.time_to_first_batch = Elapsed();
+    own_.rows += next.batch->num_rows();
+    return next;
   }
 
   Status Close() override {

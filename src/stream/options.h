@@ -6,7 +6,7 @@
 namespace calve::stream {
 
 struct StreamOptions {
-  /// Threads that decode: those that call `Next`, and `helpers`.
+  /// The most threads that decode at once: those that call `Next`, and `helpers`.
   int threads = 1;
   /// How many of them the runtime's pool supplies.
   int helpers = 0;

@@ -178,7 +178,9 @@ bool Schedule::backed_up() const {
 }
 
 size_t Schedule::decodable() const {
-  if (ready_.empty() || !backed_up()) return ready_.size();
+  const auto free_threads = static_cast<size_t>(options_.threads - decoding_);
+  if (ready_.empty() || free_threads == 0 || !backed_up())
+    return std::min(ready_.size(), free_threads);
   // What follows the head may have filled the room, but the consumer can only take the head's.
   const Slot& first = live_.begin()->second;
   return options_.ordered && *ready_.begin() == &first && first.output.empty() ? 1 : 0;
@@ -300,10 +302,9 @@ Status Schedule::OnParts(Slot& slot, std::vector<UnitPtr> parts) {
 }
 
 void Schedule::OnItem(Slot& slot, Item item) {
-  if (options_.collects) item.bytes = 0;
   rows_produced_ += item.rows;
-  waiting_bytes_ += item.bytes;
-  runtime::Reservation memory(memory_, item.bytes);
+  runtime::Reservation memory(memory_, options_.collects ? 0 : item.bytes);
+  waiting_bytes_ += memory.bytes();
   (options_.ordered ? slot.output : output_).push_back({std::move(item), std::move(memory)});
 }
 
@@ -337,9 +338,9 @@ std::optional<Item> Schedule::TakeItem() {
   std::deque<WaitingItem>& items = source ? source->output : output_;
   if (items.empty()) return std::nullopt;
   Item item = std::move(items.front().item);
+  waiting_bytes_ -= items.front().memory.bytes();
   items.pop_front();
   if (source && source->finished && items.empty()) Remove(*source);
-  waiting_bytes_ -= item.bytes;
   if (options_.limit) item.rows = std::min(item.rows, *options_.limit - rows_delivered_);
   rows_delivered_ += item.rows;
   item.number = items_delivered_++;
