@@ -50,6 +50,7 @@ if(CALVE_BUILD_TESTS)
   add_subdirectory(tests/fuzz)
   add_subdirectory(tests/unit)
   add_subdirectory(bench/inflate EXCLUDE_FROM_ALL)
+  add_subdirectory(bench/simulate EXCLUDE_FROM_ALL)
   add_subdirectory(bench/store EXCLUDE_FROM_ALL)
   # These are built elsewhere. The target is what has them linted.
   add_library(calve_linted OBJECT EXCLUDE_FROM_ALL

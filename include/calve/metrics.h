@@ -43,6 +43,8 @@ struct Metrics {
   int64_t files_finished = 0;
   /// Row groups, ORC stripes or runs of Avro blocks: those in the opened files, and those decoded.
   int64_t row_groups_total = 0;
+  /// What the large ones were cut into.
+  int64_t slices = 0;
   int64_t row_groups = 0;
   int64_t row_groups_pruned_by_statistics = 0;
   int64_t row_groups_pruned_by_bloom_filter = 0;

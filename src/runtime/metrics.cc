@@ -32,6 +32,7 @@ void VisitFigures(const Visitor& visit) {
   visit("files", &Metrics::files);
   visit("files_finished", &Metrics::files_finished);
   visit("row_groups_total", &Metrics::row_groups_total);
+  visit("slices", &Metrics::slices);
   visit("row_groups", &Metrics::row_groups);
   visit("row_groups_pruned_by_statistics", &Metrics::row_groups_pruned_by_statistics);
   visit("row_groups_pruned_by_bloom_filter", &Metrics::row_groups_pruned_by_bloom_filter);

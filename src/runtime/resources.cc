@@ -13,12 +13,11 @@ constexpr int64_t kMemoryPerThread = 256 << 20;
 constexpr int64_t kLeastMemory = int64_t{1} << 30;
 constexpr int kMinBlockingThreads = 4;
 
-// The rest is for the host program, and for the batches that it keeps.
-int64_t DefaultMemoryLimit(int threads, const Machine& machine) {
-  return std::min(std::max(kLeastMemory, kMemoryPerThread * threads), machine.memory / 4);
-}
-
 }  // namespace
+
+int64_t DefaultMemoryLimit(int threads, int64_t available) {
+  return std::min(std::max(kLeastMemory, kMemoryPerThread * threads), available / 4);
+}
 
 std::shared_ptr<Resources> MakeResources(const RuntimeOptions& options) {
   auto resources = std::make_shared<Resources>();
@@ -26,7 +25,7 @@ std::shared_ptr<Resources> MakeResources(const RuntimeOptions& options) {
   resources->threads = options.threads > 0 ? options.threads : machine.cores;
   resources->budget = std::make_shared<MemoryBudget>(
       options.memory_limit > 0 ? options.memory_limit
-                               : DefaultMemoryLimit(resources->threads, machine));
+                               : DefaultMemoryLimit(resources->threads, machine.memory));
   resources->clock = std::make_shared<SteadyClock>();
   // Twice the cores, so that opening the next file never queues behind decoding.
   resources->compute = MakeThreadPool(2 * resources->threads);

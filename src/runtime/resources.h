@@ -25,6 +25,9 @@ struct Resources {
   std::shared_ptr<RangeCache> cache;
 };
 
+/// It leaves most of what is available to the host program, and the batches that it keeps.
+int64_t DefaultMemoryLimit(int threads, int64_t available);
+
 std::shared_ptr<Resources> MakeResources(const RuntimeOptions& options);
 
 }  // namespace calve::runtime

@@ -1,5 +1,6 @@
 """How a scan is executed does not change its rows."""
 
+import json
 import random
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ CHOICES = {
     "--memory-limit": ["4MiB", "16MiB", "1GiB"],
     "--planning": ["lazy", "eager"],
     "--batch-size": [1, 7, 50, 100_000],
+    "--slice-rows": [1, 5, 100_000],
 }
 
 
@@ -33,14 +35,31 @@ def test_rows_are_the_same_under_any_options(check: Checker, table: Table) -> No
         check.rows(case, "scan", table.folder, *case["arguments"], *options(dice, *CHOICES))
 
 
+def test_rows_are_the_same_in_many_slices(check: Checker, table: Table) -> None:
+    for case in table.cases:
+        check.rows(case, "scan", table.folder, *case["arguments"], "--slice-rows=2", "--threads=4")
+
+
+def test_every_kind_of_delete_is_met_in_slices(check: Checker, tables: list[Table]) -> None:
+    kinds = set()
+    for table in tables:
+        check.calve.run("scan", table.folder, "--slice-rows=2", "--metrics=metrics.json")
+        metrics = json.loads((check.calve.folder / "metrics.json").read_text())
+        if metrics["slices"] > 3 * metrics["row_groups"]:
+            kinds |= {name for name in metrics if name.startswith("rows_removed") and metrics[name]}
+    deletes = ("position_deletes", "deletion_vectors", "equality_deletes")
+    assert kinds == {f"rows_removed_by_{kind}" for kind in deletes}
+
+
 def test_ordered_batches_are_the_same_at_any_thread_count(check: Checker, table: Table) -> None:
     dice = table.dice("ordered")
     for case in table.some_cases(dice, 3)[1:]:
-        [batch_size] = options(dice, "--batch-size")
+        batch_size, slices = options(dice, "--batch-size", "--slice-rows")
         scan = ("scan", table.folder, *case["arguments"], "--ordered", batch_size, "--format=arrow")
         first = None
         for threads in (1, 2, 8):
-            command = (*scan, f"--threads={threads}", *options(dice, "--open-ahead", "--planning"))
+            others = options(dice, "--open-ahead", "--planning")
+            command = (*scan, slices, f"--threads={threads}", *others)
             with check.about(*command):
                 reader = pa.ipc.open_stream(check.calve.run(*command).stdout)
                 batches = list(reader)

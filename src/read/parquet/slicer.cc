@@ -5,10 +5,6 @@
 namespace calve::read::parquet_format {
 namespace {
 
-// The slices that all threads are decoding must fit the room that an ordered stream has for them.
-constexpr int64_t kBatchesInSlice = 2;
-// So that threads start on the first slices while the headers of later ones are walked.
-constexpr size_t kSlicesAtOnce = 8;
 // One round is under way at a time, so it must outlast the wait for the next.
 constexpr int64_t kRoundBytesPerThread = 32 << 20;
 constexpr int64_t kRoundsInShare = 4;
@@ -28,17 +24,23 @@ int64_t TotalLength(const std::vector<io::ByteRange>& ranges) {
   return total;
 }
 
-std::vector<io::ByteRange> InPieces(const std::vector<io::ByteRange>& ranges) {
-  std::vector<io::ByteRange> pieces;
-  for (const io::ByteRange& range : ranges) {
-    for (int64_t at = range.offset; at < range.end(); at += kPieceBytes) {
-      pieces.push_back({at, std::min(kPieceBytes, range.end() - at)});
-    }
-  }
-  return pieces;
+}  // namespace
+
+int64_t Slicer::RoundBytes(int threads, int64_t leaves, int64_t memory_share) {
+  const int64_t best = std::max(kRoundBytesPerThread * threads, leaves * kWorthARequest);
+  return std::max(std::min(best, memory_share / kRoundsInShare), kSmallestRound);
 }
 
-}  // namespace
+stream::Wait Slicer::InPieces(stream::Wait wait, bool has_sequel) {
+  for (const io::ByteRange& range : std::exchange(wait.ranges, {})) {
+    for (int64_t at = range.offset; at < range.end(); at += kPieceBytes) {
+      wait.ranges.push_back({at, std::min(kPieceBytes, range.end() - at)});
+    }
+  }
+  wait.units_fed = 1 + TotalLength(wait.ranges) / kPieceBytes;
+  wait.has_sequel = has_sequel;
+  return wait;
+}
 
 template <typename Visit>
 void Slicer::ForEachCutter(const Visit& visit) {
@@ -84,6 +86,7 @@ Result<std::optional<stream::Wait>> Slicer::Load(stream::FileBytes& bytes,
       ARROW_RETURN_NOT_OK(Measure(request));
     } else if (is_here) {
       slices_.push_back(Cut({first, end - first}));
+      place_.file.recorder->Add(&Metrics::slices);
       windows_in_slice_ = std::min(2 * windows_in_slice_, most_windows_in_slice_);
     } else if (!slices_.empty()) {
       break;
@@ -144,10 +147,9 @@ Result<std::optional<stream::Wait>> Slicer::AskForRound(const stream::FileBytes&
                                                         int64_t end_row, bool starts_small) {
   int64_t leaves = 0;
   ForEachCutter([&](const ChunkCutter&) { ++leaves; });
-  int64_t size = std::max(kRoundBytesPerThread * place_.file.threads, leaves * kWorthARequest);
+  int64_t size = RoundBytes(place_.file.threads, leaves, place_.file.memory->share());
   if (starts_small)
     size = std::min(size, std::max(kFirstSmallRound, kRoundGrowth * last_round_bytes_));
-  size = std::max(std::min(size, place_.file.memory->share() / kRoundsInShare), kSmallestRound);
   last_round_bytes_ = size;
 
   const int64_t rounds = 1 + (TotalLength(Unasked()) - 1) / size;
@@ -164,10 +166,8 @@ Result<std::optional<stream::Wait>> Slicer::AskForRound(const stream::FileBytes&
   const int64_t merge_gap = std::min(bytes.hints().merge_gap, rounds == 1 ? INT64_MAX : least / 4);
   ARROW_ASSIGN_OR_RAISE(auto wait, bytes.Want(std::move(ranges), merge_gap));
   if (!wait) return wait;
-  wait->ranges = InPieces(wait->ranges);
-  wait->units_fed = 1 + TotalLength(wait->ranges) / kPieceBytes;
-  wait->has_sequel = wanted_.back().end() > std::max(end_row, last_row) && !Unasked().empty();
-  return wait;
+  return InPieces(std::move(*wait),
+                  wanted_.back().end() > std::max(end_row, last_row) && !Unasked().empty());
 }
 
 }  // namespace calve::read::parquet_format

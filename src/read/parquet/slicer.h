@@ -14,6 +14,15 @@ namespace calve::read::parquet_format {
 /// hand; where the slices are cut does not. Not thread-safe.
 class Slicer {
  public:
+  /// The slices that all threads are decoding must fit the room that an ordered stream has.
+  static constexpr int64_t kBatchesInSlice = 2;
+  /// So that threads start on the first slices while the headers of later ones are walked.
+  static constexpr size_t kSlicesAtOnce = 8;
+
+  static int64_t RoundBytes(int threads, int64_t leaves, int64_t memory_share);
+  /// A round's wait, with each piece to be a buffer of its own.
+  static stream::Wait InPieces(stream::Wait wait, bool has_sequel);
+
   /// `chunks` have no bytes yet. Takes from `bytes` those that are there whole.
   Slicer(const GroupPlace& place, RowSet wanted, const ByLeaf<ChunkBytes>& chunks,
          const stream::FileBytes& bytes);
