@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from tools.dev import duckdb_headers, pins
-from tools.dev.paths import CONDA_ARROW, ENV, JAVA, PYTHON, ROOT, cache_folder
+from tools.dev.paths import APART, CONDA_ARROW, ENV, JAVA, PYTHON, ROOT, cache_folder
 from tools.dev.process import Failure, capture, locked, run, say
 
 PINS = ROOT / "tools/env"
@@ -24,6 +24,10 @@ def conda_pins(file: str = "conda.txt") -> dict[str, pins.Versions]:
 
 def pip_pins() -> dict[str, pins.Versions]:
     return pins.read_pins(PINS / "pip.txt")
+
+
+def apart_pins() -> dict[str, pins.Versions]:
+    return pins.read_pins(PINS / "pip-apart.txt")
 
 
 def npm_pins() -> dict[str, pins.Versions]:
@@ -82,6 +86,18 @@ def _install_pip_packages(versions: pins.Versions) -> None:
         _pip_install(PYTHON, "--constraint", constraints.name, *_specs(versions))
 
 
+def _install_apart(group: str, versions: pins.Versions) -> None:
+    """Replaces the group's folder, unless it was made from these pins."""
+    folder = APART / group
+    stamp, specs = folder / "pins.txt", _specs(versions)
+    if stamp.exists() and stamp.read_text().split() == specs:
+        return
+    say(f"Installing PyPI packages into {folder.relative_to(ROOT)}")
+    shutil.rmtree(folder, ignore_errors=True)
+    _pip_install(PYTHON, "--no-deps", f"--target={folder}", *specs)
+    stamp.write_text("\n".join(specs))
+
+
 def _install_npm_packages(versions: pins.Versions) -> None:
     say("Installing npm packages into .env")
     specs = [f"{name}@{version}" for name, version in versions.items()]
@@ -111,6 +127,9 @@ def require(*groups: str) -> None:
         duckdb_headers.install()
         if versions := pins.to_install(pip_pins(), wanted, pins.pip_versions(ENV)):
             _install_pip_packages(versions)
+        for group, versions in apart_pins().items():
+            if group in wanted:
+                _install_apart(group, versions)
         if versions := pins.to_install(npm_pins(), wanted, pins.npm_versions(ENV)):
             _install_npm_packages(versions)
 
