@@ -7,11 +7,12 @@ import duckdb
 import pyarrow as pa
 
 from bench.harness.duckdb_peer import NO_DOWNLOADS
+from tools.dev.process import Failure
 
 ROWS = "rows"
 
 
-def of_batches(batches: Iterable[pa.RecordBatch]) -> Counter[str]:
+def of_batches(batches: Iterable[pa.RecordBatch | pa.Table]) -> Counter[str]:
     """One sum for each column, one over whole rows, and the count under `ROWS`."""
     sums: Counter[str] = Counter()
     with duckdb.connect() as connection:
@@ -32,3 +33,8 @@ def of_query(sql: str) -> Counter[str]:
 
 def differing(actual: Counter[str], expected: Counter[str]) -> list[str]:
     return [name for name in {**expected, **actual} if actual[name] != expected[name]]
+
+
+def check(subject: str, actual: Counter[str], expected: Counter[str]) -> None:
+    if wrong := differing(actual, expected):
+        raise Failure(f"{subject} differs from the data files in: {'; '.join(wrong)}")

@@ -69,7 +69,7 @@ class Bench:
     @property
     def variables(self) -> dict[str, str]:
         """The whole environment of a measured program."""
-        return {"HOME": str(self.scratch), "TZ": "UTC", **self.store.variables}
+        return {"HOME": str(self.scratch), "TZ": "UTC", "DO_NOT_TRACK": "1", **self.store.variables}
 
     def measure(
         self, command: Sequence[str], consume: Callable[[IO[bytes]], object] | None = None
@@ -109,24 +109,25 @@ class Bench:
         """Decodes the table and discards the rows."""
         path = self.scratch / "metrics.json"
         path.unlink(missing_ok=True)
-        run = self.measure(
-            self._scan_command(table, *options, "--format=null", f"--metrics={path}")
-        )
+        run = self.measure(self.scan_command(table, *options, "--format=null", f"--metrics={path}"))
         metrics = json.loads(path.read_text())
         check_rows(table, metrics["rows"])
         return replace(run, metrics=metrics)
+
+    def wait_until_quiet(self) -> None:
+        seen = None
+        while seen != (seen := (self.store.counts(), self.store.bytes_sent())):
+            time.sleep(QUIET_SECONDS)
 
     def stalled_scan(self, table: Table, *options: str) -> Run:
         """Scans into a pipe that is not read until the scan has come to a halt."""
 
         def stall_then_read(pipe: IO[bytes]) -> None:
             select.select([pipe], [], [])
-            seen = None
-            while seen != (seen := self.store.counts()):
-                time.sleep(QUIET_SECONDS)
+            self.wait_until_quiet()
             check_rows(table, sum(batch.num_rows for batch in pa.ipc.open_stream(pipe)))
 
-        return self.measure(self._scan_command(table, *options, "--format=arrow"), stall_then_read)
+        return self.measure(self.scan_command(table, *options, "--format=arrow"), stall_then_read)
 
     def interleave(
         self, cases: Mapping[str, Callable[[], Run]], rounds: int
@@ -143,5 +144,5 @@ class Bench:
                 print(f"    {name}: {cost}", file=sys.stderr, flush=True)
         return runs
 
-    def _scan_command(self, table: Table, *options: str) -> list[str]:
+    def scan_command(self, table: Table, *options: str) -> list[str]:
         return [str(self.program), "scan", table.metadata, *options]

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ DELAY_MS = 30
 @dataclass(frozen=True)
 class Store:
     port: int
+    process_id: int
 
     @property
     def variables(self) -> dict[str, str]:
@@ -50,6 +52,10 @@ class Store:
         """Since the last reset, the "round trips" one after another and the "data files" read."""
         return self._report("GET", "/_trips")
 
+    def bytes_sent(self) -> int:
+        """Of objects, since the start. The kernel counts `sendfile` as writing, but not `send`."""
+        return int(re.findall(r"wchar: (\d+)", Path(f"/proc/{self.process_id}/io").read_text())[0])
+
     def _report(self, method: str, path: str) -> Counter[str]:
         with closing(self.connect()) as connection:
             connection.request(method, path)
@@ -66,6 +72,6 @@ def run_store(folder: Path, delay_ms: int = DELAY_MS, mb_per_second: int = 90) -
             port = process.stdout.readline()
             if not port:
                 raise RuntimeError("calve_store did not start")
-            yield Store(int(port))
+            yield Store(int(port), process.pid)
         finally:
             process.kill()

@@ -55,3 +55,8 @@ class Engine(Protocol):
 
     def plan(self, selection: Selection) -> Planned:
         """Finds the files that may match, and opens none."""
+
+
+class Loader(Protocol):
+    def load(self, metadata: str) -> pa.Table:
+        """The whole table in memory, from the metadata file on."""

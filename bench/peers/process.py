@@ -9,12 +9,22 @@ import pickle
 import sys
 import time
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 import pyarrow as pa
 
 from bench.harness.store import Store
-from bench.peers.engine import Engine, Selection
+from bench.peers.engine import Engine, Loader, Selection
+from tools.dev.paths import APART, BUILD
+
+# The engines that are not among the environment's own packages.
+FOLDERS = {"calve": BUILD / "python", "Daft": APART / "daft"}
+
+
+def python_with(folder: Path) -> list[str]:
+    """The command for a Python that looks for packages in `folder` first."""
+    return ["/usr/bin/env", f"PYTHONPATH={folder}", sys.executable]
 
 
 @dataclass(frozen=True)
@@ -22,18 +32,37 @@ class Job:
     peer: str
     tuned: bool
     store: Store
-    action: Literal["scan", "plan", "batches"]
+    action: Literal["scan", "plan", "batches", "load"]
     selection: Selection
     warm_up: str = ""
     """A tiny table on the same storage. Reading it first does the imports and the set-up."""
+    hashed: bool = False
+    """Whether `load` answers with checksums, made after its time is taken, or with a row count."""
 
     @property
     def command(self) -> list[str]:
-        return [sys.executable, "-m", "bench.peers.process", pickle.dumps(self).hex()]
+        python = python_with(FOLDERS[self.peer]) if self.peer in FOLDERS else [sys.executable]
+        return [*python, "-m", "bench.peers.process", pickle.dumps(self).hex()]
+
+
+def _load(loader: Loader, job: Job) -> None:
+    loader.load(job.warm_up)
+    start = time.perf_counter()
+    rows = loader.load(job.selection.metadata)
+    seconds = time.perf_counter() - start
+    answer = rows.num_rows
+    if job.hashed:
+        from bench.harness import checksums  # Only now, since it brings DuckDB into the process.
+
+        answer = checksums.of_batches([rows])
+    json.dump({"seconds": seconds, "answer": answer}, sys.stdout)
 
 
 def main(job: Job) -> None:
     module = importlib.import_module(f"bench.peers.with_{job.peer.lower()}")
+    if job.action == "load":
+        _load(module.Peer(job.store, job.tuned), job)
+        return
     engine: Engine = module.Peer(job.store, job.tuned)
     if job.action == "batches":
         batches = iter(engine.batches(job.selection))

@@ -1,6 +1,7 @@
 """Times the peers that Python drives, and checks what they answer."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -24,9 +25,14 @@ def check(subject: str, answer: object, expected: object) -> None:
         raise Failure(f"{subject} gave {answer}, not {expected}")
 
 
-def time_peer(bench: Bench, job: Job, expected: object) -> Run:
+def time_process(bench: Bench, subject: str, command: Sequence[str], expected: object) -> Run:
     """The seconds are those that the peer's process measures around the work itself."""
-    run, output = bench.capture(job.command)
+    run, output = bench.capture(command)
     report = json.loads(output)
-    check(f"{job.peer}'s {job.action} of {job.selection.metadata}", report["answer"], expected)
+    check(subject, report["answer"], expected)
     return replace(run, seconds=report["seconds"])
+
+
+def time_peer(bench: Bench, job: Job, expected: object) -> Run:
+    subject = f"{job.peer}'s {job.action} of {job.selection.metadata}"
+    return time_process(bench, subject, job.command, expected)

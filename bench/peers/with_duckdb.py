@@ -33,6 +33,9 @@ class Peer:
         reader: Iterable[pa.RecordBatch] = self._run("{}", selection).to_arrow_reader()
         return reader
 
+    def load(self, metadata: str) -> pa.Table:
+        return self._run("{}", Selection(metadata)).to_arrow_table()
+
     def plan(self, selection: Selection) -> Planned:
         """DuckDB opens the files that it plans, so the filter must keep none."""
         ((rows,),) = self._run("{}", replace(selection, columns="count(*)")).fetchall()

@@ -1,34 +1,26 @@
 """Java Iceberg's planner, from the libraries of the oracle, on a JVM at its defaults."""
 
-import os
 from dataclasses import replace
 
+from bench.harness.java import compile_java
 from bench.harness.measure import Bench, Run
 from bench.peers.engine import Between, Planned
 from bench.peers.timing import check
-from tests.oracle.support.java import Java
-from tools.dev.paths import JAVA, ROOT
-from tools.dev.process import run
-from tools.dev.testing import java_variables
 
 PLANS_TO_WARM_UP = 5
 
 
 class JavaPlanner:
     def __init__(self, bench: Bench) -> None:
-        os.environ.update(java_variables())
         self.bench = bench
-        self.classpath = os.pathsep.join([str(bench.scratch), *Java.build().classpath])
-        source = ROOT / "bench/peers/Plan.java"
-        run(JAVA / "bin/javac", "-proc:none", "-cp", self.classpath, "-d", bench.scratch, source)
+        self.java = compile_java("bench/peers/Plan.java", bench.scratch)
         self.version = ""
         self._warm: list[Run] = []
 
     def cold(self, metadata: str, between: Between, expected: Planned) -> Run:
         """The first plan in a new JVM, whose start is not counted. It goes on to plan warm."""
         arguments = map(str, (metadata, *between, PLANS_TO_WARM_UP + 1))
-        command = [str(JAVA / "bin/java"), "-cp", self.classpath, "Plan", *arguments]
-        whole, output = self.bench.capture(command)
+        whole, output = self.bench.capture([*self.java, "Plan", *arguments])
         self.version, *lines = output.decode().splitlines()
         runs = []
         for seconds, files, rows in map(str.split, lines):

@@ -25,6 +25,7 @@ TUNED = {
 class Peer:
     def __init__(self, store: Store, tuned: bool) -> None:
         self.properties = store.properties
+        self.tuned = tuned
         # Without this it would fall back on PyIceberg's planner, and only warn.
         os.environ["POLARS_ICEBERG_PLANNER"] = "plugin"
         if tuned:
@@ -37,6 +38,13 @@ class Peer:
     def batches(self, selection: Selection) -> Iterable[pa.RecordBatch]:
         for frame in self._frames(selection):
             yield from frame.to_arrow().to_batches()
+
+    def load(self, metadata: str) -> pa.Table:
+        query = self._query(Selection(metadata))
+        if not self.tuned:
+            return query.collect().to_arrow()
+        # At the newest level its strings stay views, and are not copied.
+        return query.collect(engine="streaming").to_arrow(compat_level=pl.CompatLevel.newest())
 
     def plan(self, selection: Selection) -> Planned:
         text = self._query(selection).explain()

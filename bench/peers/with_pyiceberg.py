@@ -25,6 +25,9 @@ class Peer:
         reader: Iterable[pa.RecordBatch] = self._scan(selection).to_arrow_batch_reader()
         return reader
 
+    def load(self, metadata: str) -> pa.Table:
+        return self._scan(Selection(metadata)).to_arrow()
+
     def plan(self, selection: Selection) -> Planned:
         counts = [task.file.record_count for task in self._scan(selection).plan_files()]
         return Planned(len(counts), sum(counts))

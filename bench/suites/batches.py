@@ -1,7 +1,6 @@
 """What Python's `to_batches` adds to the same scan in C++."""
 
 import json
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -9,15 +8,15 @@ from statistics import median
 
 from bench.harness.goals import Goal, ratio
 from bench.harness.measure import Bench, Run, check_rows
+from bench.peers.process import python_with
 from bench.tables.cache import Table
 from bench.tables.lineitem import Q1_COLUMNS, lineitem
 from tools.dev.paths import BUILD, ROOT
 
 
 def _in_python(bench: Bench, table: Table, columns: str) -> Run:
-    script = [sys.executable, "-P", str(ROOT / "bench/harness/time_batches.py"), table.metadata]
-    path = f"PYTHONPATH={BUILD / 'python'}"
-    run, output = bench.capture(["/usr/bin/env", path, *script, *filter(None, columns.split(","))])
+    script = [*python_with(BUILD / "python"), "-P", str(ROOT / "bench/harness/time_batches.py")]
+    run, output = bench.capture([*script, table.metadata, *filter(None, columns.split(","))])
     metrics = json.loads(output)
     check_rows(table, metrics["rows"])
     return replace(run, metrics=metrics)

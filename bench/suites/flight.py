@@ -34,6 +34,9 @@ class Server:
     uri: str
     process_id: int
 
+    def connect(self) -> flight.FlightClient:
+        return flight.connect(self.uri, generic_options=[("grpc.enable_http_proxy", 0)])
+
     def peak_rss_mib(self) -> float:
         status = Path(f"/proc/{self.process_id}/status").read_text()
         return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) / 1024
@@ -68,7 +71,7 @@ def checksum_of_files(table: Table) -> tuple[int, ...]:
 
 def read_as_stock_client(server: Server, start: threading.Barrier) -> tuple[int, ...]:
     start.wait()
-    with flight.connect(server.uri, generic_options=[("grpc.enable_http_proxy", 0)]) as client:
+    with server.connect() as client:
         info = client.get_flight_info(flight.FlightDescriptor.for_path("t"))
         streams = (client.do_get(endpoint.ticket) for endpoint in info.endpoints)
         return checksum(chunk.data for stream in streams for chunk in stream)

@@ -22,7 +22,7 @@ from bench.peers.timing import PEERS, check, time_peer, versions
 from bench.tables import iceberg
 from bench.tables.cache import Table, tables_root
 from bench.tables.lineitem import Q1_COLUMNS, TINY, lineitem
-from tools.dev.process import Failure, say
+from tools.dev.process import say
 
 NO_DELAY = "calve, no delay"
 TRIPS_IN_LIMIT = 5
@@ -84,8 +84,7 @@ def _check_values(bench: Bench, engine: str, command: list[str], expected: Count
             sums.update(checksums.of_batches(pa.ipc.open_stream(pipe)))
 
     bench.measure(command, add_up)
-    if wrong := checksums.differing(sums, expected):
-        raise Failure(f"{engine} differs from the data files in: {'; '.join(wrong)}")
+    checksums.check(engine, sums, expected)
 
 
 def _checked_cases(bench: Bench, undelayed: Bench, work: Work) -> dict[str, Callable[[], Run]]:
@@ -93,11 +92,10 @@ def _checked_cases(bench: Bench, undelayed: Bench, work: Work) -> dict[str, Call
     table = work.table()
     remote = table.metadata.startswith("s3://")
     selection = Selection(table.metadata, work.columns, work.between)
-    folder = iceberg.local_path(table.metadata).parents[1]
-    expected = checksums.of_query(selection.sql(f"read_parquet('{folder}/data/*.parquet')"))
+    expected = checksums.of_query(selection.sql(iceberg.plain_read(table.metadata)))
     rows = expected[checksums.ROWS]
     if not work.between:
-        check(f"a plain read of {folder}", rows, table.rows)
+        check(f"a plain read of {table.metadata}", rows, table.rows)
 
     ours = [str(bench.program), "scan", table.metadata, *selection.arguments, "--format=arrow"]
     _check_values(bench, OURS, ours, expected)

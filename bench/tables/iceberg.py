@@ -28,6 +28,11 @@ def local_path(uri: str) -> Path:
     return Path(uri.removeprefix("file://"))
 
 
+def plain_read(metadata: str) -> str:
+    """Every data file in the table's folder, for the FROM of a query in DuckDB."""
+    return f"read_parquet('{local_path(metadata).parents[1]}/data/*.parquet')"
+
+
 class StoreFileIO(PyArrowFileIO):
     """Lets a table record s3:// locations while its files are local."""
 

@@ -51,14 +51,16 @@ class Lineitem:
 
     def tenfold_in_store(self) -> Table:
         """Ten appends, each of hard links to the files of `in_store`."""
-        return self._cached("store-tenfold", lambda folder: _repeat(self.in_store(), folder, 10))
+        return self._cached(
+            "store-tenfold", lambda folder: repeat_in_store(self.in_store(), folder, 10)
+        )
 
     def local(self) -> Table:
         return self._cached("local", lambda folder: self._write(f"file://{folder}", LOCAL_FILES))
 
     def large_in_store(self) -> Table:
         """The very files of `local`, under s3://."""
-        return self._cached("store-large", lambda folder: _repeat(self.local(), folder, 1))
+        return self._cached("store-large", lambda folder: repeat_in_store(self.local(), folder, 1))
 
     def with_deletion_vectors(self) -> Table:
         return self._with_deletes(
@@ -165,7 +167,8 @@ def _pick_positions(files: list[Record]) -> Positions:
     return list(zip(files, picks, strict=True))
 
 
-def _repeat(original: Table, folder: Path, times: int) -> Table:
+def repeat_in_store(original: Table, folder: Path, times: int) -> Table:
+    """A table under s3:// with this many appends, each of hard links to the original's files."""
     source = iceberg.open_table(original.metadata)
     schema: pa.Schema = source.schema().as_arrow()
     files = iceberg.data_files(source)

@@ -8,8 +8,10 @@ from collections.abc import Callable
 WORKS = (
     *("small", "large-q1", "large-all", "large-filter", "local-q1", "local-all", "local-filter"),
     *("plan-pyiceberg", "plan-java", "plan-tenfold"),
+    *("load-lineitem", "load-embeddings", "load-events", "ordered", "limit", "many-threads"),
+    *("paused-clients", "to-csv", "to-parquet", "spread", "simulate"),
 )
-PEERS = ("duckdb", "polars", "pyiceberg", "java", "none")
+PEERS = ("duckdb", "polars", "pyiceberg", "daft", "java", "none")
 
 
 def _positive(text: str) -> int:
@@ -46,7 +48,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--scales", type=_numbers, default=(), metavar="N,N", help="default: 1,10; with --quick, 1"
     )
     tpch.add_argument("--queries", type=_numbers, default=(), metavar="N,N", help="default: all")
-    peers = parser.add_argument_group("peers and planning; a part of them writes no docs")
+    peers = parser.add_argument_group(
+        "peers, planning and production; a part of them writes no docs"
+    )
     for option, names in (("--works", WORKS), ("--peers", PEERS)):
         peers.add_argument(
             option, type=_names_from(names), default=(), metavar="A,B", help=", ".join(names)

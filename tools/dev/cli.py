@@ -20,7 +20,11 @@ from tools.dev.testing import test
 INTERRUPTED = 130
 SUITES = sorted(path.stem for path in ROOT.glob("bench/suites/*.py"))
 # The groups of packages that a suite needs, where that is not just the one of its name.
-SUITE_GROUPS = {"peers": ["peers", "tpch"], "planning": ["peers", "tpch", "java"]}
+SUITE_GROUPS = {
+    "peers": ["peers", "tpch"],
+    "planning": ["peers", "tpch", "java"],
+    "production": ["peers", "tpch", "java", "daft", "duckdb2"],
+}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -55,7 +59,7 @@ def _bench(arguments: argparse.Namespace) -> bool:
     suites = [arguments.name] if arguments.name else SUITES
     groups = (group for suite in suites for group in SUITE_GROUPS.get(suite, [suite]))
     environment.require("tables", "frames", "bench", *groups)
-    build("calve_cli", "calve_python", "calve_store", "calve_inflate")
+    build("calve_cli", "calve_python", "calve_store", "calve_inflate", "calve_simulate")
     return succeeds(PYTHON, "-m", "bench.harness.main", *suites, *bench_options.as_words(arguments))
 
 
