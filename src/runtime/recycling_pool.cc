@@ -4,32 +4,29 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
-#include <map>
 #include <mutex>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "base/status.h"
+#include "runtime/block_heap.h"
 
 namespace calve::runtime {
 namespace {
 
-constexpr int64_t kSmallestBlock = 32 << 10;
-constexpr int64_t kLargestBlock = 32 << 20;
-constexpr int kSizesPerDoubling = 8;
+constexpr int64_t kSmallestBlock = 16 << 10;
+constexpr int64_t kBlockStep = 256;
+// So that a run of short scans does not ask the kernel anew for each.
+constexpr int64_t kAlwaysKept = 16 << 20;
 
 // Zero for a request that is only passed on.
 int64_t BlockSize(int64_t size, int64_t alignment) {
-  if (!kRecycles || size < kSmallestBlock || size > kLargestBlock ||
-      alignment != arrow::kDefaultBufferAlignment) {
+  if (!kRecycles || size < kSmallestBlock || size > BlockHeap::kLargestBlock ||
+      alignment > kBlockStep) {
     return 0;
   }
-  const auto step =
-      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(size))) / kSizesPerDoubling;
-  return (size + step - 1) / step * step;
+  return (size + kBlockStep - 1) / kBlockStep * kBlockStep;
 }
 
 class Recycler final : public arrow::MemoryPool {
@@ -40,23 +37,27 @@ class Recycler final : public arrow::MemoryPool {
   }
 
   void ChangeAllowance(int64_t bytes) {
-    std::unique_lock lock(mutex_);
-    allowance_ += bytes;
-    if (kept_bytes_ > allowance_) FreeAll(lock);
+    const std::scoped_lock lock(mutex_);
+    heap_.AllowIdle(bytes);
   }
 
   Status Allocate(int64_t size, int64_t alignment, uint8_t** out) override {
-    const int64_t block = BlockSize(size, alignment);
-    if (block == 0) return base_.Allocate(size, alignment, out);
-    *out = TakeKept(block);
-    return *out ? Status::OK() : base_.Allocate(block, out);
+    if (const int64_t block = BlockSize(size, alignment)) {
+      const std::scoped_lock lock(mutex_);
+      *out = heap_.Take(block);
+      if (*out == nullptr) return Status::OutOfMemory("out of memory, for ", size, " bytes");
+    } else {
+      ARROW_RETURN_NOT_OK(base_.Allocate(size, alignment, out));
+    }
+    counts_.DidAllocateBytes(size);
+    return Status::OK();
   }
 
   Status Reallocate(int64_t old_size, int64_t new_size, int64_t alignment,
                     uint8_t** bytes) override {
-    const int64_t old_block = BlockSize(old_size, alignment);
-    if (old_block == BlockSize(new_size, alignment)) {
-      return old_block > 0 ? Status::OK() : base_.Reallocate(old_size, new_size, alignment, bytes);
+    if (ResizeInPlace(*bytes, BlockSize(old_size, alignment), BlockSize(new_size, alignment))) {
+      counts_.DidReallocateBytes(old_size, new_size);
+      return Status::OK();
     }
     uint8_t* moved = nullptr;
     ARROW_RETURN_NOT_OK(Allocate(new_size, alignment, &moved));
@@ -66,56 +67,37 @@ class Recycler final : public arrow::MemoryPool {
   }
 
   void Free(uint8_t* bytes, int64_t size, int64_t alignment) override {
+    counts_.DidFreeBytes(size);
     const int64_t block = BlockSize(size, alignment);
     if (block == 0) return base_.Free(bytes, size, alignment);
-    std::unique_lock lock(mutex_);
-    if (kept_bytes_ + block <= allowance_) {
-      kept_[block].push_back(bytes);
-      kept_bytes_ += block;
-      return;
-    }
-    // What has piled up is of sizes that are no longer asked for.
-    FreeAll(lock);
-    base_.Free(bytes, block);
+    const std::scoped_lock lock(mutex_);
+    heap_.Give(bytes, block);
   }
 
-  int64_t bytes_allocated() const override { return base_.bytes_allocated(); }
-  int64_t total_bytes_allocated() const override { return base_.total_bytes_allocated(); }
-  int64_t num_allocations() const override { return base_.num_allocations(); }
-  std::string backend_name() const override { return base_.backend_name(); }
+  int64_t bytes_allocated() const override { return counts_.bytes_allocated(); }
+  int64_t total_bytes_allocated() const override { return counts_.total_bytes_allocated(); }
+  int64_t num_allocations() const override { return counts_.num_allocations(); }
+  std::string backend_name() const override { return "calve"; }
 
  private:
   // A forked child frees the batches that it inherits, so it must not inherit the lock held.
   Recycler() {
+    heap_.AllowIdle(kAlwaysKept);
     const auto unlock = [] { Get().mutex_.unlock(); };
     pthread_atfork([] { Get().mutex_.lock(); }, unlock, unlock);
   }
 
-  uint8_t* TakeKept(int64_t block) {
-    const std::lock_guard lock(mutex_);
-    std::vector<uint8_t*>& blocks = kept_[block];
-    if (blocks.empty()) return nullptr;
-    uint8_t* const last = blocks.back();
-    blocks.pop_back();
-    kept_bytes_ -= block;
-    return last;
+  bool ResizeInPlace(uint8_t* bytes, int64_t old_block, int64_t new_block) {
+    if (old_block == 0 || new_block == 0) return false;
+    const std::scoped_lock lock(mutex_);
+    if (new_block < old_block) heap_.Give(bytes + new_block, old_block - new_block);
+    return new_block <= old_block || heap_.TakeAt(bytes + old_block, new_block - old_block);
   }
 
-  // Lets go of the lock.
-  void FreeAll(std::unique_lock<std::mutex>& lock) {
-    const auto all = std::exchange(kept_, {});
-    kept_bytes_ = 0;
-    lock.unlock();
-    for (const auto& [size, blocks] : all) {
-      for (uint8_t* const bytes : blocks) base_.Free(bytes, size);
-    }
-  }
-
-  arrow::MemoryPool& base_ = *arrow::default_memory_pool();
+  arrow::MemoryPool& base_ = *arrow::system_memory_pool();
+  arrow::internal::MemoryPoolStats counts_;
   std::mutex mutex_;
-  std::map<int64_t, std::vector<uint8_t*>> kept_;
-  int64_t kept_bytes_ = 0;
-  int64_t allowance_ = 0;
+  BlockHeap heap_;
 };
 
 }  // namespace

@@ -15,13 +15,12 @@ inline constexpr bool kRecycles = !__has_feature(address_sanitizer);
 inline constexpr bool kRecycles = true;
 #endif
 
-/// Arrow's default pool, but a large block that is freed is the next of its size to be handed out,
-/// on any thread. Allocators keep a heap for each thread, and a scan's buffers pass from thread to
-/// thread, so they would keep asking the kernel for fresh memory. Thread-safe, and never destroyed,
-/// since batches may outlive all else.
+/// One heap of large blocks for all threads. Arrow's allocators keep a heap for each thread, which
+/// costs megabytes even while it is idle, and a scan's buffers pass from thread to thread.
+/// Thread-safe, and never destroyed, since batches may outlive all else.
 arrow::MemoryPool* RecyclingPool();
 
-/// While this lives, that pool may keep so many more bytes. With no allowance it keeps nothing.
+/// While this lives, that pool may keep so many more bytes that are not in use.
 class RecyclingAllowance {
  public:
   explicit RecyclingAllowance(int64_t bytes);

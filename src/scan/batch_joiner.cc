@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/recycling_pool.h"
+
 namespace calve::scan {
 namespace {
 
@@ -17,7 +19,8 @@ int64_t BatchJoiner::RowsToDecode(int64_t rows) {
 }
 
 Result<std::shared_ptr<arrow::RecordBatch>> BatchJoiner::Join(const Parts& parts) {
-  return parts.size() == 1 ? parts.front() : arrow::ConcatenateRecordBatches(parts);
+  if (parts.size() == 1) return parts.front();
+  return arrow::ConcatenateRecordBatches(parts, runtime::RecyclingPool());
 }
 
 void BatchJoiner::Add(const std::shared_ptr<arrow::RecordBatch>& batch, int64_t bytes) {

@@ -154,6 +154,7 @@ Slot* Schedule::WhatHeadWaitsFor() {
 
 void Schedule::OnFetched(Slot& slot, Fetched fetched) {
   --fetching_;
+  may_deepen_ = true;
   being_fed_ -= slot.wait.units_fed;
   slot.fetched = std::move(fetched);
   Arrive(slot);
@@ -226,7 +227,9 @@ Status Schedule::OnStep(Slot& slot, Step step, bool decoded, int64_t useful_read
 // thread runs out of work for that reason.
 void Schedule::DeepenIfStarved() {
   const bool is_starved = decoding_ + std::ssize(ready_) + std::ssize(runnable_) < options_.threads;
-  if (is_starved && fetching_ > 0 && std::exchange(has_held_back_, false)) {
+  // One fetch can feed many units, whose ends all tell of the same wait.
+  if (is_starved && fetching_ > 0 && has_held_back_ && std::exchange(may_deepen_, false)) {
+    has_held_back_ = false;
     read_ahead_gain_ = std::min(2 * read_ahead_gain_, kMostReadAheadGain);
   }
 }

@@ -116,6 +116,7 @@ class Schedule {
   /// Multiplies the stores' `useful_read_ahead`.
   int64_t read_ahead_gain_ = 1;
   bool has_held_back_ = false;
+  bool may_deepen_ = false;
 
   int64_t next_root_ = 0;
   int64_t next_shared_ = INT64_MIN;

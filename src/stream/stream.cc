@@ -15,9 +15,16 @@ namespace {
 
 // Enough to keep the deepest open-ahead fed. The feeder wakes when half of them are gone.
 constexpr size_t kMaxQueuedUnits = 2048;
-// Freed buffers are kept for reuse up to this much a thread, and this part of the memory on hand.
-constexpr int64_t kRecycledBytesPerThread = 24 << 20;
-constexpr int64_t kRecycledShareDivisor = 4;
+// A decoding thread holds pages and a batch that the budget does not see.
+constexpr int64_t kLimitPerThread = 16 << 20;
+constexpr int64_t kThreadsUnderAnyLimit = 4;
+
+StreamOptions WithinMemory(StreamOptions options, int64_t limit) {
+  const int64_t most = std::max(limit / kLimitPerThread, kThreadsUnderAnyLimit);
+  options.threads = static_cast<int>(std::min<int64_t>(options.threads, most));
+  options.helpers = std::min(options.helpers, options.threads);
+  return options;
+}
 
 }  // namespace
 
@@ -31,8 +38,8 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
 
   Driver(Execution execution, const StreamOptions& options)
       : execution_(std::move(execution)),
-        options_(options),
-        schedule_(std::in_place, options, execution_->memory) {}
+        options_(WithinMemory(options, execution_->memory->limit())),
+        schedule_(std::in_place, options_, execution_->memory) {}
 
   void Add(UnitPtr unit, int64_t first_step_bytes) {
     Change([&] { schedule_->Add(std::move(unit), first_step_bytes); });
@@ -186,8 +193,8 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
 
   void Begin() {
     if (std::exchange(started_, true)) return;
-    recycling_.emplace(std::min(kRecycledBytesPerThread * options_.threads,
-                                execution_->memory->share() / kRecycledShareDivisor));
+    // Keeping what was in use raises no peak, and spares the kernel clearing it again.
+    recycling_.emplace(std::max<int64_t>(execution_->memory->share() / 2, 0));
   }
 
   std::optional<Item> WorkForItem(Lock& lock, bool may_block) {

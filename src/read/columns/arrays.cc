@@ -3,6 +3,7 @@
 #include <arrow/array/array_nested.h>
 #include <arrow/compute/api_vector.h>
 #include <arrow/datum.h>
+#include <arrow/memory_pool.h>
 #include <arrow/util/bitmap_ops.h>
 #include <sys/mman.h>
 
@@ -47,8 +48,10 @@ Status ColumnTooLarge() {
 }
 
 Result<std::shared_ptr<arrow::Buffer>> PackBits(std::span<const uint8_t> bytes) {
-  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::Buffer> bits,
-                        arrow::AllocateBuffer((std::ssize(bytes) + 7) / 8));
+  // Arrow's default pool would set megabytes aside for each thread that makes a bitmap.
+  ARROW_ASSIGN_OR_RAISE(
+      std::shared_ptr<arrow::Buffer> bits,
+      arrow::AllocateBuffer((std::ssize(bytes) + 7) / 8, arrow::system_memory_pool()));
   // Sets the top bit of each byte that is not zero; the product then gathers those eight bits.
   const auto pack = [](uint64_t word) {
     constexpr uint64_t kLowBits = 0x7F7F7F7F7F7F7F7F;

@@ -47,7 +47,8 @@ class GrowingBuffer {
   /// Leaves this empty.
   Result<std::shared_ptr<arrow::Buffer>> Finish() {
     ARROW_RETURN_NOT_OK(Reserve(0));
-    ARROW_RETURN_NOT_OK(buffer_->Resize(size_, /*shrink_to_fit=*/size_ < capacity_ / 2));
+    ARROW_RETURN_NOT_OK(
+        buffer_->Resize(size_, /*shrink_to_fit=*/size_ < capacity_ - capacity_ / 8));
     std::shared_ptr<arrow::Buffer> finished = std::move(buffer_);
     *this = {};
     return finished;

@@ -1,6 +1,7 @@
 #include "read/parquet/column_reader.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "read/parquet/shredded_variant.h"
 
@@ -15,19 +16,30 @@ struct Slots {
 };
 
 bool IsSlot(const NodeLevels& node, uint8_t repetition, uint8_t definition) {
-  return repetition <= node.repetition && definition >= node.slot_definition;
+  return (repetition <= node.repetition) & (definition >= node.slot_definition);
 }
 
 Result<Slots> FindSlots(const ColumnLayout::Node& node, const Levels& levels) {
   if (levels.definition.empty()) return Slots{{levels.count}};
+  const uint8_t* const repetition = levels.repetition.data();
+  const uint8_t* const definition = levels.definition.data();
+  const auto is_slot = [=, of = node.levels](int64_t i) {
+    return IsSlot(of, repetition[i], definition[i]);
+  };
+  const auto is_empty_slot = [=, defined = node.levels.definition](int64_t i) {
+    return is_slot(i) & (definition[i] < defined);
+  };
+  if (!levels.repetition.empty() && CountPassing(levels.count, is_empty_slot) == 0)
+    return Slots{{CountPassing(levels.count, is_slot)}};
+
   std::vector<uint8_t> slots = levels.definition;
   if (!levels.repetition.empty()) {
-    size_t count = 0;
-    for (int64_t i = 0; i < levels.count; ++i) {
-      slots[count] = levels.definition[i];
-      count += IsSlot(node.levels, levels.repetition[i], levels.definition[i]) ? 1 : 0;
+    uint8_t* out = slots.data();
+    for (int64_t i = 0, count = levels.count; i < count; ++i) {
+      *out = definition[i];
+      out += is_slot(i) ? 1 : 0;
     }
-    slots.resize(count);
+    slots.resize(out - slots.data());
   }
   // Under a null parent, Arrow wants a required field blank rather than null.
   const uint8_t blank_below = node.required ? node.levels.parent_definition : 0;
@@ -40,16 +52,33 @@ Result<Slots> FindSlots(const ColumnLayout::Node& node, const Levels& levels) {
   return Slots{std::move(validity), std::move(slots)};
 }
 
-std::vector<int32_t> FindOffsets(const NodeLevels& list, const Levels& levels, int64_t length) {
+std::vector<int32_t> FindOffsets(NodeLevels list, const Levels& levels, int64_t length) {
+  // From here on, it is faster to search for the end of each list than to look at each entry.
+  constexpr int64_t kLongList = 64;
+  const uint8_t* const repetition = levels.repetition.data();
+  const uint8_t* const definition = levels.definition.data();
+  const auto is_element = [=, deepest = static_cast<uint8_t>(list.repetition + 1)](int64_t i) {
+    return (repetition[i] <= deepest) & (definition[i] > list.definition);
+  };
   std::vector<int32_t> offsets(length + 1);
-  int64_t slot = 0;
+  const int64_t count = levels.count;
+  if (list.repetition == 0 && list.slot_definition == 0 && count > kLongList * length) {
+    for (int64_t slot = 0, first = 0; slot < length; ++slot) {
+      const void* const next = std::memchr(repetition + first + 1, 0, count - first - 1);
+      const int64_t end = next ? static_cast<const uint8_t*>(next) - repetition : count;
+      const int64_t elements =
+          CountPassing(end - first, [=](int64_t i) { return is_element(first + i); });
+      offsets[slot + 1] = offsets[slot] + static_cast<int32_t>(elements);
+      first = end;
+    }
+    return offsets;
+  }
+  int32_t* slot = offsets.data();
   int32_t elements = 0;
-  for (int64_t i = 0; i < levels.count; ++i) {
-    const uint8_t repetition = levels.repetition[i];
-    const uint8_t definition = levels.definition[i];
-    offsets[slot] = elements;
-    slot += IsSlot(list, repetition, definition) ? 1 : 0;
-    elements += repetition <= list.repetition + 1 && definition > list.definition ? 1 : 0;
+  for (int64_t i = 0; i < count; ++i) {
+    *slot = elements;
+    slot += IsSlot(list, repetition[i], definition[i]) ? 1 : 0;
+    elements += is_element(i) ? 1 : 0;
   }
   offsets[length] = elements;
   return offsets;

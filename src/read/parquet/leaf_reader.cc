@@ -44,12 +44,6 @@ Result<RleDecoder> TakeLevels(Bytes& page, uint8_t max_level, int32_t encoding, 
   return LevelDecoder(levels, max_level);
 }
 
-int64_t CountDefined(std::span<const uint8_t> levels, uint8_t max_level) {
-  int64_t count = 0;
-  for (const uint8_t level : levels) count += level >= max_level ? 1 : 0;
-  return count;
-}
-
 Result<int32_t> CountValues(RleDecoder definitions, int32_t entries, uint8_t max_level) {
   if (max_level == 0 || definitions.SkipRepeats(max_level, entries)) return entries;
   std::array<uint8_t, kLevelsAtOnce> levels;
@@ -57,7 +51,7 @@ Result<int32_t> CountValues(RleDecoder definitions, int32_t entries, uint8_t max
   for (int64_t left = entries; left > 0; left -= kLevelsAtOnce) {
     const std::span<uint8_t> part(levels.data(), std::min(left, kLevelsAtOnce));
     if (!definitions.Read(part.data(), std::ssize(part))) return DamagedLevels();
-    count += CountDefined(part, max_level);
+    count += CountAtLeast(part, max_level);
   }
   return static_cast<int32_t>(count);
 }
@@ -239,7 +233,7 @@ Status LeafReader::ReadFlatRun(const Selection& rows) {
   std::vector<uint8_t>& levels = lookahead_.definition;
   levels.resize(rows.total);
   if (!definitions_.Read(levels.data(), rows.total)) return DamagedLevels();
-  const int64_t values = CountDefined(levels, max_definition_);
+  const int64_t values = CountAtLeast(levels, max_definition_);
   if (rows.count == 0) return AppendValues(Selection::None(values));
 
   kept.resize(levels_.count, max_definition_);
@@ -295,8 +289,10 @@ Status LeafReader::ReadRecords(int64_t count, bool keep) {
     const uint8_t* repetition = lookahead_.repetition.data() + lookahead_used_;
     const uint8_t* definition = lookahead_.definition.data() + lookahead_used_;
     const int64_t available = lookahead_.count - lookahead_used_;
-    int64_t taken = 0;
-    int64_t row = row_;
+    const int64_t starts = available - CountAtLeast(Bytes(repetition, available), 1);
+    const bool takes_all = row_ + starts <= end_row;
+    int64_t taken = takes_all ? available : 0;
+    int64_t row = takes_all ? row_ + starts : row_;
     for (; taken < available; ++taken) {
       const int64_t next = row + (repetition[taken] == 0 ? 1 : 0);
       if (next > end_row) break;
@@ -304,7 +300,7 @@ Status LeafReader::ReadRecords(int64_t count, bool keep) {
     }
     row_ = row;
     lookahead_used_ += taken;
-    const int64_t values = CountDefined(Bytes(definition, taken), max_definition_);
+    const int64_t values = CountAtLeast(Bytes(definition, taken), max_definition_);
     ARROW_RETURN_NOT_OK(AppendValues(keep ? Selection::All(values) : Selection::None(values)));
     if (keep) {
       levels_.count += taken;

@@ -5,20 +5,12 @@
 #include <optional>
 #include <vector>
 
+#include "read/parquet/levels.h"
 #include "read/parquet/page_source.h"
 #include "read/parquet/to_plain.h"
 #include "read/parquet/value_decoder.h"
 
 namespace calve::read::parquet_format {
-
-/// The definition and repetition levels of the entries that one read gave.
-struct Levels {
-  int64_t count = 0;
-  /// Empty where every entry has a value.
-  std::vector<uint8_t> definition;
-  /// Empty where the leaf is in no list or map.
-  std::vector<uint8_t> repetition;
-};
 
 /// The records that start in a page, and whether the rest of an earlier one comes before them.
 struct Records {

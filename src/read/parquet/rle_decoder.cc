@@ -4,6 +4,8 @@
 #include <array>
 #include <cstring>
 
+#include "read/columns/vectorised.h"
+
 namespace calve::read::parquet_format {
 
 RleDecoder RleDecoder::PackedFromTopBit(Bytes bytes, int bit_width) {
@@ -102,11 +104,20 @@ __attribute__((flatten)) bool RleDecoder::Read(uint32_t* out, int64_t count) {
 }
 
 bool RleDecoder::Read(uint8_t* out, int64_t count) {
+  constexpr int64_t kLongRun = 128;
   std::array<uint32_t, 1024> wide;
   while (count > 0) {
-    const int64_t taken = std::min<int64_t>(count, wide.size());
-    if (!Read(wide.data(), taken)) return false;
-    for (int64_t i = 0; i < taken; ++i) out[i] = static_cast<uint8_t>(wide[i]);
+    if (!StartRun()) return false;
+    int64_t taken = std::min(count, left_in_run_);
+    if (!packed_ && taken >= kLongRun) {
+      std::fill_n(out, taken, static_cast<uint8_t>(repeated_));
+      left_in_run_ -= taken;
+    } else {
+      // Short runs go in one call, which soon ends in case a long run follows.
+      taken = std::min({count, std::max(taken, kLongRun), std::ssize(wide)});
+      if (!Read(wide.data(), taken)) return false;
+      Vectorised([=, from = wide.data()] { std::copy_n(from, taken, out); });
+    }
     out += taken;
     count -= taken;
   }

@@ -2,10 +2,15 @@
 
 #include <arrow/buffer.h>
 #include <arrow/memory_pool.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <random>
+#include <span>
 #include <thread>
 
+#include "runtime/block_heap.h"
 #include "support/results.h"
 
 namespace calve::runtime {
@@ -19,29 +24,52 @@ std::unique_ptr<arrow::ResizableBuffer> Allocate(int64_t size) {
   return Ok(arrow::AllocateResizableBuffer(size, RecyclingPool()));
 }
 
-int64_t BytesInUse() { return arrow::default_memory_pool()->bytes_allocated(); }
+int64_t ResidentBytes(uint8_t* start, int64_t size) {
+  const int64_t page = sysconf(_SC_PAGESIZE);
+  std::vector<uint8_t> pages(size / page);
+  // It fails where the pages are no longer mapped.
+  if (mincore(start, size, pages.data()) != 0) return 0;
+  return std::ranges::count(pages, 1) * page;
+}
 
-TEST(RecyclingPool, KeepsNothingPastItsAllowance) {
-  const int64_t before = BytesInUse();
-  Allocate(kMiB);
-  EXPECT_EQ(BytesInUse(), before);
-  {
-    const RecyclingAllowance allowance(4 * kMiB);
-    for (int64_t size = kMiB / 8; size < 6 * kMiB; size += size / 4) {
-      Allocate(size);
-      EXPECT_LE(BytesInUse(), before + 4 * kMiB);
-    }
-    Allocate(kMiB);
+TEST(BlockHeap, KeepsNothingPastItsAllowance) {
+  BlockHeap heap;
+  heap.AllowIdle(4 * kMiB);
+  uint8_t* const block = heap.Take(10 * kMiB);
+  std::fill_n(block, 10 * kMiB, 1);
+  EXPECT_EQ(ResidentBytes(block, 10 * kMiB), 10 * kMiB);
+  heap.Give(block, 10 * kMiB);
+  EXPECT_EQ(ResidentBytes(block, 10 * kMiB), 4 * kMiB);
+  heap.AllowIdle(-4 * kMiB);
+  EXPECT_EQ(ResidentBytes(block, 10 * kMiB), 0);
+}
+
+TEST(BlockHeap, NoBlockLosesItsBytes) {
+  BlockHeap heap;
+  std::minstd_rand random(std::random_device{}());
+  std::vector<std::span<uint8_t>> blocks;
+  const auto give = [&](std::span<uint8_t> block) {
+    ASSERT_EQ(block.front(), static_cast<uint8_t>(block.size() / 64));
+    ASSERT_EQ(block.back(), block.front());
+    heap.Give(block.data(), std::ssize(block));
+  };
+  for (int i = 0; i < 600; ++i) {
+    const size_t size = 64 * (1 + random() % 50'000);
+    const std::span block = blocks.emplace_back(heap.Take(static_cast<int64_t>(size)), size);
+    block.front() = block.back() = static_cast<uint8_t>(size / 64);
+    if (blocks.size() < 60) continue;
+    std::swap(blocks[random() % blocks.size()], blocks.back());
+    give(blocks.back());
+    blocks.pop_back();
   }
-  EXPECT_EQ(BytesInUse(), before);
+  std::ranges::for_each(blocks, give);
+  EXPECT_EQ(heap.idle_bytes(), 0);
 }
 
 TEST(RecyclingPool, GivesOneThreadWhatAnotherFreed) {
-  const RecyclingAllowance allowance(4 * kMiB);
-  std::thread([] { Allocate(kMiB); }).join();
-  const int64_t allocations = arrow::default_memory_pool()->num_allocations();
-  const auto smaller = Allocate(kMiB - 1000);
-  EXPECT_EQ(arrow::default_memory_pool()->num_allocations() - allocations, kRecycles ? 0 : 1);
+  const uint8_t* freed = nullptr;
+  std::thread([&] { freed = Allocate(kMiB)->data(); }).join();
+  EXPECT_EQ(Allocate(kMiB)->data() == freed, kRecycles);
 }
 
 TEST(RecyclingPool, ABufferKeepsItsBytesAtEverySize) {
