@@ -73,6 +73,46 @@ class File final : public Unit {
   Shape shape_;
 };
 
+// Fetches "NAME0", "NAME1" and so on, one after another, and yields a slice of one item for each.
+class Rounds final : public Unit {
+ public:
+  Rounds(std::string name, int count) : name_(std::move(name)), count_(count) {}
+
+  Result<Step> Advance(std::vector<io::ReadResult> fetched) override {
+    Children children;
+    if (!std::exchange(is_group_, true)) {
+      children.units.push_back(std::make_unique<Rounds>(*this));
+      return children;
+    }
+    const std::string round = name_ + std::to_string(done_);
+    if (fetched.empty()) return Wait{.uri = round, .ranges = {{0, 4}}, .has_sequel = done_ + 1 < count_};
+    children.units.push_back(std::make_unique<Slice>(round));
+    if (++done_ < count_) children.units.push_back(std::make_unique<Rounds>(*this));
+    return children;
+  }
+  const std::string& name() const override { return name_; }
+
+ private:
+  class Slice final : public Unit {
+   public:
+    explicit Slice(std::string name) : name_(std::move(name)) {}
+    Result<Step> Advance(std::vector<io::ReadResult> /*fetched*/) override {
+      if (++steps_ == 2) return Item{std::make_shared<std::string>(name_), 10, 100};
+      return steps_ == 1 ? Step(Ready{}) : Step(Done{});
+    }
+    const std::string& name() const override { return name_; }
+
+   private:
+    std::string name_;
+    int steps_ = 0;
+  };
+
+  std::string name_;
+  int count_;
+  int done_ = 0;
+  bool is_group_ = false;
+};
+
 const std::string& Text(const Item& item) { return *static_cast<std::string*>(item.value.get()); }
 
 class StreamTest : public testing::Test {
@@ -479,6 +519,20 @@ TEST_F(StreamTest, SeededSchedulesLoseNothing) {
     if (!options.ordered) std::ranges::sort(items);
     EXPECT_EQ(items, expected);
     TearDown();
+  }
+}
+
+TEST_F(StreamTest, OrderedFetchesAGroupsRoundsBeforeTheNextGroups) {
+  for (const bool collects : {false, true}) {
+    Start({.ordered = true, .collects = collects});
+    for (const std::string name : {"a", "b"}) {
+      for (const char* round : {"0", "1", "2"}) store->files[name + round] = "data";
+      stream->Add(std::make_unique<Rounds>(name, 3));
+    }
+    EXPECT_EQ(Poll(), "pending");
+    EXPECT_EQ(store->held(), collects ? (Names{"a0", "b0"}) : Names{"a0"});
+    EXPECT_THAT(Items(), ElementsAre("a0", "a1", "a2", "b0", "b1", "b2"));
+    EXPECT_EQ(stream->units_finished(), 2);
   }
 }
 
