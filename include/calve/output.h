@@ -8,6 +8,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "calve/options.h"
+#include "calve/reader.h"
 
 namespace calve {
 
@@ -51,6 +55,40 @@ class OutputFile {
   std::unique_ptr<State> state_;
 };
 
+/// A folder of files that appears only when complete, and never at the cost of another file.
+///
+/// It is written under a temporary name beside its path, and renamed by `Commit`. Destroying it
+/// without a commit leaves nothing behind. It keeps no file open, so it can hold any number.
+///
+/// Use it from one thread at a time, except for `Discard`.
+class OutputFolder {
+ public:
+  /// Whether `path`, as an output, means a folder.
+  static bool IsNamedBy(std::string_view path) { return path.ends_with('/'); }
+
+  /// Touches nothing yet.
+  explicit OutputFolder(std::string path);
+  OutputFolder(const OutputFolder&) = delete;
+  OutputFolder& operator=(const OutputFolder&) = delete;
+  ~OutputFolder();
+
+  /// Refuses a path at which there is anything but an empty folder.
+  arrow::Status Open();
+  /// Makes an empty file, and the folders that its name holds. The name must be new.
+  arrow::Status Create(const std::string& name);
+  arrow::Status Append(const std::string& name, std::string_view bytes);
+  arrow::Status Commit();
+  /// Removes what was not committed, and makes every later call fail. Thread-safe.
+  void Discard();
+
+  /// With a closing slash.
+  const std::string& path() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
 /// docs/cli.md says how each format shows each type. Later releases may add formats.
 enum class OutputFormat {
   /// For people; its layout may change.
@@ -66,7 +104,8 @@ enum class OutputFormat {
 
 /// A plain value. Later releases may add members, so set them by name.
 struct OutputOptions {
-  /// Unset, it follows the path's ending; else it is a table on a terminal and CSV elsewhere.
+  /// Unset, it follows the path's ending; else it is Parquet in a folder, a table on a terminal and
+  /// CSV elsewhere.
   std::optional<OutputFormat> format;
   /// `none`, `zstd`, `gzip`, `lz4`, `brotli`, `bz2` or `snappy`, as far as the format allows. Unset
   /// means zstd for Parquet, what the path's ending says for text, and otherwise none.
@@ -74,10 +113,24 @@ struct OutputOptions {
   /// In CSV, put `'` before text that a spreadsheet would run as a formula.
   bool guard_formulas = false;
 
+  /// For a folder: top-level columns whose values name Hive-style folders, and are left out of the
+  /// files. A name may be in double quotes.
+  std::vector<std::string> partition_by;
+  /// For a folder: bytes that only a file of one row may pass. Unset means 512 MiB.
+  std::optional<int64_t> max_file_size;
+
+  /// The most threads that `BatchWriter::WriteAll` uses. Zero means one for each core.
+  int threads = 0;
+  /// That of the reader's runtime; zero means its default. A writer holds about the quarter that a
+  /// scan leaves and 96 MiB more, with smaller row groups and fewer threads where it must.
+  int64_t memory_limit = 0;
+
   /// Fails where the options cannot be used for `path`, with no I/O.
   arrow::Status Check(std::string_view path) const;
-  /// Whether `path` would get neither Arrow nor Parquet, so that one result can follow another.
+  /// Whether `path` would get one stream of text, so that one result can follow another.
   bool IsText(std::string_view path) const;
+  /// `read` as it best suits `BatchWriter::WriteAll`, whose threads then do the decoding too.
+  ReadOptions Suit(ReadOptions read, std::string_view path) const;
 };
 
 /// Writes batches of one schema in one format, in bounded memory. Use from one thread at a time.
@@ -87,13 +140,21 @@ class BatchWriter {
   static arrow::Result<std::unique_ptr<BatchWriter>> Make(
       OutputFile& file, const std::shared_ptr<arrow::Schema>& schema,
       const OutputOptions& options = {});
+  /// The same for a folder, whose files' names sort in the order of their rows.
+  static arrow::Result<std::unique_ptr<BatchWriter>> Make(
+      OutputFolder& folder, const std::shared_ptr<arrow::Schema>& schema,
+      const OutputOptions& options = {});
 
   /// Without `Finish`, nothing more is written: partial output is never made to look whole.
   virtual ~BatchWriter() = default;
 
-  /// After a failure, the writer can only be destroyed.
+  /// Encodes on the caller's thread, and may share the batch's buffers until `Finish`. After a
+  /// failure, here or below, the writer can only be destroyed.
   virtual arrow::Status Write(const arrow::RecordBatch& batch) = 0;
-  /// Writes the format's ending. The caller then commits the file.
+  /// Writes every batch of a reader that nothing else reads, in its order. Several threads read,
+  /// encode and write, and end with the call. A failure to write cancels the reader.
+  virtual arrow::Status WriteAll(Reader& reader) = 0;
+  /// Writes the format's ending. The caller then commits the file or folder.
   virtual arrow::Status Finish() = 0;
 };
 

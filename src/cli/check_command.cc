@@ -138,8 +138,8 @@ class CheckCommand final : public Command {
  private:
   bool IsForPeople(const Delivery& delivery) const {
     const OutputOptions& options = output_.options;
-    if (options.compression || !delivery.file().path().empty()) return false;
-    return options.format ? options.format == OutputFormat::kTable : delivery.file().is_terminal();
+    if (options.compression || !delivery.is_standard_output()) return false;
+    return options.format ? options.format == OutputFormat::kTable : delivery.is_terminal();
   }
 
   static Status SendAsText(arrow::RecordBatchReader& findings, Delivery& delivery) {

@@ -103,7 +103,7 @@ OptionGroup ExecutionArguments::Options() {
   };
   return {
       "Execution",
-      {{"--threads", "N", "Threads that decode (default: one for each core)",
+      {{"--threads", "N", "Threads that decode and encode (default: one for each core)",
         StoreInteger<int>(runtime.threads, 1, kMostThreads)},
        {"--open-ahead", "auto|N",
         "Files that each thread keeps open ahead (default: auto, as many as memory allows)",
@@ -131,26 +131,39 @@ OptionGroup ExecutionArguments::Options(bool& prune) {
 
 OptionGroup OutputArguments::Options() {
   using enum OutputFormat;
-  return {"Output",
-          {{"--format", "FORMAT",
-            "table, csv, jsonl, arrow, parquet or null (default: by the path's ending, else table "
-            "on a terminal and csv in a pipe)",
-            StoreChoice<OutputFormat>(options.format, {{"table", kTable},
-                                                       {"csv", kCsv},
-                                                       {"jsonl", kJsonLines},
-                                                       {"arrow", kArrow},
-                                                       {"parquet", kParquet},
-                                                       {"null", kNull}})},
-           {"--output", "PATH", "Write to PATH, which appears only when complete", StoreText(path)},
-           {"--compression", "CODEC",
-            "none, zstd, gzip, lz4, brotli, bz2 or snappy (default: zstd for parquet, else by the "
-            "path's ending)",
-            StoreText(options.compression)},
-           {"--guard-formulas", "", "In csv, put ' before text that a spreadsheet would run",
-            StoreFlag(options.guard_formulas)}}};
+  return {
+      "Output",
+      {{"--format", "FORMAT",
+        "table, csv, jsonl, arrow, parquet or null (default: by the path's ending, else parquet "
+        "in a folder, table on a terminal and csv in a pipe)",
+        StoreChoice<OutputFormat>(options.format, {{"table", kTable},
+                                                   {"csv", kCsv},
+                                                   {"jsonl", kJsonLines},
+                                                   {"arrow", kArrow},
+                                                   {"parquet", kParquet},
+                                                   {"null", kNull}})},
+       {"--output", "PATH",
+        "Write to PATH, which appears only when complete. DIR/ is a folder of files",
+        StoreText(path)},
+       {"--partition-by", "a,b", "In a folder, put rows in Hive-style folders: a=VALUE/b=VALUE/",
+        StoreNames(options.partition_by)},
+       {"--max-file-size", "SIZE", "In a folder, the most bytes in a file (default: 512MiB)",
+        StoreSize(options.max_file_size)},
+       {"--compression", "CODEC",
+        "none, zstd, gzip, lz4, brotli, bz2 or snappy (default: zstd for parquet, else by the "
+        "path's ending)",
+        StoreText(options.compression)},
+       {"--guard-formulas", "", "In csv, put ' before text that a spreadsheet would run",
+        StoreFlag(options.guard_formulas)}}};
 }
 
-Status OutputArguments::Check() const { return options.Check(path); }
+Status OutputArguments::Check() const {
+  if (!OutputFolder::IsNamedBy(path) && (!options.partition_by.empty() || options.max_file_size)) {
+    return Status::Invalid(options.max_file_size ? "--max-file-size" : "--partition-by",
+                           " needs --output DIR/, with the closing slash");
+  }
+  return options.Check(path);
+}
 
 OptionGroup Command::TableOptions() {
   return {"Arguments",

@@ -7,15 +7,17 @@
 namespace calve::cli {
 namespace {
 
-// Neither need exist. A path that cannot be followed fails when it is opened.
-bool NameOneFile(const std::string& one, const std::string& other) {
-  const auto resolved = [](const std::string& path) {
-    std::error_code error;
-    const auto whole =
-        std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
-    return error ? path : whole.string();
-  };
-  return resolved(one) == resolved(other);
+// It need not exist. A path that cannot be followed fails when it is opened.
+std::string Resolved(const std::string& path) {
+  std::error_code error;
+  const auto whole =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  return error ? path : whole.string();
+}
+
+bool IsWithin(const std::string& path, const std::string& folder) {
+  return (Resolved(path) + '/')
+      .starts_with((std::filesystem::path(Resolved(folder)) / "").string());
 }
 
 }  // namespace
@@ -23,15 +25,31 @@ bool NameOneFile(const std::string& one, const std::string& other) {
 arrow::Result<Delivery> Delivery::Open(Supervisor& supervisor, const OutputArguments& output,
                                        const ExecutionArguments& execution) {
   Delivery delivery(supervisor, output.options, execution.show_progress);
-  ARROW_ASSIGN_OR_RAISE(delivery.file_, supervisor.Open(output.path));
-  if (delivery.file_->is_staged() && execution.metrics_path &&
-      NameOneFile(*execution.metrics_path, output.path)) {
-    return Misuse(Status::Invalid("--metrics and --output name the same file"));
+  delivery.options_.threads = execution.runtime.threads;
+  delivery.options_.memory_limit = execution.runtime.memory_limit;
+  if (OutputFolder::IsNamedBy(output.path)) {
+    ARROW_ASSIGN_OR_RAISE(delivery.folder_, supervisor.OpenFolder(output.path));
+    if (execution.metrics_path && *execution.metrics_path != "-" &&
+        IsWithin(*execution.metrics_path, output.path)) {
+      return Misuse(Status::Invalid("--metrics must be outside the folder of --output"));
+    }
+  } else {
+    ARROW_ASSIGN_OR_RAISE(delivery.file_, supervisor.Open(output.path));
+    if (delivery.file_->is_staged() && execution.metrics_path &&
+        Resolved(*execution.metrics_path) == Resolved(output.path)) {
+      return Misuse(Status::Invalid("--metrics and --output name the same file"));
+    }
   }
   if (execution.metrics_path) {
     ARROW_ASSIGN_OR_RAISE(delivery.metrics_file_, supervisor.Open(*execution.metrics_path));
   }
   return delivery;
+}
+
+ReadOptions Delivery::Suit(const ReadOptions& read) const {
+  ReadOptions suited = options_.Suit(read, path());
+  if (is_terminal()) suited.callers_decode = false;
+  return suited;
 }
 
 void Delivery::Follow(const std::shared_ptr<Reader>& reader) {
@@ -47,22 +65,28 @@ Status Delivery::SendRows(const std::shared_ptr<arrow::RecordBatchReader>& rows)
 
 Status Delivery::WriteRows(const std::shared_ptr<arrow::RecordBatchReader>& rows) {
   supervisor_->Keep(rows);
-  auto made = BatchWriter::Make(*file_, rows->schema(), options_);
+  auto made = file_ != nullptr ? BatchWriter::Make(*file_, rows->schema(), options_)
+                               : BatchWriter::Make(*folder_, rows->schema(), options_);
   if (!made.ok()) return made.status().IsInvalid() ? Misuse(made.status()) : made.status();
   BatchWriter& writer = **made;
+  auto* const reader = is_terminal() ? nullptr : dynamic_cast<Reader*>(rows.get());
+  ARROW_RETURN_NOT_OK(reader != nullptr ? writer.WriteAll(*reader) : WriteInTurn(*rows, writer));
+  supervisor_->progress().Hide();
+  supervisor_->ExpectReadersToLeave();
+  return writer.Finish();
+}
+
+Status Delivery::WriteInTurn(arrow::RecordBatchReader& rows, BatchWriter& writer) {
   Progress& progress = supervisor_->progress();
+  // On a terminal, the bar shows only until the first rows do.
+  const bool shares_terminal = is_terminal() && options_.format != OutputFormat::kNull;
   while (true) {
-    ARROW_ASSIGN_OR_RAISE(const auto batch, rows->Next());
-    if (batch == nullptr) break;
-    // On a terminal, the bar shows only until the first rows do.
-    const bool shares_terminal = file_->is_terminal() && options_.format != OutputFormat::kNull;
+    ARROW_ASSIGN_OR_RAISE(const auto batch, rows.Next());
+    if (batch == nullptr) return Status::OK();
     if (shares_terminal) progress.Hide();
     ARROW_RETURN_NOT_OK(writer.Write(*batch));
     if (shares_terminal && file_->bytes_written() == 0) progress.Allow();
   }
-  progress.Hide();
-  supervisor_->ExpectReadersToLeave();
-  return writer.Finish();
 }
 
 Status Delivery::WriteText(std::string_view text) {
@@ -72,7 +96,7 @@ Status Delivery::WriteText(std::string_view text) {
 }
 
 Status Delivery::SendText(std::string_view text) {
-  ARROW_RETURN_NOT_OK(supervisor_->Complete(*file_, text));
+  ARROW_RETURN_NOT_OK(file_ != nullptr ? supervisor_->Complete(*file_, text) : folder_->Commit());
   if (metrics_file_ == nullptr) return Status::OK();
   const Metrics metrics = reader_ ? reader_->metrics() : metrics_;
   return supervisor_->Complete(*metrics_file_, metrics.ToJson() + '\n');

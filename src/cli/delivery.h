@@ -22,7 +22,10 @@ class Delivery {
   static arrow::Result<Delivery> Open(Supervisor& supervisor, const OutputArguments& output,
                                       const ExecutionArguments& execution);
 
-  const OutputFile& file() const { return *file_; }
+  bool is_terminal() const { return file_ != nullptr && file_->is_terminal(); }
+  bool is_standard_output() const { return file_ != nullptr && file_->path().empty(); }
+  /// `read` for a scan whose reader goes straight to `SendRows`.
+  ReadOptions Suit(const ReadOptions& read) const;
 
   /// Shows the reader's progress, and writes its metrics when the result is complete.
   void Follow(const std::shared_ptr<Reader>& reader);
@@ -40,10 +43,15 @@ class Delivery {
   Delivery(Supervisor& supervisor, OutputOptions options, bool show_progress)
       : supervisor_(&supervisor), options_(std::move(options)), show_progress_(show_progress) {}
 
+  const std::string& path() const { return file_ != nullptr ? file_->path() : folder_->path(); }
+  Status WriteInTurn(arrow::RecordBatchReader& rows, BatchWriter& writer);
+
   Supervisor* supervisor_;
   OutputOptions options_;
   bool show_progress_;
+  // One of these two is set. A folder takes only rows.
   OutputFile* file_ = nullptr;
+  OutputFolder* folder_ = nullptr;
   OutputFile* metrics_file_ = nullptr;
   std::shared_ptr<const Reader> reader_;
   Metrics metrics_;

@@ -38,9 +38,10 @@ class RunCommand final : public Command {
   Status Run(Supervisor& supervisor) override {
     if (paths_.empty()) paths_.emplace_back("-");
     ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, output_, execution_));
-    ARROW_ASSIGN_OR_RAISE(const auto reader,
-                          RunTaskFiles(supervisor.StartRuntime(execution_.runtime), paths_,
-                                       {common_.Storage(supervisor), execution_.read, prune_}));
+    ARROW_ASSIGN_OR_RAISE(
+        const auto reader,
+        RunTaskFiles(supervisor.StartRuntime(execution_.runtime), paths_,
+                     {common_.Storage(supervisor), delivery.Suit(execution_.read), prune_}));
     delivery.Follow(reader);
     return delivery.SendRows(reader);
   }

@@ -1,8 +1,25 @@
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
 #include "cli/delivery.h"
+#include "cli/first_rows.h"
 #include "cli/remote.h"
+#include "cli/supervisor.h"
 
 namespace calve::cli {
 namespace {
+
+int64_t RowsOnScreen() {
+  constexpr int kFewest = 20;
+  // The heading, the count, the notice and the prompt.
+  constexpr int kOtherLines = 6;
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? std::max(size.ws_row - kOtherLines, kFewest)
+                                                      : kFewest;
+}
 
 class ScanCommand final : public Command {
  public:
@@ -14,6 +31,7 @@ class ScanCommand final : public Command {
             {"calve scan warehouse/db/trips --limit 10",
              R"(calve scan warehouse/db/trips --columns id,fare --filter "city = 'Oslo'")",
              "calve scan warehouse/db/trips --as-of 2025-01-31 --output trips.parquet",
+             "calve scan warehouse/db/trips --output trips/ --partition-by city",
              "calve scan s3://lake/db/trips --set s3.region=eu-west-1 --format jsonl",
              "calve scan s3://lake/db/trips --set s3.endpoint=http://127.0.0.1:9000",
              "calve scan db.trips --set uri=https://catalog.example.com/api",
@@ -26,12 +44,33 @@ class ScanCommand final : public Command {
 
   Status Run(Supervisor& supervisor) override {
     ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, output_, execution_));
+    execution_.read = delivery.Suit(execution_.read);
+    if (delivery.is_terminal() && !selection_.scan.limit && output_.path.empty() &&
+        !output_.options.format) {
+      return ShowScreenful(supervisor, delivery);
+    }
     ARROW_ASSIGN_OR_RAISE(const auto reader, Read(supervisor));
     delivery.Follow(reader);
     return delivery.SendRows(reader);
   }
 
  private:
+  Status ShowScreenful(Supervisor& supervisor, Delivery& delivery) {
+    const int64_t count = RowsOnScreen();
+    // One row more tells whether there are any.
+    selection_.scan.limit = count + 1;
+    ARROW_ASSIGN_OR_RAISE(const auto reader, Read(supervisor));
+    delivery.Follow(reader);
+    const auto first = std::make_shared<FirstRows>(reader, count);
+    ARROW_RETURN_NOT_OK(delivery.SendRows(first));
+    if (first->has_more()) {
+      supervisor.Notice(fmt::format(
+          "stopped after {} rows; for more, give --limit N, --format table or --output PATH",
+          count));
+    }
+    return Status::OK();
+  }
+
   arrow::Result<std::shared_ptr<Reader>> Read(Supervisor& supervisor) const {
     if (IsRemote(location_)) return remote_.Read(location_, selection_.Scan(common_), execution_);
     ARROW_ASSIGN_OR_RAISE(const Scan scan, OpenScan(supervisor));

@@ -63,7 +63,10 @@ class SqlCommand final : public Command {
   }
 
   Status Run(Supervisor& supervisor) override {
-    ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, output_, execution_));
+    // The writer counts on room that a scan leaves, but here DuckDB has most of that.
+    ExecutionArguments writing = execution_;
+    writing.runtime.memory_limit = (writing.runtime.memory_limit + 3) / 4;
+    ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, output_, writing));
     if (query_.value_or("-") == "-") {
       ARROW_ASSIGN_OR_RAISE(query_, ReadText(path_.value_or("-")));
     }
@@ -98,8 +101,8 @@ class SqlCommand final : public Command {
     const OutputOptions& options = output_.options;
     if (std::exchange(has_result_, true) && !options.IsText(output_.path)) {
       return Misuse(
-          Status::Invalid("Arrow and Parquet output hold one result, but a second "
-                          "statement gives rows: use a text format, or COPY"));
+          Status::Invalid("a folder, and Arrow and Parquet output hold one result, but a second "
+                          "statement gives rows: use a text file, or COPY"));
     }
     const bool for_people = (output_.path.empty() || output_.path == "-") && !options.compression &&
                             options.format.value_or(OutputFormat::kTable) == OutputFormat::kTable;

@@ -119,6 +119,14 @@ arrow::Result<OutputFile*> Supervisor::Open(const std::string& path) {
   return file;
 }
 
+arrow::Result<OutputFolder*> Supervisor::OpenFolder(const std::string& path) {
+  std::unique_lock lock(files_mutex_);
+  OutputFolder* folder = output_folders_.emplace_back(std::make_unique<OutputFolder>(path)).get();
+  lock.unlock();
+  ARROW_RETURN_NOT_OK(folder->Open());
+  return folder;
+}
+
 Status Supervisor::Complete(OutputFile& file, std::string_view last_bytes) {
   ExpectReadersToLeave();
   progress_.Hide();
@@ -194,6 +202,7 @@ bool Supervisor::AnyReaderIsGone() {
 
 void Supervisor::DiscardFiles() {
   for (const auto& file : files_) file->Discard();
+  for (const auto& folder : output_folders_) folder->Discard();
   for (const std::string& folder : folders_) RemoveFolder(folder);
 }
 

@@ -32,8 +32,9 @@ class Supervisor {
  public:
   Status Start();
 
-  /// The file lives until the process ends, and is discarded then unless it was committed.
+  /// Each lives until the process ends, and is discarded then unless it was committed.
   arrow::Result<OutputFile*> Open(const std::string& path);
+  arrow::Result<OutputFolder*> OpenFolder(const std::string& path);
   /// Writes the last of `file`, and commits it.
   Status Complete(OutputFile& file, std::string_view last_bytes = {});
   /// Call it before an output's last write: a reader may leave as soon as it has had that.
@@ -70,6 +71,7 @@ class Supervisor {
   std::promise<void> stop_request_;
   std::mutex files_mutex_;
   std::vector<std::unique_ptr<OutputFile>> files_;
+  std::vector<std::unique_ptr<OutputFolder>> output_folders_;
   std::vector<std::string> folders_;
 };
 

@@ -1,111 +1,117 @@
-#include <arrow/io/compressed.h>
-#include <arrow/io/interfaces.h>
+#include <arrow/buffer.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
-#include <arrow/util/compression.h>
+
+#include <limits>
+#include <optional>
 
 #include "calve/output.h"
-#include "output/writers.h"
+#include "output/partitioner.h"
+#include "output/run_writer.h"
+#include "output/workers.h"
+#include "runtime/recycling_pool.h"
 
+// batch -> Partitioner -> Gatherer -> run -> Encoder -> piece -> Sequencer -> Sink
 namespace calve {
 namespace output {
 namespace {
 
-// Arrow and Parquet write many small pieces: lengths, padding, page headers.
-constexpr size_t kSmallWrite = size_t{32} << 10U;
+constexpr int64_t kAnySize = std::numeric_limits<int64_t>::max();
+// Iceberg's own target.
+constexpr int64_t kDefaultFileSize = int64_t{512} << 20U;
 
-class FileStream final : public arrow::io::OutputStream {
+class NullWriter final : public BatchWriter {
  public:
-  explicit FileStream(OutputFile& file) : file_(&file) {}
+  Status Write(const arrow::RecordBatch& /*batch*/) override { return Status::OK(); }
+  Status Finish() override { return Status::OK(); }
 
-  Status Write(const void* data, int64_t size) override {
-    if (file_ == nullptr) return Status::OK();
-    const std::string_view bytes(static_cast<const char*>(data), size);
-    position_ += size;
-    if (pending_.size() + bytes.size() >= kSmallWrite) ARROW_RETURN_NOT_OK(Flush());
-    if (bytes.size() >= kSmallWrite) return file_->Write(bytes);
-    pending_.append(bytes);
+  Status WriteAll(Reader& reader) override {
+    for (const auto& batch : reader) ARROW_RETURN_NOT_OK(batch);
     return Status::OK();
   }
-
-  Status Flush() override {
-    if (file_ != nullptr) ARROW_RETURN_NOT_OK(file_->Write(pending_));
-    pending_.clear();
-    return Status::OK();
-  }
-
-  Result<int64_t> Tell() const override { return position_; }
-  Status Close() override { return Flush(); }
-  bool closed() const override { return false; }
-
-  // Drops every later write.
-  void Detach() { file_ = nullptr; }
-
- private:
-  OutputFile* file_;
-  std::string pending_;
-  int64_t position_ = 0;
 };
 
-// Joins a format's writer, a compressor and the file.
-class FileWriter final : public BatchWriter {
+class EncodingWriter final : public BatchWriter {
  public:
-  FileWriter(OutputFile& file, std::shared_ptr<arrow::Schema> schema)
-      : file_(std::make_shared<FileStream>(file)),
-        target_{file_, std::move(schema), file.terminal_width()} {}
+  EncodingWriter(std::shared_ptr<arrow::Schema> schema, Partitioner partitioner,
+                 const Budget& budget)
+      : schema_(std::move(schema)),
+        partitioner_(std::move(partitioner)),
+        budget_(budget),
+        gatherer_(budget) {}
 
-  // Arrow's writers finish their work when destroyed, which would pass a part off as the whole.
-  ~FileWriter() override { file_->Detach(); }
+  Status Start(OutputFile& file, const Encoding& encoding) {
+    ARROW_ASSIGN_OR_RAISE(
+        encoder_, MakeEncoder({encoding, schema_, file.terminal_width(), budget_.text_bytes}));
+    Use(MakeFileSink(file, *encoder_));
+    return Status::OK();
+  }
 
-  Status Start(const Encoding& encoding, bool guard_formulas, bool arrow_as_file) {
-    if (encoding.is_text() && encoding.codec != arrow::Compression::UNCOMPRESSED) {
-      ARROW_ASSIGN_OR_RAISE(codec_, arrow::util::Codec::Create(encoding.codec, Level(encoding)));
-      ARROW_ASSIGN_OR_RAISE(target_.stream,
-                            arrow::io::CompressedOutputStream::Make(codec_.get(), file_));
-    }
-    switch (encoding.format) {
-      case OutputFormat::kTable:
-        return MakeTableWriter(target_).Value(&format_);
-      case OutputFormat::kCsv:
-        return MakeCsvWriter(target_, guard_formulas).Value(&format_);
-      case OutputFormat::kJsonLines:
-        return MakeJsonLinesWriter(target_).Value(&format_);
-      case OutputFormat::kArrow:
-        return MakeIpcWriter(target_, arrow_as_file, encoding.codec).Value(&format_);
-      case OutputFormat::kParquet:
-        return MakeParquetWriter(target_, encoding.codec).Value(&format_);
-      case OutputFormat::kNull:
-        break;
-    }
+  Status Start(OutputFolder& folder, const Encoding& encoding, int64_t max_file_bytes) {
+    ARROW_ASSIGN_OR_RAISE(
+        encoder_, MakeEncoder({encoding, partitioner_.file_schema(), 0, budget_.text_bytes}));
+    ARROW_ASSIGN_OR_RAISE(const auto overhead, EmptyFile(*encoder_));
+    room_ = max_file_bytes - overhead->size();
+    // With no rows there is no folder to name the partition columns, so the file has them.
+    ARROW_ASSIGN_OR_RAISE(const auto whole, MakeEncoder({encoding, schema_}));
+    ARROW_ASSIGN_OR_RAISE(auto empty_file, EmptyFile(*whole));
+    Use(MakeFolderSink(folder, *encoder_,
+                       {EndingOf(encoding), room_, budget_.endings_bytes, std::move(empty_file)}));
     return Status::OK();
   }
 
   Status Write(const arrow::RecordBatch& batch) override {
-    if (format_ == nullptr) return Status::OK();
-    if (!batch.schema()->Equals(*target_.schema)) {
-      return Status::Invalid("a batch's schema is not the one that the output was made for");
-    }
-    ARROW_RETURN_NOT_OK(Guarded([&] { return format_->Write(batch); }));
-    return file_->Flush();
+    return Guarded([&] {
+      ARROW_ASSIGN_OR_RAISE(SortedBatch sorted, Sort(batch.Slice(0)));
+      gatherer_.Add(std::move(sorted));
+      return WriteRuns();
+    });
+  }
+
+  Status WriteAll(Reader& reader) override {
+    const runtime::RecyclingAllowance recycling(budget_.window_bytes);
+    return RunWorkers(budget_.workers, reader, gatherer_,
+                      {.sort = [this](const auto& batch) { return Sort(batch); },
+                       .write = [this](Run run) { return WriteOne(std::move(run)); }});
   }
 
   Status Finish() override {
-    if (format_ != nullptr) ARROW_RETURN_NOT_OK(Guarded([&] { return format_->Finish(); }));
-    return target_.stream->Close();
+    return Guarded([&] {
+      gatherer_.Flush();
+      ARROW_RETURN_NOT_OK(WriteRuns());
+      return sink_->Finish();
+    });
   }
 
  private:
-  // Arrow's defaults for these two, 9 and 8, favour size far over speed.
-  static int Level(const Encoding& encoding) {
-    if (encoding.codec == arrow::Compression::GZIP) return 6;
-    if (encoding.codec == arrow::Compression::BROTLI) return 4;
-    return arrow::util::kUseDefaultCompressionLevel;
+  void Use(std::unique_ptr<Sink> sink) {
+    sink_ = std::move(sink);
+    sequencer_.emplace(*sink_, budget_.window_bytes);
   }
 
-  std::shared_ptr<FileStream> file_;
-  std::unique_ptr<arrow::util::Codec> codec_;
-  Target target_;
-  std::unique_ptr<BatchWriter> format_;
+  Result<SortedBatch> Sort(const std::shared_ptr<arrow::RecordBatch>& batch) const {
+    if (!batch->schema()->Equals(*schema_)) {
+      return Status::Invalid("a batch's schema is not the one that the output was made for");
+    }
+    return partitioner_.Sort(batch);
+  }
+
+  Status WriteOne(Run run) { return WriteRun(std::move(run), *encoder_, room_, *sequencer_); }
+
+  Status WriteRuns() {
+    while (gatherer_.has_run()) ARROW_RETURN_NOT_OK(WriteOne(gatherer_.Take()));
+    return Status::OK();
+  }
+
+  const std::shared_ptr<arrow::Schema> schema_;
+  const Partitioner partitioner_;
+  const Budget budget_;
+  Gatherer gatherer_;
+  std::unique_ptr<const Encoder> encoder_;
+  // For the pieces of one file.
+  int64_t room_ = kAnySize;
+  std::unique_ptr<Sink> sink_;
+  std::optional<Sequencer> sequencer_;
 };
 
 }  // namespace
@@ -114,13 +120,33 @@ class FileWriter final : public BatchWriter {
 Result<std::unique_ptr<BatchWriter>> BatchWriter::Make(OutputFile& file,
                                                        const std::shared_ptr<arrow::Schema>& schema,
                                                        const OutputOptions& options) {
-  ARROW_ASSIGN_OR_RAISE(const output::Encoding encoding,
-                        output::ChooseEncoding(options, file.path(), file.is_terminal()));
-  const bool arrow_as_file = file.is_staged() && !output::HasEnding(file.path(), ".arrows");
-  auto writer = std::make_unique<output::FileWriter>(file, schema);
-  ARROW_RETURN_NOT_OK(
-      Guarded([&] { return writer->Start(encoding, options.guard_formulas, arrow_as_file); }));
-  return writer;
+  return Guarded([&]() -> Result<std::unique_ptr<BatchWriter>> {
+    ARROW_ASSIGN_OR_RAISE(output::Encoding encoding,
+                          output::ChooseEncoding(options, file.path(), file.is_terminal()));
+    if (encoding.format == OutputFormat::kNull) return std::make_unique<output::NullWriter>();
+    encoding.arrow_as_file = encoding.arrow_as_file && file.is_staged();
+    ARROW_ASSIGN_OR_RAISE(auto partitioner, output::Partitioner::Make(schema, {}));
+    auto writer = std::make_unique<output::EncodingWriter>(
+        schema, std::move(partitioner), output::Budget::For(encoding, options, output::kAnySize));
+    ARROW_RETURN_NOT_OK(writer->Start(file, encoding));
+    return writer;
+  });
+}
+
+Result<std::unique_ptr<BatchWriter>> BatchWriter::Make(OutputFolder& folder,
+                                                       const std::shared_ptr<arrow::Schema>& schema,
+                                                       const OutputOptions& options) {
+  return Guarded([&]() -> Result<std::unique_ptr<BatchWriter>> {
+    ARROW_ASSIGN_OR_RAISE(const output::Encoding encoding,
+                          output::ChooseEncoding(options, folder.path(), /*is_terminal=*/false));
+    const int64_t file_size = options.max_file_size.value_or(output::kDefaultFileSize);
+    ARROW_ASSIGN_OR_RAISE(auto partitioner,
+                          output::Partitioner::Make(schema, options.partition_by));
+    auto writer = std::make_unique<output::EncodingWriter>(
+        schema, std::move(partitioner), output::Budget::For(encoding, options, file_size));
+    ARROW_RETURN_NOT_OK(writer->Start(folder, encoding, file_size));
+    return writer;
+  });
 }
 
 }  // namespace calve

@@ -1,3 +1,5 @@
+#include "output/encoding.h"
+
 #include <arrow/util/string.h>
 
 #include <algorithm>
@@ -5,8 +7,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-
-#include "output/writers.h"
 
 namespace calve::output {
 namespace {
@@ -60,18 +60,42 @@ Result<Compression::type> FindCodec(std::string_view name, OutputFormat format) 
   return Status::Invalid("this format has no compression '", name, "'; choose from ", choices);
 }
 
-}  // namespace
-
+// `ending` is in lower case, and the path in any.
 bool HasEnding(std::string_view path, std::string_view ending) {
   return path.size() >= ending.size() && arrow::internal::AsciiEqualsCaseInsensitive(
                                              path.substr(path.size() - ending.size()), ending);
 }
+
+Status CheckLayout(const OutputOptions& options, const Encoding& encoding, bool is_folder) {
+  if (!is_folder) {
+    if (options.partition_by.empty() && !options.max_file_size) return Status::OK();
+    return Status::Invalid("partitions and a file size need a folder: a path that ends in /");
+  }
+  if (options.max_file_size.value_or(1) < 1) {
+    return Status::Invalid("the size of a file must be at least 1 byte");
+  }
+  if (!encoding.is_parallel()) {
+    return Status::Invalid("a folder holds parquet, arrow, csv or jsonl files");
+  }
+  if (encoding.is_text() && !encoding.compresses_apart()) {
+    return Status::Invalid(
+        "text in a folder cannot be compressed with brotli; choose another codec");
+  }
+  return Status::OK();
+}
+
+}  // namespace
 
 Result<Encoding> ChooseEncoding(const OutputOptions& options, std::string_view path,
                                 bool is_terminal) {
   if (const size_t colon = path.find("://"); colon != path.npos && path.find('/') > colon) {
     return Status::NotImplemented("cannot write to ", path, ": output goes to a local path only");
   }
+  if (options.threads < 0 || options.memory_limit < 0) {
+    return Status::Invalid("neither the number of threads nor the memory limit can be negative");
+  }
+  const bool is_folder = OutputFolder::IsNamedBy(path);
+  if (is_folder) path = path.substr(0, path.find_last_not_of('/') + 1);
   const auto* wrapper = std::ranges::find_if(kCodecs, [&](const Codec& codec) {
     return !codec.ending.empty() && HasEnding(path, codec.ending);
   });
@@ -79,7 +103,10 @@ Result<Encoding> ChooseEncoding(const OutputOptions& options, std::string_view p
   const std::string_view stem =
       path.substr(0, path.size() - (is_wrapped ? wrapper->ending.size() : 0));
 
-  Encoding encoding{.format = is_terminal ? OutputFormat::kTable : OutputFormat::kCsv};
+  Encoding encoding{.format = is_terminal ? OutputFormat::kTable : OutputFormat::kCsv,
+                    .guard_formulas = options.guard_formulas,
+                    .arrow_as_file = !HasEnding(path, ".arrows")};
+  if (is_folder) encoding.format = OutputFormat::kParquet;
   for (const auto& [ending, format] : kEndings) {
     if (HasEnding(stem, ending)) encoding.format = format;
   }
@@ -96,7 +123,17 @@ Result<Encoding> ChooseEncoding(const OutputOptions& options, std::string_view p
     return Status::Invalid(
         "binary output is not written to a terminal; send it to a file or a pipe");
   }
+  ARROW_RETURN_NOT_OK(CheckLayout(options, encoding, is_folder));
   return encoding;
+}
+
+std::string EndingOf(const Encoding& encoding) {
+  if (encoding.format == OutputFormat::kArrow && !encoding.arrow_as_file) return ".arrows";
+  std::string ending(
+      std::ranges::find(kEndings, encoding.format, &decltype(kEndings)::value_type::second)->first);
+  if (encoding.is_text())
+    ending += std::ranges::find(kCodecs, encoding.codec, &Codec::for_text)->ending;
+  return ending;
 }
 
 }  // namespace calve::output
@@ -107,5 +144,14 @@ arrow::Status calve::OutputOptions::Check(std::string_view path) const {
 
 bool calve::OutputOptions::IsText(std::string_view path) const {
   const auto encoding = output::ChooseEncoding(*this, path, /*is_terminal=*/false);
-  return encoding.ok() && encoding->is_text();
+  return encoding.ok() && encoding->is_text() && !OutputFolder::IsNamedBy(path);
+}
+
+calve::ReadOptions calve::OutputOptions::Suit(ReadOptions read, std::string_view path) const {
+  const auto encoding = output::ChooseEncoding(*this, path, /*is_terminal=*/false);
+  if (!encoding.ok()) return read;
+  read.callers_decode = encoding->is_parallel();
+  // Only Arrow shows its batches. Joining them would hold text back, and copy for nothing.
+  read.full_batches = encoding->format == OutputFormat::kArrow;
+  return read;
 }

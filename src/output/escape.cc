@@ -64,6 +64,34 @@ size_t Width(char32_t code) {
   return is_in(kWide) ? 2 : 1;
 }
 
+// Copies the first and the last `Word` of `text`, which may overlap, and looks for CSV's marks.
+template <typename Word>
+uint64_t CopyEnds(std::string_view text, char* to) {
+  uint64_t marks = 0;
+  for (const size_t at : {size_t{0}, text.size() - sizeof(Word)}) {
+    Word word = 0;
+    std::memcpy(&word, text.data() + at, sizeof word);
+    std::memcpy(to + at, &word, sizeof word);
+    marks |= escape::AnyEqual(word, ',') | escape::AnyEqual(word, '"') |
+             escape::AnyEqual(word, '\n') | escape::AnyEqual(word, '\r');
+  }
+  return marks;
+}
+
+// False where `text`, which is not empty, needs quotes. Most fields are too short to repay a loop
+// over their last bytes, or a call to copy them.
+bool CopyUnlessQuoted(std::string_view text, char* to) {
+  if (text.size() < 2) return CopyEnds<uint8_t>(text, to) == 0;
+  if (text.size() < 4) return CopyEnds<uint16_t>(text, to) == 0;
+  if (text.size() < 8) return CopyEnds<uint32_t>(text, to) == 0;
+  constexpr size_t kStep = 16;
+  for (size_t at = 0; at + kStep < text.size(); at += kStep) {
+    if (CopyEnds<uint64_t>({text.data() + at, kStep}, to + at) != 0) return false;
+  }
+  const size_t last = text.size() - std::min(text.size(), kStep);
+  return CopyEnds<uint64_t>(text.substr(last), to + last) == 0;
+}
+
 }  // namespace
 
 void AppendJsonString(std::string_view text, TextBuffer& out) {
@@ -81,14 +109,8 @@ void AppendPrintable(std::string_view text, TextBuffer& out) {
 }
 
 void AppendCsvField(std::string_view text, TextBuffer& out) {
-  using escape::AnyEqual;
-  const size_t run = escape::PlainRun(text, [](uint64_t word) {
-    return AnyEqual(word, ',') | AnyEqual(word, '"') | AnyEqual(word, '\n') | AnyEqual(word, '\r');
-  });
-  if (run == text.size() && !text.empty()) {
-    out.Append(text);
-    return;
-  }
+  char* const at = out.Reserve(text.size());
+  if (!text.empty() && CopyUnlessQuoted(text, at)) return out.Advance(at + text.size());
   out.Append('"');
   for (size_t quote = text.find('"'); quote != std::string_view::npos; quote = text.find('"')) {
     out.Append(text.substr(0, quote + 1));

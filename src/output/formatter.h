@@ -65,8 +65,9 @@ class Cell {
  public:
   /// The cell that holds the value at `row`, which is never `kIndirect`.
   static Cell At(const Formatter& formatter, const arrow::ArraySpan& array, int64_t row) {
-    const Cell cell(formatter, array, row);
-    return formatter.shape == Shape::kIndirect && !cell.is_null() ? formatter.follow(cell) : cell;
+    Cell cell(formatter, array, row);
+    if (formatter.shape == Shape::kIndirect && !cell.is_null()) cell = formatter.follow(cell);
+    return cell;
   }
 
   const Formatter& formatter() const { return *formatter_; }

@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -10,22 +9,18 @@
 #include <cerrno>
 #include <climits>
 #include <mutex>
-#include <system_error>
 #include <utility>
 
 #include "base/status.h"
 #include "base/text.h"
 #include "calve/output.h"
+#include "output/staging.h"
 
 namespace calve {
 namespace {
 
 constexpr int kMaxLinks = 40;
-constexpr int kMaxTemporaryNames = 1000;
 constexpr int kDefaultTerminalWidth = 80;
-
-// With its closing slash; empty for a bare name.
-std::string FolderOf(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 // Such a name may lead to a regular file that the shell opened, perhaps to append to. That file
 // must be written through its descriptor, never replaced.
@@ -44,7 +39,7 @@ std::string FollowLinks(std::string path) {
   for (int i = 0; i < kMaxLinks && !DescriptorNamed(path); ++i) {
     const ssize_t length = readlink(path.c_str(), target.data(), target.size());
     if (length <= 0) break;
-    path = target[0] == '/' ? std::string() : FolderOf(path);
+    path = target[0] == '/' ? std::string() : output::FolderOf(path);
     path.append(target.data(), length);
   }
   return path;
@@ -54,8 +49,7 @@ std::string FollowLinks(std::string path) {
 
 struct OutputFile::State {
   Status Error(int code) const {
-    return Status::IOError("cannot write to ", path.empty() ? "standard output" : path, ": ",
-                           std::generic_category().message(code));
+    return output::WriteError(path.empty() ? "standard output" : path, code);
   }
 
   Status Adopt(int opened) {
@@ -72,22 +66,15 @@ struct OutputFile::State {
   Status Stage(std::optional<mode_t> older_mode) {
     const std::scoped_lock lock(mutex);
     if (discarded) return Error(ECANCELED);
-    // Counted over the process, which may stage any number of files in one folder.
-    static std::atomic<uint64_t> names_tried = 0;
-    for (int attempt = 0; attempt < kMaxTemporaryNames; ++attempt) {
-      std::string name =
-          fmt::format("{}.calve-{}-{}.tmp", FolderOf(target), getpid(), names_tried++);
-      descriptor =
-          open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, older_mode.value_or(0666));
-      if (descriptor < 0 && errno == EEXIST) continue;
-      if (descriptor < 0) break;
-      temporary = std::move(name);
-      is_staged = true;
-      // The umask may have narrowed the mode. Some file systems have no modes to set.
-      if (older_mode) static_cast<void>(fchmod(descriptor, *older_mode));
-      return Status::OK();
-    }
-    return Error(errno);
+    temporary = output::StageBeside(target, [&](const char* name) {
+      descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, older_mode.value_or(0666));
+      return descriptor >= 0;
+    });
+    if (temporary.empty()) return Error(errno);
+    is_staged = true;
+    // The umask may have narrowed the mode. Some file systems have no modes to set.
+    if (older_mode) static_cast<void>(fchmod(descriptor, *older_mode));
+    return Status::OK();
   }
 
   std::string path;

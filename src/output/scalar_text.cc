@@ -2,7 +2,9 @@
 
 #include <fmt/compile.h>
 
-#include <charconv>
+#include <array>
+#include <bit>
+#include <chrono>
 #include <cmath>
 #include <utility>
 
@@ -14,6 +16,12 @@ namespace {
 // Enough for any 128-bit integer or double.
 constexpr size_t kNumberRoom = 48;
 using NumberText = fmt::basic_memory_buffer<char, kNumberRoom>;
+
+constexpr auto kPowersOfTen = [] {
+  std::array<uint64_t, 20> powers{1};
+  for (size_t i = 1; i < powers.size(); ++i) powers[i] = 10 * powers[i - 1];
+  return powers;
+}();
 
 struct Divided {
   int64_t quotient;
@@ -46,22 +54,46 @@ uint64_t Magnitude(int64_t value) {
 
 // Writes the sign, and gives the whole seconds, as an unsigned number, and the fraction.
 std::pair<uint64_t, uint64_t> AppendSignAndSplit(int64_t ticks, int digits, TextBuffer& out) {
-  uint64_t per_second = 1;
-  for (int i = 0; i < digits; ++i) per_second *= 10;
+  const uint64_t per_second = kPowersOfTen[digits];
   if (ticks < 0) out.Append('-');
   return {Magnitude(ticks) / per_second, Magnitude(ticks) % per_second};
 }
 
+constexpr auto kDigitPairs = [] {
+  std::array<char, 200> pairs{};
+  for (int i = 0; i < 100; ++i) {
+    pairs[2 * i] = static_cast<char>('0' + i / 10);
+    pairs[2 * i + 1] = static_cast<char>('0' + i % 10);
+  }
+  return pairs;
+}();
+
+// Writes the last `count` digits of `value`, and gives the rest.
+uint64_t PutLastDigits(uint64_t value, int count, char* at) {
+  for (; count >= 2; count -= 2, value /= 100) {
+    std::memcpy(at + count - 2, &kDigitPairs[2 * (value % 100)], 2);
+  }
+  if (count == 0) return value;
+  *at = static_cast<char>('0' + value % 10);
+  return value / 10;
+}
+
 char* PutDigits(uint64_t value, int count, char* at) {
-  for (int i = count - 1; i >= 0; --i, value /= 10) at[i] = static_cast<char>('0' + value % 10);
+  PutLastDigits(value, count, at);
   return at + count;
+}
+
+// With no branch. Zero has one digit, and 1233 / 4096 is the logarithm of 2.
+int CountDigits(uint64_t value) {
+  value |= 1U;
+  const int fewer = static_cast<int>(std::bit_width(value)) * 1233 / 4096;
+  return fewer + (value >= kPowersOfTen[fewer] ? 1 : 0);
 }
 
 // Writes ":07" or "-12".
 char* PutPart(char separator, uint32_t value, char* at) {
   at[0] = separator;
-  at[1] = static_cast<char>('0' + value / 10);
-  at[2] = static_cast<char>('0' + value % 10);
+  std::memcpy(at + 1, &kDigitPairs[2 * value], 2);
   return at + 3;
 }
 
@@ -89,6 +121,16 @@ void AppendShortest(Real value, TextBuffer& out) {
   if (looks_whole) out.Append(".0");
 }
 
+[[gnu::noinline]] void AppendAnyDecimal(format::Int128 unscaled, int scale, TextBuffer& out) {
+  NumberText text;
+  if (const auto narrow = static_cast<int64_t>(unscaled); narrow == unscaled) {
+    fmt::format_to(fmt::appender(text), FMT_COMPILE("{}"), narrow);
+  } else {
+    fmt::format_to(fmt::appender(text), FMT_COMPILE("{}"), unscaled);
+  }
+  AppendDecimal(std::string_view(text.data(), text.size()), scale, out);
+}
+
 }  // namespace
 
 void AppendInteger(int64_t value, TextBuffer& out) {
@@ -97,21 +139,24 @@ void AppendInteger(int64_t value, TextBuffer& out) {
 }
 
 void AppendInteger(uint64_t value, TextBuffer& out) {
-  char* at = out.Reserve(kNumberRoom);
-  out.Advance(std::to_chars(at, at + kNumberRoom, value).ptr);
+  out.Advance(PutDigits(value, CountDigits(value), out.Reserve(kNumberRoom)));
 }
 
 void AppendReal(float value, TextBuffer& out) { AppendShortest(value, out); }
 void AppendReal(double value, TextBuffer& out) { AppendShortest(value, out); }
 
 void AppendDecimal(format::Int128 unscaled, int scale, TextBuffer& out) {
-  NumberText text;
-  if (const auto narrow = static_cast<int64_t>(unscaled); narrow == unscaled) {
-    fmt::format_to(fmt::appender(text), FMT_COMPILE("{}"), narrow);
-  } else {
-    fmt::format_to(fmt::appender(text), FMT_COMPILE("{}"), unscaled);
+  const auto narrow = static_cast<int64_t>(unscaled);
+  if (narrow == unscaled && scale > 0 && scale < std::ssize(kPowersOfTen)) {
+    char* at = out.Reserve(kNumberRoom);
+    *at = '-';
+    at += narrow < 0 ? 1 : 0;
+    const int whole = std::max(CountDigits(Magnitude(narrow)) - scale, 1);
+    PutLastDigits(PutLastDigits(Magnitude(narrow), scale, at + whole + 1), whole, at);
+    at[whole] = '.';
+    return out.Advance(at + whole + 1 + scale);
   }
-  AppendDecimal(std::string_view(text.data(), text.size()), scale, out);
+  AppendAnyDecimal(unscaled, scale, out);
 }
 
 void AppendDecimal(std::string_view unscaled, int scale, TextBuffer& out) {
@@ -139,8 +184,16 @@ void AppendDecimal(std::string_view unscaled, int scale, TextBuffer& out) {
 }
 
 void AppendDate(int64_t days, TextBuffer& out) {
+  constexpr int64_t kFirstOfYear0 = -719'528;
+  constexpr int64_t kLastOfYear9999 = 2'932'896;
+  if (days >= kFirstOfYear0 && days <= kLastOfYear9999) {
+    const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days))};
+    char* const at = PutDigits(int{date.year()}, 4, out.Reserve(10));
+    return out.Advance(
+        PutPart('-', unsigned{date.day()}, PutPart('-', unsigned{date.month()}, at)));
+  }
   const auto [year, month, day] = format::CivilFromDays(days);
-  if (year < 0 || year > 9999) out.Append(year < 0 ? '-' : '+');
+  out.Append(year < 0 ? '-' : '+');
   if (Magnitude(year) <= 9999) {
     out.Advance(PutDigits(Magnitude(year), 4, out.Reserve(4)));
   } else {

@@ -318,7 +318,7 @@ TEST_F(Output, AWriterThatIsDroppedWritesNoFooter) {
   Ok(file.Open());
   Ok(Ok(BatchWriter::Make(file, batch->schema(), {.format = kParquet}))->Write(*batch));
   Ok(file.Commit());
-  EXPECT_EQ(Contents(), "PAR1");
+  EXPECT_EQ(Contents(), "");
 }
 
 TEST_F(Output, ABatchOfAnotherSchemaIsRefused) {

@@ -1,12 +1,14 @@
+#include <arrow/io/interfaces.h>
 #include <arrow/type.h>
 #include <fmt/format.h>
 
 #include <chrono>
 #include <limits>
 
+#include "output/batch_cells.h"
+#include "output/encoder.h"
 #include "output/escape.h"
 #include "output/table_layout.h"
-#include "output/text_writer.h"
 
 namespace calve::output {
 namespace {
@@ -33,30 +35,42 @@ size_t WidthOf(std::string_view text) {
   return FitWidth(text, std::numeric_limits<size_t>::max()).width;
 }
 
-class TableWriter final : public TextWriter {
+// Nothing is done ahead, since widths depend on the rows before.
+struct TablePiece final : Piece {
+  RowRange range;
+};
+
+class TableAssembler final : public Assembler {
  public:
-  TableWriter(const Target& target, std::vector<Formatter> formatters)
-      : TextWriter(target, std::move(formatters)) {
+  TableAssembler(const Target& target, BatchCells cells, StreamPtr stream)
+      : terminal_width_(target.terminal_width),
+        cells_(std::move(cells)),
+        stream_(std::move(stream)) {
     for (const auto& field : target.schema->fields()) {
       names_.push_back(Printable(field->name()));
       needs_.push_back({.name = WidthOf(names_.back())});
     }
   }
 
-  Status Write(const arrow::RecordBatch& batch) override {
-    ARROW_RETURN_NOT_OK(TextWriter::Write(batch));
+  Status Append(const Piece& piece) override {
+    const RowRange& range = static_cast<const TablePiece&>(piece).range;
+    cells_.Show(*range.batch);
+    for (int64_t row = range.first; row < range.first + range.count; ++row) {
+      ARROW_RETURN_NOT_OK(AppendRow(row));
+      ARROW_RETURN_NOT_OK(Flush());
+    }
     if (on_terminal() && page_rows_ > 0 && Clock::now() - last_page_ >= kPatience) AppendPage();
     return Flush();
   }
 
   Status Finish() override {
     AppendPage();
-    out().Append(fmt::format("({} row{}", rows_, rows_ == 1 ? "" : "s"));
+    out_.Append(fmt::format("({} row{}", rows_, rows_ == 1 ? "" : "s"));
     if (fewest_shown_ < columns()) {
-      out().Append(fmt::format("; {} of {} columns fit: choose fewer, or another format",
-                               fewest_shown_, columns()));
+      out_.Append(fmt::format("; {} of {} columns fit: choose fewer, or another format",
+                              fewest_shown_, columns()));
     }
-    out().Append(")\n");
+    out_.Append(")\n");
     return Flush();
   }
 
@@ -66,18 +80,25 @@ class TableWriter final : public TextWriter {
     size_t width;
   };
 
-  bool on_terminal() const { return target().terminal_width > 0; }
+  bool on_terminal() const { return terminal_width_ > 0; }
+  size_t columns() const { return cells_.columns(); }
 
-  Status AppendRow(int64_t row) override {
+  Status Flush() {
+    if (out_.size() > 0) ARROW_RETURN_NOT_OK(stream_->Write(out_.view()));
+    out_.Clear();
+    return Status::OK();
+  }
+
+  Status AppendRow(int64_t row) {
     for (size_t column = 0; column < columns(); ++column) {
-      const Cell cell = At(column, row);
+      const Cell cell = cells_.At(column, row);
       const size_t start = page_.size();
       if (cell.is_null()) {
         page_.Append("NULL");
       } else if (cell.shape() == Shape::kText) {
         AppendPrintable(cell.bytes(), page_);
       } else if (const Status status = cell.AppendText(page_); !status.ok()) {
-        return InColumn(column, status);
+        return cells_.InColumn(column, status);
       }
       const size_t width = WidthOf(page_.view().substr(start));
       held_.push_back({page_.size(), width});
@@ -93,7 +114,7 @@ class TableWriter final : public TextWriter {
   }
 
   std::vector<size_t> ChooseWidths() const {
-    if (on_terminal()) return FitColumns(needs_, target().terminal_width);
+    if (on_terminal()) return FitColumns(needs_, terminal_width_);
     std::vector<size_t> widths;
     widths.reserve(needs_.size());
     for (const ColumnNeeds& needs : needs_) {
@@ -104,7 +125,7 @@ class TableWriter final : public TextWriter {
 
   void AppendPage() {
     if (auto widths = ChooseWidths(); widths != widths_) {
-      if (!widths_.empty()) out().Append('\n');
+      if (!widths_.empty()) out_.Append('\n');
       widths_ = std::move(widths);
       fewest_shown_ = std::min(fewest_shown_, widths_.size());
       AppendHeading();
@@ -143,13 +164,18 @@ class TableWriter final : public TextWriter {
       width = fitted.width + 1;
     }
     const size_t padding = room - std::min(room, width);
-    const bool to_right = IsNumber(formatter(column).shape);
-    if (to_right) out().Repeat(' ', padding);
-    out().Append(text);
-    if (is_cut) out().Append("…");
-    if (column + 1 == widths_.size()) return out().Append('\n');
-    out().Repeat(' ', (to_right ? 0 : padding) + kColumnGap);
+    const bool to_right = IsNumber(cells_.formatter(column).shape);
+    if (to_right) out_.Repeat(' ', padding);
+    out_.Append(text);
+    if (is_cut) out_.Append("…");
+    if (column + 1 == widths_.size()) return out_.Append('\n');
+    out_.Repeat(' ', (to_right ? 0 : padding) + kColumnGap);
   }
+
+  int terminal_width_;
+  BatchCells cells_;
+  StreamPtr stream_;
+  TextBuffer out_;
 
   std::vector<std::string> names_;
   // These only grow, so the heading is repeated a few times at most.
@@ -164,8 +190,31 @@ class TableWriter final : public TextWriter {
   Clock::time_point last_page_ = Clock::now();
 };
 
+class TableEncoder final : public Encoder {
+ public:
+  explicit TableEncoder(Target target) : target_(std::move(target)) {}
+
+  Result<PiecePtr> Encode(Rows rows) const override {
+    auto piece = std::make_unique<TablePiece>();
+    piece->range = rows.front();
+    piece->rows = piece->range.count;
+    return piece;
+  }
+
+  MadeAssembler Begin(const StreamPtr& stream) const override {
+    ARROW_ASSIGN_OR_RAISE(BatchCells cells, BatchCells::Make(target_.schema));
+    return std::make_unique<TableAssembler>(target_, std::move(cells), stream);
+  }
+
+ private:
+  Target target_;
+};
+
 }  // namespace
 
-MadeWriter MakeTableWriter(const Target& target) { return TextWriter::Make<TableWriter>(target); }
+MadeEncoder MakeTableEncoder(const Target& target) {
+  ARROW_RETURN_NOT_OK(BatchCells::Make(target.schema));
+  return std::make_unique<TableEncoder>(target);
+}
 
 }  // namespace calve::output
