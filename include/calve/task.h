@@ -85,7 +85,7 @@ arrow::Result<std::shared_ptr<Reader>> RunTasks(const Runtime& runtime,
 
 /// The same for local files of task lines or shards; the path `-` is standard input. Blocks until
 /// the first task or shard has arrived, and reads the others as they are needed. A blank file is
-/// refused: `[]` stands for no tasks.
+/// refused: `[]` stands for no tasks. With standard input, short batches are not joined.
 arrow::Result<std::shared_ptr<Reader>> RunTaskFiles(const Runtime& runtime,
                                                     std::vector<std::string> paths,
                                                     const RunOptions& options = {});

@@ -98,10 +98,12 @@ Result<std::shared_ptr<Reader>> RunTasks(const Runtime& runtime, const std::vect
 Result<std::shared_ptr<Reader>> RunTaskFiles(const Runtime& runtime, std::vector<std::string> paths,
                                              const RunOptions& options) {
   return Guarded([&]() -> Result<std::shared_ptr<Reader>> {
+    // Whoever writes the tasks may be waiting for the rows of those so far.
+    RunOptions run = options;
+    if (std::ranges::count(paths, "-") > 0) run.read.full_batches = false;
     std::unique_ptr<scan::ShardFeed> feed = scan::FeedFromFiles(std::move(paths));
     ARROW_ASSIGN_OR_RAISE(std::optional<task::Shard> first, feed->Next());
-    return scan::RunShards(runtime, first ? *std::move(first) : NothingToRead(), std::move(feed),
-                           options);
+    return scan::RunShards(runtime, first ? *std::move(first) : NothingToRead(), std::move(feed), run);
   });
 }
 

@@ -61,7 +61,7 @@ SEAMS = (
     ),
     (r"\bContrast\b", ("changes/",), "others choose rows through a read::RowSelector"),
     (r"\b(LocalFile|pread)\b", ("io/", "changes/spill_file"), "reads pass through an io::Store"),
-    (r"\w*Footer\w*", ("read/",), "only read knows file formats"),
+    (r"\w*Footer\w*", ("read/", "output/"), "only read and output know file formats"),
     (r"\bManifestReader::Open\b", ("plan/manifest_",), "plan::ManifestUnit walks manifests"),
     (r"\bsimdjson\b", ("base/",), "base reads and writes JSON"),
     (r'"[^"]*(?<![\w-])--[a-z]{2}', ("cli/",), "only the program names its flags"),

@@ -133,7 +133,7 @@ TEST_F(ScanApi, LazilyTheFirstRowsComeBeforePlanningEnds) {
   const auto planner = plan::PlanTasks(state.request, state.table->NewExecution());
   auto held = std::make_unique<HeldSource>(Ok(planner->Next()));
   const auto reader = Ok(scan::ReadTasks(state.table->NewExecution(), state.request.context,
-                                         std::move(held), {.ordered = true}));
+                                         std::move(held), {.ordered = true, .full_batches = false}));
   std::vector<int64_t> values;
   ASSERT_TRUE(TakeBatch(*reader, values));
   EXPECT_THAT(values, testing::ElementsAre(0, 1));
