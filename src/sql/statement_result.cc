@@ -1,7 +1,9 @@
 #include "sql/statement_result.h"
 
+#include <duckdb/execution/executor.hpp>
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/main/connection.hpp>
+#include <duckdb/main/stream_query_result.hpp>
 #include <mutex>
 
 #include "sql/arrow_export.h"
@@ -87,10 +89,28 @@ class StatementResult final : public SqlResult {
 
   arrow::Result<std::shared_ptr<arrow::RecordBatch>> Fetch() {
     if (!result_) result_ = pending_->Execute();
+    if (result_->type == duckdb::QueryResultType::STREAM_RESULT && !result_->HasError())
+      AwaitChunk(result_->Cast<duckdb::StreamQueryResult>());
     const auto chunk = result_->HasError() ? nullptr : result_->Fetch();
     if (result_->HasError()) return ToStatus(result_->GetErrorObject());
     if (!chunk || chunk->size() == 0) return nullptr;
     return export_.Convert(*chunk);
+  }
+
+  // A thread that fails interrupts the others. `Fetch` may report that instead, and then drops the
+  // failure itself.
+  static void AwaitChunk(duckdb::StreamQueryResult& stream) {
+    try {
+      while (stream.IsOpen()) {
+        const duckdb::StreamExecutionResult state = stream.ExecuteTask();
+        if (duckdb::StreamQueryResult::IsChunkReady(state)) return;
+        if (state == duckdb::StreamExecutionResult::BLOCKED) stream.WaitForTask();
+      }
+    } catch (const duckdb::InterruptException&) {
+      duckdb::Executor& executor = stream.context->GetExecutor();
+      if (executor.HasError()) executor.ThrowException();
+      throw;
+    }
   }
 
   Status End(const Status& status) {

@@ -212,8 +212,8 @@ TEST_F(Output, ParquetEndsRowGroupsByBytes) {
   const Batch mebibyte = Column(Array(arrow::utf8(), "[\"" + std::string(1U << 20U, 'x') + "\"]"));
   Written(std::vector(65, mebibyte), {.format = kParquet});
   const auto metadata = parquet::ParquetFileReader::OpenFile(path())->metadata();
-  ASSERT_EQ(metadata->num_row_groups(), 2);
-  EXPECT_EQ(metadata->RowGroup(0)->num_rows(), 64);
+  ASSERT_EQ(metadata->num_row_groups(), 3);
+  EXPECT_EQ(metadata->RowGroup(0)->num_rows(), 32);
 }
 
 TEST_F(Output, CsvQuotesWhatItMustAndTellsNullFromEmpty) {

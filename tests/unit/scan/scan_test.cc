@@ -70,7 +70,7 @@ TEST_F(ScanApi, AnEnginesThreadsShareOneReader) {
 
 TEST_F(ScanApi, NarrowingPassesOverRowGroupsThatCannotMatch) {
   // With more than one place, a later row group may be decoded before the first.
-  const auto reader = Ok(NewScan().Read({.threads = 1, .open_ahead = 0, .ordered = true}));
+  const auto reader = Ok(NewScan().Read({.threads = 1, .open_ahead = 0, .ordered = true, .full_batches = false}));
   const std::string column = reader->schema()->field(0)->name();
   std::vector<int64_t> values;
   ASSERT_TRUE(TakeBatch(*reader, values));
