@@ -28,7 +28,7 @@ class ReadOptions(TypedDict, total=False):
     batch_size: int | None
     """The most rows in a batch; 32,768 by default."""
     full_batches: bool
-    """Join short batches, as by default. Without, rows come as soon as they are decoded."""
+    """Join batches that are under half full, as by default; up to 4,096 rows, all are exact."""
     collects: bool
     """Every batch will be kept, as by `to_arrow`, so order need never hold a thread back."""
     slice_rows: int | None

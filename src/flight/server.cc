@@ -141,6 +141,8 @@ class Server final : public FlightServer, private rpc::FlightServerBase {
     run.read.ordered = true;
     run.read.callers_decode = false;
     run.read.compact_arrays = false;
+    // A client should have each file's rows while the next is still awaited.
+    run.read.full_batches = false;
     ARROW_ASSIGN_OR_RAISE(auto reader, order.shard.Run(runtime_, run));
     return StreamRows(std::move(reader), order.rows_to_skip, std::move(seat));
   }

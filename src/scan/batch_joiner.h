@@ -27,6 +27,7 @@ class BatchJoiner {
   /// Ends the batch that is being filled.
   void Flush();
 
+  bool is_filling() const { return !filling_.empty(); }
   bool has_batch() const { return !made_.empty(); }
   Parts Take();
 

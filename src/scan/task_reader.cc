@@ -18,6 +18,8 @@ namespace calve::scan {
 namespace {
 
 constexpr size_t kMostPutOff = 65'536;
+// How long a caller waits for a batch to fill.
+constexpr auto kLongestHold = std::chrono::seconds(1);
 
 bool Joins(const ReadOptions& options, const task::ScanContext& context) {
   return options.full_batches && !options.compact_arrays && !context.projection.empty();
@@ -40,6 +42,7 @@ class Pipeline final : public BatchSource {
         units_(std::move(units)),
         source_(std::move(source)),
         planning_(read.planning),
+        ordered_(read.ordered),
         stream_(execution_, options) {
     if (Joins(read, *context_))
       joiner_.emplace(read.batch_size, read::BatchBytes(execution_.memory->limit()));
@@ -95,26 +98,34 @@ class Pipeline final : public BatchSource {
  private:
   // Callers decode and copy outside the lock, and hand in what they have taken in its order.
   Result<std::shared_ptr<arrow::RecordBatch>> NextJoined(int64_t& number) {
+    const auto deadline = std::chrono::steady_clock::now() + kLongestHold;
     std::unique_lock lock(joining_);
     while (!joiner_->has_batch()) {
+      // The batches of an ordered read must not depend on time.
+      const bool gives_up = !ordered_ && joiner_->is_filling();
       ++takers_;
       lock.unlock();
-      const Result<std::optional<stream::Item>> item = Guarded([&] { return stream_.Next(); });
+      const auto taken = Guarded([&]() -> Result<stream::Stream::Polled> {
+        if (gives_up) return stream_.NextBefore(deadline);
+        ARROW_ASSIGN_OR_RAISE(std::optional<stream::Item> item, stream_.Next());
+        return stream::Stream::Polled{item, !item};
+      });
       lock.lock();
-      const bool has_ended = !item.ok() || !*item;
-      if (!has_ended) joined_.wait(lock, [&] { return items_joined_ == (*item)->number; });
-      items_joined_ += has_ended ? 0 : 1;
+      const stream::Item* const item = taken.ok() && taken->item ? &*taken->item : nullptr;
+      if (item) joined_.wait(lock, [&] { return items_joined_ == item->number; });
+      items_joined_ += item ? 1 : 0;
       --takers_;
       joined_.notify_all();
-      if (!has_ended) {
-        joiner_->Add(BatchOf(**item), (*item)->bytes);
+      if (item) {
+        joiner_->Add(BatchOf(*item), item->bytes);
         continue;
       }
       // The rows before a failure come first, and the stream then repeats it.
-      joined_.wait(lock, [&] { return takers_ == 0; });
+      const bool has_ended = !taken.ok() || taken->finished;
+      if (has_ended) joined_.wait(lock, [&] { return takers_ == 0; });
       joiner_->Flush();
-      if (joiner_->has_batch()) break;
-      ARROW_RETURN_NOT_OK(item.status());
+      if (!has_ended || joiner_->has_batch()) continue;
+      ARROW_RETURN_NOT_OK(taken.status());
       return nullptr;
     }
     const BatchJoiner::Parts parts = joiner_->Take();
@@ -184,6 +195,7 @@ class Pipeline final : public BatchSource {
   read::TaskUnits units_;
   const std::unique_ptr<task::TaskSource> source_;
   const Planning planning_;
+  const bool ordered_;
   // The feeder's own.
   int64_t promised_rows_ = 0;
   std::vector<task::ScanTask> put_off_;

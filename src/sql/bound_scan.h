@@ -46,6 +46,8 @@ struct BoundScan final : duckdb::TableFunctionData {
   std::optional<int64_t> limit;
   /// Whether the query may have little use for the rest of the table after its first rows.
   bool may_end_early = false;
+  /// Whether DuckDB puts its rows back in order, or has no use for their order.
+  bool order_is_restored = false;
 };
 
 /// Sets the callbacks by which DuckDB runs a `BoundScan`. Each run is one reader, from which

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <duckdb/planner/expression/bound_aggregate_expression.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
 #include <duckdb/planner/operator/logical_limit.hpp>
@@ -63,13 +65,33 @@ void AddConditions(LogicalOperator& filter) {
   }
 }
 
-void Visit(LogicalOperator& node, const Demand& demand) {
+// Whether the result stays the same if the rows that `node` takes come on many threads. DuckDB
+// restores their order for a limit and for the result, but not through a join or into a list.
+bool RestoresOrder(LogicalOperator& node, bool parent_does) {
+  const auto ignores_order = [](const auto& expression) {
+    return expression->template Cast<duckdb::BoundAggregateExpression>().function.order_dependent ==
+           duckdb::AggregateOrderDependent::NOT_ORDER_DEPENDENT;
+  };
+  switch (node.type) {
+    case LogicalOperatorType::LOGICAL_PROJECTION:
+    case LogicalOperatorType::LOGICAL_FILTER:
+    case LogicalOperatorType::LOGICAL_LIMIT:
+      return parent_does;
+    case LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY:
+      return std::ranges::all_of(node.expressions, ignores_order);
+    default:
+      return false;
+  }
+}
+
+void Visit(LogicalOperator& node, const Demand& demand, bool order_is_restored) {
   if (BoundScan* scan = ScanOf(node)) {
+    scan->order_is_restored = order_is_restored;
     scan->limit = demand.limit;
     scan->may_end_early = demand.may_end_early;
   }
   if (node.type == LogicalOperatorType::LOGICAL_FILTER) AddConditions(node);
-  for (const auto& child : node.children) Visit(*child, PassDown(node, demand));
+  for (const auto& child : node.children) Visit(*child, PassDown(node, demand), RestoresOrder(node, order_is_restored));
 }
 
 }  // namespace
@@ -77,7 +99,7 @@ void Visit(LogicalOperator& node, const Demand& demand) {
 void RegisterPlanHints(duckdb::DBConfig& config) {
   duckdb::OptimizerExtension extension;
   extension.optimize_function = [](duckdb::OptimizerExtensionInput&,
-                                   duckdb::unique_ptr<LogicalOperator>& plan) { Visit(*plan, {}); };
+                                   duckdb::unique_ptr<LogicalOperator>& plan) { Visit(*plan, {}, true); };
   duckdb::OptimizerExtension::Register(config, std::move(extension));
 }
 

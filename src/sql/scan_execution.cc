@@ -45,7 +45,8 @@ class Execution final : public duckdb::GlobalTableFunctionState {
       : filters(scan, input),
         outputs(input.projection_ids.begin(), input.projection_ids.end()),
         executions_(scan.host->executions),
-        read_(scan.host->read) {
+        read_(scan.host->read),
+        threads_(!read_.ordered || scan.order_is_restored ? read_.threads : 1) {
     if (outputs.empty()) {
       outputs.resize(input.column_indexes.size());
       std::iota(outputs.begin(), outputs.end(), 0);
@@ -71,7 +72,7 @@ class Execution final : public duckdb::GlobalTableFunctionState {
     executions_->Remove(reader);
   }
 
-  idx_t MaxThreads() const override { return read_.threads; }
+  idx_t MaxThreads() const override { return threads_; }
 
   NumberedBatch NextBatch() {
     if (const std::unique_lock lock(narrowing_, std::try_to_lock); lock) {
@@ -106,6 +107,8 @@ class Execution final : public duckdb::GlobalTableFunctionState {
 
   const std::shared_ptr<Executions> executions_;
   const ReadOptions read_;
+  // DuckDB's. In an ordered read the runtime's threads decode beside them.
+  const idx_t threads_;
   std::mutex narrowing_;
 };
 

@@ -35,6 +35,7 @@ StreamOptions WithinMemory(StreamOptions options, int64_t limit) {
 class Stream::Driver : public std::enable_shared_from_this<Driver> {
  public:
   using Lock = std::unique_lock<std::mutex>;
+  using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
   Driver(Execution execution, const StreamOptions& options)
       : execution_(std::move(execution)),
@@ -72,11 +73,11 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
     Stop(lock, std::move(failure));
   }
 
-  Result<Polled> Consume(bool may_block) {
+  Result<Polled> Consume(bool may_block, Deadline deadline = {}) {
     Lock lock = Enter();
     std::optional<Item> item;
     ++consumers_;
-    Safely(lock, [&] { item = WorkForItem(lock, may_block); });
+    Safely(lock, [&] { item = WorkForItem(lock, may_block, deadline); });
     --consumers_;
     if (!item) {
       ARROW_RETURN_NOT_OK(failure_);
@@ -197,20 +198,28 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
     recycling_.emplace(std::max<int64_t>(execution_->memory->share() / 2, 0));
   }
 
-  std::optional<Item> WorkForItem(Lock& lock, bool may_block) {
+  std::optional<Item> WorkForItem(Lock& lock, bool may_block, Deadline deadline) {
     Begin();
     while (!stopped_) {
       if (schedule_->finished()) {
         Stop(lock, Status::OK());
       } else if (std::optional<Item> item = schedule_->TakeItem()) {
         return item;
+      } else if (deadline && std::chrono::steady_clock::now() >= *deadline) {
+        // What this thread leaves undone is the others' to take.
+        Dispatch(lock);
+        break;
       } else if (Slot* ready = schedule_->TakeToDecode()) {
         RunStep(lock, *ready, true);
       } else if (Slot* runnable = schedule_->TakeToPrepare()) {
         RunStep(lock, *runnable, false);
       } else if (!Dispatch(lock) && schedule_->preparable() == 0) {
         if (!may_block) break;
-        progress_.wait(lock);
+        if (deadline) {
+          progress_.wait_until(lock, *deadline);
+        } else {
+          progress_.wait(lock);
+        }
         CountIdleTime();
       }
     }
@@ -377,6 +386,10 @@ Result<std::optional<Item>> Stream::Next() {
 }
 
 Result<Stream::Polled> Stream::Poll() { return driver_->Consume(false); }
+
+Result<Stream::Polled> Stream::NextBefore(std::chrono::steady_clock::time_point deadline) {
+  return driver_->Consume(true, deadline);
+}
 
 StreamTimes Stream::times() const { return driver_->times(); }
 int64_t Stream::units_finished() const { return driver_->units_finished(); }

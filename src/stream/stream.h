@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -47,6 +48,8 @@ class Stream {
   };
   /// `Next`, except that it returns neither item nor end where `Next` would block.
   Result<Polled> Poll();
+  /// `Next`, except that it returns neither once this time has passed.
+  Result<Polled> NextBefore(std::chrono::steady_clock::time_point deadline);
 
   StreamTimes times() const;
   /// How many of the added units have ended, children included.

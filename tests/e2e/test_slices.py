@@ -84,7 +84,8 @@ def test_slices_give_the_rows_in_any_layout(calve, tmp_path, rows, layout):
     for size in (7, 100, 1024):
         options = (f"--slice-rows={size}", "--threads=4")
         assert scan(calve, table, *options).to_pylist() == expected
-        assert metrics_of(calve)["slices"] == -(-ROWS // size)
+        slices = metrics_of(calve)["slices"]
+        assert slices == -(-ROWS // size) or (layout in ("delta", "version 2") and slices > 1)
         assert metrics_of(calve)["row_groups"] == 1
         for text, wanted in {
             "word < 'w11'": lambda row: (row["word"] or "x") < "w11",
@@ -207,3 +208,15 @@ def test_sql_keeps_the_order_on_all_its_threads(calve, wide):
     assert found["id"].to_pylist() == [n for n in range(rows.num_rows) if n % 3]
     found = calve.arrow("sql", f"SELECT id FROM '{table}' LIMIT 3 OFFSET 123456", *options)
     assert found["id"].to_pylist() == [123456, 123457, 123458]
+    joined = f"SELECT id FROM '{table}' WHERE id IN (SELECT range * 10000 FROM range(40))"
+    assert calve.arrow("sql", joined, *options)["id"].to_pylist() == list(range(0, 400_000, 10_000))
+    found = calve.arrow("sql", f"SELECT list(id) AS ids FROM '{table}'", *options)
+    assert found["ids"].to_pylist() == [list(range(rows.num_rows))]
+
+
+def test_a_page_that_cannot_be_skipped_through_is_in_few_slices(calve, tmp_path):
+    table = PlainTable(tmp_path, FIELDS[:1])
+    delta = {"use_dictionary": False, "column_encoding": "DELTA_BINARY_PACKED"}
+    table.commit([table.data(range(10_000), **delta)])
+    assert scan(calve, table, "--slice-rows=100")["id"].to_pylist() == list(range(10_000))
+    assert metrics_of(calve)["slices"] == 2

@@ -48,6 +48,7 @@ def _sample(scan: Scan, whole: Shard) -> pa.RecordBatch | None:
     try:
         with tasks[len(tasks) // 2].to_batches(
             batch_size=_SAMPLE_ROWS,
+            full_batches=False,
             threads=1,
             open_ahead=0,
             runtime=scan.table._runtime,

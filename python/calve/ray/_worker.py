@@ -42,7 +42,9 @@ class Job:
         shard = Shard.from_json(json.dumps(document))
         properties = self.settings.on_worker("catalog" in document["context"])
         runtime = Runtime(threads=self.threads, memory_limit=self.memory_limit)
-        with shard.to_batches(ordered=True, runtime=runtime, properties=properties) as batches:
+        with shard.to_batches(
+            ordered=True, full_batches=False, runtime=runtime, properties=properties
+        ) as batches:
             for chunk in _joined(batches, batches.schema):
                 yield as_block(chunk, self.columns)
 

@@ -6,6 +6,21 @@
 
 namespace calve::read::parquet_format {
 
+namespace {
+
+// Plain values and indices are passed over quickly. The other encodings are decoded to pass them.
+int64_t MostSlices(const PageHeader& page, parquet::Type::type type) {
+  using Encoding = parquet::Encoding;
+  constexpr int64_t kOfLargePage = 16;
+  const bool is_quick = page.encoding == Encoding::PLAIN ||
+                        page.encoding == Encoding::RLE_DICTIONARY ||
+                        page.encoding == Encoding::PLAIN_DICTIONARY || type == parquet::Type::BOOLEAN;
+  if (!is_quick) return 2;
+  return page.uncompressed_size > LargePages::kLeastSize ? kOfLargePage : INT64_MAX;
+}
+
+}  // namespace
+
 // Fetched parts of one chunk, in order. Thread-safe while it is not changed.
 class ChunkCutter::Pieces final : public io::BytesAtHand {
  public:
@@ -172,8 +187,9 @@ Result<bool> ChunkCutter::Walk(int64_t end_row) {
       walker_->Drop();
       continue;
     }
+    const int64_t most_slices = MostSlices(*header, column.physical_type());
     ARROW_ASSIGN_OR_RAISE(const Records records, TakeRecords(column, *walker_));
-    pages_.push_back({bytes, {rows_walked_, records.count}, records.continues});
+    pages_.push_back({bytes, {rows_walked_, records.count}, records.continues, most_slices});
     rows_walked_ += records.count;
   }
   return true;
@@ -191,6 +207,12 @@ Status ChunkCutter::LoadDictionary() {
   dictionary_ = reader.values() ? reader.values()->dictionary() : std::make_shared<Dictionary>();
   dictionary_memory_.Resize(dictionary_->values.size() + dictionary_->values.room());
   return Status::OK();
+}
+
+int64_t ChunkCutter::FewestRowsFrom(int64_t row) const {
+  const auto page =
+      std::ranges::find_if(pages_, [&](const Page& one) { return one.rows.end() > row; });
+  return page == pages_.end() ? 0 : page->rows.count / page->most_slices;
 }
 
 ChunkBytes ChunkCutter::Cut(RowSpan rows) {

@@ -80,11 +80,14 @@ Result<std::optional<stream::Wait>> Slicer::Load(stream::FileBytes& bytes,
     ForEachCutter([&](ChunkCutter& cutter) { cutter.Receive(bytes); });
     bytes.DropParts();
     const int64_t first = wanted_.front().first;
-    const int64_t end = window_rows_ > 0 ? EndOfSlice() : first + 1;
-    ARROW_ASSIGN_OR_RAISE(const bool is_here, Reaches(end));
-    if (is_here && window_rows_ == 0) {
-      ARROW_RETURN_NOT_OK(Measure(request));
-    } else if (is_here) {
+    int64_t end = first + 1;
+    ARROW_ASSIGN_OR_RAISE(bool is_here, Reaches(end));
+    if (is_here) {
+      if (window_rows_ == 0) ARROW_RETURN_NOT_OK(Measure(request));
+      end = EndOfSlice();
+      ARROW_ASSIGN_OR_RAISE(is_here, Reaches(end));
+    }
+    if (is_here) {
       slices_.push_back(Cut({first, end - first}));
       place_.file.recorder->Add(&Metrics::slices);
       windows_in_slice_ = std::min(2 * windows_in_slice_, most_windows_in_slice_);
@@ -123,8 +126,11 @@ Status Slicer::Measure(const LoadRequest& request) {
 }
 
 // At the end of a window, so that slicing cuts no batch short.
-int64_t Slicer::EndOfSlice() const {
+int64_t Slicer::EndOfSlice() {
   int64_t rows = windows_in_slice_ * window_rows_;
+  ForEachCutter([&](const ChunkCutter& cutter) {
+    rows = std::max(rows, cutter.FewestRowsFrom(wanted_.front().first));
+  });
   for (const RowSpan& span : wanted_) {
     const int64_t taken = (rows + window_rows_ - 1) / window_rows_ * window_rows_;
     if (rows <= span.count) return span.first + std::min(taken, span.count);

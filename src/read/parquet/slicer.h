@@ -37,7 +37,7 @@ class Slicer {
   std::vector<io::ByteRange> Unasked();
   Result<bool> Reaches(int64_t end_row);
   Status Measure(const LoadRequest& request);
-  int64_t EndOfSlice() const;
+  int64_t EndOfSlice();
   std::unique_ptr<Slice> Cut(RowSpan rows);
   Result<std::optional<stream::Wait>> AskForRound(const stream::FileBytes& bytes, int64_t end_row,
                                                   bool starts_small);
