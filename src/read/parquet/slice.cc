@@ -86,8 +86,8 @@ Result<double> Slice::MeasureRow() {
   large_pages_.Clear();
   double row_bytes = 0;
   for (size_t column = 0; column < chunks_.size(); ++column) {
-    if (chunks_[column].empty()) continue;
     const ColumnLayout& layout = place_.file.columns[column];
+    if (chunks_[column].size() < layout.leaves.size()) continue;
     std::vector<ChunkBytes> chunks = chunks_[column];
     for (ChunkBytes& chunk : chunks) chunk.large_pages = &large_pages_;
     readers_[column] =

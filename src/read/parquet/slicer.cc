@@ -9,8 +9,6 @@ namespace {
 constexpr int64_t kRoundBytesPerThread = 32 << 20;
 constexpr int64_t kRoundsInShare = 4;
 constexpr int64_t kSmallestRound = 1 << 20;
-// For a consumer that may want few rows.
-constexpr int64_t kFirstSmallRound = 2 << 20;
 constexpr int64_t kRoundGrowth = 4;
 // What a leaf asks for at least, where the round has that much for each.
 constexpr int64_t kWorthARequest = 1 << 20;
@@ -90,6 +88,7 @@ Result<std::optional<stream::Wait>> Slicer::Load(stream::FileBytes& bytes,
     if (is_here) {
       slices_.push_back(Cut({first, end - first}));
       place_.file.recorder->Add(&Metrics::slices);
+      small_round_bytes_ = std::max(small_round_bytes_, kRoundGrowth * last_round_bytes_);
       windows_in_slice_ = std::min(2 * windows_in_slice_, most_windows_in_slice_);
     } else if (!slices_.empty()) {
       break;
@@ -154,8 +153,7 @@ Result<std::optional<stream::Wait>> Slicer::AskForRound(const stream::FileBytes&
   int64_t leaves = 0;
   ForEachCutter([&](const ChunkCutter&) { ++leaves; });
   int64_t size = RoundBytes(place_.file.threads, leaves, place_.file.memory->share());
-  if (starts_small)
-    size = std::min(size, std::max(kFirstSmallRound, kRoundGrowth * last_round_bytes_));
+  if (starts_small) size = std::min(size, small_round_bytes_);
   last_round_bytes_ = size;
 
   const int64_t rounds = 1 + (TotalLength(Unasked()) - 1) / size;

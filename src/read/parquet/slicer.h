@@ -51,6 +51,8 @@ class Slicer {
   int64_t windows_in_slice_ = 0;
   int64_t most_windows_in_slice_ = 0;
   int64_t last_round_bytes_ = 0;
+  // For a consumer that may want few rows. It grows with each round that gives a slice.
+  int64_t small_round_bytes_ = 2 << 20;
   std::vector<std::unique_ptr<RowGroupReader>> slices_;
 };
 
