@@ -163,6 +163,7 @@ void Schedule::OnFetched(Slot& slot, Fetched fetched) {
 void Schedule::Arrive(Slot& slot) {
   if (--slot.pending > 0) return;
   slot.wait.shared.clear();
+  waiting_.erase(&slot);
   runnable_.insert(&slot);
 }
 
@@ -170,21 +171,34 @@ const std::deque<WaitingItem>& Schedule::deliverable() const {
   return options_.ordered && !live_.empty() ? live_.begin()->second.output : output_;
 }
 
+int64_t Schedule::RoomForItems() const {
+  return std::clamp<int64_t>(memory_->share() / kOutputShareDivisor, 0, options_.max_bytes_ahead);
+}
+
 bool Schedule::backed_up() const {
-  if (waiting_bytes_ > std::min(memory_->share() / kOutputShareDivisor, options_.max_bytes_ahead) &&
-      waiting_bytes_ > 0) {
-    return true;
-  }
+  if (waiting_bytes_ > RoomForItems()) return true;
   return std::ssize(deliverable()) >= kItemsPerThread * options_.threads;
 }
 
 size_t Schedule::decodable() const {
-  const auto free_threads = static_cast<size_t>(options_.threads - decoding_);
-  if (ready_.empty() || free_threads == 0 || !backed_up())
-    return std::min(ready_.size(), free_threads);
-  // What follows the head may have filled the room, but the consumer can only take the head's.
-  const Slot& first = live_.begin()->second;
-  return options_.ordered && *ready_.begin() == &first && first.output.empty() ? 1 : 0;
+  const size_t most = std::min(ready_.size(), static_cast<size_t>(options_.threads - decoding_));
+  if (most == 0) return 0;
+  if (backed_up()) {
+    // What follows the head may have filled the room, but the consumer can only take the head's.
+    const Slot& first = live_.begin()->second;
+    return options_.ordered && *ready_.begin() == &first && first.output.empty() ? 1 : 0;
+  }
+  if (!options_.ordered || waiting_bytes_ <= RoomForItems() / 2) return most;
+  // Those that pass a unit which still waits must leave it room to be decoded on all threads.
+  const auto passes = [](const Slot* ready, const SlotSet& others) {
+    return !others.empty() && (*others.begin())->position < ready->position;
+  };
+  size_t count = 0;
+  for (const Slot* ready : ready_) {
+    if (count == most || passes(ready, waiting_) || passes(ready, queued_children_)) break;
+    ++count;
+  }
+  return count;
 }
 
 Slot* Schedule::TakeToPrepare() { return runnable_.empty() ? nullptr : TakeFirst(runnable_); }
@@ -255,6 +269,7 @@ void Schedule::OnWait(Slot& slot, Wait wait) {
     wants_bytes_.insert(&slot);
   }
   if (slot.pending == 0) runnable_.insert(&slot);
+  if (slot.pending > 0 && options_.ordered && !slot.work) waiting_.insert(&slot);
 }
 
 void Schedule::OnChildren(Slot& slot, std::vector<UnitPtr> children) {

@@ -76,6 +76,7 @@ class Schedule {
  private:
   Slot* head() { return live_.empty() ? nullptr : &live_.begin()->second; }
   const std::deque<WaitingItem>& deliverable() const;
+  int64_t RoomForItems() const;
   bool MayActivate(int64_t first_step_bytes = 0) const;
   bool MayHoldAhead(int64_t bytes) const;
   void ActivateNextRoot(double now);
@@ -108,6 +109,8 @@ class Schedule {
   SlotSet runnable_;
   SlotSet wants_bytes_;
   SlotSet ready_;
+  /// Those whose `Wait` is not over. Only in an ordered stream, and not shared work.
+  SlotSet waiting_;
   /// Those that have said that they will ask for more bytes, where that holds others back.
   SlotSet with_sequel_;
   /// Only in an unordered stream.
