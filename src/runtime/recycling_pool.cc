@@ -1,7 +1,10 @@
 #include "runtime/recycling_pool.h"
 
+#include <arrow/buffer.h>
 #include <arrow/memory_pool.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -103,6 +106,13 @@ class Recycler final : public arrow::MemoryPool {
 }  // namespace
 
 arrow::MemoryPool* RecyclingPool() { return &Recycler::Get(); }
+
+void FaultIn(const arrow::Buffer& buffer) {
+  // Linux has it from 5.14, and refuses it harmlessly before. Older headers lack its name.
+  constexpr int kPopulateWrite = 23;
+  const auto skew = static_cast<int64_t>(buffer.address() % sysconf(_SC_PAGESIZE));
+  madvise(const_cast<uint8_t*>(buffer.data()) - skew, buffer.size() + skew, kPopulateWrite);
+}
 
 RecyclingAllowance::RecyclingAllowance(int64_t bytes) : bytes_(bytes) {
   Recycler::Get().ChangeAllowance(bytes);

@@ -13,6 +13,7 @@ namespace calve::stream {
 namespace {
 
 constexpr int64_t kUrgentParts = 4;
+constexpr int64_t kWorthFaultingIn = 1 << 20;
 
 class ReservedBuffer final : public arrow::Buffer {
  public:
@@ -150,10 +151,17 @@ void Fetch(const Execution& execution, const std::string& uri, std::vector<Admit
   auto gather = std::make_shared<Gather>(
       uri, execution.cache_scope.empty() ? nullptr : execution.resources->cache.get(),
       std::move(done));
+  const io::AccessHints hints = execution.store->Hints(uri);
   Result<std::vector<Part>> parts =
-      gather->Plan(std::move(ranges), execution.cache_scope, execution.store->Hints(uri).part_size);
+      gather->Plan(std::move(ranges), execution.cache_scope, hints.part_size);
   for (size_t i = 0; parts.ok() && i < parts->size(); ++i) {
     Part& part = (*parts)[i];
+    // Else the one thread that receives every reply would also clear all of their memory.
+    if (hints.is_far && part.range.length >= kWorthFaultingIn) {
+      execution.resources->blocking->Submit([memory = std::weak_ptr(part.destination)] {
+        if (const auto buffer = memory.lock()) runtime::FaultIn(*buffer);
+      });
+    }
     execution.store->Read(
         {uri, part.range, std::move(part.destination), {stop, execution.recorder}},
         [gather, index = part.range_index](const Result<io::ReadResult>& result) {
