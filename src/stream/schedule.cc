@@ -101,7 +101,13 @@ void Schedule::ActivateNextRoot(double now) {
   Activate(slot);
 }
 
+void Schedule::NoteYetToAsk(Slot& slot, bool may_ask) {
+  if (!may_ask) yet_to_ask_.erase(&slot);
+  if (may_ask && options_.ordered && !options_.collects) yet_to_ask_.insert(&slot);
+}
+
 void Schedule::Activate(Slot& slot) {
+  NoteYetToAsk(slot, !slot.sharers);
   ++active_;
   if (!slot.sharers) ++places_taken_;
   slot.overhead = runtime::Reservation(memory_, kUnitOverhead);
@@ -109,7 +115,11 @@ void Schedule::Activate(Slot& slot) {
 }
 
 bool Schedule::HasRoomFor(const Slot& slot) const {
-  if (!with_sequel_.empty() && (*with_sequel_.begin())->position < slot.position) return false;
+  // Out of turn, a long fetch and its items would sit in the room that earlier ones need.
+  if ((slot.wait.units_fed > 1 || slot.wait.has_sequel) && !yet_to_ask_.empty() &&
+      (*yet_to_ask_.begin())->position < slot.position) {
+    return false;
+  }
   const int64_t bytes = TotalLength(slot.wait.ranges);
   if (fetching_ >= MaxFetches(options_) || !MayHoldAhead(bytes)) return false;
   const int64_t held = fetched_bytes_->used() + bytes;
@@ -126,8 +136,7 @@ Schedule::Admission Schedule::AdmitBytes(Slot& slot) {
   wants_bytes_.erase(&slot);
   ++fetching_;
   being_fed_ += slot.wait.units_fed;
-  with_sequel_.erase(&slot);
-  if (slot.wait.has_sequel && options_.ordered && !options_.collects) with_sequel_.insert(&slot);
+  NoteYetToAsk(slot, slot.opening || slot.wait.has_sequel);
   // Only at the start: later, idle threads may as well mean that the network is full.
   const bool is_urgent = !options_.depth && slots_finished_ == 0 &&
                          slot.position.root < options_.threads && slot.position.child <= 1 &&
@@ -232,6 +241,7 @@ Status Schedule::OnStep(Slot& slot, Step step, bool decoded, int64_t useful_read
     OnChildren(slot, std::move(children->units));
   } else {
     if (auto* item = std::get_if<Item>(&step)) OnItem(slot, std::move(*item));
+    yet_to_ask_.erase(&slot);
     ready_.insert(&slot);
   }
   return Status::OK();
@@ -274,7 +284,7 @@ void Schedule::OnWait(Slot& slot, Wait wait) {
 
 void Schedule::OnChildren(Slot& slot, std::vector<UnitPtr> children) {
   if (children.empty()) return OnDone(slot);
-  with_sequel_.erase(&slot);
+  yet_to_ask_.erase(&slot);
   Position position = slot.position;
   for (UnitPtr& unit : children) {
     ++position.child;
@@ -285,6 +295,7 @@ void Schedule::OnChildren(Slot& slot, std::vector<UnitPtr> children) {
     if (position.child == 1) {
       child.overhead = std::move(slot.overhead);
       child.output = std::move(slot.output);
+      NoteYetToAsk(child, true);
       runnable_.insert(&child);
     } else {
       queued_children_.insert(&child);
@@ -313,7 +324,7 @@ Status Schedule::OnParts(Slot& slot, std::vector<UnitPtr> parts) {
     part.output = std::exchange(slot.output, {});
     Activate(part);
   }
-  if (with_sequel_.erase(&slot) > 0) with_sequel_.insert(&live_.at(position));
+  if (yet_to_ask_.erase(&slot) > 0) yet_to_ask_.insert(&live_.at(position));
   --active_;
   Remove(slot);
   return Status::OK();
@@ -327,7 +338,7 @@ void Schedule::OnItem(Slot& slot, Item item) {
 }
 
 void Schedule::OnDone(Slot& slot) {
-  with_sequel_.erase(&slot);
+  yet_to_ask_.erase(&slot);
   if (const std::shared_ptr<SharedWork> work = slot.work) {
     work->done_ = true;
     for (Slot* dependent : slot.dependents) Arrive(*dependent);

@@ -80,6 +80,7 @@ class Schedule {
   bool MayActivate(int64_t first_step_bytes = 0) const;
   bool MayHoldAhead(int64_t bytes) const;
   void ActivateNextRoot(double now);
+  void NoteYetToAsk(Slot& slot, bool may_ask);
   void Activate(Slot& slot);
   bool HasRoomFor(const Slot& slot) const;
   Admission AdmitBytes(Slot& slot);
@@ -111,8 +112,8 @@ class Schedule {
   SlotSet ready_;
   /// Those whose `Wait` is not over. Only in an ordered stream, and not shared work.
   SlotSet waiting_;
-  /// Those that have said that they will ask for more bytes, where that holds others back.
-  SlotSet with_sequel_;
+  /// Those that have yet to ask for the last of their bytes, where that holds others back.
+  SlotSet yet_to_ask_;
   /// Only in an unordered stream.
   std::deque<WaitingItem> output_;
 

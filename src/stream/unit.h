@@ -39,8 +39,8 @@ struct Wait {
   bool may_fail = false;
   /// About how many units these bytes will keep busy.
   int64_t units_fed = 1;
-  /// Whether the unit, or its last child, will ask for more. In an ordered stream later units then
-  /// wait their turn, since their bytes could not be used before those.
+  /// Whether the unit, or its last child, will ask for more. In an ordered stream later units'
+  /// rounds then wait their turn, since their bytes could not be used before those.
   bool has_sequel = false;
 };
 
