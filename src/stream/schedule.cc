@@ -17,6 +17,8 @@ constexpr int64_t kItemsPerThread = 2;
 constexpr int64_t kMostReadAheadGain = 1024;
 // Decoded items may take this fraction of the execution's share of memory.
 constexpr int64_t kOutputShareDivisor = 6;
+// Of that, slices ahead of a unit that still waits may take this fraction.
+constexpr int64_t kPassingDivisor = 16;
 // Fetching leaves more than that free, since steps under way still add their items.
 constexpr int64_t kItemRoomDivisor = 4;
 
@@ -27,6 +29,10 @@ int64_t TotalLength(const std::vector<io::ByteRange>& ranges) {
 }
 
 Slot* TakeFirst(SlotSet& slots) { return slots.extract(slots.begin()).value(); }
+
+bool Passes(const Slot& slot, const SlotSet& others) {
+  return !others.empty() && (*others.begin())->position < slot.position;
+}
 
 int64_t MaxFetches(const StreamOptions& options) {
   return std::max(kMinConcurrentFetches, kConcurrentFetchesPerThread * options.threads);
@@ -103,7 +109,7 @@ void Schedule::ActivateNextRoot(double now) {
 
 void Schedule::NoteYetToAsk(Slot& slot, bool may_ask) {
   if (!may_ask) yet_to_ask_.erase(&slot);
-  if (may_ask && options_.ordered && !options_.collects) yet_to_ask_.insert(&slot);
+  if (may_ask && options_.ordered) yet_to_ask_.insert(&slot);
 }
 
 void Schedule::Activate(Slot& slot) {
@@ -116,8 +122,9 @@ void Schedule::Activate(Slot& slot) {
 
 bool Schedule::HasRoomFor(const Slot& slot) const {
   // Out of turn, a long fetch and its items would sit in the room that earlier ones need.
-  if ((slot.wait.units_fed > 1 || slot.wait.has_sequel) && !yet_to_ask_.empty() &&
-      (*yet_to_ask_.begin())->position < slot.position) {
+  const bool is_round = slot.wait.units_fed > 1 || slot.wait.has_sequel;
+  if (is_round && options_.ordered && !options_.collects &&
+      (Passes(slot, yet_to_ask_) || Passes(slot, queued_children_))) {
     return false;
   }
   const int64_t bytes = TotalLength(slot.wait.ranges);
@@ -197,14 +204,12 @@ size_t Schedule::decodable() const {
     const Slot& first = live_.begin()->second;
     return options_.ordered && *ready_.begin() == &first && first.output.empty() ? 1 : 0;
   }
-  if (!options_.ordered || waiting_bytes_ <= RoomForItems() / 2) return most;
-  // Those that pass a unit which still waits must leave it room to be decoded on all threads.
-  const auto passes = [](const Slot* ready, const SlotSet& others) {
-    return !others.empty() && (*others.begin())->position < ready->position;
-  };
+  if (!options_.ordered || waiting_bytes_ <= RoomForItems() / kPassingDivisor) return most;
+  // Slices that pass a unit which still waits must leave it room to be decoded on all threads.
   size_t count = 0;
   for (const Slot* ready : ready_) {
-    if (count == most || passes(ready, waiting_) || passes(ready, queued_children_)) break;
+    const bool passes = Passes(*ready, waiting_) || Passes(*ready, queued_children_);
+    if (count == most || (passes && ready->sharers)) break;
     ++count;
   }
   return count;
