@@ -13,6 +13,7 @@ constexpr int64_t kFirstDepthUnderLimit = 4;
 constexpr int64_t kDepthGainPerUnit = 2;
 // One being decoded and one next: the least that keeps a thread busy.
 constexpr int64_t kUnitsPerThread = 2;
+constexpr int64_t kFewestSlicedPlaces = 8;
 constexpr int64_t kItemsPerThread = 2;
 constexpr int64_t kMostReadAheadGain = 1024;
 // Decoded items may take this fraction of the execution's share of memory.
@@ -81,9 +82,15 @@ bool Schedule::MayActivate(int64_t first_step_bytes) const {
       places_taken_ >= kFirstDepthUnderLimit + kDepthGainPerUnit * slots_finished_) {
     return false;
   }
+  // Pages that are read in place take no bytes, so what is ready is bounded by its number too.
+  const int64_t ready_places = std::ssize(ready_) - (active_ - places_taken_);
+  if (ready_places >= MaxFetches(options_) ||
+      sliced_places_ >= std::max(kFewestSlicedPlaces, kUnitsPerThread * options_.threads)) {
+    return false;
+  }
   // A unit shows what it will cost only in its first step, so few are let in ahead of that.
   return std::ssize(runnable_) < kUnitsPerThread * options_.threads &&
-         fetching_ < MaxFetches(options_) && std::ssize(ready_) < MaxFetches(options_) &&
+         fetching_ < MaxFetches(options_) &&
          MayHoldAhead(kUnitOverhead + promised_bytes_ + first_step_bytes);
 }
 
@@ -318,7 +325,10 @@ Status Schedule::OnParts(Slot& slot, std::vector<UnitPtr> parts) {
   const auto next = live_.upper_bound(position);
   if (next != live_.end() && next->first < Position{position.root, position.child + 1})
     return Status::UnknownError("internal error: only a unit's last child may have children");
-  if (!slot.sharers) slot.sharers = std::make_shared<int64_t>(1);
+  if (!slot.sharers) {
+    slot.sharers = std::make_shared<int64_t>(1);
+    ++sliced_places_;
+  }
   *slot.sharers += std::ssize(parts) - 1;
   for (UnitPtr& unit : parts) {
     ++position.part;
@@ -353,6 +363,7 @@ void Schedule::OnDone(Slot& slot) {
   --active_;
   if (!slot.sharers || --*slot.sharers == 0) {
     --places_taken_;
+    sliced_places_ -= slot.sharers ? 1 : 0;
     ++slots_finished_;
   }
   slot.finished = true;

@@ -126,6 +126,7 @@ class Schedule {
   int64_t next_shared_ = INT64_MIN;
   int64_t active_ = 0;
   int64_t places_taken_ = 0;
+  int64_t sliced_places_ = 0;
   // The sum of `units_fed` over the fetches under way.
   int64_t being_fed_ = 0;
   int64_t opening_ = 0;
