@@ -20,8 +20,8 @@ inline constexpr bool kRecycles = true;
 /// Thread-safe, and never destroyed, since batches may outlive all else.
 arrow::MemoryPool* RecyclingPool();
 
-/// Has the kernel clear a buffer's fresh pages now, and not at their first use. Others may be writing
-/// to it meanwhile.
+/// Has the kernel clear a buffer's fresh pages now, and not at their first use. Others may be
+/// writing to it meanwhile.
 void FaultIn(const arrow::Buffer& buffer);
 
 /// While this lives, that pool may keep so many more bytes that are not in use.

@@ -103,7 +103,8 @@ Result<std::shared_ptr<Reader>> RunTaskFiles(const Runtime& runtime, std::vector
     if (std::ranges::count(paths, "-") > 0) run.read.full_batches = false;
     std::unique_ptr<scan::ShardFeed> feed = scan::FeedFromFiles(std::move(paths));
     ARROW_ASSIGN_OR_RAISE(std::optional<task::Shard> first, feed->Next());
-    return scan::RunShards(runtime, first ? *std::move(first) : NothingToRead(), std::move(feed), run);
+    return scan::RunShards(runtime, first ? *std::move(first) : NothingToRead(), std::move(feed),
+                           run);
   });
 }
 

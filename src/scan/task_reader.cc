@@ -9,8 +9,8 @@
 #include "base/source_reader.h"
 #include "read/task_units.h"
 #include "runtime/cancellation.h"
-#include "scan/state.h"
 #include "scan/batch_joiner.h"
+#include "scan/state.h"
 #include "stream/stream.h"
 #include "task/statistics.h"
 

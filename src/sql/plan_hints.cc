@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <duckdb/planner/expression/bound_aggregate_expression.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
+#include <duckdb/planner/expression/bound_aggregate_expression.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
 #include <duckdb/planner/operator/logical_limit.hpp>
 #include <duckdb/planner/operator/logical_top_n.hpp>
@@ -91,7 +91,8 @@ void Visit(LogicalOperator& node, const Demand& demand, bool order_is_restored) 
     scan->may_end_early = demand.may_end_early;
   }
   if (node.type == LogicalOperatorType::LOGICAL_FILTER) AddConditions(node);
-  for (const auto& child : node.children) Visit(*child, PassDown(node, demand), RestoresOrder(node, order_is_restored));
+  for (const auto& child : node.children)
+    Visit(*child, PassDown(node, demand), RestoresOrder(node, order_is_restored));
 }
 
 }  // namespace
@@ -99,7 +100,9 @@ void Visit(LogicalOperator& node, const Demand& demand, bool order_is_restored) 
 void RegisterPlanHints(duckdb::DBConfig& config) {
   duckdb::OptimizerExtension extension;
   extension.optimize_function = [](duckdb::OptimizerExtensionInput&,
-                                   duckdb::unique_ptr<LogicalOperator>& plan) { Visit(*plan, {}, true); };
+                                   duckdb::unique_ptr<LogicalOperator>& plan) {
+    Visit(*plan, {}, true);
+  };
   duckdb::OptimizerExtension::Register(config, std::move(extension));
 }
 

@@ -10,7 +10,6 @@ from tools.dev.testing import Tally
 
 ASAN_BUILD = ROOT / "build-asan"
 TSAN_BUILD = ROOT / "build-tsan"
-SUPPRESSIONS = ROOT / "tools/dev/tsan_suppressions.txt"
 
 
 def sanitizer_variables() -> dict[str, str]:
@@ -24,7 +23,8 @@ def sanitizer_variables() -> dict[str, str]:
         "ARROW_DEFAULT_MEMORY_POOL": "system",
         "ASAN_OPTIONS": f"{common}:max_allocation_size_mb=512:handle_abort=1",
         "UBSAN_OPTIONS": f"{common}:print_stacktrace=1",
-        "TSAN_OPTIONS": f"{common}:halt_on_error=1:suppressions='{SUPPRESSIONS}'",
+        # TSan sees the calls of gRPC and Arrow to `free` and `memcpy`, but not what orders them.
+        "TSAN_OPTIONS": f"{common}:halt_on_error=1:ignore_noninstrumented_modules=1",
     }
 
 

@@ -12,9 +12,9 @@ namespace {
 int64_t MostSlices(const PageHeader& page, parquet::Type::type type) {
   using Encoding = parquet::Encoding;
   constexpr int64_t kOfLargePage = 16;
-  const bool is_quick = page.encoding == Encoding::PLAIN ||
-                        page.encoding == Encoding::RLE_DICTIONARY ||
-                        page.encoding == Encoding::PLAIN_DICTIONARY || type == parquet::Type::BOOLEAN;
+  const bool is_quick =
+      page.encoding == Encoding::PLAIN || page.encoding == Encoding::RLE_DICTIONARY ||
+      page.encoding == Encoding::PLAIN_DICTIONARY || type == parquet::Type::BOOLEAN;
   if (!is_quick) return 2;
   return page.uncompressed_size > LargePages::kLeastSize ? kOfLargePage : INT64_MAX;
 }

@@ -34,7 +34,8 @@ class ChunkCutter {
 
   /// Whether the dictionary and the pages of all rows before `end_row` are here.
   Result<bool> Reaches(int64_t end_row);
-  /// Of a slice that starts at this row, which is reached. Each passes over its page's earlier rows.
+  /// Of a slice that starts at this row, which is reached. Each passes over its page's earlier
+  /// rows.
   int64_t FewestRowsFrom(int64_t row) const;
   /// The pages of these rows, which are reached. No later call has earlier rows.
   ChunkBytes Cut(RowSpan rows);

@@ -210,9 +210,10 @@ TEST(DeleteIndex, FailsRatherThanGuess) {
   EXPECT_THAT(Ok(Match(Data("newer", 3), {encrypted})), IsEmpty());
   EXPECT_THAT(Failure(Match(Data("d"), {Vector("v1").For("d"), Vector("v2").For("d")})),
               HasSubstr("two live deletion vectors, in v1 and v2"));
-  for (File named :
-       {Positions("p").For("/t/d"), Positions("p").Paths("/t/d", "/t/d"), Vector("p").For("/t/d")}) {
-    EXPECT_THAT(Failure(Match(Data("/t/d"), {named.In(kById, {})})), HasSubstr("another partition"));
+  for (File named : {Positions("p").For("/t/d"), Positions("p").Paths("/t/d", "/t/d"),
+                     Vector("p").For("/t/d")}) {
+    EXPECT_THAT(Failure(Match(Data("/t/d"), {named.In(kById, {})})),
+                HasSubstr("another partition"));
   }
   EXPECT_THAT(Failure(Match(Data("d"), {Vector("v")})), HasSubstr("no referenced_data_file"));
   File keyless = Equalities("e");

@@ -70,7 +70,8 @@ TEST_F(ScanApi, AnEnginesThreadsShareOneReader) {
 
 TEST_F(ScanApi, NarrowingPassesOverRowGroupsThatCannotMatch) {
   // With more than one place, a later row group may be decoded before the first.
-  const auto reader = Ok(NewScan().Read({.threads = 1, .open_ahead = 0, .ordered = true, .full_batches = false}));
+  const auto reader =
+      Ok(NewScan().Read({.threads = 1, .open_ahead = 0, .ordered = true, .full_batches = false}));
   const std::string column = reader->schema()->field(0)->name();
   std::vector<int64_t> values;
   ASSERT_TRUE(TakeBatch(*reader, values));
@@ -132,8 +133,9 @@ TEST_F(ScanApi, LazilyTheFirstRowsComeBeforePlanningEnds) {
   const scan::ScanState& state = scan.state();
   const auto planner = plan::PlanTasks(state.request, state.table->NewExecution());
   auto held = std::make_unique<HeldSource>(Ok(planner->Next()));
-  const auto reader = Ok(scan::ReadTasks(state.table->NewExecution(), state.request.context,
-                                         std::move(held), {.ordered = true, .full_batches = false}));
+  const auto reader =
+      Ok(scan::ReadTasks(state.table->NewExecution(), state.request.context, std::move(held),
+                         {.ordered = true, .full_batches = false}));
   std::vector<int64_t> values;
   ASSERT_TRUE(TakeBatch(*reader, values));
   EXPECT_THAT(values, testing::ElementsAre(0, 1));

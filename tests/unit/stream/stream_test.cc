@@ -85,7 +85,8 @@ class Rounds final : public Unit {
       return children;
     }
     const std::string round = name_ + std::to_string(done_);
-    if (fetched.empty()) return Wait{.uri = round, .ranges = {{0, 4}}, .has_sequel = done_ + 1 < count_};
+    if (fetched.empty())
+      return Wait{.uri = round, .ranges = {{0, 4}}, .has_sequel = done_ + 1 < count_};
     children.units.push_back(std::make_unique<Slice>(round));
     if (++done_ < count_) children.units.push_back(std::make_unique<Rounds>(*this));
     return children;
