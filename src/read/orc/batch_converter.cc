@@ -190,11 +190,14 @@ uint64_t ChildToward(const orc::Type& parent, uint64_t column) {
   return index;
 }
 
-const orc::ColumnVectorBatch& BatchOf(uint64_t column, const orc::Type& type,
-                                      const orc::ColumnVectorBatch& batch) {
-  if (type.getColumnId() == column) return batch;
-  const uint64_t index = ChildToward(type, column);
-  return BatchOf(column, *type.getSubtype(index), ChildBatch(batch, index));
+const orc::ColumnVectorBatch& BatchOf(uint64_t column, const orc::Type* type,
+                                      const orc::ColumnVectorBatch* batch) {
+  while (type->getColumnId() != column) {
+    const uint64_t index = ChildToward(*type, column);
+    batch = &ChildBatch(*batch, index);
+    type = type->getSubtype(index);
+  }
+  return *batch;
 }
 
 }  // namespace
@@ -233,7 +236,7 @@ Result<ArrayPtr> BatchConverter::Child(const ColumnPlan& plan, const orc::Type& 
       Buffer values,
       IsUnsizedDecimal(stored)
           ? UnsizedDecimals(*plan.type, batch,
-                            BatchOf(plan.source->handle, selected_, *at_full_scale_), length)
+                            BatchOf(plan.source->handle, &selected_, at_full_scale_), length)
           : FixedWidthValues(*plan.type, batch, length));
   return MakeLeaf(StorageType(*plan.type), validity, {std::move(values)});
 }

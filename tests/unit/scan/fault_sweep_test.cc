@@ -41,7 +41,7 @@ enum class Fault {
 class FaultyStore final : public io::Store {
  public:
   FaultyStore(std::shared_ptr<io::Store> files, Fault fault, int target, io::AccessHints hints)
-      : files_(std::move(files)), fault_(fault), target_(target), hints_(std::move(hints)) {}
+      : files_(std::move(files)), fault_(fault), target_(target), hints_(hints) {}
 
   void Read(io::ReadRequest request, ReadCallback done) override {
     if (Spares(Count())) return files_->Read(std::move(request), std::move(done));
