@@ -128,6 +128,8 @@ void Schedule::Activate(Slot& slot) {
 }
 
 bool Schedule::HasRoomFor(const Slot& slot) const {
+  // The slices so far may yet reach a limit.
+  if (options_.limit && slots_finished_ == 0 && slot.sharers) return false;
   // Out of turn, a long fetch and its items would sit in the room that earlier ones need.
   const bool is_round = slot.wait.units_fed > 1 || slot.wait.has_sequel;
   if (is_round && options_.ordered && !options_.collects &&
