@@ -18,14 +18,20 @@ namespace {
 using format::Literal;
 
 // A footer's bounds are outer limits too. Whether this one may lie beyond `recorded` for no other
-// reason: it is a cut string, or an ORC time, which is widened by a day for the writer's zone.
+// reason: it is a cut string, ORC text that may be padded, or an ORC time, which is widened by a
+// day for the writer's zone.
 bool MayBeLoose(const Literal& found, const Literal& recorded, const format::Type& type,
                 format::FileFormat file_format) {
   if (found.is_bytes()) {
     constexpr ptrdiff_t kShortestCut = 16;
     constexpr ptrdiff_t kLongestCharacter = 4;
     const std::string& cut = found.bytes();
-    const auto differs = std::ranges::mismatch(cut, recorded.bytes()).in1;
+    const auto [differs, rest] = std::ranges::mismatch(cut, recorded.bytes());
+    if (file_format == format::FileFormat::kOrc &&
+        (differs == cut.end() ? static_cast<uint8_t>(*rest) <= ' '
+                              : rest == recorded.bytes().end() && *differs == ' ')) {
+      return true;
+    }
     return std::ssize(cut) >= kShortestCut && recorded.bytes().size() > cut.size() &&
            cut.end() - differs <= kLongestCharacter;
   }
