@@ -56,6 +56,10 @@ target_link_libraries(calve
   PRIVATE calve_dependencies $<TARGET_NAME_IF_EXISTS:calve_unfuzzed>)
 # Calls within the library need no look-up when it is loaded.
 target_link_options(calve PRIVATE LINKER:-Bsymbolic-functions)
+if(NOT CALVE_PYARROW_DIR)
+  # A linker with a sysroot, as conda's has, does not follow an rpath to what these libraries need.
+  target_link_options(calve INTERFACE "LINKER:-rpath-link,$<TARGET_FILE_DIR:Arrow::arrow_shared>")
+endif()
 
 # The same code with every symbol exported, for tests and fuzzers to link in its place.
 add_library(calve_exposed SHARED EXCLUDE_FROM_ALL ${objects})
