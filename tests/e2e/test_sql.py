@@ -392,6 +392,7 @@ def test_metrics_sum_the_scans_of_the_last_statement(calve, sql):
 
 def test_the_memory_limit_is_shared(calve, sql, tmp_path):
     assert sql("SELECT current_setting('memory_limit')", "--memory-limit=256MiB") == [["192.0 MiB"]]
+    assert sql("SELECT current_setting('memory_limit')", "--memory-limit=16GiB") == [["12.0 GiB"]]
     spill = tmp_path / "spill"
     spill.mkdir()
     query = """
