@@ -21,6 +21,12 @@ struct AdmittedRange {
   bool is_urgent = false;
 };
 
+inline int64_t TotalLength(const std::vector<io::ByteRange>& ranges) {
+  int64_t total = 0;
+  for (const io::ByteRange& range : ranges) total += range.length;
+  return total;
+}
+
 using Fetched = Result<std::vector<io::ReadResult>>;
 using FetchCallback = std::function<void(Fetched)>;
 

@@ -18,16 +18,10 @@ constexpr int64_t kItemsPerThread = 2;
 constexpr int64_t kMostReadAheadGain = 1024;
 // Decoded items may take this fraction of the execution's share of memory.
 constexpr int64_t kOutputShareDivisor = 6;
-// Of that, slices ahead of a unit that still waits may take this fraction.
-constexpr int64_t kPassingDivisor = 16;
 // Fetching leaves more than that free, since steps under way still add their items.
 constexpr int64_t kItemRoomDivisor = 4;
-
-int64_t TotalLength(const std::vector<io::ByteRange>& ranges) {
-  int64_t total = 0;
-  for (const io::ByteRange& range : ranges) total += range.length;
-  return total;
-}
+// Of the items' room, slices ahead of a unit that still waits may take this fraction.
+constexpr int64_t kPassingDivisor = 16;
 
 Slot* TakeFirst(SlotSet& slots) { return slots.extract(slots.begin()).value(); }
 

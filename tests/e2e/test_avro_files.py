@@ -9,6 +9,7 @@ from pyiceberg.schema import Schema
 from pyiceberg.types import LongType, NestedField
 
 from tests.e2e.support.avro_files import CODECS, AvroFile
+from tests.e2e.support.plain_avro import data_entry
 from tools.tables.crafted import CraftedTable
 
 ID = {"name": "id", "type": "long", "field-id": 1}
@@ -44,14 +45,7 @@ def fixed(size, **more):
 def write(crafted, fields, rows, codec="deflate"):
     path = crafted.folder / f"data/{uuid.uuid4()}.avro"
     AvroFile(record("row", *fields), rows, {}, codec).write(path, block_size=64)
-    return {
-        "content": 0,
-        "file_path": f"file://{path}",
-        "file_format": "AVRO",
-        "partition": {},
-        "record_count": len(rows),
-        "file_size_in_bytes": path.stat().st_size,
-    }
+    return data_entry(path, len(rows))
 
 
 def one_column(crafted, kind, stored_as, values):

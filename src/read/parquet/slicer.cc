@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "stream/fetch.h"
+
 namespace calve::read::parquet_format {
 namespace {
 
@@ -16,12 +18,6 @@ constexpr int64_t kShortestRequest = 16 << 10;
 // Each piece is a buffer of its own, which goes with the last slice that needs it.
 constexpr int64_t kPieceBytes = 4 << 20;
 
-int64_t TotalLength(const std::vector<io::ByteRange>& ranges) {
-  int64_t total = 0;
-  for (const io::ByteRange& range : ranges) total += range.length;
-  return total;
-}
-
 }  // namespace
 
 int64_t Slicer::RoundBytes(int threads, int64_t leaves, int64_t memory_share) {
@@ -35,7 +31,7 @@ stream::Wait Slicer::InPieces(stream::Wait wait, bool has_sequel) {
       wait.ranges.push_back({at, std::min(kPieceBytes, range.end() - at)});
     }
   }
-  wait.units_fed = 1 + TotalLength(wait.ranges) / kPieceBytes;
+  wait.units_fed = 1 + stream::TotalLength(wait.ranges) / kPieceBytes;
   wait.has_sequel = has_sequel;
   return wait;
 }
@@ -156,7 +152,7 @@ Result<std::optional<stream::Wait>> Slicer::AskForRound(const stream::FileBytes&
   if (starts_small) size = std::min(size, small_round_bytes_);
   last_round_bytes_ = size;
 
-  const int64_t rounds = 1 + (TotalLength(Unasked()) - 1) / size;
+  const int64_t rounds = 1 + (stream::TotalLength(Unasked()) - 1) / size;
   const int64_t first = wanted_.front().first;
   const int64_t last_row = first + (wanted_.back().end() - first + rounds - 1) / rounds;
   const int64_t least = std::clamp(size / leaves / 2, kShortestRequest, kWorthARequest);

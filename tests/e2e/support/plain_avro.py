@@ -1,5 +1,7 @@
 """Avro data files with no field ids."""
 
+from pathlib import Path
+
 from tests.e2e.support.avro_files import AvroFile
 from tests.e2e.support.plain_table import PlainTable
 from tools.tables.avro import Record
@@ -13,11 +15,15 @@ def record(name: str, /, **fields: object) -> dict[str, object]:
 def avro_file(table: PlainTable, name: str, schema: dict[str, object], rows: list) -> Record:
     path = table.folder / f"data/{name}.avro"
     AvroFile(schema, rows, {}, "null").write(path)
+    return data_entry(path, len(rows))
+
+
+def data_entry(path: Path, rows: int) -> Record:
     return {
         "content": 0,
         "file_path": f"file://{path}",
         "file_format": "AVRO",
         "partition": {},
-        "record_count": len(rows),
+        "record_count": rows,
         "file_size_in_bytes": path.stat().st_size,
     }
