@@ -6,6 +6,8 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <variant>
+#include <vector>
 
 #include "calve/options.h"
 #include "calve/reader.h"
@@ -31,6 +33,13 @@ struct SqlOptions {
   bool prune = true;
 };
 
+/// `std::monostate` is NULL. A string takes the type that its place needs, as a quoted one does.
+using SqlValue = std::variant<std::monostate, bool, int64_t, double, std::string>;
+
+/// The value of `$name` is under "name". Those of `$1` and of a statement's first `?` are under
+/// "1".
+using SqlParameters = std::map<std::string, SqlValue>;
+
 /// One statement, running. Its metrics count the rows and batches of the result, and time it from
 /// before its tables were opened; the other figures are sums over its scans.
 class SqlResult : public Reader {
@@ -46,9 +55,12 @@ class SqlResult : public Reader {
   virtual Kind kind() const = 0;
 };
 
-/// A DuckDB database in memory, and one connection to it. For one thread at a time.
+/// A DuckDB database in memory, and one connection to it. For one thread at a time, but for
+/// `Interrupt`.
 class SqlSession {
  public:
+  using Consumer = std::function<arrow::Status(const std::shared_ptr<SqlResult>&)>;
+
   /// Reads nothing: a table is opened by each statement that names it.
   static arrow::Result<std::unique_ptr<SqlSession>> Open(const SqlOptions& options);
 
@@ -56,10 +68,24 @@ class SqlSession {
 
   /// Runs the statements in turn, up to the first failure, or none if one of them does not parse.
   /// `consume` gets each one's result, which is closed when it returns: a statement is sure to have
-  /// had its effect only if its result was read to the end.
-  virtual arrow::Status Execute(
-      const std::string& statements,
-      const std::function<arrow::Status(const std::shared_ptr<SqlResult>&)>& consume) = 0;
+  /// had its effect only if its result was read to the end. Each statement takes the `parameters`
+  /// that it names. The session can be used after a failure.
+  virtual arrow::Status Execute(const std::string& statements, const Consumer& consume,
+                                const SqlParameters& parameters = {}) = 0;
+
+  /// Makes the `Execute` under way, if any, fail as cancelled. From any thread, but not from a
+  /// signal handler.
+  virtual void Interrupt() = 0;
+
+  /// How much of `text` is whole statements: up to and with its last `;` outside strings, quoted
+  /// names and comments. All of it if only blanks and comments follow that, or it has no more.
+  virtual size_t CompleteLength(const std::string& text) const = 0;
+
+  /// The words that begin with `start`, in any letter case, sorted: keywords, functions, tables,
+  /// and the columns of the tables that `statement` names. It need not parse. May ask a catalog,
+  /// and open those tables; what fails is left out.
+  virtual std::vector<std::string> Completions(const std::string& statement,
+                                               const std::string& start) = 0;
 
   /// The folder in `TMPDIR` that DuckDB spills to, which only this user can enter. It is made by
   /// the first statement and goes with the session; a program that exits sooner should remove it.

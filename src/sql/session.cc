@@ -13,6 +13,7 @@
 #include "sql/errors.h"
 #include "sql/names.h"
 #include "sql/statement_result.h"
+#include "sql/statement_text.h"
 #include "sql/types.h"
 
 namespace calve {
@@ -20,7 +21,6 @@ namespace sql {
 namespace {
 
 using arrow::Status;
-using Consumer = std::function<Status(const std::shared_ptr<SqlResult>&)>;
 using Statements = duckdb::vector<duckdb::unique_ptr<duckdb::SQLStatement>>;
 
 // DuckDB counts 16 bytes for a string of any length, so its default of 1 MB can hold gigabytes.
@@ -94,18 +94,39 @@ class Session final : public SqlSession {
         timezone_(ToDuckZone(options.timezone)),
         host_{{runtime_, options}, ForDuckDb(options.read, runtime_)} {}
 
-  Status Execute(const std::string& text, const Consumer& consume) override {
+  Status Execute(const std::string& text, const Consumer& consume,
+                 const SqlParameters& parameters) override {
     ARROW_ASSIGN_OR_RAISE(const Statements statements, Parse(text));
     for (const auto& statement : statements) {
-      ARROW_RETURN_NOT_OK(Catching([&] { return Run(*statement, consume); }));
+      ARROW_RETURN_NOT_OK(Catching([&] { return Run(*statement, consume, parameters); }));
     }
     return Status::OK();
+  }
+
+  void Interrupt() override {
+    const std::scoped_lock lock(mutex_);
+    if (const auto result = running_.lock()) result->Cancel();
+  }
+
+  size_t CompleteLength(const std::string& text) const override {
+    return LengthOfWholeStatements(text);
+  }
+
+  std::vector<std::string> Completions(const std::string& /*statement*/,
+                                       const std::string& start) override {
+    std::vector<std::string> words;
+    for (const auto& keyword : duckdb::Parser::KeywordList()) {
+      if (duckdb::StringUtil::CIStartsWith(keyword.name, start)) words.push_back(keyword.name);
+    }
+    std::ranges::sort(words);
+    return words;
   }
 
   const std::string& spill_directory() const override { return spill_folder_.path(); }
 
  private:
-  Status Run(duckdb::SQLStatement& statement, const Consumer& consume) {
+  Status Run(duckdb::SQLStatement& statement, const Consumer& consume,
+             const SqlParameters& parameters) {
     host_.tables.BeginStatement();
     const auto started_at = std::chrono::steady_clock::now();
     host_.has_at_clause = HasAtClause(statement.query);
@@ -116,8 +137,10 @@ class Session final : public SqlSession {
     for (auto& part : connection_->ExtractStatements(statement.query)) {
       RefuseWrite(*part, *connection_->context, host_.tables);
       host_.executions = std::make_shared<Executions>();
-      ARROW_ASSIGN_OR_RAISE(const auto result, StartStatement(*connection_, std::move(part),
-                                                              host_.executions, started_at));
+      ARROW_ASSIGN_OR_RAISE(
+          const auto result,
+          StartStatement(*connection_, std::move(part), parameters, host_.executions, started_at));
+      if (const std::scoped_lock lock(mutex_); true) running_ = result;
       const Status status = Catching([&] { return consume(result); });
       ARROW_RETURN_NOT_OK(status & result->Close());
     }
@@ -149,6 +172,8 @@ class Session final : public SqlSession {
   const std::string timezone_;
   const SpillFolder spill_folder_;
   Host host_;
+  std::mutex mutex_;
+  std::weak_ptr<SqlResult> running_;
   // It keeps the database alive.
   std::unique_ptr<duckdb::Connection> connection_;
 };

@@ -23,6 +23,12 @@ SqlResult::Kind KindOf(const duckdb::PendingQueryResult& pending) {
   return has_rows ? SqlResult::Kind::kRows : SqlResult::Kind::kOutcome;
 }
 
+struct ToValue {
+  duckdb::Value operator()(std::monostate /*null*/) const { return duckdb::Value(); }
+  duckdb::Value operator()(const auto& value) const { return duckdb::Value::CreateValue(value); }
+  duckdb::Value operator()(const std::string& text) const { return {text}; }
+};
+
 class StatementResult final : public SqlResult {
  public:
   StatementResult(duckdb::ClientContext& context,
@@ -144,9 +150,15 @@ class StatementResult final : public SqlResult {
 
 arrow::Result<std::shared_ptr<SqlResult>> StartStatement(
     duckdb::Connection& connection, std::unique_ptr<duckdb::SQLStatement> statement,
-    std::shared_ptr<Executions> executions, Clock::time_point started_at) {
+    const SqlParameters& parameters, std::shared_ptr<Executions> executions,
+    Clock::time_point started_at) {
+  duckdb::case_insensitive_map_t<duckdb::BoundParameterData> values;
+  for (const auto& [name, value] : parameters) {
+    if (statement->named_param_map.contains(name))
+      values.emplace(name, std::visit(ToValue{}, value));
+  }
   auto pending =
-      connection.PendingQuery(duckdb::unique_ptr<duckdb::SQLStatement>(statement.release()),
+      connection.PendingQuery(duckdb::unique_ptr<duckdb::SQLStatement>(statement.release()), values,
                               duckdb::QueryResultOutputType::ALLOW_STREAMING);
   if (pending->HasError()) return ToStatus(pending->GetErrorObject());
   return std::make_shared<StatementResult>(*connection.context, std::move(pending),

@@ -17,6 +17,7 @@ namespace calve::sql {
 /// before the connection is used again; after that it holds nothing of DuckDB's. May throw.
 arrow::Result<std::shared_ptr<SqlResult>> StartStatement(
     duckdb::Connection& connection, std::unique_ptr<duckdb::SQLStatement> statement,
-    std::shared_ptr<Executions> executions, std::chrono::steady_clock::time_point started_at);
+    const SqlParameters& parameters, std::shared_ptr<Executions> executions,
+    std::chrono::steady_clock::time_point started_at);
 
 }  // namespace calve::sql
