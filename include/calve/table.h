@@ -38,13 +38,14 @@ class Table {
   const scan::TableState& state() const { return *state_; }
 
  private:
+  friend class Catalog;
+
   explicit Table(std::shared_ptr<const scan::TableState> state) : state_(std::move(state)) {}
 
   std::shared_ptr<const scan::TableState> state_;
 };
 
-/// The sorted names, as `Table::Open` takes them, of a catalog's tables: those in the namespace
-/// `within` and below it, or all of them. Blocks. Thread-safe.
+/// `Catalog::AllTables` in one call, for the namespace whose full name is `within`.
 arrow::Result<std::vector<std::string>> ListTables(const Runtime& runtime,
                                                    const std::string& within = "",
                                                    const StorageOptions& options = {});

@@ -4,6 +4,7 @@
 import pyarrow as _pyarrow  # noqa: F401
 
 from calve import _calve
+from calve._catalog import Catalog
 from calve._changes import Changes
 from calve._check import Report
 from calve._expression import Column, Expression, col
@@ -33,6 +34,7 @@ __all__ = [
     "CalveWarning",
     "CancelledError",
     "CapacityError",
+    "Catalog",
     "Changes",
     "Column",
     "ColumnStatistics",

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "catalog/config.h"
-#include "catalog/name.h"
+#include "catalog/listing.h"
 #include "format/table_metadata.h"
 #include "io/store.h"
 #include "plan/planner.h"
@@ -32,21 +32,18 @@ struct CatalogEntry {
 Result<format::TableMetadataPtr> WithGrantedColumns(format::TableMetadata table,
                                                     const std::vector<format::SchemaPtr>& granted);
 
-/// Names to tables. Calls block. For one thread, and what it gives may outlive it.
-class Catalog {
+/// Names to tables. Calls block. Thread-safe, and what it gives may outlive it. A table or a
+/// namespace that it lacks is a `NotInCatalog`.
+class Catalog : public Listing {
  public:
-  virtual ~Catalog() = default;
-
   virtual Result<CatalogEntry> Load(const TableName& table) = 0;
-  /// The tables in a namespace and in those below it, in any order; with no levels, every table.
-  virtual Result<std::vector<TableName>> List(const Namespace& levels) = 0;
 };
 
-using CatalogPtr = std::unique_ptr<Catalog>;
+using CatalogPtr = std::shared_ptr<Catalog>;
 using ResourcesPtr = std::shared_ptr<runtime::Resources>;
 
 inline constexpr std::string_view kHowToList =
-    "`calve tables` lists the tables, as calve.tables() and ListTables() do";
+    "`calve tables` lists the tables, as calve.tables() and Catalog::AllTables() do";
 
 Result<CatalogPtr> OpenRestCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
 Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogConfig& config);

@@ -22,7 +22,7 @@ bool IsIceberg(Json table) { return AsciiLower(Parameter(table, "table_type")) =
 
 Status CheckOneLevel(const Namespace& levels) {
   if (levels.size() <= 1) return Status::OK();
-  return Status::Invalid("Glue has no nested namespaces, such as ", FormatNamespace(levels));
+  return NotInCatalog("Glue has no nested namespaces, such as " + FormatNamespace(levels));
 }
 
 class GlueCatalog final : public Catalog {
@@ -51,23 +51,24 @@ class GlueCatalog final : public Catalog {
                            "table_type=ICEBERG and metadata_location");
   }
 
-  Result<std::vector<TableName>> List(const Namespace& levels) override {
+  Result<std::vector<Namespace>> Namespaces(const Namespace& parent) override {
+    ARROW_RETURN_NOT_OK(CheckOneLevel(parent));
+    std::vector<Namespace> databases;
+    if (!parent.empty()) return databases;
+    ARROW_RETURN_NOT_OK(ForEach("GetDatabases", {}, "DatabaseList", [&](Json database) {
+      return database.Read("Name", databases.emplace_back(1).front());
+    }));
+    return databases;
+  }
+
+  Result<std::vector<std::string>> Tables(const Namespace& levels) override {
     ARROW_RETURN_NOT_OK(CheckOneLevel(levels));
-    std::vector<std::string> databases = levels;
-    if (levels.empty()) {
-      ARROW_RETURN_NOT_OK(ForEach("GetDatabases", {}, "DatabaseList", [&](Json database) {
-        return database.Read("Name", databases.emplace_back());
-      }));
-    }
-    std::vector<TableName> tables;
-    for (const std::string& database : databases) {
-      ARROW_RETURN_NOT_OK(
-          ForEach("GetTables", {{"DatabaseName", database}}, "TableList", [&](Json table) {
-            if (!IsIceberg(table)) return Status::OK();
-            return table.Read("Name", tables.emplace_back(TableName{{database}}).name);
-          }));
-    }
-    return tables;
+    std::vector<std::string> names;
+    ARROW_RETURN_NOT_OK(
+        ForEach("GetTables", {{"DatabaseName", levels.front()}}, "TableList", [&](Json table) {
+          return IsIceberg(table) ? table.Read("Name", names.emplace_back()) : Status::OK();
+        }));
+    return names;
   }
 
  private:
@@ -94,7 +95,8 @@ class GlueCatalog final : public Catalog {
     const io::HttpResponse response = service_->Send(request);
     Result<JsonDocument> reply = service_->Parse(request, response);
     if (response.successful() || response.status == 0) return reply;
-    return WithRemedy(reply.status(),
+    const bool is_absent = response.body.find("EntityNotFoundException") != std::string::npos;
+    return WithRemedy(is_absent ? NotInCatalog(reply.status().message()) : reply.status(),
                       fmt::format("check the name, glue.region (now {}), glue.id, and that the "
                                   "credentials may call glue:{}",
                                   signer_.region, action));
@@ -115,7 +117,7 @@ Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogC
   const auto given = settings.Find({"glue.endpoint", "AWS_ENDPOINT_URL_GLUE", "AWS_ENDPOINT_URL"});
   ARROW_ASSIGN_OR_RAISE(std::string url, io::ParseEndpoint(given));
   if (url.empty()) url = io::AwsEndpoint("glue", signer.region);
-  return std::make_unique<GlueCatalog>(std::move(service), std::move(signer), std::move(url),
+  return std::make_shared<GlueCatalog>(std::move(service), std::move(signer), std::move(url),
                                        settings.Text({"glue.id"}));
 }
 

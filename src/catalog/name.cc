@@ -1,8 +1,29 @@
 #include "catalog/name.h"
 
+#include <memory>
 #include <utility>
 
 namespace calve::catalog {
+namespace {
+
+// Front ends know every kind of absence by this ending.
+constexpr std::string_view kAbsentName = "calve::catalog::NotFound";
+
+class AbsentName final : public arrow::StatusDetail {
+ public:
+  const char* type_id() const override { return kAbsentName.data(); }
+  std::string ToString() const override { return type_id(); }
+};
+
+}  // namespace
+
+Status NotInCatalog(std::string message) {
+  return {arrow::StatusCode::IOError, std::move(message), std::make_shared<AbsentName>()};
+}
+
+bool IsNotInCatalog(const Status& status) {
+  return status.detail() && status.detail()->type_id() == kAbsentName;
+}
 
 Result<Namespace> ParseNamespace(std::string_view text) {
   if (text.empty()) return Namespace();

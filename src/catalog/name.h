@@ -26,6 +26,10 @@ Result<Namespace> ParseNamespace(std::string_view text);
 Result<TableName> ParseTableName(std::string_view text);
 std::string FormatNamespace(const Namespace& levels);
 
+/// For a table or a namespace that a catalog lacks, as opposed to a file that a store lacks.
+Status NotInCatalog(std::string message);
+bool IsNotInCatalog(const Status& status);
+
 inline Status RefuseView(std::string_view view) {
   return Status::NotImplemented(view, " is a view, and views are not supported; name a table");
 }

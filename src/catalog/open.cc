@@ -4,12 +4,11 @@
 #include <unistd.h>
 
 #include <array>
-#include <set>
 #include <utility>
 
 #include "base/text.h"
-#include "catalog/catalog.h"
 #include "catalog/metadata_file.h"
+#include "catalog/opened_catalog.h"
 #include "io/open_store.h"
 #include "io/relocate.h"
 #include "io/uri.h"
@@ -70,19 +69,11 @@ Result<CatalogPtr> Connect(const ResourcesPtr& resources, const CatalogConfig& c
       "file instead");
 }
 
-// With its store and its metadata.
-Result<CatalogEntry> LoadEntry(const ResourcesPtr& resources, const CatalogConfig& config,
-                               const TableName& name, const std::vector<Relocation>& relocations) {
-  ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, Connect(resources, config));
-  ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, catalog->Load(name));
-  if (!entry.store) entry.store = io::OpenStore(resources, config.settings, nullptr);
-  if (entry.metadata) return entry;
-  entry.metadata_location = io::Relocated(relocations, entry.metadata_location);
-  ARROW_ASSIGN_OR_RAISE(MetadataFile file, ReadMetadataFile(*entry.store, entry.metadata_location));
-  entry.metadata = std::move(file.metadata);
-  if (entry.granted.empty()) return entry;
-  ARROW_ASSIGN_OR_RAISE(entry.metadata, WithGrantedColumns(*entry.metadata, entry.granted));
-  return entry;
+Result<OpenedTable> OpenIn(const ResourcesPtr& resources, const CatalogConfig& config,
+                           const TableName& name, std::vector<Relocation> relocations) {
+  ARROW_ASSIGN_OR_RAISE(CatalogPtr catalog, Connect(resources, config));
+  return OpenedCatalog{resources, config, std::move(catalog)}.OpenTable(name,
+                                                                        std::move(relocations));
 }
 
 bool CouldBeName(const std::string& table, const StorageOptions& options) {
@@ -117,7 +108,24 @@ Result<OpenedTable> OpenByName(const ResourcesPtr& resources, const std::string&
   }
   ARROW_ASSIGN_OR_RAISE(const TableName name, ParseTableName(text));
   ARROW_ASSIGN_OR_RAISE(auto relocations, WithAbsoluteTargets(options.relocations));
-  ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, LoadEntry(resources, config, name, relocations));
+  return OpenIn(resources, config, name, std::move(relocations));
+}
+
+}  // namespace
+
+Result<OpenedTable> OpenedCatalog::OpenTable(const TableName& name,
+                                             std::vector<Relocation> relocations) const {
+  ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, catalog->Load(name));
+  if (!entry.store) entry.store = io::OpenStore(resources, config.settings, nullptr);
+  if (!entry.metadata) {
+    entry.metadata_location = io::Relocated(relocations, entry.metadata_location);
+    ARROW_ASSIGN_OR_RAISE(MetadataFile file,
+                          ReadMetadataFile(*entry.store, entry.metadata_location));
+    entry.metadata = std::move(file.metadata);
+    if (!entry.granted.empty()) {
+      ARROW_ASSIGN_OR_RAISE(entry.metadata, WithGrantedColumns(*entry.metadata, entry.granted));
+    }
+  }
   return OpenedTable{
       {std::move(entry.metadata_location), std::move(entry.metadata), std::move(relocations)},
       config.settings.properties(),
@@ -126,7 +134,12 @@ Result<OpenedTable> OpenByName(const ResourcesPtr& resources, const std::string&
       std::move(entry.planner)};
 }
 
-}  // namespace
+Result<OpenedCatalog> OpenCatalog(const ResourcesPtr& resources, const StorageOptions& options) {
+  ARROW_RETURN_NOT_OK(RefuseNearMisses(options.properties));
+  ARROW_ASSIGN_OR_RAISE(CatalogConfig config, LoadConfig(options.catalog, options.properties));
+  ARROW_ASSIGN_OR_RAISE(CatalogPtr catalog, Connect(resources, config));
+  return OpenedCatalog{resources, std::move(config), std::move(catalog)};
+}
 
 Result<OpenedTable> OpenTable(const ResourcesPtr& resources, const std::string& table,
                               const StorageOptions& options) {
@@ -159,27 +172,15 @@ Result<std::shared_ptr<io::Store>> OpenWorkerStore(const ResourcesPtr& resources
       relocations.push_back({planned.from, io::Relocated(relocations, planned.to)});
     }
   }
-  ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, LoadEntry(resources, config, table, relocations));
-  if (!entry.metadata->uuid.empty() && entry.metadata->uuid != context.table_id) {
+  ARROW_ASSIGN_OR_RAISE(OpenedTable opened,
+                        OpenIn(resources, config, table, std::move(relocations)));
+  const std::string& uuid = opened.loaded.metadata->uuid;
+  if (!uuid.empty() && uuid != context.table_id) {
     return Status::Invalid(origin.table, " in this worker's catalog '", name,
-                           "' is not the table that was planned: its uuid is ",
-                           entry.metadata->uuid, ", not ", context.table_id);
+                           "' is not the table that was planned: its uuid is ", uuid, ", not ",
+                           context.table_id);
   }
-  return std::move(entry.store);
-}
-
-Result<std::vector<std::string>> ListTables(const ResourcesPtr& resources,
-                                            const std::string& within,
-                                            const StorageOptions& options) {
-  ARROW_RETURN_NOT_OK(RefuseNearMisses(options.properties));
-  ARROW_ASSIGN_OR_RAISE(const Namespace levels, ParseNamespace(within));
-  ARROW_ASSIGN_OR_RAISE(const CatalogConfig config,
-                        LoadConfig(options.catalog, options.properties));
-  ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, Connect(resources, config));
-  ARROW_ASSIGN_OR_RAISE(const std::vector<TableName> tables, catalog->List(levels));
-  std::set<std::string> names;
-  for (const TableName& table : tables) names.insert(table.ToString());
-  return std::vector<std::string>(names.begin(), names.end());
+  return std::move(opened.store);
 }
 
 }  // namespace calve::catalog

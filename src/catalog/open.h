@@ -50,9 +50,4 @@ Result<std::shared_ptr<io::Store>> OpenWorkerStore(
     const std::shared_ptr<runtime::Resources>& resources, const task::ScanContext& context,
     const StorageOptions& options);
 
-/// Sorted names, as `OpenTable` takes them.
-Result<std::vector<std::string>> ListTables(const std::shared_ptr<runtime::Resources>& resources,
-                                            const std::string& within,
-                                            const StorageOptions& options);
-
 }  // namespace calve::catalog

@@ -49,5 +49,6 @@ void BindOptions(nb::module_& module);
 void BindBatches(nb::module_& module);
 void BindTasks(nb::module_& module);
 void BindTables(nb::module_& module);
+void BindCatalogs(nb::module_& module);
 
 }  // namespace calve::python

@@ -13,4 +13,5 @@ NB_MODULE(_calve, module) {
   BindBatches(module);
   BindTasks(module);
   BindTables(module);
+  BindCatalogs(module);
 }

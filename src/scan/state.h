@@ -30,6 +30,9 @@ struct TableState {
   }
 };
 
+std::shared_ptr<const TableState> MakeTableState(std::shared_ptr<runtime::Resources> resources,
+                                                 catalog::OpenedTable opened);
+
 /// What stands behind a `Scan`. Immutable.
 struct ScanState {
   std::shared_ptr<const TableState> table;

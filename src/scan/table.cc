@@ -6,6 +6,18 @@
 
 namespace calve {
 
+std::shared_ptr<const scan::TableState> scan::MakeTableState(
+    std::shared_ptr<runtime::Resources> resources, catalog::OpenedTable opened) {
+  auto state = std::make_shared<TableState>();
+  state->resources = std::move(resources);
+  state->properties = std::move(opened.properties);
+  state->loaded = std::move(opened.loaded);
+  state->store = io::Relocate(std::move(opened.store), state->loaded.relocations);
+  state->origin = std::move(opened.origin);
+  state->planner = std::move(opened.planner);
+  return state;
+}
+
 Result<Table> Table::Open(const Runtime& runtime, const std::string& location,
                           const StorageOptions& options) {
   if (location.starts_with("grpc://") || location.starts_with("grpc+tcp://") ||
@@ -15,16 +27,9 @@ Result<Table> Table::Open(const Runtime& runtime, const std::string& location,
         "give the table's own folder, metadata file or name");
   }
   return Guarded([&]() -> Result<Table> {
-    auto state = std::make_shared<scan::TableState>();
-    state->resources = runtime.resources();
     ARROW_ASSIGN_OR_RAISE(catalog::OpenedTable opened,
-                          catalog::OpenTable(state->resources, location, options));
-    state->properties = std::move(opened.properties);
-    state->loaded = std::move(opened.loaded);
-    state->store = io::Relocate(std::move(opened.store), state->loaded.relocations);
-    state->origin = std::move(opened.origin);
-    state->planner = std::move(opened.planner);
-    return Table(std::move(state));
+                          catalog::OpenTable(runtime.resources(), location, options));
+    return Table(scan::MakeTableState(runtime.resources(), std::move(opened)));
   });
 }
 
@@ -46,11 +51,6 @@ Result<Scan> Table::NewScan(const ScanOptions& options) const {
     ARROW_ASSIGN_OR_RAISE(state->schema, read::OutputSchema(*request.context));
     return Scan(std::move(state));
   });
-}
-
-Result<std::vector<std::string>> ListTables(const Runtime& runtime, const std::string& within,
-                                            const StorageOptions& options) {
-  return Guarded([&] { return catalog::ListTables(runtime.resources(), within, options); });
 }
 
 }  // namespace calve

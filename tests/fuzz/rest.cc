@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "calve/task.h"
+#include "catalog/listing.h"
 #include "catalog/rest/listing.h"
 #include "catalog/rest/plan_json.h"
 #include "catalog/rest/session.h"
@@ -33,12 +34,24 @@ Status CheckSettings(Json reply, io::Service& service) {
   return Status::OK();
 }
 
+struct PagedListing final : catalog::Listing {
+  Result<std::vector<catalog::Namespace>> Namespaces(const catalog::Namespace& parent) override {
+    return catalog::ListNamespacePages(parent, fetch);
+  }
+  Result<std::vector<std::string>> Tables(const catalog::Namespace& levels) override {
+    return catalog::ListTablePages(levels, fetch);
+  }
+
+  catalog::FetchListingPage fetch;
+};
+
 // The replies come from `pages` in turn, and after those each is the whole input.
 Status CheckListing(const JsonDocument& reply) {
   constexpr size_t kMostRequests = 100;
   ARROW_ASSIGN_OR_RAISE(const std::vector<Json> pages, reply.root().FindArray("pages"));
   size_t requests = 0;
-  const auto fetch = [&](const catalog::ListingPage&, int& status) -> Result<JsonDocument> {
+  PagedListing listing;
+  listing.fetch = [&](const catalog::ListingPage&, int& status) -> Result<JsonDocument> {
     const size_t number = requests++;
     if (number >= kMostRequests) return Status::IOError("the catalog is tired");
     if (number >= pages.size()) return reply;
@@ -46,7 +59,7 @@ Status CheckListing(const JsonDocument& reply) {
     if (status >= 400) return Status::IOError("refused");
     return JsonDocument::Parse(pages[number].ToString());
   };
-  ARROW_ASSIGN_OR_RAISE(const auto tables, catalog::WalkListing({}, fetch));
+  ARROW_ASSIGN_OR_RAISE(const auto tables, catalog::AllTables(listing, {}));
   for (const catalog::TableName& table : tables) {
     if (table.name.empty() || std::ranges::count(table.levels, "") > 0) continue;
     const catalog::TableName read = test::Ok(catalog::ParseTableName(table.ToString()));

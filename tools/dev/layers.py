@@ -40,6 +40,7 @@ PUBLIC_HEADERS: Mapping[str, str] = {
     "metrics.h": VALUES,
     "reader.h": VALUES,
     "runtime.h": "runtime",
+    "catalog.h": "scan",
     "plan.h": "scan",
     "scan.h": "scan",
     "table.h": "scan",

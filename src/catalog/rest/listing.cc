@@ -1,7 +1,6 @@
 #include "catalog/rest/listing.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "catalog/service.h"
@@ -9,71 +8,52 @@
 namespace calve::catalog {
 namespace {
 
-constexpr size_t kDeepestNamespace = 64;
-
 bool LiesBelow(const Namespace& outer, const Namespace& inner) {
   return inner.size() > outer.size() && std::equal(outer.begin(), outer.end(), inner.begin());
 }
 
-class ListingWalk {
- public:
-  explicit ListingWalk(const FetchListingPage& fetch) : fetch_(fetch) {}
-
-  Status Visit(const Namespace& levels, std::vector<TableName>& tables) {
-    if (levels.size() > kDeepestNamespace) {
-      return Status::Invalid("the catalog's namespaces nest more than ", kDeepestNamespace,
-                             " deep");
-    }
-    // Some catalogs list all that lies below a namespace, and not only its children.
-    if (!visited_.insert(levels).second) return Status::OK();
-    if (!levels.empty()) {
-      ARROW_RETURN_NOT_OK(ForEach({ListingPage::Of::kTables, levels}, [&](Json item) {
-        return item.Read("name", tables.emplace_back(TableName{levels}).name);
-      }));
-    }
-    ARROW_ASSIGN_OR_RAISE(const std::vector<Namespace> children, ChildrenOf(levels));
-    for (const Namespace& child : children) ARROW_RETURN_NOT_OK(Visit(child, tables));
-    return Status::OK();
-  }
-
- private:
-  // A catalog with no nesting may ignore the parent, or refuse it, as Glue does.
-  Result<std::vector<Namespace>> ChildrenOf(const Namespace& levels) {
-    std::vector<Namespace> children;
-    const Status listed = ForEach({ListingPage::Of::kNamespaces, levels}, [&](Json item) {
-      Namespace child;
-      ARROW_RETURN_NOT_OK(item.To(child));
-      if (LiesBelow(levels, child)) children.push_back(std::move(child));
-      return Status::OK();
-    });
-    const bool has_no_nesting =
-        !levels.empty() && children.empty() && (status_ == 400 || status_ == 406 || status_ == 501);
-    if (!has_no_nesting) ARROW_RETURN_NOT_OK(listed);
-    return children;
-  }
-
-  Status ForEach(ListingPage page, const std::function<Status(Json)>& visit) {
-    const char* const key = page.of == ListingPage::Of::kTables ? "identifiers" : "namespaces";
-    const auto fetch = [&](const std::string& token) {
-      page.token = token;
-      status_ = 0;
-      return fetch_(page, status_);
-    };
-    return ForEachListed(fetch, key, "next-page-token", visit);
-  }
-
-  const FetchListingPage& fetch_;
-  std::set<Namespace> visited_;
-  // Of the latest reply.
-  int status_ = 0;
-};
+// `status` is left as that of the latest reply.
+Status ForEachOnPages(const FetchListingPage& fetch, ListingPage page, int& status,
+                      const std::function<Status(Json)>& visit) {
+  const char* const key = page.of == ListingPage::Of::kTables ? "identifiers" : "namespaces";
+  const auto fetch_at = [&](const std::string& token) {
+    page.token = token;
+    status = 0;
+    return fetch(page, status);
+  };
+  const Status listed = ForEachListed(fetch_at, key, "next-page-token", visit);
+  const bool is_absent = status == 404 && !page.levels.empty() && page.token.empty();
+  return is_absent ? NotInCatalog(listed.message()) : listed;
+}
 
 }  // namespace
 
-Result<std::vector<TableName>> WalkListing(const Namespace& levels, const FetchListingPage& fetch) {
-  std::vector<TableName> tables;
-  ARROW_RETURN_NOT_OK(ListingWalk(fetch).Visit(levels, tables));
-  return tables;
+// A catalog with no nesting may ignore the parent, or refuse it, as Glue does.
+Result<std::vector<Namespace>> ListNamespacePages(const Namespace& parent,
+                                                  const FetchListingPage& fetch) {
+  std::vector<Namespace> below;
+  int status = 0;
+  const Status listed =
+      ForEachOnPages(fetch, {ListingPage::Of::kNamespaces, parent}, status, [&](Json item) {
+        Namespace levels;
+        ARROW_RETURN_NOT_OK(item.To(levels));
+        if (LiesBelow(parent, levels)) below.push_back(std::move(levels));
+        return Status::OK();
+      });
+  const bool has_no_nesting =
+      !parent.empty() && below.empty() && (status == 400 || status == 406 || status == 501);
+  if (!has_no_nesting) ARROW_RETURN_NOT_OK(listed);
+  return below;
+}
+
+Result<std::vector<std::string>> ListTablePages(const Namespace& levels,
+                                                const FetchListingPage& fetch) {
+  std::vector<std::string> names;
+  int status = 0;
+  ARROW_RETURN_NOT_OK(
+      ForEachOnPages(fetch, {ListingPage::Of::kTables, levels}, status,
+                     [&](Json item) { return item.Read("name", names.emplace_back()); }));
+  return names;
 }
 
 }  // namespace calve::catalog

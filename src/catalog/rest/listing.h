@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "catalog/name.h"
 
-// The walk over a REST catalog's namespaces and their pages. No I/O of its own.
+// The pages of a REST catalog's listings. No I/O of its own.
 namespace calve::catalog {
 
 /// One page of what lies directly in a namespace.
@@ -24,7 +24,10 @@ struct ListingPage {
 /// Gives the catalog's reply, and sets `status` to HTTP's if one came.
 using FetchListingPage = std::function<Result<JsonDocument>(const ListingPage& page, int& status)>;
 
-/// As `Catalog::List`.
-Result<std::vector<TableName>> WalkListing(const Namespace& levels, const FetchListingPage& fetch);
+// As `Listing` has them.
+Result<std::vector<Namespace>> ListNamespacePages(const Namespace& parent,
+                                                  const FetchListingPage& fetch);
+Result<std::vector<std::string>> ListTablePages(const Namespace& levels,
+                                                const FetchListingPage& fetch);
 
 }  // namespace calve::catalog

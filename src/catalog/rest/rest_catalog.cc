@@ -80,13 +80,21 @@ class RestCatalog final : public Catalog {
     return entry;
   }
 
-  Result<std::vector<TableName>> List(const Namespace& levels) override {
-    return WalkListing(levels, [&](const ListingPage& page, int& status) {
-      return session_->Call({.path = PathOf(page)}, &status);
-    });
+  Result<std::vector<Namespace>> Namespaces(const Namespace& parent) override {
+    return ListNamespacePages(parent, Pages());
+  }
+
+  Result<std::vector<std::string>> Tables(const Namespace& levels) override {
+    return ListTablePages(levels, Pages());
   }
 
  private:
+  FetchListingPage Pages() {
+    return [this](const ListingPage& page, int& status) {
+      return session_->Call({.path = PathOf(page)}, &status);
+    };
+  }
+
   Status Explain(const TableName& name, int status, const Status& failure) {
     if (status == 403) {
       return WithRemedy(failure,
@@ -96,7 +104,7 @@ class RestCatalog final : public Catalog {
     if (session_->Call({.path = session_->PathOf(name, "views"), .once = true}).ok()) {
       return RefuseView(name.ToString());
     }
-    return WithRemedy(failure, kHowToList);
+    return WithRemedy(NotInCatalog(failure.message()), kHowToList);
   }
 
   Result<bool> PlansOnServer(const io::Settings& settings) const {
@@ -158,7 +166,7 @@ VendedStore::Renew RestTable::Renewal(const std::string& plan_id) const {
 
 Result<CatalogPtr> OpenRestCatalog(const ResourcesPtr& resources, const CatalogConfig& config) {
   ARROW_ASSIGN_OR_RAISE(auto session, RestSession::Connect(resources, config.settings));
-  return std::make_unique<RestCatalog>(std::move(session));
+  return std::make_shared<RestCatalog>(std::move(session));
 }
 
 }  // namespace calve::catalog
