@@ -88,6 +88,48 @@ Status ReadSpecs(Json json, TableMetadata& table) {
   return Status::OK();
 }
 
+Result<SortField> SortFieldFromJson(Json json) {
+  SortField field;
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> sources, json.FindArray("source-ids"));
+  ARROW_ASSIGN_OR_RAISE(field.source_id,
+                        sources.empty() ? json.GetId("source-id") : sources.front().AsId());
+  std::string_view transform;
+  std::string_view direction;
+  std::string_view nulls;
+  ARROW_RETURN_NOT_OK(json.Read("transform", transform) & json.Read("direction", direction) &
+                      json.Read("null-order", nulls));
+  field.transform = Transform::Parse(transform);
+  field.descending = AsciiLower(direction) == "desc";
+  field.nulls_first = AsciiLower(nulls) == "nulls-first";
+  return field;
+}
+
+Result<SortOrders> ReadSortOrders(Json json, int32_t& default_id) {
+  ARROW_RETURN_NOT_OK(json.ReadOptional("default-sort-order-id", default_id));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, json.FindArray("sort-orders"));
+  SortOrders orders;
+  for (const Json item : items) {
+    ARROW_ASSIGN_OR_RAISE(const int32_t id, item.GetId("order-id"));
+    ARROW_ASSIGN_OR_RAISE(const std::vector<Json> fields, item.FindArray("fields"));
+    std::vector<SortField>& order = orders[id] = {};
+    for (const Json field : fields) {
+      ARROW_ASSIGN_OR_RAISE(order.emplace_back(), SortFieldFromJson(field));
+    }
+  }
+  return orders;
+}
+
+Result<std::vector<MetadataLogEntry>> ReadMetadataLog(Json json) {
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, json.FindArray("metadata-log"));
+  std::vector<MetadataLogEntry> log;
+  for (const Json item : items) {
+    MetadataLogEntry& entry = log.emplace_back();
+    ARROW_RETURN_NOT_OK(item.Read("timestamp-ms", entry.timestamp_ms));
+    ARROW_RETURN_NOT_OK(item.Read("metadata-file", entry.file));
+  }
+  return log;
+}
+
 Result<Snapshot> SnapshotFromJson(Json json) {
   Snapshot snapshot;
   ARROW_RETURN_NOT_OK(ReadSnapshotId(json, "snapshot-id", snapshot.id));
@@ -205,6 +247,8 @@ Result<TableMetadataPtr> TableMetadataFromJson(Json json) {
   ARROW_RETURN_NOT_OK(json.ReadOptional("last-updated-ms", table->last_updated_ms));
   table->properties = PropertiesFromJson(json.Find("properties"));
   table->name_mapping = FindNameMapping(table->properties);
+  table->sort_orders = ReadSortOrders(json, table->default_sort_order_id);
+  table->metadata_log = ReadMetadataLog(json);
   for (const auto read : {ReadSchemas, ReadSpecs, ReadSnapshots, ReadRefs, ReadCurrentSnapshot}) {
     ARROW_RETURN_NOT_OK(read(json, *table));
   }

@@ -15,6 +15,23 @@
 
 namespace calve::format {
 
+struct SortField {
+  /// The first, for a transform that takes several.
+  int32_t source_id = 0;
+  Transform transform;
+  bool descending = false;
+  bool nulls_first = true;
+};
+
+/// By id. An order with no fields is no order.
+using SortOrders = std::map<int32_t, std::vector<SortField>>;
+
+/// An earlier metadata file.
+struct MetadataLogEntry {
+  int64_t timestamp_ms = 0;
+  std::string file;
+};
+
 /// One metadata file, of format version 1 to 3. Shared as immutable, and so thread-safe.
 struct TableMetadata {
   int format_version = 1;
@@ -38,6 +55,10 @@ struct TableMetadata {
   std::vector<SnapshotLogEntry> snapshot_log;
   /// Holds "main" whenever there is a current snapshot.
   std::map<std::string, SnapshotRef> refs;
+  /// No scan needs these, so a fault in one is kept for whoever asks for it.
+  Result<SortOrders> sort_orders = SortOrders();
+  int32_t default_sort_order_id = 0;
+  Result<std::vector<MetadataLogEntry>> metadata_log = std::vector<MetadataLogEntry>();
 
   /// Each null where there is none.
   const Snapshot* FindSnapshot(int64_t id) const;
