@@ -12,6 +12,7 @@ constexpr auto kFields = std::to_array<avro::Wanted>({
     {0, "status", kInteger, true},
     {1, "snapshot_id"},
     {3, "sequence_number", kInteger, false, "data_sequence_number"},
+    {4, "file_sequence_number"},
     {2, "data_file", kInline, true},
     {134, "content"},
     {100, "file_path", kBytes, true},

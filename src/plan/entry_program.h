@@ -18,6 +18,7 @@ struct EntryProgram {
     kStatus,
     kSnapshotId,
     kSequenceNumber,
+    kFileSequenceNumber,
     kDataFile,
     kContent,
     kPath,

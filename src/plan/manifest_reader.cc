@@ -17,8 +17,6 @@ using format::ColumnMetrics;
 using format::Content;
 using format::FileFormat;
 
-enum EntryStatus : uint8_t { kExisting, kAdded, kDeleted };
-
 bool IsInteger(const Node& node) { return node.kind == Kind::kInt || node.kind == Kind::kLong; }
 
 Result<int32_t> SpecIdInHeader(const avro::Header& header) {
@@ -142,7 +140,9 @@ Result<bool> ManifestReader::Next() {
     program_.projection.Read(records_.cursor(), slots_);
     ARROW_RETURN_NOT_OK(records_.Check());
     ++entries_;
-    if (slots_[kStatus].integer == kDeleted) continue;
+    if (slots_[kStatus].integer == static_cast<int64_t>(EntryStatus::kDeleted) &&
+        !includes_deleted_)
+      continue;
     ARROW_RETURN_NOT_OK(Inherit());
     return true;
   }
@@ -152,8 +152,11 @@ Status ManifestReader::Inherit() {
   const auto invalid = [&](const auto&... problem) {
     return Status::Invalid("the entry of ", slots_[kPath].bytes, " has ", problem...);
   };
-  const int64_t status = slots_[kStatus].integer;
-  if (status != kExisting && status != kAdded) return invalid("the unknown status ", status);
+  if (const int64_t code = slots_[kStatus].integer;
+      code < 0 || code > static_cast<int64_t>(EntryStatus::kDeleted)) {
+    return invalid("the unknown status ", code);
+  }
+  const bool is_live = status() != EntryStatus::kDeleted;
   const int64_t content = slots_[kContent].OptionalInteger().value_or(0);
   if (content < 0 || content > static_cast<int64_t>(Content::kEqualityDeletes) ||
       (content != 0) != manifest_.holds_deletes) {
@@ -162,14 +165,14 @@ Status ManifestReader::Inherit() {
   }
   file_.content = static_cast<Content>(content);
   file_.record_count = slots_[kRecordCount].integer;
-  if (__builtin_add_overflow(rows_, file_.record_count, &rows_)) rows_ = -1;
+  if (is_live && __builtin_add_overflow(rows_, file_.record_count, &rows_)) rows_ = -1;
   file_.file_size = slots_[kFileSize].integer;
   // Writers hold -1 for "not yet assigned", and may store it.
   const int64_t sequence_number = slots_[kSequenceNumber].OptionalInteger().value_or(-1);
   file_.sequence_number = sequence_number >= 0 ? sequence_number : manifest_.sequence_number;
 
   file_.first_row_id = slots_[kFirstRowId].OptionalInteger();
-  if (next_row_id_ && !file_.first_row_id && !manifest_.holds_deletes) {
+  if (is_live && next_row_id_ && !file_.first_row_id && !manifest_.holds_deletes) {
     file_.first_row_id = next_row_id_;
     if (__builtin_add_overflow(*next_row_id_, file_.record_count, &*next_row_id_)) {
       return invalid("row ids out of range");
@@ -197,7 +200,12 @@ bool ManifestReader::ContradictsItsList() const {
   return listed && listed->rows != rows_;
 }
 
-bool ManifestReader::IsAdded() const { return slots_[kStatus].integer == kAdded; }
+std::optional<int64_t> ManifestReader::FileSequenceNumber() const {
+  const int64_t recorded = slots_[kFileSequenceNumber].OptionalInteger().value_or(-1);
+  if (recorded >= 0) return recorded;
+  if (IsAdded() || manifest_.sequence_number == 0) return manifest_.sequence_number;
+  return std::nullopt;
+}
 
 std::optional<int64_t> ManifestReader::SnapshotId() const {
   return slots_[kSnapshotId] ? slots_[kSnapshotId].integer : manifest_.added_snapshot_id;

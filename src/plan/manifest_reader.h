@@ -20,6 +20,9 @@ namespace calve::plan {
 Result<format::PartitionSpecPtr> FindSpec(const format::SpecsById& specs, int32_t spec_id,
                                           std::string_view manifest_path);
 
+/// Numbered as in the spec.
+enum class EntryStatus : uint8_t { kExisting, kAdded, kDeleted };
+
 /// Walks the live entries of one manifest, with inheritance applied. The parts of an entry are
 /// decoded only when asked for, so one that is passed over allocates nothing. Not thread-safe.
 class ManifestReader {
@@ -32,6 +35,8 @@ class ManifestReader {
 
   const format::PartitionSpec& spec() const { return *spec_; }
 
+  /// Has `Next` stop at the entries of deleted files too.
+  void IncludeDeleted() { includes_deleted_ = true; }
   /// False at the end.
   Result<bool> Next();
 
@@ -39,7 +44,10 @@ class ManifestReader {
   /// has been loaded.
   const format::ContentFile& file() const { return file_; }
   /// False for a file that an earlier manifest already had.
-  bool IsAdded() const;
+  bool IsAdded() const { return status() == EntryStatus::kAdded; }
+  EntryStatus status() const { return static_cast<EntryStatus>(slots_[kStatus].integer); }
+  /// Of the commit that added the file, which a rewrite does not keep as it does the data's.
+  std::optional<int64_t> FileSequenceNumber() const;
   /// Of the snapshot that added the file.
   std::optional<int64_t> SnapshotId() const;
   /// Equal for two entries of one manifest only where their partitions are.
@@ -79,6 +87,7 @@ class ManifestReader {
   const int64_t true_length_;
   avro::RecordReader records_;
   std::array<avro::Slot, kFieldCount> slots_;
+  bool includes_deleted_ = false;
   int64_t entries_ = 0;
   int64_t rows_ = 0;
   std::optional<int64_t> next_row_id_;

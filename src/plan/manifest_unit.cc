@@ -28,7 +28,8 @@ class EntriesUnit final : public ManifestUnit {
     if (!fault.ok()) file.partition.clear();
     bytes_ += FootprintOf(file);
     gathered_.entries.push_back({std::make_shared<const format::ContentFile>(std::move(file)),
-                                 reader.SnapshotId(), std::move(fault)});
+                                 reader.SnapshotId(), std::move(fault), reader.status(),
+                                 reader.FileSequenceNumber()});
     return gathered_.entries.size() >= kEntriesPerItem;
   }
 
@@ -76,6 +77,7 @@ ManifestUnit::ManifestUnit(const ManifestSource& source, stream::Execution execu
 Result<stream::Step> ManifestUnit::Open(std::string_view file) {
   ARROW_ASSIGN_OR_RAISE(
       reader_, ManifestReader::Open(file, source_.manifest, source_.specs, source_.programs));
+  if (source_.includes_deleted) reader_->IncludeDeleted();
   execution().recorder->Add(&Metrics::manifests_read);
   return stream::Ready{};
 }

@@ -45,6 +45,7 @@ struct ManifestSource {
   const format::ManifestFile& manifest;
   const format::SpecsById& specs;
   EntryPrograms& programs;
+  bool includes_deleted = false;
 };
 
 /// Walks the live entries of one manifest, a bounded number at each step, and gives what is made of
@@ -76,6 +77,8 @@ struct Entry {
   std::optional<int64_t> snapshot_id;
   /// Why the entry alone shows that the file cannot be read.
   Status fault;
+  EntryStatus status = EntryStatus::kAdded;
+  std::optional<int64_t> file_sequence_number;
 };
 
 /// Entries in order. Those of a manifest's last item also tell of the whole manifest.
