@@ -13,13 +13,16 @@
 
 namespace calve {
 
-/// These mean what they do in `ScanOptions`. Later releases may add members, so set them by name.
+/// All but `deep` mean what they do in `ScanOptions`. Later releases may add members, so set them
+/// by name.
 struct CheckOptions {
   std::optional<int64_t> snapshot_id;
   std::optional<std::string> ref;
   std::optional<std::string> as_of;
   std::string timezone = "UTC";
   bool prune = true;
+  /// Whether to decode every page of the data and delete files, which costs what a scan does.
+  bool deep = false;
 };
 
 /// Finds out whether one snapshot is whole and healthy, and gives a row for each finding:

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/source_reader.h"
+#include "check/deep.h"
 #include "check/delete_witness.h"
 #include "check/health.h"
 #include "runtime/cancellation.h"
@@ -25,10 +26,12 @@ int64_t WeightOf(const ListedFile& listed) {
   return 1 + std::ssize(listed.deletes) / kDeletesPerWeight;
 }
 
-Subject SubjectOf(const scan::ScanState& scan, const ReadOptions& options, std::stop_token stop) {
+Subject SubjectOf(const scan::ScanState& scan, const ReadOptions& options, bool deep,
+                  std::stop_token stop) {
   // With no cache scope: a kept footer would hide that its file is gone.
   Subject subject{
       scan.request, {scan.table->resources, scan.table->store}, options, std::move(stop)};
+  if (deep) subject.deep_columns = EveryColumn(*subject.request.table, *subject.context().schema);
   if (options.threads > 0) subject.request.threads = options.threads;
   subject.execution.recorder->Update(
       [&](Metrics& metrics) { metrics.snapshot_id = subject.context().snapshot_id; });
@@ -39,8 +42,8 @@ Subject SubjectOf(const scan::ScanState& scan, const ReadOptions& options, std::
 // what comes out into findings, in the same order every time.
 class Checker final : public BatchSource {
  public:
-  Checker(const scan::ScanState& scan, const ReadOptions& options)
-      : subject_(SubjectOf(scan, options, stop_.get_token())) {}
+  Checker(const scan::ScanState& scan, const ReadOptions& options, bool deep)
+      : subject_(SubjectOf(scan, options, deep, stop_.get_token())) {}
 
   Result<std::shared_ptr<arrow::RecordBatch>> Next(int64_t& /*number*/) override;
   void Cancel() override { stop_.request_stop(); }
@@ -54,6 +57,7 @@ class Checker final : public BatchSource {
  private:
   Status Step();
   Status Feed();
+  void FeedDeepDeletes();
   Status Begin();
   Status Start(ListedFile listed);
   Status Take(const Examined& examined);
@@ -73,6 +77,8 @@ class Checker final : public BatchSource {
   // The first of the delete files that has not been looked at since the data files ended.
   size_t next_unread_ = 0;
   bool ended_data_ = false;
+  // The first of the delete files that a deep check has not begun to decode.
+  size_t next_undecoded_ = 0;
   // The weight of what the stream has been given, and has not given back.
   int64_t under_way_ = 0;
 
@@ -117,6 +123,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> Checker::Next(int64_t& /*number*/) {
 
 Status Checker::Step() {
   ARROW_RETURN_NOT_OK(Feed());
+  if (subject_.deep_columns && (under_way_ == 0 || next_undecoded_ > 0)) FeedDeepDeletes();
   if (under_way_ == 0) return Finish();
   ARROW_ASSIGN_OR_RAISE(const std::optional<stream::Item> item, stream_->Next());
   if (!item) return Status::UnknownError("internal error: a file was given no verdict");
@@ -146,6 +153,16 @@ Status Checker::Feed() {
     if (!one.reported_ok) ARROW_RETURN_NOT_OK(Start({nullptr, {&one}}));
   }
   return Status::OK();
+}
+
+// Last of all, so that a file which does not even load is found to be broken only once.
+void Checker::FeedDeepDeletes() {
+  while (next_undecoded_ < deletes_.all().size() && under_way_ < kMostUnderWay) {
+    DeleteFile& one = deletes_.all()[next_undecoded_++];
+    if (one.reported_ok != true || one.file->is_deletion_vector()) continue;
+    under_way_ += WeightOf({nullptr, {&one}});
+    stream_->Add(DecodeOtherColumns(subject_, one));
+  }
 }
 
 Status Checker::Start(ListedFile listed) {
@@ -212,8 +229,9 @@ Result<std::shared_ptr<Reader>> Check(const Table& table, const CheckOptions& op
                                                         .as_of = options.as_of,
                                                         .timezone = options.timezone,
                                                         .prune = options.prune}));
-  return std::make_shared<SourceReader>(check::Findings::Schema(),
-                                        std::make_shared<check::Checker>(scan.state(), read));
+  return std::make_shared<SourceReader>(
+      check::Findings::Schema(),
+      std::make_shared<check::Checker>(scan.state(), read, options.deep));
 }
 
 }  // namespace calve

@@ -78,8 +78,9 @@ class Examination final : public read::RowSelector {
   Result<Requested> Request(const task::ScanTask& task, read::DeleteLoader* loader) override {
     task_ = {task.context, task.file, {}, task.start, task.length, task.residual};
     ARROW_ASSIGN_OR_RAISE(pending_, loader->Request(task));
-    return Requested{std::exchange(pending_.works, {}),
-                     task.deletes.OfKind(format::Content::kEqualityDeletes).empty()};
+    return Requested{
+        std::exchange(pending_.works, {}),
+        !subject_.deep_columns && task.deletes.OfKind(format::Content::kEqualityDeletes).empty()};
   }
 
   Result<Needs> Prepare(const read::FileReader& file, int64_t size) override {
@@ -99,11 +100,11 @@ class Examination final : public read::RowSelector {
 
     // A sound footer in a file that is shorter than recorded: only its rows tell whether the size
     // is wrong or bytes are gone.
-    decodes_all_ = size < task_.file->file_size;
+    decodes_all_ = subject_.deep_columns || size < task_.file->file_size;
     Needs needs{deletes_.KeyFields(), !deletes_.by_key.empty() && !deletes_.by_position.empty()};
     decodes_ = decodes_all_ || !needs.fields.empty() || !file.row_count();
     if (decodes_all_ || !decodes_) {
-      for (const format::Field& column : all) needs.fields.push_back({column});
+      for (const format::Field& column : AllColumns()) needs.fields.push_back({column});
     }
     return needs;
   }
@@ -113,8 +114,8 @@ class Examination final : public read::RowSelector {
   }
 
   Result<read::Selection> Select(read::Window& window) override {
-    for (size_t i = 0; decodes_all_ && i < task_.context->schema->fields().size(); ++i) {
-      ARROW_RETURN_NOT_OK(window.columns().Field(task_.context->schema->fields()[i].id));
+    for (size_t i = 0; decodes_all_ && i < AllColumns().size(); ++i) {
+      ARROW_RETURN_NOT_OK(window.columns().Field(AllColumns()[i].id));
     }
     window.ApplyPositions(deletes_, window.keep);
     // Each table sees every row, since one that another delete takes too is still a match.
@@ -159,6 +160,10 @@ class Examination final : public read::RowSelector {
   }
 
  private:
+  const std::vector<format::Field>& AllColumns() const {
+    return subject_.deep_columns ? *subject_.deep_columns : task_.context->schema->fields();
+  }
+
   // Of those leaves that only structs enclose.
   void FindWrongBounds(const read::FileReader& file, const std::vector<read::ColumnPlan>& fields,
                        const std::string& prefix) {

@@ -22,8 +22,9 @@ struct Examined {
 task::ScanTask TaskOf(const ListedFile& listed, task::ScanContextPtr context);
 
 /// A unit that gives exactly one item, an `Examined`. It reads the footer, and the key columns
-/// where equality deletes apply. With no data file, it only reads the one delete file. The
-/// references must outlive it, and `units` must have its deletes followed by `DeleteWitness`es.
+/// where equality deletes apply, or in a deep check all. With no data file, it only reads the one
+/// delete file. The references must outlive it, and `units` must have its deletes followed by
+/// `DeleteWitness`es.
 Result<stream::UnitPtr> Examine(const Subject& subject, read::TaskUnits& units,
                                 const DeleteFiles& deletes, ListedFile listed, task::ScanTask task);
 

@@ -17,6 +17,8 @@ struct Subject {
   stream::Execution execution;
   ReadOptions options;
   std::stop_token stop;
+  /// Set for a deep check: the columns to decode from each data file.
+  std::optional<std::vector<format::Field>> deep_columns;
 };
 
 }  // namespace calve::check

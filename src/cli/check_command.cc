@@ -111,9 +111,11 @@ class FindingsAsText {
 class CheckCommand final : public Command {
  public:
   Description Describe() override {
+    const OptionGroup arguments = TableOptions().With(
+        {{"--deep", "", "Decode every page of every data and delete file too", StoreFlag(deep_)}});
     return {"check",
             "Find missing or damaged files, and what would make a table faster",
-            {TableOptions(), selection_.SnapshotOptions(), output_.Options(),
+            {arguments, selection_.SnapshotOptions(), output_.Options(),
              execution_.Options(selection_.scan.prune), common_.Options()},
             {"calve check warehouse/db/trips",
              "calve check warehouse/db/trips --ref audited --output findings.jsonl"}};
@@ -123,8 +125,8 @@ class CheckCommand final : public Command {
     ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, output_, execution_));
     ARROW_ASSIGN_OR_RAISE(const Table table, OpenTable(supervisor));
     const ScanOptions& chosen = selection_.scan;
-    const CheckOptions options{chosen.snapshot_id, chosen.ref, chosen.as_of, common_.timezone,
-                               chosen.prune};
+    const CheckOptions options{chosen.snapshot_id, chosen.ref,   chosen.as_of,
+                               common_.timezone,   chosen.prune, deep_};
     ARROW_ASSIGN_OR_RAISE(const auto reader, calve::Check(table, options, execution_.read));
     delivery.Follow(reader);
     const auto findings = std::make_shared<FaultCounter>(reader);
@@ -151,6 +153,8 @@ class CheckCommand final : public Command {
       if (!faults.empty()) ARROW_RETURN_NOT_OK(delivery.WriteText(faults));
     }
   }
+
+  bool deep_ = false;
 };
 
 }  // namespace

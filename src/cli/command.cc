@@ -55,7 +55,7 @@ OptionGroup SelectionArguments::SnapshotOptions() {
         StoreText(scan.as_of)}}};
 }
 
-OptionGroup SelectionArguments::Options() {
+OptionGroup SelectionArguments::RowOptions() {
   OptionGroup group = SnapshotOptions();
   group.options.insert(
       group.options.begin(),
@@ -66,6 +66,11 @@ OptionGroup SelectionArguments::Options() {
         "from a file",
         StoreFilter(scan.filter)},
        {"--limit", "N", "At most N rows", StoreInteger<int64_t>(scan.limit, int64_t{0})}});
+  return group;
+}
+
+OptionGroup SelectionArguments::Options() {
+  OptionGroup group = RowOptions();
   group.options.push_back({"--since-snapshot", "ID", "Only rows appended after this snapshot",
                            StoreInteger<int64_t>(scan.since_snapshot_id)});
   group.options.push_back({"--skip-overwrites", "",

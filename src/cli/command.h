@@ -31,6 +31,8 @@ struct SelectionArguments {
   OptionGroup Options();
   /// Only those that choose a snapshot.
   OptionGroup SnapshotOptions();
+  /// Those, and the ones that choose columns and rows.
+  OptionGroup RowOptions();
   Status Check() const;
   ScanOptions Scan(const CommonArguments& common) const;
 

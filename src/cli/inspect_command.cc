@@ -19,11 +19,13 @@ class InspectCommand final : public Command {
            name_ = text;
            return ParseChoice(text, MetadataTableNames()).status();
          }});
-    return {"inspect",
-            "Show a table's schema, snapshots, files or other metadata",
-            {arguments, selection_.SnapshotOptions(), output_.Options(), common_.Options()},
-            {"calve inspect warehouse/db/trips snapshots",
-             "calve inspect warehouse/db/trips files --ref audited --format jsonl"}};
+    return {
+        "inspect",
+        "Show a table's schema, snapshots, files or other metadata",
+        {arguments, selection_.RowOptions(), output_.Options(), common_.Options()},
+        {"calve inspect warehouse/db/trips snapshots",
+         "calve inspect warehouse/db/trips files --ref audited --format jsonl",
+         R"(calve inspect db.trips data_files --columns file_path --filter "record_count < 100")"}};
   }
 
   Status Run(Supervisor& supervisor) override {
@@ -32,7 +34,10 @@ class InspectCommand final : public Command {
     const InspectOptions options{.snapshot_id = selection_.scan.snapshot_id,
                                  .ref = selection_.scan.ref,
                                  .as_of = selection_.scan.as_of,
-                                 .timezone = common_.timezone};
+                                 .timezone = common_.timezone,
+                                 .columns = selection_.scan.columns,
+                                 .filter = selection_.scan.filter,
+                                 .limit = selection_.scan.limit};
     ARROW_ASSIGN_OR_RAISE(const auto rows, Inspect(table, name_, options));
     return delivery.SendRows(rows);
   }
@@ -45,7 +50,9 @@ class ExplainCommand final : public Command {
  public:
   Description Describe() override {
     const OptionGroup arguments = TableOptions().With(
-        {{"--analyze", "", "Run the scan too, and say where the time went", StoreFlag(analyze_)}});
+        {{"--analyze", "", "Run the scan too, and say where the time went", StoreFlag(analyze_)},
+         {"--format", "FORMAT", "text (the default), or json: one object on one line",
+          StoreChoice<bool>(as_json_, {{"text", false}, {"json", true}, {"jsonl", true}})}});
     return {"explain",
             "Show how much of a table a scan has to read",
             {arguments, selection_.Options(), execution_.Options(selection_.scan.prune),
@@ -59,11 +66,13 @@ class ExplainCommand final : public Command {
     ARROW_ASSIGN_OR_RAISE(const Scan scan, OpenScan(supervisor));
     ARROW_ASSIGN_OR_RAISE(const Explanation explanation, Explain(scan, analyze_, execution_.read));
     delivery.SetMetrics(explanation.metrics);
-    return delivery.SendText(PrintableLines(explanation.text, ""));
+    return delivery.SendText(as_json_ ? explanation.json + '\n'
+                                      : PrintableLines(explanation.text, ""));
   }
 
  private:
   bool analyze_ = false;
+  bool as_json_ = false;
 };
 
 class TablesCommand final : public Command {

@@ -6,8 +6,9 @@
 #include <unordered_set>
 
 #include "base/amount_text.h"
+#include "base/json_writer.h"
 #include "calve/inspect.h"
-#include "format/literal_text.h"
+#include "inspect/conditions.h"
 #include "inspect/rows.h"
 #include "scan/state.h"
 #include "task/delete_checklist.h"
@@ -56,14 +57,27 @@ struct TaskTotals {
       return true;
     });
   }
+
+  int64_t CountDeletes(format::Content content, bool is_vector) const {
+    return std::ranges::count_if(deletes, [&](const auto& file) {
+      return file->content == content && file->is_deletion_vector() == is_vector;
+    });
+  }
 };
 
 std::string DescribeSnapshot(const format::Snapshot* snapshot) {
   if (snapshot == nullptr) return "none: the table is empty";
-  const std::string time = format::LiteralToText(*format::Primitive(format::TypeId::kTimestampTz),
-                                                 inspect::TimeCell(snapshot->timestamp_ms));
   return fmt::format("{} ({}{}{})", snapshot->id, snapshot->operation,
-                     snapshot->operation.empty() ? "" : ", ", time);
+                     snapshot->operation.empty() ? "" : ", ",
+                     inspect::TimeText(snapshot->timestamp_ms));
+}
+
+std::vector<std::string> ProjectedNames(const task::ScanContext& context) {
+  std::vector<std::string> names;
+  names.reserve(context.projection.size());
+  for (const int32_t id : context.projection)
+    names.push_back(context.readable_schema->FullName(id));
+  return names;
 }
 
 void ReportChoices(const scan::ScanState& state, Report& report) {
@@ -73,11 +87,7 @@ void ReportChoices(const scan::ScanState& state, Report& report) {
   report.Line("metadata", state.table->loaded.metadata_location);
   report.Line("snapshot", DescribeSnapshot(request.choice.snapshot));
   if (request.choice.appends) report.Line("appends", Grouped(std::ssize(*request.choice.appends)));
-  std::vector<std::string> columns;
-  columns.reserve(context.projection.size());
-  for (const int32_t id : context.projection) {
-    columns.push_back(context.readable_schema->FullName(id));
-  }
+  const std::vector<std::string> columns = ProjectedNames(context);
   report.Line("columns", columns.empty() ? "none" : fmt::to_string(fmt::join(columns, ", ")));
   report.Line("filter", request.filter->op == expr::Op::kTrue
                             ? "none"
@@ -117,9 +127,7 @@ void ReportFunnel(const Metrics& metrics, const TaskTotals* planned, Report& rep
 
 void ReportWorkLeft(const TaskTotals& totals, Report& report) {
   const auto count = [&](format::Content content, bool is_vector) {
-    return Grouped(std::ranges::count_if(totals.deletes, [&](const auto& file) {
-      return file->content == content && file->is_deletion_vector() == is_vector;
-    }));
+    return Grouped(totals.CountDeletes(content, is_vector));
   };
   report.Section("Left to do");
   report.Line("files to filter", Grouped(totals.files_to_filter));
@@ -161,36 +169,104 @@ void ReportRun(const Metrics& metrics, Report& report) {
   report.Line("peak memory", SizeText(metrics.peak_memory));
 }
 
-Result<Metrics> Analyze(const Scan& scan, const ReadOptions& options, const std::stop_token& stop,
-                        Report& report) {
+void ReportCondition(const inspect::Condition& condition, Report& report) {
+  report.Section("Condition");
+  report.Line("test", condition.text);
+  if (condition.reasons.empty()) {
+    report.Line("manifests ruled out", Grouped(condition.manifests_pruned));
+    report.Line("files ruled out", fmt::format("{} by partition, {} by bounds",
+                                               Grouped(condition.files_pruned_by_partition),
+                                               Grouped(condition.files_pruned_by_bounds)));
+  }
+  for (const inspect::Reason& reason : condition.reasons) {
+    report.Line(&reason == condition.reasons.data() ? "rules out nothing" : "", reason.message);
+  }
+}
+
+// What planning or running the scan has shown.
+struct Observed {
+  Metrics metrics;
+  /// Unset where the scan ran.
+  std::optional<TaskTotals> planned;
+  std::vector<inspect::Condition> conditions;
+};
+
+std::string ExplanationText(const scan::ScanState& state, const Observed& observed) {
+  Report report;
+  ReportChoices(state, report);
+  ReportFunnel(observed.metrics, observed.planned ? &*observed.planned : nullptr, report);
+  for (const inspect::Condition& one : observed.conditions) ReportCondition(one, report);
+  if (observed.planned) {
+    ReportWorkLeft(*observed.planned, report);
+  } else {
+    ReportRun(observed.metrics, report);
+  }
+  return report.Take();
+}
+
+void WriteCondition(const inspect::Condition& condition, JsonWriter& out) {
+  out.BeginObject().Key("test").String(condition.text);
+  out.Key("manifests_pruned").Int(condition.manifests_pruned);
+  out.Key("files_pruned_by_partition").Int(condition.files_pruned_by_partition);
+  out.Key("files_pruned_by_bounds").Int(condition.files_pruned_by_bounds);
+  out.Key("reasons").BeginArray();
+  for (const inspect::Reason& reason : condition.reasons) {
+    out.BeginObject().Key("kind").String(reason.kind).OptionalInt("files", reason.files);
+    out.Key("message").String(reason.message).EndObject();
+  }
+  out.EndArray().EndObject();
+}
+
+void WriteWorkLeft(const TaskTotals& totals, JsonWriter& out) {
+  using enum format::Content;
+  out.BeginObject().OptionalInt("row_groups", totals.row_groups);
+  out.Key("files_to_filter").Int(totals.files_to_filter);
+  out.Key("files_with_deletes").Int(totals.files_with_deletes);
+  out.Key("position_delete_files").Int(totals.CountDeletes(kPositionDeletes, false));
+  out.Key("deletion_vectors").Int(totals.CountDeletes(kPositionDeletes, true));
+  out.Key("equality_delete_files").Int(totals.CountDeletes(kEqualityDeletes, false)).EndObject();
+}
+
+std::string ExplanationJson(const scan::ScanState& state, const Observed& observed) {
+  const plan::PlanRequest& request = state.request;
+  const task::ScanContext& context = *request.context;
+  JsonWriter out;
+  out.BeginObject().Key("metadata_file").String(state.table->loaded.metadata_location);
+  out.OptionalInt("snapshot_id", context.snapshot_id);
+  if (request.choice.appends) out.Key("appends").Int(std::ssize(*request.choice.appends));
+  out.Key("columns").BeginArray();
+  for (const std::string& name : ProjectedNames(context)) out.String(name);
+  out.EndArray();
+  if (request.filter->op != expr::Op::kTrue) {
+    out.Key("filter").String(expr::ToString(*request.filter, *context.readable_schema));
+  }
+  out.OptionalInt("limit", context.limit).Key("prune").Bool(context.prune);
+  out.Key("conditions").BeginArray();
+  for (const inspect::Condition& one : observed.conditions) WriteCondition(one, out);
+  out.EndArray();
+  if (observed.planned) WriteWorkLeft(*observed.planned, out.Key("left_to_do"));
+  return out.Key("metrics").Raw(observed.metrics.ToJson()).EndObject().Finish();
+}
+
+Result<Metrics> Analyze(const Scan& scan, const ReadOptions& options, const std::stop_token& stop) {
   ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<Reader> reader, scan.Read(options));
   const std::stop_callback cancel(stop, [&] { reader->Cancel(); });
   std::shared_ptr<arrow::RecordBatch> batch;
   do {
     ARROW_RETURN_NOT_OK(reader->ReadNext(&batch));
   } while (batch);
-  const Metrics metrics = reader->metrics();
-  ReportFunnel(metrics, nullptr, report);
-  ReportRun(metrics, report);
-  return metrics;
+  return reader->metrics();
 }
 
-Result<Metrics> PlanOnly(const scan::ScanState& state, const ReadOptions& options,
-                         const std::stop_token& stop, Report& report) {
-  const stream::Execution execution = state.table->NewExecution();
-  plan::PlanRequest request = state.request;
-  request.threads = options.threads > 0 ? options.threads : execution.resources->threads;
-  TaskTotals totals;
+Result<Metrics> PlanOnly(const plan::PlanRequest& request, const stream::Execution& execution,
+                         const std::stop_token& stop, TaskTotals& totals) {
   const auto add = [&](const task::ScanTask& task) {
     totals.Add(task);
     return Status::OK();
   };
-  ARROW_RETURN_NOT_OK(
-      plan::ForEachTask(*plan::PlanTasks(std::move(request), execution), stop, add));
+  ARROW_RETURN_NOT_OK(plan::ForEachTask(*plan::PlanTasks(request, execution), stop, add));
   Metrics metrics = execution.recorder->Read();
-  metrics.snapshot_id = state.request.context->snapshot_id;
-  ReportFunnel(metrics, &totals, report);
-  ReportWorkLeft(totals, report);
+  metrics.snapshot_id = request.context->snapshot_id;
   return metrics;
 }
 
@@ -199,12 +275,19 @@ Result<Metrics> PlanOnly(const scan::ScanState& state, const ReadOptions& option
 Result<Explanation> Explain(const Scan& scan, bool analyze, const ReadOptions& options,
                             const std::stop_token& stop) {
   return Guarded([&]() -> Result<Explanation> {
-    Report report;
-    ReportChoices(scan.state(), report);
-    ARROW_ASSIGN_OR_RAISE(const Metrics metrics,
-                          analyze ? Analyze(scan, options, stop, report)
-                                  : PlanOnly(scan.state(), options, stop, report));
-    return Explanation{report.Take(), metrics};
+    const scan::ScanState& state = scan.state();
+    plan::PlanRequest request = state.request;
+    request.threads = options.threads > 0 ? options.threads : state.table->resources->threads;
+    Observed observed;
+    ARROW_ASSIGN_OR_RAISE(observed.metrics, analyze ? Analyze(scan, options, stop)
+                                                    : PlanOnly(request, state.table->NewExecution(),
+                                                               stop, observed.planned.emplace()));
+    // Afterwards and apart, so that it neither warms a cache for the scan nor counts in its
+    // figures.
+    ARROW_ASSIGN_OR_RAISE(observed.conditions,
+                          inspect::WeighConditions(request, state.table->NewExecution(), stop));
+    return Explanation{ExplanationText(state, observed), observed.metrics,
+                       ExplanationJson(state, observed)};
   });
 }
 

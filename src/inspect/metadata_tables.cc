@@ -1,3 +1,4 @@
+#include <ranges>
 #include <unordered_set>
 
 #include "format/literal_text.h"
@@ -42,17 +43,17 @@ void AddFields(const Subject& subject, const std::vector<format::Field>& fields,
 
 }  // namespace
 
-Result<TableReader> SchemaTable(const Subject& subject) {
+Result<Source> SchemaTable(const Subject& subject) {
   Rows rows;
   AddFields(subject, subject.choice.schema->fields(), rows);
-  return MakeReader({Column("field_id", kInt), Column("name", kString), Column("type", kString),
-                     Column("required", kBoolean), Column("partitioned_by", kString),
-                     Column("initial_default", kString), Column("write_default", kString),
-                     Column("doc", kString)},
-                    std::move(rows));
+  return SourceOf({Column("field_id", kInt), Column("name", kString), Column("type", kString),
+                   Column("required", kBoolean), Column("partitioned_by", kString),
+                   Column("initial_default", kString), Column("write_default", kString),
+                   Column("doc", kString)},
+                  std::move(rows));
 }
 
-Result<TableReader> SnapshotsTable(const Subject& subject) {
+Result<Source> SnapshotsTable(const Subject& subject) {
   Rows rows;
   for (const Snapshot& snapshot : subject.table->snapshots) {
     std::vector<Literal> summary;
@@ -63,13 +64,13 @@ Result<TableReader> SnapshotsTable(const Subject& subject) {
                     CellOrNull(snapshot.operation), CellOrNull(snapshot.manifest_list),
                     Literal::Items(std::move(summary))});
   }
-  return MakeReader({Column("committed_at", kTimestampTz), Column("snapshot_id", kLong),
-                     Column("parent_id", kLong), Column("operation", kString),
-                     Column("manifest_list", kString), MapColumn("summary", kString)},
-                    std::move(rows));
+  return SourceOf({Column("committed_at", kTimestampTz), Column("snapshot_id", kLong),
+                   Column("parent_id", kLong), Column("operation", kString),
+                   Column("manifest_list", kString), MapColumn("summary", kString)},
+                  std::move(rows));
 }
 
-Result<TableReader> HistoryTable(const Subject& subject) {
+Result<Source> HistoryTable(const Subject& subject) {
   const format::TableMetadata& table = *subject.table;
   const auto parent_of = [&](int64_t id) {
     const Snapshot* snapshot = table.FindSnapshot(id);
@@ -85,31 +86,53 @@ Result<TableReader> HistoryTable(const Subject& subject) {
                     Cell(parent_of(entry.snapshot_id)),
                     Cell(ancestors.contains(entry.snapshot_id))});
   }
-  return MakeReader({Column("made_current_at", kTimestampTz), Column("snapshot_id", kLong),
-                     Column("parent_id", kLong), Column("is_current_ancestor", kBoolean)},
-                    std::move(rows));
+  return SourceOf({Column("made_current_at", kTimestampTz), Column("snapshot_id", kLong),
+                   Column("parent_id", kLong), Column("is_current_ancestor", kBoolean)},
+                  std::move(rows));
 }
 
-Result<TableReader> RefsTable(const Subject& subject) {
+Result<Source> MetadataLogTable(const Subject& subject) {
+  const format::TableMetadata& table = *subject.table;
+  ARROW_ASSIGN_OR_RAISE(std::vector<format::MetadataLogEntry> log, table.metadata_log);
+  log.push_back({table.last_updated_ms, subject.metadata_location});
+  Rows rows;
+  for (const format::MetadataLogEntry& entry : log) {
+    std::optional<int64_t> id;
+    for (const format::SnapshotLogEntry& change : table.snapshot_log | std::views::reverse) {
+      if (change.timestamp_ms > entry.timestamp_ms) continue;
+      id = change.snapshot_id;
+      break;
+    }
+    const Snapshot* latest = id ? table.FindSnapshot(*id) : nullptr;
+    rows.push_back({TimeCell(entry.timestamp_ms), Cell(entry.file), Cell(id),
+                    latest ? Cell(latest->schema_id) : Literal(),
+                    latest ? Cell(latest->sequence_number) : Literal()});
+  }
+  return SourceOf({Column("timestamp", kTimestampTz), Column("file", kString),
+                   Column("latest_snapshot_id", kLong), Column("latest_schema_id", kInt),
+                   Column("latest_sequence_number", kLong)},
+                  std::move(rows));
+}
+
+Result<Source> RefsTable(const Subject& subject) {
   Rows rows;
   for (const auto& [name, ref] : subject.table->refs) {
     rows.push_back({Cell(name), Literal::Bytes(ref.is_tag ? "TAG" : "BRANCH"),
                     Cell(ref.snapshot_id), Cell(ref.max_ref_age_ms),
                     Cell(ref.min_snapshots_to_keep), Cell(ref.max_snapshot_age_ms)});
   }
-  return MakeReader(
-      {Column("name", kString), Column("type", kString), Column("snapshot_id", kLong),
-       Column("max_reference_age_in_ms", kLong), Column("min_snapshots_to_keep", kInt),
-       Column("max_snapshot_age_in_ms", kLong)},
-      std::move(rows));
+  return SourceOf({Column("name", kString), Column("type", kString), Column("snapshot_id", kLong),
+                   Column("max_reference_age_in_ms", kLong), Column("min_snapshots_to_keep", kInt),
+                   Column("max_snapshot_age_in_ms", kLong)},
+                  std::move(rows));
 }
 
-Result<TableReader> PropertiesTable(const Subject& subject) {
+Result<Source> PropertiesTable(const Subject& subject) {
   Rows rows;
   for (const auto& [key, value] : subject.table->properties) {
     rows.push_back({Cell(key), Cell(value)});
   }
-  return MakeReader({Column("key", kString), Column("value", kString)}, std::move(rows));
+  return SourceOf({Column("key", kString), Column("value", kString)}, std::move(rows));
 }
 
 }  // namespace calve::inspect

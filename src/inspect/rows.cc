@@ -15,20 +15,9 @@ namespace {
 using format::Field;
 using format::TypeId;
 
-// A file written from the table then has a different id on every field.
-void Renumber(Columns& fields, int32_t& last_id) {
-  for (Field& field : fields) {
-    field.id = ++last_id;
-    if (!field.type->is_nested()) continue;
-    auto type = std::make_shared<format::Type>(*field.type);
-    Renumber(type->fields, last_id);
-    field.type = std::move(type);
-  }
-}
-
 class RowsReader final : public arrow::RecordBatchReader {
  public:
-  RowsReader(const Columns& columns, std::function<Result<Rows>()> next)
+  RowsReader(const Columns& columns, NextRows next)
       : batch_type_(ListColumn("", format::StructType(columns)).type),
         schema_(read::ToArrowSchema(columns)),
         next_(std::move(next)) {}
@@ -67,7 +56,7 @@ class RowsReader final : public arrow::RecordBatchReader {
 
   const format::TypePtr batch_type_;
   const std::shared_ptr<arrow::Schema> schema_;
-  std::function<Result<Rows>()> next_;
+  NextRows next_;
   Status failure_;
 };
 
@@ -103,6 +92,10 @@ Literal TimeCell(int64_t millis) {
   return __builtin_mul_overflow(millis, 1000, &micros) ? Literal() : Cell(micros);
 }
 
+std::string TimeText(int64_t millis) {
+  return format::LiteralToText(*format::Primitive(TypeId::kTimestampTz), TimeCell(millis));
+}
+
 Literal BoundCell(const format::Type* type, const std::optional<std::string>& bound) {
   if (!bound) return {};
   const std::optional<Literal> value =
@@ -110,16 +103,16 @@ Literal BoundCell(const format::Type* type, const std::optional<std::string>& bo
   return Cell(value ? format::LiteralToText(*type, *value) : format::FormatHex(*bound));
 }
 
-TableReader MakeReader(Columns columns, std::function<Result<Rows>()> next) {
-  int32_t last_id = 0;
-  Renumber(columns, last_id);
-  return std::make_shared<RowsReader>(columns, std::move(next));
+Source SourceOf(Columns columns, Rows rows) {
+  return {std::move(columns), [rows = std::move(rows)](const Needed&) mutable -> Result<NextRows> {
+            return NextRows([rows = std::move(rows)]() mutable -> Result<Rows> {
+              return std::exchange(rows, {});
+            });
+          }};
 }
 
-TableReader MakeReader(Columns columns, Rows rows) {
-  return MakeReader(std::move(columns), [rows = std::move(rows)]() mutable -> Result<Rows> {
-    return std::exchange(rows, {});
-  });
+TableReader MakeReader(const Columns& columns, NextRows next) {
+  return std::make_shared<RowsReader>(columns, std::move(next));
 }
 
 }  // namespace calve::inspect

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -41,11 +42,27 @@ Literal Cell(const std::optional<T>& value) {
 Literal CellOrNull(const std::string& text);
 /// A timestamptz; null where it is out of range.
 Literal TimeCell(int64_t millis);
+/// The same for people to read.
+std::string TimeText(int64_t millis);
 /// A bound in the spec's binary form, as text: hex where `type` is null or does not fit it.
 Literal BoundCell(const format::Type* type, const std::optional<std::string>& bound);
 
-/// `next` gives the next few rows, and none at the end. Its first failure is repeated.
-TableReader MakeReader(Columns columns, std::function<Result<Rows>()> next);
-TableReader MakeReader(Columns columns, Rows rows);
+/// Gives the next few rows, and none at the end.
+using NextRows = std::function<Result<Rows>()>;
+/// The names of top-level columns.
+using Needed = std::set<std::string, std::less<>>;
+
+/// A metadata table that has not been read. The cells of a column that is not needed may be null.
+struct Source {
+  /// With field ids of no meaning.
+  Columns columns;
+  /// Called once. It may block for manifest lists.
+  std::function<Result<NextRows>(const Needed&)> open;
+};
+
+Source SourceOf(Columns columns, Rows rows);
+
+/// The first failure of `next` is repeated.
+TableReader MakeReader(const Columns& columns, NextRows next);
 
 }  // namespace calve::inspect
