@@ -1,8 +1,5 @@
 """Reads Apache Iceberg tables into Arrow."""
 
-# The native module uses pyarrow's own libarrow, which this loads.
-import pyarrow as _pyarrow  # noqa: F401
-
 from calve import _calve
 from calve._catalog import Catalog
 from calve._changes import Changes

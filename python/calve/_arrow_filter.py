@@ -104,10 +104,7 @@ class Tree:
             _, (pickled,) = expression.__reduce__()
             constants = pa.ipc.open_file(pickled).get_batch(0)
             # Only the printed form keeps keys that repeat.
-            printed = constants.schema.to_string(
-                truncate_metadata=False, element_size_limit=pickled.size
-            )
-            tokens = _TOKEN.findall(printed)
+            tokens = _TOKEN.findall(_printed_whole(constants.schema, pickled.size))
             parsed = Tree(expression, Node.read(iter(tokens)), constants)
             again = parsed.write(tokens)
             # A list that holds NaN does not equal itself, but it pickles the same.
@@ -151,6 +148,13 @@ class Tree:
             case name, [operand, *rest] if subject := operand.subject(schema):
                 return _test(name, subject, self.constant(rest[-1]) if rest else None)
         return Cover.unknown(f"a call of {node.value} on something other than a plain column")
+
+
+def _printed_whole(schema: pa.Schema, size: int) -> str:
+    try:
+        return str(schema.to_string(truncate_metadata=False, element_size_limit=size))
+    except TypeError:  # An older pyarrow has no such limit.
+        return str(schema.to_string(truncate_metadata=False))
 
 
 def _test(function: str, subject: Subject, options: pa.Scalar) -> Cover:

@@ -1,11 +1,14 @@
 """Whether a table is whole and healthy."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from __future__ import annotations
 
-import pyarrow as pa
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from calve._reader import Metrics
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias, cast
 
-import pyarrow as pa
-
 from calve import _calve
 from calve._expression import Expression, unchecked
+from calve._pyarrow import load_pyarrow
 
 if TYPE_CHECKING:
     import polars
+    import pyarrow as pa
     import pyarrow.compute
     from pyiceberg.expressions import BooleanExpression
 
@@ -32,10 +32,12 @@ def as_expression(filter: Filter | None, schema: Callable[[], pa.Schema]) -> Exp
 
         return _arrow_filter.translate(filter, schema())
     if _is_a(filter, "polars", "Expr"):
+        load_pyarrow()
         from calve import _polars_filter
 
         return _polars_filter.translate(cast("polars.Expr", filter), schema())
     if _is_a(filter, "pyiceberg.expressions", "BooleanExpression"):
+        load_pyarrow()
         from calve import _pyiceberg_filter
 
         return _pyiceberg_filter.translate(cast("BooleanExpression", filter), schema())

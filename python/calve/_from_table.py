@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Generic, NoReturn, Protocol, TypeVar
-
-import pyarrow as pa
 
 from calve import _calve
 from calve._readable import Readable
-from calve._reader import ReadOptions, import_rows, native_options
+from calve._reader import ReadOptions, native_options
 from calve._runtime import PerProcess
 
 Native = TypeVar("Native", bound=_calve.Scan | _calve.Changes)
@@ -32,9 +29,8 @@ class FromTable(Readable, Generic[Native]):
         self._table = table
         self._native = PerProcess(lambda: make(table._native.get()))
 
-    @cached_property
-    def schema(self) -> pa.Schema:
-        return import_rows(self._native.get().schema()).schema
+    def _no_rows(self) -> _calve.Rows:
+        return self._native.get().schema()
 
     def _execute(self, options: ReadOptions) -> _calve.Execution:
         return self._native.get().read(native_options(options))

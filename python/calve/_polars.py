@@ -5,33 +5,46 @@ from collections.abc import Iterator
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from calve._polars_filter import cover
+from calve._pyarrow import has_pyarrow
 from calve._reader import ReadOptions, Source
 
 
 def lazy_frame(source: Source, options: ReadOptions) -> pl.LazyFrame:
+    schema = pl.DataFrame(source._no_rows()).schema
+    # To count rows, Polars asks for the column that is cheapest to hold. This one is never read.
+    filler = "calve's row count"
+    while filler in schema:
+        filler += "_"
+
     def frames(
         columns: list[str] | None, predicate: pl.Expr | None, rows: int | None, size: int | None
     ) -> Iterator[pl.DataFrame]:
-        wanted = source.schema.names if columns is None else columns
+        wanted = [*schema, filler] if columns is None else columns
         tested = [] if predicate is None else predicate.meta.root_names()
-        needed = list(dict.fromkeys([*wanted, *tested]))
+        needed = [name for name in dict.fromkeys([*wanted, *tested]) if name != filler]
+        pushed = None
         # Polars takes the rows first and filters them after.
-        pushed = (
-            None if predicate is None or rows is not None else cover(predicate, source.schema).true
-        )
+        if predicate is not None and rows is None and has_pyarrow():
+            from calve._polars_filter import cover
+
+            pushed = cover(predicate, source.schema).true
         # Polars numbers and slices rows on the understanding that their order is fixed.
         chosen: ReadOptions = {"ordered": True, "batch_size": size, **options}
         with source._read_at_least(needed, pushed, rows, chosen) as reader:
-            for batch in reader:
-                frame = pl.DataFrame(batch.select(needed)[:rows])
-                rows = None if rows is None else rows - frame.height
+            for batch in reader._native_batches():
+                frame = pl.DataFrame(batch) if needed else pl.DataFrame(height=len(batch))
+                if filler in wanted:
+                    frame = frame.with_columns(pl.lit(None).alias(filler))
+                if rows is not None:
+                    frame = frame.head(rows)
+                    rows -= frame.height
                 if predicate is not None:
                     frame = frame.filter(predicate)
-                # Not select(), which takes a name such as ^a$ for a pattern.
-                yield frame if wanted == needed else pl.DataFrame(map(frame.get_column, wanted))
+                if frame.columns != wanted:
+                    # Not select(), which takes a name such as ^a$ for a pattern.
+                    frame = pl.DataFrame(list(map(frame.get_column, wanted)), height=frame.height)
+                yield frame
                 if rows == 0:
                     return
 
-    schema = pl.DataFrame(source.schema.empty_table()).schema
-    return register_io_source(frames, schema=schema, is_pure=True)
+    return register_io_source(frames, schema={**schema, filler: pl.Null}, is_pure=True).drop(filler)

@@ -5,18 +5,19 @@ from __future__ import annotations
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Unpack
-
-import pyarrow as pa
 
 from calve import _calve
 from calve._expression import Expression
+from calve._pyarrow import has_pyarrow, import_rows, load_pyarrow
 from calve._reader import Metrics, Reader, ReadOptions
 
 if TYPE_CHECKING:
     import duckdb
     import pandas
     import polars
+    import pyarrow as pa
 
 
 class Readable(ABC):
@@ -24,12 +25,16 @@ class Readable(ABC):
 
     _latest: _calve.Execution | str | None = None
 
-    @property
     @abstractmethod
-    def schema(self) -> pa.Schema: ...
+    def _no_rows(self) -> _calve.Rows:
+        """See `Source`."""
 
     @abstractmethod
     def _execute(self, options: ReadOptions) -> _calve.Execution: ...
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        return import_rows(self._no_rows()).schema
 
     @property
     def metrics(self) -> Metrics | None:
@@ -61,6 +66,7 @@ class Readable(ABC):
 
         Integers with nulls become floats, but `Int64` where a float would change one.
         """
+        load_pyarrow()
         from calve._pandas import data_frame
 
         return data_frame(self.to_arrow(**options), types_mapper)
@@ -75,6 +81,10 @@ class Readable(ABC):
         self, connection: duckdb.DuckDBPyConnection | None = None, **options: Unpack[ReadOptions]
     ) -> duckdb.DuckDBPyRelation:
         """A relation. A scan reads only the columns, files and rows that each query needs."""
+        if not has_pyarrow():
+            import duckdb
+
+            return (connection or duckdb.default_connection()).from_arrow(self)
         from calve._duckdb import relation
 
         return relation(self, connection, options)
@@ -86,7 +96,7 @@ class Readable(ABC):
         return self.to_batches(**options)._for_engine()
 
     def __arrow_c_schema__(self) -> object:
-        return self.schema.__arrow_c_schema__()
+        return self._no_rows().__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Each call starts a read of its own, in order."""

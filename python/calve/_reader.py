@@ -5,15 +5,19 @@ from __future__ import annotations
 import json
 import signal
 import threading
-from typing import Any, Literal, Protocol, Self, TypedDict
-
-import pyarrow as pa
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypedDict
 
 from calve import _calve
 from calve._arguments import choose, filled
 from calve._expression import Expression
+from calve._pyarrow import has_pyarrow, import_rows, import_stream, load_pyarrow
 from calve._runtime import Runtime
 from calve._storage import Properties, Relocations
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Metrics = dict[str, Any]
 
@@ -67,20 +71,8 @@ def native_options(options: ReadOptions, on_worker: bool = False) -> _calve.Read
     )
 
 
-class _Capsule:
-    def __init__(self, stream: object) -> None:
-        self._stream = stream
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._stream
-
-
-def _import_stream(stream: object) -> pa.RecordBatchReader:
-    return pa.RecordBatchReader.from_stream(_Capsule(stream))
-
-
-def import_rows(rows: _calve.Rows) -> pa.Table:
-    return _import_stream(rows.stream()).read_all()
+def column_names(rows: _calve.Rows) -> list[str]:
+    return [name for name, *_ in rows.fields()]
 
 
 def _is_foreign(thread: threading.Thread) -> bool:
@@ -98,13 +90,12 @@ class Reader:
     def __init__(self, execution: _calve.Execution) -> None:
         self._execution = execution
         self._feed = execution.feed()
-        self._schema = self._import().schema
         # The C stream interface is for one thread at a time, so each takes a stream of its own.
         self._idle: list[pa.RecordBatchReader] = []
 
-    @property
+    @cached_property
     def schema(self) -> pa.Schema:
-        return self._schema
+        return import_rows(self._execution.schema()).schema
 
     @property
     def metrics(self) -> Metrics:
@@ -117,10 +108,10 @@ class Reader:
         try:
             stream = self._idle.pop()
         except IndexError:
-            stream = self._import()
+            stream = import_stream(self._feed.stream(False))
         try:
             return stream.read_next_batch()
-        except (pa.ArrowException, OSError) as error:
+        except (load_pyarrow().ArrowException, OSError) as error:
             failure = error
         finally:
             self._idle.append(stream)
@@ -135,7 +126,7 @@ class Reader:
 
     def read_all(self) -> pa.Table:
         """The batches that are left."""
-        return pa.Table.from_batches(self, self.schema)
+        return load_pyarrow().Table.from_batches(self, self.schema)
 
     def close(self) -> None:
         """Stops the work and returns its memory. Any thread may call it."""
@@ -148,13 +139,14 @@ class Reader:
         self.close()
 
     def __arrow_c_schema__(self) -> object:
-        return self.schema.__arrow_c_schema__()
+        return self._execution.schema().__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         stream = self._for_engine()._feed.stream(True)
-        if requested_schema is None:
+        # The protocol lets a producer that cannot cast give its own schema.
+        if requested_schema is None or not has_pyarrow():
             return stream
-        return _import_stream(stream).__arrow_c_stream__(requested_schema)
+        return import_stream(stream).__arrow_c_stream__(requested_schema)
 
     def _for_engine(self) -> Self:
         """Lets Ctrl-C reach an engine's threads, for which the main thread may be waiting."""
@@ -164,11 +156,11 @@ class Reader:
             self._feed.heed_sigint()
         return self
 
-    def _import(self) -> pa.RecordBatchReader:
-        return _import_stream(self._feed.stream(False))
+    def _native_batches(self) -> Iterator[_calve.Rows]:
+        return iter(self._feed.next, None)
 
     def __repr__(self) -> str:
-        return f"<calve.Reader of {self.schema.names}>"
+        return f"<calve.Reader of {column_names(self._execution.schema())}>"
 
 
 class Source(Protocol):
@@ -176,6 +168,9 @@ class Source(Protocol):
 
     @property
     def schema(self) -> pa.Schema: ...
+
+    def _no_rows(self) -> _calve.Rows:
+        """The schema, for callers that must not need pyarrow."""
 
     def _read_at_least(
         self, columns: list[str], filter: Expression | None, limit: int | None, options: ReadOptions

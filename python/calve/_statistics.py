@@ -1,13 +1,16 @@
 """What the manifests say of a shard's files."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from calve import _calve
-from calve._reader import import_rows
+from calve._pyarrow import import_rows
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Value = TypeVar("Value")
 

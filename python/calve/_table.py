@@ -7,9 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Literal, NoReturn, Unpack
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Literal, NoReturn, Unpack
 
 from calve import _calve
 from calve._arguments import Size, Time, choose, filled, name_list, size_in_bytes, time_text
@@ -18,11 +16,15 @@ from calve._check import Report
 from calve._expression import TRUE, Expression
 from calve._filter import Filter, as_expression, quoted
 from calve._from_table import FromTable
-from calve._reader import Reader, ReadOptions, import_rows, native_options
+from calve._pyarrow import import_rows
+from calve._reader import Reader, ReadOptions, column_names, native_options
 from calve._runtime import PerProcess, Runtime, native_runtime
 from calve._storage import Path, Storage
 from calve._tasks import Shard, Task
 from calve.errors import InvalidError, UnsupportedError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 MetadataTable = Literal[
     "schema", "snapshots", "history", "refs", "manifests", "files", "partitions", "properties"
@@ -295,10 +297,11 @@ class Scan(FromTable[_calve.Scan]):
 
     @cached_property
     def _output_names(self) -> dict[str, str]:
-        return {
-            given: Scan(self._table, replace(self._selection, columns=[given])).schema.names[0]
-            for given in self._selection.columns or []
-        }
+        def name_of(given: str) -> str:
+            alone = Scan(self._table, replace(self._selection, columns=[given]))
+            return column_names(alone._no_rows())[0]
+
+        return {given: name_of(given) for given in self._selection.columns or []}
 
     def _execute(self, options: ReadOptions) -> _calve.Execution:
         # Unordered, each read of a scan with a limit could give other rows.

@@ -7,11 +7,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Self, Unpack
 
-import pyarrow as pa
-
 from calve import _calve
 from calve._readable import Readable
-from calve._reader import Reader, ReadOptions, import_rows, native_options
+from calve._reader import Reader, ReadOptions, native_options
 from calve._runtime import native_runtime
 from calve._statistics import Statistics, statistics_of
 from calve._storage import Storage
@@ -74,9 +72,8 @@ class Task(_Portable):
         """The URIs of its delete files."""
         return self._native.delete_uris
 
-    @cached_property
-    def schema(self) -> pa.Schema:
-        return run([self]).schema
+    def _no_rows(self) -> _calve.Rows:
+        return self._execute({}).schema()
 
     def _execute(self, options: ReadOptions) -> _calve.Execution:
         return _calve.run_tasks([self._native], *_on_worker(options))
@@ -114,9 +111,8 @@ class Shard(_Portable):
     def is_lazy(self) -> bool:
         return self._native.is_lazy
 
-    @cached_property
-    def schema(self) -> pa.Schema:
-        return import_rows(self._native.schema()).schema
+    def _no_rows(self) -> _calve.Rows:
+        return self._native.schema()
 
     @property
     def groups(self) -> list[list[Task]]:

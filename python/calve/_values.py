@@ -8,8 +8,6 @@ import uuid
 from collections.abc import Iterable
 from typing import Any
 
-import pyarrow as pa
-
 from calve._calve import Value
 from calve.errors import InvalidError
 
@@ -35,9 +33,9 @@ def constant(value: Any) -> Value:
             return Value.binary(bytes(value))
         case uuid.UUID():
             return Value.uuid(value.bytes)
-        case pa.Scalar():
-            return _from_arrow(value)
-    pandas, numpy = sys.modules.get("pandas"), sys.modules.get("numpy")
+    pa, pandas, numpy = map(sys.modules.get, ("pyarrow", "pandas", "numpy"))
+    if pa and isinstance(value, pa.Scalar):
+        return _from_arrow(value, pa)
     if pandas and (value is pandas.NA or value is pandas.NaT):
         return Value.null()
     if numpy and isinstance(value, numpy.datetime64):
@@ -57,9 +55,22 @@ def constants(values: Iterable[object]) -> list[Value]:
         raise TypeError(f"isin() takes several values, such as a list, and not {values!r}")
     polars = sys.modules.get("polars")
     if polars and isinstance(values, polars.Series):
-        # Its own items have lost their nanoseconds.
-        values = values.to_arrow()
+        return _from_polars(values, polars)
     return [constant(value) for value in values]
+
+
+def _from_polars(series: Any, polars: Any) -> list[Value]:
+    kind = series.dtype
+    if kind not in (polars.Date, polars.Time, polars.Datetime):
+        return [constant(value) for value in series]
+
+    def from_count(count: int) -> Value:
+        if kind == polars.Datetime:
+            return _timestamp(count * _NANOS[kind.time_unit], kind.time_zone is not None)
+        return Value.date(count) if kind == polars.Date else Value.time(count)
+
+    # Its own items have lost their nanoseconds.
+    return [Value.null() if count is None else from_count(count) for count in series.to_physical()]
 
 
 def _timestamp(nanos: int, is_instant: bool) -> Value:
@@ -94,12 +105,12 @@ def _from_numpy_time(value: Any, numpy: Any) -> Value:
     return _timestamp(int(value.astype(f"datetime64[{unit}]").view("int64")) * _NANOS[unit], False)
 
 
-def _from_arrow(value: pa.Scalar) -> Value:
+def _from_arrow(value: Any, pa: Any) -> Value:
     kind = value.type
     if not value.is_valid:
         return Value.null()
     if pa.types.is_dictionary(kind):
-        return _from_arrow(value.value)
+        return _from_arrow(value.value, pa)
     if pa.types.is_timestamp(kind):
         return _timestamp(value.value * _NANOS[kind.unit], kind.tz is not None)
     if pa.types.is_time(kind):

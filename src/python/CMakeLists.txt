@@ -14,6 +14,9 @@ calve_compile_by_folder(calve_python)
 target_include_directories(calve_python PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(calve_python PRIVATE calve calve_base Threads::Threads)
 add_dependencies(calve_python calve_modules)
+if(CALVE_BUILD_FLIGHT)
+  add_dependencies(calve_python calve_flight)
+endif()
 
 # An importable package: the module, among links to the Python sources.
 set(package "${PROJECT_BINARY_DIR}/python/calve")

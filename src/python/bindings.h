@@ -50,5 +50,6 @@ void BindBatches(nb::module_& module);
 void BindTasks(nb::module_& module);
 void BindTables(nb::module_& module);
 void BindCatalogs(nb::module_& module);
+void BindFlight(nb::module_& module);
 
 }  // namespace calve::python

@@ -14,4 +14,5 @@ NB_MODULE(_calve, module) {
   BindTasks(module);
   BindTables(module);
   BindCatalogs(module);
+  BindFlight(module);
 }

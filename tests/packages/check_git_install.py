@@ -7,7 +7,7 @@ from tools.dev.paths import ROOT
 
 def test_pip_installs_from_git(calve, numbers, tmp_path):
     venv = Venv(tmp_path / "venv")
-    venv.install(f"git+file://{ROOT}")
+    venv.install("pyarrow", f"git+file://{ROOT}")
     assert run_alone(calve, venv.calve, "count", numbers) == "3\n"
     script = "import calve, sys; print(calve.open(sys.argv[1]).scan().to_arrow().num_rows)"
     assert run_alone(calve, venv.python, "-c", script, numbers) == "3\n"

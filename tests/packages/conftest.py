@@ -9,6 +9,8 @@ from tests.packages.support import Venv
 from tools.dev import environment, pins
 from tools.dev.paths import DIST
 
+OLDEST_PYARROW = "18.0.0"
+
 
 def only(pattern):
     found = list(DIST.glob(pattern))
@@ -17,16 +19,45 @@ def only(pattern):
 
 
 @pytest.fixture(scope="session")
-def wheel(tmp_path_factory):
-    """A new venv with the wheel, and the pinned versions of what its extras name."""
-    venv = Venv(tmp_path_factory.mktemp("venv"))
+def wheel_file():
+    return only("*.whl")
+
+
+@pytest.fixture(scope="session")
+def new_venv(tmp_path_factory, wheel_file):
+    """Makes a venv with the wheel and the pinned versions of what its extras name."""
     # Not the indirect pins, which are for the Python of .env.
-    versions = pins.select(environment.pip_pins(), ["frames", "ray"])
-    versions |= pins.read_pins(environment.PINS / "wheel-test.txt")["frames"]
-    constraints = tmp_path_factory.mktemp("pins") / "constraints.txt"
-    constraints.write_text("".join(f"{name}=={version}\n" for name, version in versions.items()))
-    venv.install(f"--constraint={constraints}", f"{only('*.whl')}[duckdb,pandas,polars,ray]")
-    return venv
+    pinned = pins.select(environment.pip_pins(), ["build", "frames", "ray"])
+    pinned |= pins.read_pins(environment.PINS / "wheel-test.txt").get("frames", {})
+
+    def make(extras, **beside):
+        venv = Venv(tmp_path_factory.mktemp("venv"))
+        constraints = tmp_path_factory.mktemp("pins") / "constraints.txt"
+        constraints.write_text("".join(f"{k}=={v}\n" for k, v in (pinned | beside).items()))
+        venv.install(f"--constraint={constraints}", f"{wheel_file}[{extras}]", *beside)
+        return venv
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def wheel(new_venv):
+    return new_venv("duckdb,pandas,polars,ray")
+
+
+@pytest.fixture(scope="session")
+def without_pyarrow(new_venv):
+    return new_venv("duckdb,polars")
+
+
+@pytest.fixture(scope="session")
+def with_old_pyarrow(new_venv):
+    return new_venv("pyarrow", pyarrow=OLDEST_PYARROW)
+
+
+@pytest.fixture(scope="session")
+def with_daft(new_venv):
+    return new_venv("pyarrow", **environment.apart_pins()["daft"])
 
 
 @pytest.fixture(scope="session")

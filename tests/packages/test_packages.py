@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tests.e2e.support.flight import Servers
 from tests.e2e.support.plain_table import PlainTable
 from tests.e2e.support.schemas import field, table_of
 from tests.packages.support import PATH, run_alone
@@ -34,16 +35,31 @@ except calve.CalveError as error:
 """
 
 
-@pytest.fixture(params=["wheel", "archive"])
+@pytest.fixture(params=["without_pyarrow", "archive"])
 def program(request):
     package = request.getfixturevalue(request.param)
-    return package.calve if request.param == "wheel" else package / "bin/calve"
+    return package / "bin/calve" if request.param == "archive" else package.calve
 
 
 def test_the_program_scans_a_table(calve, program, numbers):
     assert run_alone(calve, program, "scan", numbers) == "x\n1\n2\n3\n"
     run_alone(calve, program, "scan", numbers, "--output", "copy.parquet")
     assert pq.read_table(calve.folder / "copy.parquet")["x"].to_pylist() == [1, 2, 3]
+
+
+def test_the_program_reads_a_sql_catalog(calve, program, catalog, numbers):
+    """The wheel's SQLite links an ICU that has no tables."""
+    catalog.create_namespace("café")
+    catalog.register_table("café.İı", numbers)
+    settings = ["--catalog", catalog.name, "--set", f"uri={catalog.properties['uri']}"]
+    assert run_alone(calve, program, "tables", *settings) == "café.İı\ndb.numbers\n"
+    assert run_alone(calve, program, "count", "café.İı", *settings) == "3\n"
+
+
+def test_the_program_serves_flight(calve, program, numbers):
+    with Servers(replace(calve, program=program)) as servers:
+        server = servers.start(numbers)
+        assert run_alone(calve, program, "scan", f"{server.uri}/t") == "x\n1\n2\n3\n"
 
 
 def test_the_program_reads_orc(calve, program, tmp_path):

@@ -6,25 +6,9 @@ import tempfile
 from pathlib import Path
 
 from tools.dev.paths import ROOT
-from tools.package import elf
 from tools.package.bundle import bundle
-from tools.package.staging import install, licences_of, version
-
-
-def _hide_foreign_symbols(libparquet: Path, bundled: Path) -> None:
-    """pyarrow's libparquet exports its own simdjson and OpenSSL. In a program that links it, they
-    would take the place of ours."""
-    (libcrypto,) = bundled.glob("libcrypto-*")
-    openssl = set(elf.exports(libcrypto))
-    foreign = [
-        name
-        for name in elf.exports(libparquet)
-        if name in openssl or ("8simdjson" in name and "7parquet" not in name)
-    ]
-    with tempfile.NamedTemporaryFile("w") as names:
-        names.writelines(f"{name} parquet_{name}\n" for name in foreign)
-        names.flush()
-        elf.patch(libparquet, ["--rename-dynamic-symbols", names.name])
+from tools.package.staging import install, version
+from tools.package.symbols import hide_foreign_symbols
 
 
 def _as_nobody(member: tarfile.TarInfo) -> tarfile.TarInfo:
@@ -37,10 +21,9 @@ def make_archive(folder: Path) -> Path:
         prefix = Path(scratch, name)
         install(prefix)
         documents = prefix / "share/doc/calve"
-        bundle(prefix, prefix / "lib", documents / "licenses")
+        bundle(prefix, documents / "licenses")
         (libparquet,) = prefix.glob("lib/libparquet.so.*")
-        _hide_foreign_symbols(libparquet, prefix / "lib/calve")
-        shutil.copytree(licences_of("pyarrow"), documents / "licenses/arrow")
+        hide_foreign_symbols(libparquet)
         shutil.copytree(ROOT / "docs", documents / "docs")
         for file in "LICENSE", "README.md":
             shutil.copy(ROOT / file, documents)

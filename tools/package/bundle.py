@@ -12,6 +12,7 @@ from pathlib import Path
 from tools.dev.paths import ENV
 from tools.dev.process import Failure, run
 from tools.package import elf
+from tools.package.staging import file_of, licences_of
 
 PLATFORM = "manylinux_2_34_x86_64"
 # What that platform promises: RHEL 9, Amazon Linux 2023, Ubuntu 22.04, Debian 12 and later.
@@ -38,6 +39,14 @@ def _copy_library(source: Path, target: Path) -> None:
     target.chmod(0o755)
 
 
+def _provide(soname: str, target: Path) -> None:
+    if ARROW_LIBRARY.match(soname):
+        _copy_library(file_of("pyarrow", f"pyarrow/{soname}"), target)
+        elf.strip(target)
+    else:
+        _copy_library(ENV / "lib" / soname, target)
+
+
 def _copy_dependencies(own: Sequence[Path], folder: Path) -> dict[str, Path]:
     """Copies what `own` needs, directly or not. Gives the copies by their former names."""
     at_hand = {link.name for binary in own for link in binary.parent.iterdir()}
@@ -45,10 +54,9 @@ def _copy_dependencies(own: Sequence[Path], folder: Path) -> dict[str, Path]:
     waiting = list(own)
     while waiting:
         for name in elf.needed(waiting.pop()):
-            supplied = SYSTEM_LIBRARY.match(name) or ARROW_LIBRARY.match(name) or name in at_hand
-            if not supplied and name not in copies:
+            if not (SYSTEM_LIBRARY.match(name) or name in at_hand or name in copies):
                 copies[name] = folder / _private_name(name)
-                _copy_library(ENV / "lib" / name, copies[name])
+                _provide(name, copies[name])
                 waiting.append(copies[name])
     return copies
 
@@ -87,6 +95,18 @@ def _build_gap(binaries: Sequence[Path], gap: Path) -> None:
     _copy_library(gap, gap)
 
 
+def empty_icu_data(library: Path) -> None:
+    """SQLite and libpsl link ICU, for collations and cookies' domains, and calve uses neither. Its
+    tables would be a quarter of the wheel. ICU takes these zeros for tables that are missing."""
+    with tempfile.NamedTemporaryFile("w", suffix=".cc") as source:
+        source.write(f"alignas(16) char icudt{library.suffix[1:]}_dat[64];\n")
+        source.flush()
+        link = f"-Wl,-soname={library.name}"
+        run(COMPILER, "-shared", "-nostdlib", link, source.name, "-o", library)
+    elf.patch(library, ["--remove-rpath"])
+    _copy_library(library, library)
+
+
 def _copy_licences(libraries: Collection[str], folder: Path) -> None:
     wanted = {f"lib/{name}" for name in libraries}
     # These are compiled into calve from their headers.
@@ -101,14 +121,17 @@ def _copy_licences(libraries: Collection[str], folder: Path) -> None:
         texts = Path(record.get("extracted_package_dir") or os.devnull, "info/licenses")
         if texts.is_dir():
             shutil.copytree(texts, folder / record["name"])
-    head = "This package includes these libraries, as conda-forge builds them.\n\n"
+    shutil.copytree(licences_of("pyarrow"), folder / "arrow")
+    head = (
+        "This package includes pyarrow's Arrow, and these libraries as conda-forge builds them.\n\n"
+    )
     (folder / "THIRD-PARTY.txt").write_text(head + "".join(lines))
 
 
-def bundle(prefix: Path, arrow_folder: Path, licence_folder: Path) -> None:
-    """Ties each binary under `prefix` to libraries by relative paths alone.
+def bundle(prefix: Path, licence_folder: Path) -> list[Path]:
+    """Ties each binary under `prefix` to libraries by relative paths alone, and gives the copies.
 
-    Arrow's are not copied: they are expected in `arrow_folder`.
+    An Arrow that is already there stays as it is, for programs to link.
     """
     folder = prefix / "lib/calve"
     folder.mkdir()
@@ -121,7 +144,7 @@ def bundle(prefix: Path, arrow_folder: Path, licence_folder: Path) -> None:
         options = []
         for name in sorted(new_names.keys() & set(elf.needed(binary))):
             options += ["--replace-needed", name, new_names[name]]
-        places = [folder, prefix / "lib", arrow_folder] if binary in own else [folder]
+        places = [folder, prefix / "lib"] if binary in own else [folder]
         relative = (f"$ORIGIN/{os.path.relpath(place, binary.parent)}" for place in places)
         if options:
             elf.patch(binary, options)
@@ -129,3 +152,4 @@ def bundle(prefix: Path, arrow_folder: Path, licence_folder: Path) -> None:
             elf.patch(binary, ["--set-soname", binary.name])
         elf.patch(binary, ["--set-rpath", ":".join(dict.fromkeys(relative))])
     _copy_licences(copies, licence_folder)
+    return list(copies.values())

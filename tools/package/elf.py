@@ -9,6 +9,7 @@ from tools.dev.process import Failure, capture
 
 PATCHELF = ENV / "bin/patchelf"
 NM = ENV / "bin/x86_64-conda-linux-gnu-nm"
+STRIP = ENV / "bin/x86_64-conda-linux-gnu-strip"
 
 
 def _output(*command: str | Path) -> str:
@@ -31,14 +32,23 @@ def needed(binary: Path) -> list[str]:
     return _output(PATCHELF, "--print-needed", binary).split()
 
 
-def exports(binary: Path) -> list[str]:
-    lines = _output(NM, "--dynamic", "--defined-only", "--just-symbols", binary).split()
+def symbols(binary: Path, *options: str) -> list[str]:
+    """Those that it exports or imports, without their versions."""
+    lines = _output(NM, "--dynamic", "--just-symbols", "--no-sort", *options, binary).split()
     return [line.partition("@")[0] for line in lines]
+
+
+def exports(binary: Path) -> list[str]:
+    return symbols(binary, "--defined-only")
 
 
 def versioned_imports(binary: Path) -> list[tuple[str, str]]:
     """Each symbol that the binary needs in a given version, with that version."""
     return re.findall(r" U (\S+)@(\S+)", _output(NM, "--dynamic", "--undefined-only", binary))
+
+
+def strip(binary: Path) -> None:
+    _output(STRIP, binary)
 
 
 def patch(binary: Path, options: Iterable[str]) -> None:

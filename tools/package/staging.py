@@ -20,6 +20,11 @@ def install(prefix: Path) -> None:
         raise Failure(f"cmake --install failed:\n{done.stderr}")
 
 
+def file_of(package: str, name: str) -> Path:
+    """A file of a Python package in .env."""
+    return Path(str(importlib.metadata.distribution(package).locate_file(name)))
+
+
 def licences_of(package: str) -> Path:
     """The folder of licence texts of a Python package in .env."""
     files = importlib.metadata.files(package) or []

@@ -1,4 +1,4 @@
-"""The wheel: the Python package, and the program without SQL, on the user's pyarrow."""
+"""The wheel: the Python package, and the program without SQL, on an Arrow of their own."""
 
 import importlib.metadata
 import shutil
@@ -12,8 +12,10 @@ from pyproject_metadata import StandardMetadata
 
 from tools.dev.paths import BUILD, PYTHON, ROOT
 from tools.dev.process import Failure, capture
-from tools.package.bundle import PLATFORM, bundle
+from tools.package import elf
+from tools.package.bundle import PLATFORM, bundle, empty_icu_data
 from tools.package.staging import install, licences_of, version
+from tools.package.symbols import hide_foreign_symbols, make_private
 
 # One module serves every Python from 3.11 on, as src/python/CMakeLists.txt says.
 TAG = f"cp311-abi3-{PLATFORM}"
@@ -23,10 +25,7 @@ def _metadata() -> StandardMetadata:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     metadata = StandardMetadata.from_pyproject(project, ROOT, metadata_version="2.4")
     metadata.version = Version(version())
-    # Arrow's C++ interface holds within a major version.
-    arrow = Version(importlib.metadata.version("pyarrow"))
     metadata.dependencies = [
-        Requirement(f"pyarrow>={arrow},<{arrow.major + 1}"),
         Requirement(f"nanobind-backend>={importlib.metadata.version('nanobind-backend')}"),
     ]
     return metadata
@@ -62,7 +61,14 @@ def make_wheel(folder: Path) -> Path:
         shutil.copytree(ROOT / "python", tree, ignore=shutil.ignore_patterns("__pycache__"))
         _copy_binaries(installed, tree / "calve")
         information = tree / f"calve-{version()}.dist-info"
-        bundle(tree / "calve", tree / "pyarrow", information / "licenses")
+        own = elf.binaries_in(tree)
+        copies = bundle(tree / "calve", information / "licenses")
+        for copy in copies:
+            if copy.name.startswith("libicudata"):
+                empty_icu_data(copy)
+            elif copy.name.startswith("libparquet"):
+                hide_foreign_symbols(copy)
+        make_private(copies, own)
         _write_metadata(information)
         done = capture(PYTHON, "-m", "wheel", "pack", tree, "--dest-dir", folder)
         if done.returncode != 0:
