@@ -107,7 +107,7 @@ class Simulation {
         steps.emplace_back(slot, prepared == nullptr);
       }
     });
-    for (auto& admission : admissions) Fetch(*admission.slot, std::move(admission.ranges));
+    for (auto& admission : admissions) Fetch(*admission.slot, std::move(admission.order.ranges));
     for (const auto& [slot, decodes] : steps) RunStep(*slot, decodes, start);
   }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <string>
 
 namespace calve {
 
@@ -19,9 +21,14 @@ struct RuntimeOptions {
   /// Keep manifests, footers and delete files from one scan to the next, in up to a quarter of the
   /// memory limit. A file small enough to be fetched with its footer is kept whole.
   bool cache = false;
+  /// Told when a store or a catalog stops answering and is waited for, and when it is back. Unset,
+  /// that goes to stderr. Like the next, it is called from any thread, and must be quick.
+  std::function<void(const std::string&)> on_outage;
+  /// Given a line for each request to a store or a catalog, with no secret in it.
+  std::function<void(const std::string&)> on_request;
 };
 
-/// What the scans of a process share: a memory budget and threads.
+/// What the scans of a process share: a memory budget, threads, connections and credentials.
 ///
 /// A cheap handle: copies share everything, and tables and readers keep it alive. Thread-safe.
 class Runtime {

@@ -112,7 +112,7 @@ class GlueCatalog final : public Catalog {
 
 Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogConfig& config) {
   const io::Settings& settings = config.settings;
-  ARROW_ASSIGN_OR_RAISE(auto service, MakeService(settings));
+  ARROW_ASSIGN_OR_RAISE(auto service, MakeService(*resources, settings));
   ARROW_ASSIGN_OR_RAISE(AwsSigner signer, FindAwsSigner(*resources, settings, "glue", "glue", ""));
   const auto given = settings.Find({"glue.endpoint", "AWS_ENDPOINT_URL_GLUE", "AWS_ENDPOINT_URL"});
   ARROW_ASSIGN_OR_RAISE(std::string url, io::ParseEndpoint(given));

@@ -36,7 +36,8 @@ constexpr KeyGroup kOurKeys[] = {
      "role-session-name"},
     {"client.assume-role.", "arn region session-name external-id timeout-sec tags."},
     {"s3. gcs. adls.",
-     "ca-bundle proxy-uri max-connections connect-timeout request-timeout retry.num-retries "
+     "ca-bundle proxy-uri max-connections connect-timeout request-timeout idle-timeout "
+     "retry.num-retries retry.outage-timeout "
      "retry.min-wait-ms retry.max-wait-ms hedge.enabled hedge.min-wait-ms"},
     {"http-client.", "proxy-endpoint proxy-use-environment-variable-values apache.max-connections"},
     {"http-client.apache. http-client.urlconnection.", "connection-timeout-ms socket-timeout-ms"},

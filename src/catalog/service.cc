@@ -8,7 +8,8 @@
 
 namespace calve::catalog {
 
-Result<std::shared_ptr<io::Service>> MakeService(const io::Settings& settings) {
+Result<std::shared_ptr<io::Service>> MakeService(const runtime::Resources& resources,
+                                                 const io::Settings& settings) {
   io::HttpOptions http{
       .connect_timeout = 10, .stall_timeout = 60, .ca_bundle = settings.Text({"ssl.cabundle"})};
   io::RetryPolicy retry{.retries = 5, .first_wait = 0.1};
@@ -20,13 +21,16 @@ Result<std::shared_ptr<io::Service>> MakeService(const io::Settings& settings) {
   if (settings.Find({"ssl.client.cert", "ssl.client.key"})) {
     return Status::NotImplemented("client certificates (ssl.client) are not supported");
   }
-  return std::make_shared<io::Service>(io::Transport{http, retry, "ssl.cabundle"},
-                                       settings.properties());
+  return std::make_shared<io::Service>(
+      io::Transport{http, retry, "ssl.cabundle", io::Network::Of(resources)},
+      settings.properties());
 }
 
 runtime::Resources WithOwnThreads(runtime::Resources resources) {
   // One fetches, and one answers those who stop waiting.
   resources.blocking = runtime::MakeThreadPool(2);
+  // Nor may it be one that a store has made, to run on those.
+  resources.kept = std::make_shared<runtime::Kept>();
   return resources;
 }
 

@@ -12,7 +12,8 @@
 namespace calve::catalog {
 
 /// Takes time-outs, retries, certificates and secrets from `settings`.
-Result<std::shared_ptr<io::Service>> MakeService(const io::Settings& settings);
+Result<std::shared_ptr<io::Service>> MakeService(const runtime::Resources& resources,
+                                                 const io::Settings& settings);
 
 /// For a provider of the credentials by which a catalog is called. What a catalog vends is renewed
 /// on the runtime's blocking threads, and a few such renewals at once would leave none to fetch

@@ -1,7 +1,11 @@
 #include "io/credentials.h"
 
+#include <fmt/format.h>
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <atomic>
+#include <list>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -143,6 +147,30 @@ class Renewed final : public CredentialProvider, public std::enable_shared_from_
   std::vector<Waiter> waiters_;
 };
 
+// The providers that were last asked for.
+class KeptProviders {
+ public:
+  std::shared_ptr<CredentialProvider> Share(std::string identity,
+                                            std::shared_ptr<CredentialProvider> otherwise) {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::ranges::find(latest_, identity, &Entry::first);
+    if (found == latest_.end()) {
+      latest_.emplace_front(std::move(identity), std::move(otherwise));
+    } else {
+      latest_.splice(latest_.begin(), latest_, found);
+    }
+    if (latest_.size() > kMost) latest_.pop_back();
+    return latest_.front().second;
+  }
+
+ private:
+  using Entry = std::pair<std::string, std::shared_ptr<CredentialProvider>>;
+  static constexpr size_t kMost = 64;
+
+  std::mutex mutex_;
+  std::list<Entry> latest_;
+};
+
 }  // namespace
 
 std::shared_ptr<CredentialProvider> FixedCredentials(Credentials credentials) {
@@ -158,6 +186,21 @@ std::shared_ptr<CredentialProvider> FirstOf(std::shared_ptr<CredentialProvider> 
 std::shared_ptr<CredentialProvider> RenewedCredentials(const runtime::Resources& resources,
                                                        std::function<Result<Credentials>()> fetch) {
   return std::make_shared<Renewed>(resources, std::move(fetch));
+}
+
+std::shared_ptr<CredentialProvider> SharedCredentials(const runtime::Resources& resources,
+                                                      std::string identity,
+                                                      const std::vector<std::string>& files,
+                                                      std::function<Result<Credentials>()> fetch) {
+  // A user who has logged in as another expects the next table to be opened so.
+  for (const std::string& path : files) {
+    struct stat facts{};
+    stat(path.c_str(), &facts);
+    identity += fmt::format(" {} {} {}.{}", facts.st_ino, facts.st_size, facts.st_mtim.tv_sec,
+                            facts.st_mtim.tv_nsec);
+  }
+  return resources.kept->Get<KeptProviders>()->Share(
+      std::move(identity), RenewedCredentials(resources, std::move(fetch)));
 }
 
 }  // namespace calve::io

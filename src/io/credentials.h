@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/status.h"
 #include "runtime/resources.h"
@@ -61,5 +62,12 @@ std::shared_ptr<CredentialProvider> FirstOf(std::shared_ptr<CredentialProvider> 
 /// An anonymous result holds until it is expired, and is a failure after one that was not.
 std::shared_ptr<CredentialProvider> RenewedCredentials(const runtime::Resources& resources,
                                                        std::function<Result<Credentials>()> fetch);
+
+/// The same, but shared by all on this runtime who give the same `identity`, while `files` stay as
+/// they are. The two must settle all that `fetch` does, and `fetch` must not own the resources.
+std::shared_ptr<CredentialProvider> SharedCredentials(const runtime::Resources& resources,
+                                                      std::string identity,
+                                                      const std::vector<std::string>& files,
+                                                      std::function<Result<Credentials>()> fetch);
 
 }  // namespace calve::io

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "io/rank.h"
 #include "runtime/recorder.h"
 
 namespace calve::io {
@@ -36,6 +37,7 @@ struct CallContext {
   std::stop_token stop;
   /// Where requests, bytes and retries are counted. May be null.
   std::shared_ptr<runtime::Recorder> recorder;
+  Rank rank;
 };
 
 struct ReadRequest {
@@ -46,6 +48,8 @@ struct ReadRequest {
   /// callback. Null only with `kToEnd`, where the store allocates.
   std::shared_ptr<arrow::Buffer> destination;
   CallContext context;
+  /// The object's size as it was recorded, or zero. It may be wrong, and can only save a request.
+  int64_t recorded_size = 0;
 };
 
 struct ReadResult {

@@ -31,6 +31,8 @@ std::shared_ptr<Resources> MakeResources(const RuntimeOptions& options) {
   resources->compute = MakeThreadPool(2 * resources->threads);
   resources->blocking = MakeThreadPool(std::max(kMinBlockingThreads, resources->threads));
   if (options.cache) resources->cache = std::make_shared<RangeCache>(resources->budget);
+  resources->on_outage = options.on_outage;
+  resources->on_request = options.on_request;
   return resources;
 }
 

@@ -5,6 +5,7 @@
 #include "calve/runtime.h"
 #include "runtime/clock.h"
 #include "runtime/executor.h"
+#include "runtime/kept.h"
 #include "runtime/memory.h"
 
 namespace calve::runtime {
@@ -23,6 +24,10 @@ struct Resources {
   std::shared_ptr<Executor> blocking;
   /// Null where nothing is to be kept between executions.
   std::shared_ptr<RangeCache> cache;
+  std::shared_ptr<Kept> kept = std::make_shared<Kept>();
+  /// As in `RuntimeOptions`.
+  decltype(RuntimeOptions::on_outage) on_outage;
+  decltype(RuntimeOptions::on_request) on_request;
 };
 
 /// It leaves most of what is available to the host program, and the batches that it keeps.

@@ -146,31 +146,36 @@ class Gather {
 
 }  // namespace
 
-void Fetch(const Execution& execution, const std::string& uri, std::vector<AdmittedRange> ranges,
-           const std::stop_token& stop, FetchCallback done) {
+void Fetch(const Execution& execution, FetchOrder order, const std::stop_token& stop,
+           FetchCallback done) {
+  const std::string& uri = order.uri;
   auto gather = std::make_shared<Gather>(
       uri, execution.cache_scope.empty() ? nullptr : execution.resources->cache.get(),
       std::move(done));
   const io::AccessHints hints = execution.store->Hints(uri);
   Result<std::vector<Part>> parts =
-      gather->Plan(std::move(ranges), execution.cache_scope, hints.part_size);
+      gather->Plan(std::move(order.ranges), execution.cache_scope, hints.part_size);
   for (size_t i = 0; parts.ok() && i < parts->size(); ++i) {
     Part& part = (*parts)[i];
-    // Else the one thread that receives every reply would also clear all of their memory.
+    // Else the few threads that receive every reply would also clear all of their memory.
     if (hints.is_far && part.range.length >= kWorthFaultingIn) {
       execution.resources->blocking->Submit([memory = std::weak_ptr(part.destination)] {
         if (const auto buffer = memory.lock()) runtime::FaultIn(*buffer);
       });
     }
-    execution.store->Read(
-        {uri, part.range, std::move(part.destination), {stop, execution.recorder}},
-        [gather, index = part.range_index](const Result<io::ReadResult>& result) {
-          // The store's thread must live on. `done` goes with the last of these callbacks.
-          static_cast<void>(Guarded([&] {
-            gather->Arrive(index, result);
-            return Status::OK();
-          }));
-        });
+    execution.store->Read({uri,
+                           part.range,
+                           std::move(part.destination),
+                           {stop, execution.recorder, order.rank},
+                           order.recorded_size},
+                          [gather, index = part.range_index](const Result<io::ReadResult>& result) {
+                            // The store's thread must live on. `done` goes with the last of these
+                            // callbacks.
+                            static_cast<void>(Guarded([&] {
+                              gather->Arrive(index, result);
+                              return Status::OK();
+                            }));
+                          });
   }
   gather->Finish(parts.status());
 }

@@ -27,13 +27,21 @@ inline int64_t TotalLength(const std::vector<io::ByteRange>& ranges) {
   return total;
 }
 
+/// Ranges of one file.
+struct FetchOrder {
+  std::string uri;
+  std::vector<AdmittedRange> ranges;
+  io::Rank rank;
+  int64_t recorded_size = 0;
+};
+
 using Fetched = Result<std::vector<io::ReadResult>>;
 using FetchCallback = std::function<void(Fetched)>;
 
-/// Reads ranges of one file, from the cache or the store, long ones as parallel requests. Each
+/// Reads the ranges from the cache or the store, long ones as parallel requests. Each
 /// reservation lasts as long as the bytes that it stands for. `done` runs once, on any thread, when
 /// no request is left under way. If memory runs out, it may instead be destroyed by then, uncalled.
-void Fetch(const Execution& execution, const std::string& uri, std::vector<AdmittedRange> ranges,
-           const std::stop_token& stop, FetchCallback done);
+void Fetch(const Execution& execution, FetchOrder order, const std::stop_token& stop,
+           FetchCallback done);
 
 }  // namespace calve::stream

@@ -31,7 +31,7 @@ void FileBytes::Add(std::vector<io::ReadResult> fetched) {
 
 std::optional<Wait> FileBytes::WantTail(int64_t length) const {
   if (size_is_true_ && (size_ == 0 || Has({size_ - 1, 1}))) return std::nullopt;
-  return Wait{uri_, {{io::ByteRange::kTail, length}}};
+  return Wait{.uri = uri_, .ranges = {{io::ByteRange::kTail, length}}, .recorded_size = size_};
 }
 
 std::optional<Wait> FileBytes::WantAll() const {

@@ -5,7 +5,7 @@
 namespace calve::stream {
 namespace {
 
-// More fetches at once than this only queue in the store, where their order is lost.
+// More fetches at once than this would only queue in the store, holding their memory.
 constexpr int64_t kMinConcurrentFetches = 256;
 constexpr int64_t kConcurrentFetchesPerThread = 8;
 // Under a limit the depth starts here and triples with each round that falls short.
@@ -151,13 +151,15 @@ Schedule::Admission Schedule::AdmitBytes(Slot& slot) {
   const bool is_urgent = !options_.depth && slots_finished_ == 0 &&
                          slot.position.root < options_.threads && slot.position.child <= 1 &&
                          slot.position.part == 0;
-  Admission admission{&slot, std::move(slot.wait.uri), {}};
+  const io::Rank rank{reinterpret_cast<uintptr_t>(this),
+                      {slot.position.root, slot.position.child, slot.position.part}};
+  FetchOrder order{std::move(slot.wait.uri), {}, rank, slot.wait.recorded_size};
   for (const io::ByteRange& range : std::exchange(slot.wait.ranges, {})) {
-    admission.ranges.push_back({range, runtime::Reservation(memory_, range.length),
-                                runtime::Reservation(fetched_bytes_, range.length),
-                                slot.wait.cacheable || slot.work, is_urgent});
+    order.ranges.push_back({range, runtime::Reservation(memory_, range.length),
+                            runtime::Reservation(fetched_bytes_, range.length),
+                            slot.wait.cacheable || slot.work, is_urgent});
   }
-  return admission;
+  return {&slot, std::move(order)};
 }
 
 // Follows one chain only: forcing all of the head's delete files at once could fill any memory.

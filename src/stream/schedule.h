@@ -38,8 +38,7 @@ class Schedule {
 
   struct Admission {
     Slot* slot;
-    std::string uri;
-    std::vector<AdmittedRange> ranges;
+    FetchOrder order;
   };
   /// Lets in what may start now, and returns the fetches to send.
   std::vector<Admission> Admit(double now);

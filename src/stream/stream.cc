@@ -250,8 +250,8 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
 
     jobs_queued_ += std::max<int64_t>(new_jobs, 0);
     Unlocked(lock, [&] {
-      for (auto& [slot, uri, ranges] : admissions) {
-        Fetch(*execution_, uri, std::move(ranges), stop_.get_token(),
+      for (auto& [slot, order] : admissions) {
+        Fetch(*execution_, std::move(order), stop_.get_token(),
               [fetching = std::make_shared<Fetching>(shared_from_this(), *slot)](Fetched fetched) {
                 fetching->Answer(&fetched);
               });

@@ -42,6 +42,8 @@ struct Wait {
   /// Whether the unit, or its last child, will ask for more. In an ordered stream later units'
   /// rounds then wait their turn, since their bytes could not be used before those.
   bool has_sequel = false;
+  /// As in `io::ReadRequest`.
+  int64_t recorded_size = 0;
 };
 
 /// The unit ends, and these take its place in the order. An added unit's children queue for places

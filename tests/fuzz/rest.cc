@@ -25,7 +25,7 @@ Status CheckSettings(Json reply, io::Service& service) {
     merged = merged.WithCatalogs({}, part);
   }
   service.NoteSecrets({merged.properties().begin(), merged.properties().end()});
-  std::ignore = catalog::MakeService(merged);
+  std::ignore = catalog::MakeService({}, merged);
   std::ignore = catalog::ParseLogin(merged, "http://127.0.0.1:1");
   ARROW_ASSIGN_OR_RAISE(const catalog::Grants grants, catalog::GrantsIn(reply));
   for (const auto& [prefix, grant] : grants) {

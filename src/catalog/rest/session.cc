@@ -55,7 +55,7 @@ Result<Properties> PropertiesAt(Json json, std::string_view key) {
 Result<std::shared_ptr<RestSession>> RestSession::Connect(
     const std::shared_ptr<runtime::Resources>& resources, const io::Settings& client) {
   std::shared_ptr<RestSession> session(new RestSession(resources));
-  ARROW_ASSIGN_OR_RAISE(session->service_, MakeService(client));
+  ARROW_ASSIGN_OR_RAISE(session->service_, MakeService(*resources, client));
   ARROW_RETURN_NOT_OK(session->Configure(client));
   ARROW_RETURN_NOT_OK(session->FetchConfig());
   return session;

@@ -144,13 +144,23 @@ Result<Credentials> OfChain(const Transport& transport) {
 std::shared_ptr<CredentialProvider> EntraCredentials(const runtime::Resources& resources,
                                                      const Settings& settings,
                                                      const Transport& transport) {
-  return RenewedCredentials(resources, [settings, transport]() -> Result<Credentials> {
-    const auto secret = settings.Find({"adls.client-secret", "AZURE_CLIENT_SECRET"});
+  const auto secret = settings.Find({"adls.client-secret", "AZURE_CLIENT_SECRET"});
+  const bool vended = secret && settings.Catalogs().Find({secret->key});
+  const auto fetch = [settings, transport, secret, vended]() -> Result<Credentials> {
     if (!secret) return OfChain(transport);
     ARROW_ASSIGN_OR_RAISE(Credentials credentials, OfPrincipal(settings, transport, *secret));
-    credentials.vended = settings.Catalogs().Find({secret->key}).has_value();
+    credentials.vended = vended;
     return credentials;
-  });
+  };
+  const std::string identity =
+      Joined({"azure", settings.Own().Fingerprint(), settings.Text({"adls.tenant-id"}),
+              settings.Text({"adls.client-id"}), settings.Text({"adls.client-secret"}),
+              vended ? "vended" : ""});
+  // `az login` rewrites this.
+  const std::string folder = settings.Find({"AZURE_CONFIG_DIR"})
+                                 .value_or(Setting{"", settings.Text({"HOME"}) + "/.azure"})
+                                 .value;
+  return SharedCredentials(resources, identity, {folder + "/azureProfile.json"}, fetch);
 }
 
 class AzureProtocol final : public Protocol {
@@ -223,7 +233,8 @@ class AzureProtocol final : public Protocol {
 Result<std::shared_ptr<Store>> OpenAzureStore(const runtime::Resources& resources,
                                               const Settings& settings,
                                               std::shared_ptr<CredentialProvider> vended) {
-  ARROW_ASSIGN_OR_RAISE(const Transport transport, ParseTransport(settings, "adls"));
+  ARROW_ASSIGN_OR_RAISE(Transport transport, ParseTransport(settings, "adls"));
+  transport.network = Network::Of(resources);
   auto own = FirstOf(std::make_shared<AccountCredentials>(settings),
                      EntraCredentials(resources, settings, transport));
   return MakeRemoteStore(std::make_unique<AzureProtocol>(settings), transport,

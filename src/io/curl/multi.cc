@@ -6,14 +6,12 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cmath>
 #include <span>
 #include <system_error>
 
 namespace calve::io {
 namespace {
-
-using std::chrono::milliseconds;
-using std::chrono::steady_clock;
 
 // Few enough that finished requests are handed on while others still arrive.
 constexpr int kEventsPerTurn = 32;
@@ -24,10 +22,9 @@ bool Watch(const Descriptor& poller, int socket, uint32_t events) {
          (errno == EEXIST && epoll_ctl(poller.get(), EPOLL_CTL_MOD, socket, &event) == 0);
 }
 
-int MillisecondsUntil(Multi::Time time) {
-  if (time == Multi::Time::max()) return -1;
-  const auto left = std::chrono::ceil<milliseconds>(time - steady_clock::now());
-  return static_cast<int>(std::clamp<int64_t>(left.count(), 0, INT32_MAX));
+int MillisecondsUntil(double time) {
+  if (time == kNever) return -1;
+  return static_cast<int>(std::clamp<double>(std::ceil((time - SteadyNow()) * 1000), 0, INT32_MAX));
 }
 
 }  // namespace
@@ -41,10 +38,11 @@ void Multi::CloseConnections() {
   if (multi_) curl_multi_cleanup(std::exchange(multi_, nullptr));
 }
 
-Result<std::unique_ptr<Multi>> Multi::Make(int max_connections) {
+Result<std::unique_ptr<Multi>> Multi::Make() {
   // Never undone: the host may use libcurl too.
   static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  if (started != CURLE_OK) return Status::IOError("libcurl: ", curl_easy_strerror(started));
+  if (started != CURLE_OK)
+    return Status::IOError("cannot start the HTTP client: ", curl_easy_strerror(started));
 
   std::unique_ptr<Multi> made(new Multi);
   if (!made->poller_.valid() || !made->wake_.valid() || !made->multi_ ||
@@ -57,9 +55,6 @@ Result<std::unique_ptr<Multi>> Multi::Make(int max_connections) {
   curl_multi_setopt(made->multi_, CURLMOPT_TIMERFUNCTION, &SetTimer);
   curl_multi_setopt(made->multi_, CURLMOPT_TIMERDATA, made.get());
   curl_multi_setopt(made->multi_, CURLMOPT_PIPELINING, long{CURLPIPE_NOTHING});
-  curl_multi_setopt(made->multi_, CURLMOPT_MAXCONNECTS, long{max_connections});
-  // Idle connections to one bucket's host then make way for those to another's.
-  curl_multi_setopt(made->multi_, CURLMOPT_MAX_TOTAL_CONNECTIONS, long{max_connections});
   return made;
 }
 
@@ -84,11 +79,11 @@ int Multi::WatchSocket(CURL* /*easy*/, curl_socket_t socket, int what, void* sel
 
 int Multi::SetTimer(CURLM* /*multi*/, long delay, void* self) {
   static_cast<Multi*>(self)->timer_ =
-      delay < 0 ? Time::max() : steady_clock::now() + milliseconds(delay);
+      delay < 0 ? kNever : SteadyNow() + static_cast<double>(delay) / 1000;
   return 0;
 }
 
-std::vector<std::pair<CURL*, CURLcode>> Multi::Turn(Time deadline) {
+std::vector<std::pair<CURL*, CURLcode>> Multi::Turn(double deadline) {
   std::array<epoll_event, kEventsPerTurn> events{};
   const int ready = epoll_wait(poller_.get(), events.data(), kEventsPerTurn,
                                MillisecondsUntil(std::min(deadline, timer_)));
@@ -104,8 +99,8 @@ std::vector<std::pair<CURL*, CURLcode>> Multi::Turn(Time deadline) {
                      ((event.events & EPOLLERR) ? CURL_CSELECT_ERR : 0);
     curl_multi_socket_action(multi_, event.data.fd, what, &running);
   }
-  if (timer_ <= steady_clock::now()) {
-    timer_ = Time::max();
+  if (timer_ <= SteadyNow()) {
+    timer_ = kNever;
     curl_multi_socket_action(multi_, CURL_SOCKET_TIMEOUT, 0, &running);
   }
 

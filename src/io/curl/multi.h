@@ -2,23 +2,26 @@
 
 #include <curl/curl.h>
 
-#include <chrono>
+#include <limits>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include "base/status.h"
 #include "io/descriptor.h"
+#include "runtime/clock.h"
 
 namespace calve::io {
 
+/// The engine's times are seconds on this clock.
+inline double SteadyNow() { return runtime::SteadyClock().Now(); }
+constexpr double kNever = std::numeric_limits<double>::infinity();
+
 /// libcurl's multi handle, driven by epoll so that a turn costs the same however many transfers
-/// are idle. It keeps the connections. Only `Wake` is thread-safe.
+/// are idle. It keeps TLS sessions and the addresses of hosts. Only `Wake` is thread-safe.
 class Multi {
  public:
-  using Time = std::chrono::steady_clock::time_point;
-
-  static Result<std::unique_ptr<Multi>> Make(int max_connections);
+  static Result<std::unique_ptr<Multi>> Make();
   ~Multi() { CloseConnections(); }
 
   /// Every transfer must have been removed. Only `Wake` may follow.
@@ -28,7 +31,7 @@ class Multi {
   void Remove(CURL* easy);
 
   /// Waits for the network, `Wake` or `deadline`, and gives the transfers that ended meanwhile.
-  std::vector<std::pair<CURL*, CURLcode>> Turn(Time deadline);
+  std::vector<std::pair<CURL*, CURLcode>> Turn(double deadline);
   void Wake();
 
  private:
@@ -39,7 +42,7 @@ class Multi {
   const Descriptor poller_;
   const Descriptor wake_;
   CURLM* multi_;
-  Time timer_ = Time::max();
+  double timer_ = kNever;
 };
 
 }  // namespace calve::io

@@ -49,7 +49,10 @@ size_t Transfer::Receive(char* data, size_t size, size_t count, void* self) noex
   }
 }
 
-CURLcode Transfer::Configure(CURL* easy, const HttpOptions& options) {
+CURLcode Transfer::Configure(const Connection& connection, const HttpOptions& options,
+                             std::function<void()> on_answer) {
+  CURL* const easy = connection.easy();
+  on_answer_ = std::move(on_answer);
   response_.attempted = true;
   CURLcode code = CURLE_OK;
   const auto set = [&](CURLoption option, auto value) {
@@ -68,6 +71,7 @@ CURLcode Transfer::Configure(CURL* easy, const HttpOptions& options) {
   set(CURLOPT_BUFFERSIZE, kReceiveBuffer);
   set(CURLOPT_USERAGENT, "calve/" CALVE_VERSION);
   set(CURLOPT_CONNECTTIMEOUT_MS, std::lround(std::ceil(options.connect_timeout * 1000)));
+  set(CURLOPT_CONNECT_TO, connection.detour());
   if (options.proxy) {
     set(CURLOPT_PROXY, options.proxy->c_str());
     set(CURLOPT_NOPROXY, "");
@@ -109,7 +113,27 @@ CURLcode Transfer::Configure(CURL* easy, const HttpOptions& options) {
   return code;
 }
 
+Transfer::Route Transfer::RouteTaken(CURL* easy) const {
+  long connects = 0;
+  curl_easy_getinfo(easy, CURLINFO_NUM_CONNECTS, &connects);
+  if (connects == 0 || header_bytes_ == 0) return {};
+  double resolved = 0;
+  double connected = 0;
+  long proxied = 0;
+  const char* address = nullptr;
+  char* host = nullptr;
+  curl_easy_getinfo(easy, CURLINFO_NAMELOOKUP_TIME, &resolved);
+  curl_easy_getinfo(easy, CURLINFO_CONNECT_TIME, &connected);
+  curl_easy_getinfo(easy, CURLINFO_USED_PROXY, &proxied);
+  curl_easy_getinfo(easy, CURLINFO_PRIMARY_IP, &address);
+  curl_url_get(url_.get(), CURLUPART_HOST, &host, 0);
+  const std::unique_ptr<char, decltype(&curl_free)> owned(host, curl_free);
+  if (proxied != 0 || address == nullptr || host == nullptr) return {connected - resolved};
+  return {connected - resolved, host, address};
+}
+
 bool Transfer::TakeHeader(std::string_view line) {
+  if (header_bytes_ == 0) on_answer_();
   header_bytes_ += static_cast<int64_t>(line.size());
   if (line.starts_with("HTTP/")) {
     // What came before was an interim reply.

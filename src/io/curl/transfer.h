@@ -3,20 +3,13 @@
 #include <curl/curl.h>
 
 #include <array>
+#include <functional>
 #include <memory>
 
+#include "io/curl/connection.h"
 #include "io/http/message.h"
 
 namespace calve::io {
-
-/// Frees whatever libcurl made.
-struct CurlDeleter {
-  void operator()(CURL* easy) const { curl_easy_cleanup(easy); }
-  void operator()(CURLU* url) const { curl_url_cleanup(url); }
-  void operator()(curl_slist* list) const { curl_slist_free_all(list); }
-};
-template <typename T>
-using CurlPtr = std::unique_ptr<T, CurlDeleter>;
 
 /// One request and its reply, in libcurl's terms. For one thread.
 class Transfer {
@@ -27,8 +20,18 @@ class Transfer {
 
   const HttpRequest& request() const { return request_; }
 
-  /// Sets up `easy`, which is new or reset, and must not run once this is destroyed.
-  CURLcode Configure(CURL* easy, const HttpOptions& options);
+  /// Sets up `connection`, which is new or reset, and must not run once this is destroyed.
+  /// `on_answer` is called when a reply begins.
+  CURLcode Configure(const Connection& connection, const HttpOptions& options,
+                     std::function<void()> on_answer);
+
+  /// Empty unless the request made a connection. Through a proxy it has no address.
+  struct Route {
+    std::optional<double> seconds_to_connect;
+    std::string host;
+    std::string address;
+  };
+  Route RouteTaken(CURL* easy) const;
 
   /// Bytes of the reply so far, headers included.
   int64_t progress() const { return header_bytes_ + body_bytes_; }
@@ -47,6 +50,7 @@ class Transfer {
 
   HttpRequest request_;
   HttpResponse response_;
+  std::function<void()> on_answer_;
   CurlPtr<CURLU> url_;
   CurlPtr<curl_slist> header_lines_;
   std::array<char, CURL_ERROR_SIZE> error_{};

@@ -189,20 +189,21 @@ Result<Credentials> OfMachine(const Settings& settings, Transport transport) {
 std::shared_ptr<CredentialProvider> GoogleDefaultCredentials(const runtime::Resources& resources,
                                                              const Settings& settings,
                                                              const Transport& transport) {
-  return RenewedCredentials(resources, [settings, transport]() -> Result<Credentials> {
-    std::string path = settings.Text({"GOOGLE_APPLICATION_CREDENTIALS"});
-    if (path.empty()) {
-      path = settings.Text({"CLOUDSDK_CONFIG"});
-      if (path.empty()) path = settings.Text({"HOME"}) + "/.config/gcloud";
-      path += "/application_default_credentials.json";
-      if (IsNotFound(ReadSmallFile(path).status())) path.clear();
-    }
+  const std::string named = settings.Text({"GOOGLE_APPLICATION_CREDENTIALS"});
+  std::string of_gcloud = settings.Text({"CLOUDSDK_CONFIG"});
+  if (of_gcloud.empty()) of_gcloud = settings.Text({"HOME"}) + "/.config/gcloud";
+  of_gcloud += "/application_default_credentials.json";
+  const auto fetch = [=]() -> Result<Credentials> {
+    std::string path = named;
+    if (path.empty() && !IsNotFound(ReadSmallFile(of_gcloud).status())) path = of_gcloud;
     Result<Credentials> found =
         path.empty() ? OfMachine(settings, transport) : OfFile(path, transport);
     if (found.ok() || path.empty()) return found;
     // A new status, as a file that is not found must not pass for a missing object.
     return Status(found.status().code(), Within(path, found.status()).message());
-  });
+  };
+  return SharedCredentials(resources, Joined({"google", settings.Fingerprint()}),
+                           {named, of_gcloud}, fetch);
 }
 
 }  // namespace calve::io

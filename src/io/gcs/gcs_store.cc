@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "io/gcs/default_credentials.h"
+#include "io/http/network.h"
 #include "io/open_store.h"
 #include "io/remote/protocol.h"
 
@@ -147,7 +148,8 @@ Result<std::shared_ptr<Store>> OpenGcsStore(const runtime::Resources& resources,
   std::string payer = settings.Text({"gcs.user-project"});
   if (payer.empty() && pays.value_or(false)) payer = settings.Text({"gcs.project-id"});
 
-  ARROW_ASSIGN_OR_RAISE(const Transport transport, ParseTransport(settings, "gcs"));
+  ARROW_ASSIGN_OR_RAISE(Transport transport, ParseTransport(settings, "gcs"));
+  transport.network = Network::Of(resources);
   ARROW_ASSIGN_OR_RAISE(auto own, CredentialsIn(resources, settings, transport));
   return MakeRemoteStore(
       std::make_unique<GcsProtocol>(std::move(endpoint), unvouched, std::move(payer)), transport,

@@ -1,74 +1,78 @@
 #include "io/http/client.h"
 
-#include <pthread.h>
-#include <sys/resource.h>
-
-#include <algorithm>
-#include <csignal>
+#include <condition_variable>
+#include <mutex>
 #include <utility>
-
-#include "runtime/module.h"
 
 namespace calve::io {
 namespace {
 
-using Outcome = HttpResponse::Outcome;
-
-HttpOptions FittedToThisSystem(HttpOptions options) {
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    options.max_connections =
-        static_cast<int>(std::clamp<rlim_t>(files.rlim_cur / 2, 1, options.max_connections));
-  }
+HttpOptions WithCaBundle(HttpOptions options) {
   options.ca_bundle = CaBundle(options);
   return options;
 }
 
-Result<std::shared_ptr<HttpLoop>> MakeLoop(const HttpOptions& options) {
-  ARROW_ASSIGN_OR_RAISE(const auto make, CALVE_MODULE_FUNCTION("curl", calve_make_http_loop));
-  Result<std::shared_ptr<HttpLoop>> loop;
-  make(options, loop);
-  return loop;
-}
-
 }  // namespace
 
-void HttpClient::Send(HttpRequest request, Callback done) {
-  const auto start = [this]() -> Status {
-    ARROW_ASSIGN_OR_RAISE(auto loop, MakeLoop(FittedToThisSystem(options_)));
-    thread_ = std::thread([loop] {
-      // TLS may write to a closed socket, and the host may end the process on SIGPIPE.
-      sigset_t signals;
-      sigemptyset(&signals);
-      sigaddset(&signals, SIGPIPE);
-      pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-      loop->Run();
-    });
-    loop_ = std::move(loop);
-    return Status::OK();
-  };
+struct HttpClient::UnderWay {
+  std::mutex mutex;
+  std::condition_variable none_left;
+  int64_t count = 0;
+};
 
-  std::unique_lock lock(mutex_);
-  Status status = closed_ ? Status::Cancelled("cancelled") : Status::OK();
-  if (status.ok() && !loop_) status = Guarded(start);
-  if (status.ok()) return loop_->Add(std::move(request), std::move(done));
-  lock.unlock();
-  request.on_body = nullptr;
-  done({status.IsCancelled() ? Outcome::kCancelled : Outcome::kFailed, status.message()});
+// One request, which may outlive the client. It lets go of all that it holds before it counts as
+// ended, so that whoever waits in `Close` is the last to hold those things.
+class HttpClient::Pending {
+ public:
+  Pending(const HttpClient& client, Callback done)
+      : under_way_(client.under_way_), network_(client.network_), done_(std::move(done)) {
+    const std::lock_guard lock(under_way_->mutex);
+    ++under_way_->count;
+  }
+  Pending(const Pending&) = delete;
+  Pending& operator=(const Pending&) = delete;
+  ~Pending() {
+    done_ = nullptr;
+    network_ = nullptr;
+    const std::lock_guard lock(under_way_->mutex);
+    if (--under_way_->count == 0) under_way_->none_left.notify_all();
+  }
+
+  void End(HttpResponse response) const { done_(std::move(response)); }
+
+ private:
+  const std::shared_ptr<UnderWay> under_way_;
+  std::shared_ptr<Network> network_;
+  Callback done_;
+};
+
+HttpClient::HttpClient(std::shared_ptr<Network> network, HttpOptions options)
+    : network_(network ? std::move(network) : Network::Of({})),
+      options_(WithCaBundle(std::move(options))),
+      under_way_(std::make_shared<UnderWay>()) {}
+
+void HttpClient::Send(HttpRequest request, Callback done) {
+  using Outcome = HttpResponse::Outcome;
+  // The callback may run, and destroy the client, before the engine has returned.
+  const std::shared_ptr<Network> network = network_;
+  const Result<HttpEngine*> engine = closing_.stop_requested()
+                                         ? Status::Cancelled("cancelled")
+                                         : Guarded([&] { return network->Engine(); });
+  if (!engine.ok()) {
+    request.on_body = nullptr;
+    return done({engine.status().IsCancelled() ? Outcome::kCancelled : Outcome::kFailed,
+                 engine.status().message()});
+  }
+  (*engine)->Send(options_, std::move(request), closing_.get_token(),
+                  [pending = std::make_shared<Pending>(*this, std::move(done))](
+                      HttpResponse response) { pending->End(std::move(response)); });
 }
 
 void HttpClient::Close() {
-  std::unique_lock lock(mutex_);
-  closed_ = true;
-  const std::shared_ptr<HttpLoop> loop = std::move(loop_);
-  std::thread thread = std::move(thread_);
-  lock.unlock();
-  if (!loop) return;
-  loop->Close();
-  if (thread.get_id() == std::this_thread::get_id()) {
-    thread.detach();
-  } else {
-    thread.join();
-  }
+  closing_.request_stop();
+  std::unique_lock lock(under_way_->mutex);
+  if (under_way_->count == 0 || (*network_->Engine())->IsCalledFromLoop()) return;
+  under_way_->none_left.wait(lock, [&] { return under_way_->count == 0; });
 }
 
 }  // namespace calve::io

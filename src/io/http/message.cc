@@ -14,6 +14,14 @@ std::string_view HttpResponse::Header(std::string_view lower_case_name) const {
   return {};
 }
 
+std::string OriginOf(std::string_view url) {
+  const size_t mark = url.find("://");
+  if (mark == std::string_view::npos) return "";
+  std::string_view host = url.substr(mark + 3);
+  host = host.substr(0, host.find_first_of("/?#"));
+  return std::string(url.substr(0, mark + 3)).append(host.substr(host.rfind('@') + 1));
+}
+
 std::string CaBundle(const HttpOptions& options) {
   if (!options.ca_bundle.empty()) return options.ca_bundle;
   for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "io/rank.h"
 
 namespace calve::io {
 
@@ -20,6 +21,8 @@ struct HttpResponse {
     /// The whole reply came, or as much of it as `on_body` wanted.
     kComplete,
     kCancelled,
+    /// It was ended to make way on a full link. Nothing failed, and it should be sent again.
+    kYielded,
     /// No connection could be made.
     kUnreachable,
     /// A reset, a stall or a body cut short.
@@ -68,14 +71,17 @@ struct HttpRequest {
   std::string body;
   std::optional<AwsSigning> signing;
 
-  /// If set, takes each piece of a 2xx body, on the client's thread, once the status and headers
+  /// If set, takes each piece of a 2xx body, on an event loop, once the status and headers
   /// are known. It returns whether to go on.
   std::function<bool(const HttpResponse&, std::string_view)> on_body;
   std::stop_token stop;
-  /// Seconds to wait first, after which the request goes ahead of those that queue.
+  /// Seconds to wait first.
   double delay = 0;
+  Rank rank;
+  /// The length of the reply's body, as far as it is known.
+  int64_t expected_bytes = 0;
   /// Whether a second copy may be sent if this one is slow. If that copy wins, its whole body is in
-  /// the response, whatever `on_body` has had from the first.
+  /// the response, whatever `on_body` has had from the first. Only such a request may yield.
   bool may_hedge = false;
   /// A longer 2xx body fails the request, unless it goes to `on_body`.
   size_t longest_body = size_t{1} << 30;
@@ -83,11 +89,13 @@ struct HttpRequest {
 
 /// Plain values. Times are seconds.
 struct HttpOptions {
-  /// Fewer are used where the process may not open twice as many files.
+  /// To one endpoint. All endpoints together take at most a third of the process's descriptors.
   int max_connections = 512;
   double connect_timeout = 5;
   /// An attempt ends when it has not had another KiB for this long.
   double stall_timeout = 20;
+  /// A connection that is not used for this long is closed. S3 itself waits about 20 seconds.
+  double idle_timeout = 15;
   bool hedging = true;
   /// No request is hedged sooner.
   double least_hedge_wait = 0.25;
@@ -96,6 +104,14 @@ struct HttpOptions {
   /// Unset means the usual variables decide; empty means none.
   std::optional<std::string> proxy;
 };
+
+/// Whether the server asks for fewer requests.
+inline bool IsThrottling(const HttpResponse& response) {
+  return response.status == 429 || response.status == 503;
+}
+
+/// `SCHEME://HOST:PORT`, without any user or password.
+std::string OriginOf(std::string_view url);
 
 /// The bundle that `options` names, or else the system's, or "" to leave the choice to libcurl.
 std::string CaBundle(const HttpOptions& options);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -8,6 +9,8 @@
 #include "io/http/message.h"
 
 namespace calve::io {
+
+class Network;
 
 /// Plain values. Times are seconds.
 struct RetryPolicy {
@@ -23,6 +26,8 @@ struct Transport {
   RetryPolicy retry;
   /// For errors: the setting that names the certificates to trust.
   std::string ca_setting;
+  /// The runtime's. Where it is null, a client makes one of its own.
+  std::shared_ptr<Network> network;
 
   /// For asking a token service. Those calls cannot be cancelled, so they must not go on for long.
   Transport Brief() const {

@@ -73,6 +73,7 @@ void RemoteCall::Send(double delay) {
   }
   request->stop = context_.stop;
   request->delay = delay;
+  request->rank = context_.rank;
   service_->http.Send(
       std::move(request).ValueUnsafe(),
       [self = shared_from_this()](const HttpResponse& reply) { self->Receive(reply); });
@@ -86,6 +87,10 @@ void RemoteCall::Receive(const HttpResponse& response) {
   if (response.attempted) Count(&Metrics::requests, response.hedged ? 2 : 1);
   Count(&Metrics::bytes, response.received);
   if (response.outcome == Outcome::kCancelled) return Fail(runtime::CancelledStatus());
+  if (response.outcome == Outcome::kYielded) {
+    Salvage();
+    return Attempt();
+  }
 
   if (response.outcome == Outcome::kComplete && (response.successful() || response.status == 416)) {
     const Status status = Accept(response);

@@ -1,5 +1,6 @@
 #include <arrow/buffer.h>
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <utility>
@@ -20,6 +21,7 @@ class GetObject final : public RemoteCall {
         range_(request.range),
         receiver_(std::in_place, range_, std::move(request.destination)),
         sizing_(range_.offset == ByteRange::kTail && !protocol().traits().reads_tails),
+        recorded_size_(request.recorded_size),
         done_(std::move(done)) {}
 
  private:
@@ -28,14 +30,19 @@ class GetObject final : public RemoteCall {
     if (place.key.empty()) return NotFound("is a bucket, not an object");
     asked_ = receiver_->Missing();
     if (asked_.offset == ByteRange::kTail && size_) asked_ = Clip(asked_, *size_);
-    // A tail is often all of a small object, and then its start is all that it takes.
-    if (sizing_) asked_ = {0, range_.offset == ByteRange::kTail ? range_.length : 0};
+    // Where the recorded size is right, the request that learns the true one brings the tail too.
+    if (sizing_ && range_.offset == ByteRange::kTail) {
+      asked_ = {std::max<int64_t>(recorded_size_, range_.length) - range_.length, range_.length};
+    } else if (sizing_) {
+      asked_ = {0, 0};
+    }
     ARROW_ASSIGN_OR_RAISE(HttpRequest request,
                           protocol().ReadObject(place, RangeHeader(asked_), credentials));
     request.on_body = [this](const HttpResponse& response, std::string_view piece) {
       return receiver_->Take(response, piece);
     };
     request.may_hedge = true;
+    request.expected_bytes = std::max<int64_t>(asked_.length, 0);
     return request;
   }
 
@@ -66,6 +73,12 @@ class GetObject final : public RemoteCall {
     if (!size && (asked_.offset <= 0 || asked_.length == 0)) size = 0;
     // An object that has lost the rest of a range is not the one that gave its start.
     receiver_->Forget();
+    if (sizing_ && asked_.offset > 0) {
+      // The object is far shorter than recorded.
+      recorded_size_ = 0;
+      Attempt();
+      return Status::OK();
+    }
     if (!size) {
       if (std::exchange(sized_before_, true)) return Status::IOError("HTTP 416, with no size");
       sizing_ = true;
@@ -98,6 +111,7 @@ class GetObject final : public RemoteCall {
   // Whether the next request is to learn the size: for a tail that the store cannot find by
   // itself, or after a 416 that did not give it.
   bool sizing_;
+  int64_t recorded_size_;
   bool sized_before_ = false;
   std::optional<int64_t> size_;
   ByteRange asked_;
@@ -195,8 +209,9 @@ std::shared_ptr<Store> MakeRemoteStore(std::unique_ptr<Protocol> protocol,
                                        const Transport& transport,
                                        std::shared_ptr<CredentialProvider> credentials) {
   // The client can be neither copied nor moved, so the service is made in place.
-  return std::make_shared<RemoteStore>(std::shared_ptr<RemoteService>(new RemoteService{
-      std::move(protocol), transport.retry, std::move(credentials), HttpClient(transport.http)}));
+  return std::make_shared<RemoteStore>(std::shared_ptr<RemoteService>(
+      new RemoteService{std::move(protocol), transport.retry, std::move(credentials),
+                        HttpClient(transport.network, transport.http)}));
 }
 
 }  // namespace calve::io

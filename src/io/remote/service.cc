@@ -56,7 +56,7 @@ std::string WordsOf(const std::string& body) {
 
 Service::Service(const Transport& transport, const Properties& settings)
     : transport_(transport),
-      http_(transport.http),
+      http_(transport.network, transport.http),
       secrets_(SecretsAmong({settings.begin(), settings.end()})),
       lasting_(secrets_.size()) {}
 

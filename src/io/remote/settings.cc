@@ -1,5 +1,6 @@
 #include "io/remote/settings.h"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -58,6 +59,15 @@ Settings Settings::WithCatalogs(const Properties& defaults, const Properties& ov
   said.insert(own_->begin(), own_->end());
   merged.properties_ = std::make_shared<Properties>(std::move(said));
   return merged;
+}
+
+std::string Settings::Fingerprint() const {
+  std::string text;
+  for (const Properties* part : {own_.get(), variables_.get(), catalogs_.get()}) {
+    for (const auto& [key, value] : *part) text += Joined({key, value});
+    text += '\n';
+  }
+  return text;
 }
 
 Settings Settings::Own() const {
@@ -126,6 +136,9 @@ Result<Transport> ParseTransport(const Settings& settings, const std::string& pr
       settings.Read({prefix + ".request-timeout", "http-client.apache.socket-timeout-ms",
                      "http-client.urlconnection.socket-timeout-ms"},
                     false, http.stall_timeout));
+  ARROW_RETURN_NOT_OK(
+      settings.Read({prefix + ".idle-timeout", "http-client.apache.connection-max-idle-time-ms"},
+                    false, http.idle_timeout));
   ARROW_RETURN_NOT_OK(settings.Read({prefix + ".hedge.min-wait-ms"}, true, http.least_hedge_wait));
   ARROW_RETURN_NOT_OK(settings.Read({prefix + ".retry.num-retries"}, true, retry.retries));
   ARROW_RETURN_NOT_OK(settings.Read({prefix + ".retry.min-wait-ms"}, true, retry.first_wait));
@@ -145,6 +158,12 @@ Result<Transport> ParseTransport(const Settings& settings, const std::string& pr
     if (own.properties().contains(key)) http.proxy = own.properties().at(key);
   }
   return transport;
+}
+
+std::string Joined(const std::vector<std::string>& parts) {
+  std::string text;
+  for (const std::string& part : parts) text += fmt::format("{}:{}", part.size(), part);
+  return text;
 }
 
 bool IsPlainName(std::string_view text) {

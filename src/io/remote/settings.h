@@ -37,6 +37,8 @@ class Settings {
   Settings Catalogs() const { return Settings(*catalogs_, {}); }
 
   const Properties& properties() const { return *properties_; }
+  /// The same only for the same settings. It holds their secrets.
+  std::string Fingerprint() const;
 
   std::optional<Setting> Find(const Keys& keys) const;
   std::string Text(const Keys& keys) const;
@@ -60,6 +62,9 @@ Result<std::string> ParseEndpoint(const std::optional<Setting>& setting);
 /// Reads the limits, certificates and proxy whose names start with `prefix`, such as "s3".
 /// Certificates and proxy decide who may see a request, so a catalog has no say in them.
 Result<Transport> ParseTransport(const Settings& settings, const std::string& prefix);
+
+/// The same only for the same parts.
+std::string Joined(const std::vector<std::string>& parts);
 
 /// Whether `text` could be a bucket, a region or a host, and so may go into a host name.
 bool IsPlainName(std::string_view text);

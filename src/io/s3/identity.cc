@@ -80,6 +80,16 @@ bool FilesMention(const AwsIdentity& identity, const std::string& word) {
          ReadSmallFile(identity.credentials_file).ValueOr("").find(word) != std::string::npos;
 }
 
+// The user's own settings, and all that a catalog may have added.
+std::string FingerprintOf(const AwsIdentity& identity) {
+  const Credentials keys = identity.credentials.value_or(Credentials());
+  const AwsRole role = identity.role.value_or(AwsRole());
+  return Joined({"aws", identity.ca_setting, identity.settings.Fingerprint(), identity.sts_region,
+                 keys.access_key_id, keys.secret_access_key, keys.token, keys.source, role.arn,
+                 role.session_name, role.external_id, std::to_string(role.duration),
+                 Settings(role.tags, {}).Fingerprint()});
+}
+
 }  // namespace
 
 Result<std::optional<Setting>> AwsIdentity::Find(const Settings& among, const Settings::Keys& keys,
@@ -137,7 +147,7 @@ Result<AwsIdentity> ParseAwsIdentity(const Settings& settings, const std::string
 std::shared_ptr<CredentialProvider> AwsCredentials(const runtime::Resources& resources,
                                                    const AwsIdentity& identity) {
   if (identity.credentials && !identity.role) return FixedCredentials(*identity.credentials);
-  return RenewedCredentials(resources, [identity]() -> Result<Credentials> {
+  const auto fetch = [identity]() -> Result<Credentials> {
     ARROW_ASSIGN_OR_RAISE(const auto ask, CALVE_MODULE_FUNCTION("aws", calve_ask_aws_sdk));
     Result<Credentials> found;
     ask(identity, &found);
@@ -146,7 +156,9 @@ std::shared_ptr<CredentialProvider> AwsCredentials(const runtime::Resources& res
     if (credentials.lifetime <= 0) credentials.lifetime = kLongestLifetime;
     credentials.lifetime = std::min(credentials.lifetime, kLongestLifetime);
     return credentials;
-  });
+  };
+  return SharedCredentials(resources, FingerprintOf(identity),
+                           {identity.config_file, identity.credentials_file}, fetch);
 }
 
 std::string AwsEndpoint(std::string_view service, std::string_view region) {

@@ -6,6 +6,7 @@
 #include <pugixml.hpp>
 #include <utility>
 
+#include "io/http/network.h"
 #include "io/open_store.h"
 #include "io/remote/protocol.h"
 #include "io/s3/config.h"
@@ -122,7 +123,8 @@ class S3Protocol final : public Protocol {
 Result<std::shared_ptr<Store>> OpenS3Store(const runtime::Resources& resources,
                                            const Settings& settings,
                                            std::shared_ptr<CredentialProvider> vended) {
-  ARROW_ASSIGN_OR_RAISE(const S3Config config, ParseS3Config(settings));
+  ARROW_ASSIGN_OR_RAISE(S3Config config, ParseS3Config(settings));
+  config.network = Network::Of(resources);
   return MakeRemoteStore(std::make_unique<S3Protocol>(config), config,
                          FirstOf(std::move(vended), AwsCredentials(resources, config)));
 }

@@ -26,11 +26,11 @@ TEST(Await, GetsCredentialsWhileTheRuntimesThreadsWaitForThem) {
 }
 
 TEST(Service, BlanksOutSecretHeadersInAnyLetterCase) {
-  const auto service = Ok(MakeService(io::Settings({{"header.X-API-Key", "first"},
-                                                    {"header.X-Auth-Token", "second"},
-                                                    {"header.Authorization", "Bearer third"},
-                                                    {"header.Cookie", "id=fourth"},
-                                                    {"header.X-Tenant", "fifth"}})));
+  const auto service = Ok(MakeService({}, io::Settings({{"header.X-API-Key", "first"},
+                                                        {"header.X-Auth-Token", "second"},
+                                                        {"header.Authorization", "Bearer third"},
+                                                        {"header.Cookie", "id=fourth"},
+                                                        {"header.X-Tenant", "fifth"}})));
   EXPECT_EQ(service->Quotable("first second third id=fourth fifth"),
             "***** ****** ***** ********* fifth");
 }
@@ -56,7 +56,7 @@ TEST(AwsSigner, NamesItsOwnSettings) {
 TEST(Service, RefusesATimeOutThatWouldEndEveryRequest) {
   for (const char* key : {"rest.client.connection-timeout-ms", "rest.client.socket-timeout-ms"}) {
     for (const char* value : {"0", "9223372036854775807"}) {
-      EXPECT_THAT(Failure(MakeService(io::Settings(Properties{{key, value}}))), HasSubstr(key));
+      EXPECT_THAT(Failure(MakeService({}, io::Settings(Properties{{key, value}}))), HasSubstr(key));
     }
   }
 }

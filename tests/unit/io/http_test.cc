@@ -17,7 +17,7 @@ TEST(HttpClient, SendsABodyAndKeepsTheReply) {
     return ScriptedServer::Answer(201, request.method + " " + request.body,
                                   "X-Padded:  value \r\n");
   });
-  HttpClient client({.proxy = ""});
+  HttpClient client(nullptr, {.proxy = ""});
   const auto send = [&](HttpRequest request) {
     return AsFuture<HttpResponse>(
                [&](auto done) { client.Send(std::move(request), std::move(done)); })
