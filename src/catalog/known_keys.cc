@@ -29,8 +29,8 @@ constexpr KeyGroup kOurKeys[] = {
     {"auth.oauth2.", "client_id client-id client_secret client-secret token_url token-url scope"},
     {"rest.",
      "sigv4-enabled signing-name signing-region client.max-retries client.connection-timeout-ms "
-     "client.socket-timeout-ms"},
-    {"glue.", "id endpoint max-retries"},
+     "client.socket-timeout-ms client.outage-timeout"},
+    {"glue.", "id endpoint max-retries outage-timeout"},
     {"s3. client. glue. rest.",
      "access-key-id secret-access-key session-token region profile-name role-arn "
      "role-session-name"},
@@ -39,7 +39,9 @@ constexpr KeyGroup kOurKeys[] = {
      "ca-bundle proxy-uri max-connections connect-timeout request-timeout idle-timeout "
      "retry.num-retries retry.outage-timeout "
      "retry.min-wait-ms retry.max-wait-ms hedge.enabled hedge.min-wait-ms"},
-    {"http-client.", "proxy-endpoint proxy-use-environment-variable-values apache.max-connections"},
+    {"http-client.",
+     "proxy-endpoint proxy-use-environment-variable-values apache.max-connections "
+     "apache.connection-max-idle-time-ms"},
     {"http-client.apache. http-client.urlconnection.", "connection-timeout-ms socket-timeout-ms"},
     {"s3.",
      "endpoint anonymous path-style-access force-virtual-addressing signer remote-signing-enabled"},

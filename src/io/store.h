@@ -73,6 +73,8 @@ struct AccessHints {
   int64_t useful_read_ahead = INT64_MAX;
   /// Whether a round trip costs more than copying some megabytes does.
   bool is_far = true;
+  /// Stands for whose credentials read the object. What one has read is kept for no other.
+  uint64_t reader = 0;
 };
 
 /// Parts of an object that a store can give without waiting. Fetching those ahead would hide no

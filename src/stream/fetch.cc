@@ -154,7 +154,8 @@ void Fetch(const Execution& execution, FetchOrder order, const std::stop_token& 
       std::move(done));
   const io::AccessHints hints = execution.store->Hints(uri);
   Result<std::vector<Part>> parts =
-      gather->Plan(std::move(order.ranges), execution.cache_scope, hints.part_size);
+      gather->Plan(std::move(order.ranges),
+                   fmt::format("{} {}", hints.reader, execution.cache_scope), hints.part_size);
   for (size_t i = 0; parts.ok() && i < parts->size(); ++i) {
     Part& part = (*parts)[i];
     // Else the few threads that receive every reply would also clear all of their memory.

@@ -26,6 +26,8 @@ struct Transport {
   RetryPolicy retry;
   /// For errors: the setting that names the certificates to trust.
   std::string ca_setting;
+  /// As in `AccessHints`.
+  uint64_t reader = 0;
   /// The runtime's. Where it is null, a client makes one of its own.
   std::shared_ptr<Network> network;
 

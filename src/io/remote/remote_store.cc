@@ -174,7 +174,8 @@ class ListObjects final : public RemoteCall {
 
 class RemoteStore final : public Store {
  public:
-  explicit RemoteStore(std::shared_ptr<RemoteService> service) : service_(std::move(service)) {}
+  RemoteStore(std::shared_ptr<RemoteService> service, uint64_t reader)
+      : service_(std::move(service)), reader_(reader) {}
   RemoteStore(const RemoteStore&) = delete;
   RemoteStore& operator=(const RemoteStore&) = delete;
   ~RemoteStore() override { service_->http.Close(); }
@@ -196,11 +197,13 @@ class RemoteStore final : public Store {
     return {.merge_gap = 256 << 10,
             .whole_file = 1 << 20,
             .part_size = 4 << 20,
-            .useful_read_ahead = 40 << 20};
+            .useful_read_ahead = 40 << 20,
+            .reader = reader_};
   }
 
  private:
   const std::shared_ptr<RemoteService> service_;
+  const uint64_t reader_;
 };
 
 }  // namespace
@@ -209,9 +212,11 @@ std::shared_ptr<Store> MakeRemoteStore(std::unique_ptr<Protocol> protocol,
                                        const Transport& transport,
                                        std::shared_ptr<CredentialProvider> credentials) {
   // The client can be neither copied nor moved, so the service is made in place.
-  return std::make_shared<RemoteStore>(std::shared_ptr<RemoteService>(
-      new RemoteService{std::move(protocol), transport.retry, std::move(credentials),
-                        HttpClient(transport.network, transport.http)}));
+  return std::make_shared<RemoteStore>(
+      std::shared_ptr<RemoteService>(
+          new RemoteService{std::move(protocol), transport.retry, std::move(credentials),
+                            HttpClient(transport.network, transport.http)}),
+      transport.reader);
 }
 
 }  // namespace calve::io

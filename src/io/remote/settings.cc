@@ -1,9 +1,11 @@
 #include "io/remote/settings.h"
 
 #include <fmt/format.h>
+#include <openssl/sha.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cerrno>
 #include <fstream>
@@ -28,6 +30,13 @@ Status ReadSetting(const std::optional<Setting>& setting, bool zero_allowed, Num
   }
   if (setting->key.ends_with("-ms")) number /= 1000;
   return Status::OK();
+}
+
+uint64_t Digest(std::string_view text) {
+  std::array<uint64_t, SHA256_DIGEST_LENGTH / sizeof(uint64_t)> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(),
+         reinterpret_cast<unsigned char*>(digest.data()));
+  return digest[0];
 }
 
 }  // namespace
@@ -147,6 +156,8 @@ Result<Transport> ParseTransport(const Settings& settings, const std::string& pr
   http.hedging = hedging.value_or(true);
 
   const Settings own = settings.Own();
+  // What a catalog vends changes often, but follows from the login, which is among these.
+  transport.reader = Digest(own.Fingerprint());
   transport.ca_setting = prefix + ".ca-bundle";
   http.ca_bundle = own.Text({transport.ca_setting});
   ARROW_ASSIGN_OR_RAISE(const auto by_variables,
