@@ -21,9 +21,11 @@ Result<std::shared_ptr<io::Service>> MakeService(const runtime::Resources& resou
   if (settings.Find({"ssl.client.cert", "ssl.client.key"})) {
     return Status::NotImplemented("client certificates (ssl.client) are not supported");
   }
-  return std::make_shared<io::Service>(
-      io::Transport{http, retry, "ssl.cabundle", io::Network::Of(resources)},
-      settings.properties());
+  return std::make_shared<io::Service>(io::Transport{.http = http,
+                                                     .retry = retry,
+                                                     .ca_setting = "ssl.cabundle",
+                                                     .network = io::Network::Of(resources)},
+                                       settings.properties());
 }
 
 runtime::Resources WithOwnThreads(runtime::Resources resources) {
