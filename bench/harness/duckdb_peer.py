@@ -79,8 +79,10 @@ def iceberg_set_up(store: Store) -> str:
     """Loads the Iceberg extension, and points S3 at the store."""
     secret = (
         "CREATE SECRET (TYPE s3, KEY_ID 'unchecked', SECRET 'unchecked', REGION 'us-east-1', "
-        f"ENDPOINT '127.0.0.1:{store.port}', URL_STYLE 'path', USE_SSL false);"
+        f"ENDPOINT '127.0.0.1:{store.port}', URL_STYLE 'path', USE_SSL {bool(store.ca_bundle)});"
     )
+    if store.ca_bundle:
+        secret += f"SET ca_cert_file = '{store.ca_bundle}';"
     return NO_DOWNLOADS + "".join(map(_load, ("httpfs", "avro", "iceberg"))) + secret
 
 

@@ -2,8 +2,8 @@
 
 import http.client
 import json
-import re
 import subprocess
+import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -18,16 +18,21 @@ DELAY_MS = 30
 @dataclass(frozen=True)
 class Store:
     port: int
-    process_id: int
+    ca_bundle: Path | None = None
+    """If set, clients are pointed at TLS. The port takes plain HTTP as well."""
+    client: str = "unchecked"
+    """The access key id, by which the store tells clients apart."""
 
     @property
     def variables(self) -> dict[str, str]:
         """What points an S3 client here, and nowhere else."""
+        trust = ("SSL_CERT_FILE", "AWS_CA_BUNDLE") if self.ca_bundle else ()
         return {
+            **dict.fromkeys(trust, str(self.ca_bundle)),
             "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_ENDPOINT_URL": f"{'https' if self.ca_bundle else 'http'}://127.0.0.1:{self.port}",
             "AWS_REGION": "us-east-1",
-            "AWS_ACCESS_KEY_ID": "unchecked",
+            "AWS_ACCESS_KEY_ID": self.client,
             "AWS_SECRET_ACCESS_KEY": "unchecked",
         }
 
@@ -52,9 +57,13 @@ class Store:
         """Since the last reset, the "round trips" one after another and the "data files" read."""
         return self._report("GET", "/_trips")
 
+    def traffic(self) -> Counter[str]:
+        """Since the start: "bytes", requests "refused", "connections", and those "resumed"."""
+        return self._report("GET", "/_traffic")
+
     def bytes_sent(self) -> int:
-        """Of objects, since the start. The kernel counts `sendfile` as writing, but not `send`."""
-        return int(re.findall(r"wchar: (\d+)", Path(f"/proc/{self.process_id}/io").read_text())[0])
+        """Of objects, since the start."""
+        return self.traffic()["bytes"]
 
     def _report(self, method: str, path: str) -> Counter[str]:
         with closing(self.connect()) as connection:
@@ -63,15 +72,32 @@ class Store:
 
 
 @contextmanager
-def run_store(folder: Path, delay_ms: int = DELAY_MS, mb_per_second: int = 90) -> Iterator[Store]:
-    """Serves each folder in `folder` as a bucket until the block ends."""
-    command = [str(BUILD / "bin/calve_store"), str(folder), str(delay_ms), str(mb_per_second)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout is not None
-            port = process.stdout.readline()
-            if not port:
-                raise RuntimeError("calve_store did not start")
-            yield Store(int(port), process.pid)
-        finally:
-            process.kill()
+def run_store(
+    folder: Path,
+    delay_ms: int = DELAY_MS,
+    mb_per_second: int = 90,
+    *,
+    client_mb_per_second: int = 0,
+    most_at_once: int = 0,
+    tls: bool = False,
+) -> Iterator[Store]:
+    """Serves each folder in `folder` as a bucket until the block ends. Zero turns a limit off."""
+    arguments = [folder, delay_ms, mb_per_second, client_mb_per_second, most_at_once]
+    with tempfile.TemporaryDirectory() as scratch:
+        bundle = None
+        if tls:
+            # Only now, since the peers' processes import this module.
+            from bench.harness.certificates import make_chain
+
+            server, bundle = make_chain(Path(scratch))
+            arguments.append(server)
+        command = [str(BUILD / "bin/calve_store"), *map(str, arguments)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            try:
+                assert process.stdout is not None
+                port = process.stdout.readline()
+                if not port:
+                    raise RuntimeError("calve_store did not start")
+                yield Store(int(port), bundle)
+            finally:
+                process.kill()

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <openssl/ssl.h>
 #include <unistd.h>
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -40,19 +42,23 @@ struct Response {
 // One client's blocking socket, used by one thread.
 class Connection {
  public:
-  explicit Connection(Descriptor socket) : socket_(std::move(socket)) {}
+  // Waits for the client's first byte, and with `tls` shakes hands if that is what it begins.
+  Connection(Descriptor socket, SSL_CTX* tls);
+
+  bool resumed_session() const { return tls_ && SSL_session_reused(tls_.get()) == 1; }
 
   // Nothing once the client has left or has sent something other than a request.
   std::optional<Request> Receive();
 
-  // Sends no faster than the rate, unless that is zero. False if the client has left.
-  bool Send(const Response& response, bool with_body, uint64_t bytes_per_second = 0);
+  // Each is false if the client has left. The head comes with the response's text.
+  bool SendHead(const Response& response, bool with_body);
+  bool SendFile(int file, ByteRange range);
 
  private:
   bool SendText(std::string_view text, bool more_follows);
-  bool SendFile(int file, ByteRange range, uint64_t bytes_per_second);
 
   Descriptor socket_;
+  std::unique_ptr<SSL, decltype(&SSL_free)> tls_{nullptr, SSL_free};
   std::string received_;
 };
 

@@ -1,5 +1,5 @@
 // A loopback S3 with the latency and bandwidth of a real one, and almost none of its CPU cost.
-// Each connection has a thread, which spends its life asleep or in sendfile.
+// Each connection has a thread, which spends its life asleep or in sendfile, or else encrypts.
 
 #include <fmt/format.h>
 #include <netinet/in.h>
@@ -19,9 +19,10 @@ namespace calve::store {
 namespace {
 
 constexpr std::string_view kUsage =
-    "usage: calve_store FOLDER [DELAY_MS [MB_PER_SECOND]]\n"
+    "usage: calve_store FOLDER [DELAY_MS [MB_PER_SECOND [CLIENT_MB_PER_SECOND [AT_ONCE [PEM]]]]]\n"
     "Serves each folder in FOLDER as a bucket and prints its port. The defaults are 30 ms a\n"
-    "request and 90 MB/s a connection; 0 turns either off.\n";
+    "request, 90 MB/s a connection, and no limit for each access key or on the requests at once;\n"
+    "0 turns any off. With PEM, a file of a key and its certificates, the port takes TLS too.\n";
 
 // Ends the process at once, without destructors: other threads are still using the store.
 void Require(bool succeeded, const char* call) {
@@ -55,16 +56,25 @@ Descriptor ListenAndPrintPort() {
   return listener;
 }
 
-[[noreturn]] void Run(const char* folder, Pace pace) {
+// Never freed, as the process is killed.
+SSL_CTX* LoadTls(const char* pem) {
+  SSL_CTX* const tls = SSL_CTX_new(TLS_server_method());
+  Require(tls != nullptr && SSL_CTX_use_certificate_chain_file(tls, pem) == 1 &&
+              SSL_CTX_use_PrivateKey_file(tls, pem, SSL_FILETYPE_PEM) == 1,
+          pem);
+  return tls;
+}
+
+[[noreturn]] void Run(const char* folder, Pace pace, const char* pem) {
   std::signal(SIGPIPE, SIG_IGN);
   AllowManyDescriptors();
   Require(access(folder, X_OK) == 0, folder);
-  Store store(folder, pace);
+  Store store(folder, pace, pem ? LoadTls(pem) : nullptr);
   const Descriptor listener = ListenAndPrintPort();
   while (true) {
     Descriptor client(accept(listener.get(), nullptr, nullptr));
     if (client.valid()) {
-      std::thread(&Store::Serve, &store, Connection(std::move(client))).detach();
+      std::thread(&Store::Serve, &store, std::move(client)).detach();
     } else {
       Require(errno == ECONNABORTED || errno == EINTR, "accept");
     }
@@ -78,9 +88,14 @@ int main(int argc, char** argv) {
   namespace store = calve::store;
   const auto delay = store::ParseNumber(argc > 2 ? argv[2] : "30");
   const auto rate = store::ParseNumber(argc > 3 ? argv[3] : "90");
-  if (argc < 2 || argc > 4 || !delay || !rate) {
+  const auto client_rate = store::ParseNumber(argc > 4 ? argv[4] : "0");
+  const auto at_once = store::ParseNumber(argc > 5 ? argv[5] : "0");
+  if (argc < 2 || argc > 7 || !delay || !rate || !client_rate || !at_once) {
     fmt::print(stderr, "{}", store::kUsage);
     return 2;
   }
-  store::Run(argv[1], {std::chrono::milliseconds(*delay), *rate * 1'000'000});
+  store::Run(
+      argv[1],
+      {std::chrono::milliseconds(*delay), *rate * 1'000'000, *client_rate * 1'000'000, *at_once},
+      argc > 6 ? argv[6] : nullptr);
 }

@@ -63,20 +63,68 @@ Response GetObject(const std::string& path, std::string_view range_header) {
 
 }  // namespace
 
-void Store::Serve(Connection connection) {
+void Store::Serve(Descriptor socket) {
+  Connection connection(std::move(socket), tls_);
+  bool is_counted = false;
   while (const auto request = connection.Receive()) {
-    const bool with_body = request->method != "HEAD";
-    if (request->path == "/_counts" || request->path == "/_trips") {
-      const Response report =
-          request->path == "/_trips" ? ReportTrips() : ReportCounts(request->method == "DELETE");
-      if (!connection.Send(report, with_body)) return;
+    if (const std::optional<Response> report = Report(*request)) {
+      if (!connection.SendHead(*report, request->method != "HEAD")) return;
       continue;
     }
-    const Response response = Answer(*request);
-    WaitOutDelay();
+    if (!std::exchange(is_counted, true)) {
+      ++connections_;
+      resumed_ += connection.resumed_session() ? 1 : 0;
+    }
     // A write may have a body, which is not read, so no further request can be found after it.
-    if (!connection.Send(response, with_body, pace_.bytes_per_second) || !IsRead(*request)) return;
+    if (!Reply(connection, *request) || !IsRead(*request)) return;
   }
+}
+
+bool Store::Reply(Connection& connection, const Request& request) {
+  const bool with_body = request.method != "HEAD";
+  if (++under_way_ > pace_.most_at_once && pace_.most_at_once > 0) {
+    --under_way_;
+    ++refused_;
+    return connection.SendHead(Error(503, "SlowDown"), with_body);
+  }
+  // Given up before the last bytes go, which may bring the client's next request.
+  std::unique_ptr<Store, void (*)(Store*)> place(this, [](Store* self) { --self->under_way_; });
+  const Response response = Answer(request);
+  WaitOutDelay();
+  ByteRange left = with_body ? response.range : ByteRange();
+  if (left.length == 0) place.reset();
+  if (!connection.SendHead(response, with_body)) return false;
+
+  Link& shared = LinkOf(request);
+  Link own(pace_.bytes_per_second);
+  own.Begin();
+  while (left.length > 0) {
+    const uint64_t chunk = std::min({left.length, own.chunk(), shared.chunk()});
+    own.Carry(chunk);
+    shared.Carry(chunk);
+    if (chunk == left.length) place.reset();
+    bytes_ += chunk;
+    if (!connection.SendFile(response.file.get(), {left.offset, chunk})) return false;
+    left = {left.offset + chunk, left.length - chunk};
+  }
+  return true;
+}
+
+Link& Store::LinkOf(const Request& request) {
+  // AWS4-HMAC-SHA256 Credential=ID/DATE/...
+  const std::string_view signature = ValueOf(request.headers, "authorization");
+  const std::string client(signature.substr(0, signature.find('/')));
+  const std::lock_guard lock(mutex_);
+  return links_.try_emplace(client, pace_.client_bytes_per_second).first->second;
+}
+
+std::optional<Response> Store::Report(const Request& request) {
+  if (request.path == "/_counts") return ReportCounts(request.method == "DELETE");
+  if (request.path == "/_trips") return ReportTrips();
+  if (request.path != "/_traffic") return std::nullopt;
+  return JsonObject(fmt::format(R"("bytes": {}, "refused": {}, "connections": {}, "resumed": {})",
+                                bytes_.load(), refused_.load(), connections_.load(),
+                                resumed_.load()));
 }
 
 void Store::WaitOutDelay() {

@@ -1,7 +1,11 @@
 """The benchmarks' S3, through Python's HTTP client and pyarrow's S3 client."""
 
 import resource
+import ssl
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from http.client import HTTPSConnection
 
 import pytest
 from pyarrow import fs
@@ -115,6 +119,44 @@ def test_only_requests_that_follow_an_answer_add_a_round_trip(tmp_path):
         assert store.trips() == {"round trips": 2, "data files": 2}
         store.counts(reset=True)
         assert store.trips() == {"round trips": 0, "data files": 0}
+
+
+def fetch_large(store, client="anyone"):
+    with closing(store.connect()) as connection:
+        signature = f"AWS4-HMAC-SHA256 Credential={client}/20260101/us-east-1/s3/aws4_request"
+        connection.request("GET", "/b/large", headers={"Authorization": signature})
+        response = connection.getresponse()
+        return response.status, response.read()
+
+
+@pytest.fixture
+def one_object(tmp_path):
+    (tmp_path / "b").mkdir()
+    (tmp_path / "b/large").write_bytes(LARGE)
+    return tmp_path
+
+
+def test_the_connections_of_one_client_share_its_bandwidth(one_object):
+    with run_store(one_object, 0, client_mb_per_second=4) as store, ThreadPoolExecutor(4) as pool:
+        start = time.monotonic()
+        assert list(pool.map(fetch_large, [store] * 4)) == [(200, LARGE)] * 4
+        assert time.monotonic() - start > 0.95
+        assert store.bytes_sent() == 4 * len(LARGE)
+
+
+def test_requests_beyond_the_most_at_once_are_refused(one_object):
+    with run_store(one_object, 2000, most_at_once=2) as store, ThreadPoolExecutor(3) as pool:
+        assert sorted(status for status, _ in pool.map(fetch_large, [store] * 3)) == [200, 200, 503]
+        assert store.traffic()["refused"] == 1
+
+
+def test_tls_is_served_with_a_chain_that_the_bundle_trusts(one_object):
+    with run_store(one_object, 0, tls=True) as store:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.load_verify_locations(store.ca_bundle)
+        with closing(HTTPSConnection("127.0.0.1", store.port, context=context)) as connection:
+            connection.request("GET", "/b/large")
+            assert connection.getresponse().read() == LARGE
 
 
 def test_an_s3_client_lists_and_reads(store, monkeypatch):
