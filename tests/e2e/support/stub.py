@@ -57,7 +57,7 @@ def encode(reply: Reply) -> bytes:
 
 def serve_file(request: Request, folder: Path) -> Reply:
     """Answers as the bucket `lake` would if it held this folder."""
-    content = (folder / unquote(request.target).removeprefix("/lake/")).read_bytes()
+    content = (folder / unquote(request.path).removeprefix("/lake/")).read_bytes()
     if "range" not in request.headers:
         return Reply(200, content, {"ETag": '"1"'})
     first, last = request.headers["range"].removeprefix("bytes=").split("-")
@@ -86,7 +86,9 @@ def relay_to(endpoint: str) -> Script:
 
 
 @contextmanager
-def run_stub(script: Script, certificate: Certificate | None = None) -> Iterator[Stub]:
+def run_stub(
+    script: Script, certificate: Certificate | None = None, port: int = 0
+) -> Iterator[Stub]:
     """Calls the script on a thread for each connection, over TLS if given a certificate."""
     requests: list[Request] = []
 
@@ -120,7 +122,7 @@ def run_stub(script: Script, certificate: Certificate | None = None) -> Iterator
             assert isinstance(request, socket.socket)
             request.close()
 
-    with Server(("127.0.0.1", 0), Handler) as server:
+    with Server(("127.0.0.1", port), Handler) as server:
         if certificate:
             tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             tls.load_cert_chain(certificate.public, certificate.private)
