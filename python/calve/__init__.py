@@ -4,6 +4,7 @@ from calve import _calve
 from calve._catalog import Catalog
 from calve._changes import Changes
 from calve._check import Report
+from calve._display import Explanation
 from calve._expression import Column, Expression, col
 from calve._open import open, tables
 from calve._reader import Reader, ReadOptions
@@ -36,6 +37,7 @@ __all__ = [
     "Column",
     "ColumnStatistics",
     "Estimate",
+    "Explanation",
     "Expression",
     "InvalidError",
     "NotFoundError",

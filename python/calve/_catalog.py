@@ -56,7 +56,8 @@ class Catalog:
     def open(self, table: Name, /) -> Table:
         """The table as of its latest commit. Its name is never taken for a path."""
         name = _calve.Catalog.join_name(_parts(table))
-        return Table(self._native.get().open_table(name), name, self._storage, self._runtime)
+        native = self._native.get().open_table(name)
+        return Table(native, name, self._storage, self._runtime, partial(self.open, name))
 
     def __reduce__(self) -> tuple[object, ...]:
         given = {"relocate": self._storage.relocate, "properties": self._storage.properties}

@@ -7,6 +7,7 @@ from typing import Unpack
 from calve import _calve
 from calve._from_table import FromTable, OpenTable
 from calve._reader import ReadOptions
+from calve._served import local
 
 
 class Changes(FromTable[_calve.Changes]):
@@ -16,7 +17,9 @@ class Changes(FromTable[_calve.Changes]):
     """
 
     def __init__(self, table: OpenTable, options: _calve.ChangesOptions) -> None:
-        super().__init__(table, lambda native: _calve.Changes.make(native, options))
+        super().__init__(
+            table, lambda native: _calve.Changes.make(local(native, "changes()"), options)
+        )
         native = self._native.get()
         self._ends = (native.from_snapshot_id, native.to_snapshot_id)
 
@@ -31,8 +34,7 @@ class Changes(FromTable[_calve.Changes]):
 
     def count(self, **options: Unpack[ReadOptions]) -> int:
         """The number of rows. It costs as much as a read."""
-        self._latest = execution = self._execute(options)
-        return execution.count()
+        return self._count(self._execute(options), options)
 
     def __repr__(self) -> str:
         return (

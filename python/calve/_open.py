@@ -6,14 +6,17 @@ import inspect
 import os
 import sys
 import warnings
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from calve import _calve
 from calve._reader import ReadOptions
 from calve._runtime import Runtime, native_runtime
+from calve._served import Address, ServedTable, is_served
 from calve._storage import Path, Properties, Relocations, Storage, from_keywords
 from calve._table import Table
-from calve.errors import CalveWarning
+from calve.errors import CalveWarning, InvalidError
 
 if TYPE_CHECKING:
     import pyiceberg.table
@@ -47,14 +50,52 @@ def open(
     has no dot and is no catalog property is a TypeError.
 
     `relocate` maps prefixes that the table records to where the files are now.
+
+    `grpc://HOST:PORT/NAME` is a table of `calve serve`. It takes only `token`, `tls_ca` and
+    `server_timeout`.
     """
     _refuse_misplaced(keywords)
+    if isinstance(table, str) and is_served(table):
+        given = {name.replace("_", "-"): value for name, value in keywords.items()}
+        others = {"catalog": catalog, "relocate": relocate and "given"}
+        settings = Storage.of(None, None, others, properties, given).properties
+        return _open_served(Address.of(table, settings))
     location, inherited = _locate(table)
     storage = Storage.of(catalog, relocate, inherited, properties, from_keywords(keywords))
     native, notices = _calve.open_table(native_runtime(runtime), location, storage.native())
     for notice in notices:
         warnings.warn(notice, CalveWarning, stacklevel=2)
-    return Table(native, location, storage, runtime)
+    # The process may have changed its folder by the time of a refresh.
+    lasting = os.path.abspath(location) if os.path.exists(location) else location
+    is_file = os.path.basename(location) == os.path.basename(native.metadata_location)
+
+    def latest() -> Table:
+        source = _reloaded(table) if is_file else lasting
+        return open(
+            source,
+            catalog=catalog,
+            relocate=relocate,
+            runtime=runtime,
+            properties=properties,
+            **keywords,
+        )
+
+    return Table(native, location, storage, runtime, latest)
+
+
+def _open_served(address: Address) -> Table:
+    return Table(ServedTable(address), address.uri, Storage(), None, partial(_open_served, address))
+
+
+def _reloaded(table: Path | pyiceberg.table.Table) -> pyiceberg.table.Table:
+    if not isinstance(table, str | os.PathLike):
+        # A StaticTable's catalog loads nothing.
+        with suppress(NotImplementedError):
+            return table.catalog.load_table(table.name())
+    raise InvalidError(
+        "this table was opened by a metadata file, which tells of no later commit; to refresh a "
+        "table, open it by its name or its folder"
+    )
 
 
 def tables(

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Unpack
 from calve import _calve
 from calve._expression import Expression
 from calve._pyarrow import has_pyarrow, import_rows, load_pyarrow
-from calve._reader import Metrics, Reader, ReadOptions
+from calve._reader import Metrics, Reader, ReadOptions, column_names
+from calve.errors import InvalidError
 
 if TYPE_CHECKING:
     import duckdb
@@ -48,7 +49,7 @@ class Readable(ABC):
     def to_batches(self, **options: Unpack[ReadOptions]) -> Reader:
         """Streams the rows in bounded memory; unless `ordered`, as they become ready."""
         self._latest = execution = self._execute(options)
-        return Reader(execution)
+        return Reader(execution, options.get("progress"))
 
     def to_arrow(self, **options: Unpack[ReadOptions]) -> pa.Table:
         """All the rows, by default in order."""
@@ -56,6 +57,18 @@ class Readable(ABC):
         options.setdefault("collects", True)
         with self.to_batches(**options) as reader:
             return reader.read_all()
+
+    def head(self, n: int = 5, **options: Unpack[ReadOptions]) -> pa.Table:
+        """The first `n` rows. A scan reads no more than those."""
+        if n < 0:
+            raise InvalidError(f"n is {n}, but must not be negative")
+        names = column_names(self._no_rows())
+        batches: list[pa.RecordBatch] = []
+        with self._read_at_least(names, None, n, {"ordered": True, **options}) as reader:
+            while n > 0 and (batch := next(reader, None)) is not None:
+                batches.append(batch[:n])
+                n -= len(batch)
+        return load_pyarrow().Table.from_batches(batches, reader.schema)
 
     def to_pandas(
         self,

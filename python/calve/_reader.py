@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypedDict
 from calve import _calve
 from calve._arguments import choose, filled
 from calve._expression import Expression
+from calve._progress import progress_of
 from calve._pyarrow import has_pyarrow, import_rows, import_stream, load_pyarrow
 from calve._runtime import Runtime
 from calve._storage import Properties, Relocations
@@ -41,6 +42,8 @@ class ReadOptions(TypedDict, total=False):
     """Files for each thread that are opened ahead. By default, as many as memory allows."""
     planning: Literal["lazy", "eager"]
     """`eager` reads every manifest before the first file."""
+    progress: bool | None
+    """A bar for a long read; by default in a terminal or a notebook, unless CALVE_PROGRESS is 0."""
 
     # As in `calve.open`, and for tasks and shards alone: a scan has its table's.
     runtime: Runtime | None
@@ -87,8 +90,9 @@ class Reader:
     of their own.
     """
 
-    def __init__(self, execution: _calve.Execution) -> None:
+    def __init__(self, execution: _calve.Execution, progress: bool | None = None) -> None:
         self._execution = execution
+        self._progress = progress
         self._feed = execution.feed()
         # The C stream interface is for one thread at a time, so each takes a stream of its own.
         self._idle: list[pa.RecordBatchReader] = []
@@ -126,7 +130,8 @@ class Reader:
 
     def read_all(self) -> pa.Table:
         """The batches that are left."""
-        return load_pyarrow().Table.from_batches(self, self.schema)
+        with progress_of(self._execution, self._progress):
+            return load_pyarrow().Table.from_batches(self, self.schema)
 
     def close(self) -> None:
         """Stops the work and returns its memory. Any thread may call it."""
@@ -157,7 +162,8 @@ class Reader:
         return self
 
     def _native_batches(self) -> Iterator[_calve.Rows]:
-        return iter(self._feed.next, None)
+        with progress_of(self._execution, self._progress):
+            yield from iter(self._feed.next, None)
 
     def __repr__(self) -> str:
         return f"<calve.Reader of {column_names(self._execution.schema())}>"

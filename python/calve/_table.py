@@ -3,48 +3,73 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Literal, NoReturn, Unpack
+from typing import TYPE_CHECKING, Literal, NoReturn, Self, Unpack
 
 from calve import _calve
 from calve._arguments import Size, Time, choose, filled, name_list, size_in_bytes, time_text
 from calve._changes import Changes
 from calve._check import Report
+from calve._display import Explanation, Overview
 from calve._expression import TRUE, Expression
-from calve._filter import Filter, as_expression, quoted
-from calve._from_table import FromTable
+from calve._filter import Filter, as_expression
+from calve._from_table import FromTable, NativeTable
 from calve._pyarrow import import_rows
-from calve._reader import Reader, ReadOptions, column_names, native_options
+from calve._reader import Reader, ReadOptions, native_options
 from calve._runtime import PerProcess, Runtime, native_runtime
+from calve._selection import Projection, Selection
+from calve._served import ServedScan, ServedTable, local
 from calve._storage import Path, Storage
 from calve._tasks import Shard, Task
 from calve.errors import InvalidError, UnsupportedError
 
 if TYPE_CHECKING:
+    import polars
     import pyarrow as pa
 
 MetadataTable = Literal[
-    "schema", "snapshots", "history", "refs", "manifests", "files", "partitions", "properties"
-]
+    "summary", "schema", "snapshots", "history", "metadata_log_entries", "refs", "properties",
+    "partitions", "manifests", "files", "data_files", "delete_files", "entries",
+    "all_manifests", "all_files", "all_data_files", "all_delete_files", "all_entries",
+]  # fmt: skip
 
 
 class Table:
-    """An Iceberg table as one metadata file describes it. Made by `calve.open`.
+    """An Iceberg table as of one commit, until it is refreshed. Made by `calve.open`.
 
-    Open it again to see later commits. Immutable and thread-safe.
+    Thread-safe.
     """
 
+    _original: Table
+
     def __init__(
-        self, native: _calve.Table, location: str, storage: Storage, runtime: Runtime | None
+        self,
+        native: NativeTable,
+        location: str,
+        storage: Storage,
+        runtime: Runtime | None,
+        latest: Callable[[], Table],
     ) -> None:
         self._metadata_location = native.metadata_location
         self._storage = storage
         self._runtime = runtime
-        again = partial(_reopen, location, native.metadata_location, storage, runtime)
-        self._native = PerProcess(again, native)
+        self._latest = latest
+        again = partial(_reopen, native, location, storage, runtime)
+        self._native: PerProcess[NativeTable] = PerProcess(again, native)
+
+    def refresh(self) -> Self:
+        """Moves on to the latest commit, and gives itself. Earlier scans keep their snapshots."""
+        vars(self).update(vars(self._latest()))
+        return self
+
+    def _as_it_is(self) -> Table:
+        """A copy, which a refresh of this one leaves alone."""
+        copy = object.__new__(Table)
+        vars(copy).update(vars(self), _original=self)
+        return copy
 
     @property
     def metadata_location(self) -> str:
@@ -92,27 +117,45 @@ class Table:
             "timezone": timezone,
             "prune": prune,
         }
-        kept = as_expression(filter, lambda: Scan(self, Selection(None, TRUE, None, others)).schema)
-        return Scan(self, Selection(name_list(columns), kept, limit, others))
+        table, whole = self._as_it_is(), Selection(None, TRUE, None, others)
+        kept = as_expression(filter, lambda: Scan(table, whole).schema)
+        return Scan(table, Selection(name_list(columns), kept, limit, others))
+
+    def head(self, n: int = 5, **options: Unpack[ReadOptions]) -> pa.Table:
+        """That of `scan()`, as are `count` and the `to_` methods."""
+        return self.scan().head(n, **options)
+
+    def count(self, **options: Unpack[ReadOptions]) -> int:
+        return self.scan().count(**options)
+
+    def to_arrow(self, **options: Unpack[ReadOptions]) -> pa.Table:
+        return self.scan().to_arrow(**options)
+
+    def to_polars(self, **options: Unpack[ReadOptions]) -> polars.LazyFrame:
+        return self.scan().to_polars(**options)
 
     def inspect(
         self,
         name: MetadataTable,
+        columns: str | Iterable[str] | None = None,
+        filter: Filter | None = None,
+        limit: int | None = None,
         *,
         snapshot_id: int | None = None,
         ref: str | None = None,
         as_of: Time | None = None,
         timezone: str = "UTC",
     ) -> pa.Table:
-        """One of the table's metadata tables. No data file is opened."""
-        options = filled(
-            _calve.InspectOptions(),
-            snapshot_id=snapshot_id,
-            ref=ref,
-            as_of=time_text(as_of),
-            timezone=timezone,
-        )
-        return import_rows(self._native.get().inspect(name, options))
+        """One of the table's metadata tables, cut down as a scan is. No data file is opened."""
+        native = local(self._native.get(), "inspect()")
+        choice = {"snapshot_id": snapshot_id, "ref": ref, "as_of": time_text(as_of)}
+
+        def rows(**cut: object) -> pa.Table:
+            options = filled(_calve.InspectOptions(), timezone=timezone, **choice, **cut)
+            return import_rows(native.inspect(name, options))
+
+        kept = as_expression(filter, lambda: rows(limit=0).schema)
+        return rows(columns=name_list(columns), filter=kept._native, limit=limit)
 
     def changes(
         self,
@@ -143,9 +186,10 @@ class Table:
             timezone=timezone,
             prune=prune,
         )
-        kept = as_expression(filter, lambda: Changes(self, options).schema)
+        table = self._as_it_is()
+        kept = as_expression(filter, lambda: Changes(table, options).schema)
         filled(options, key=name_list(key), columns=name_list(columns), filter=kept._native)
-        return Changes(self, options)
+        return Changes(table, options)
 
     def check(
         self,
@@ -155,12 +199,13 @@ class Table:
         as_of: Time | None = None,
         timezone: str = "UTC",
         prune: bool = True,
+        deep: bool = False,
         **options: Unpack[ReadOptions],
     ) -> Report:
         """Finds out whether a snapshot is whole and healthy.
 
         A fault of the table is in the report. It raises only where it cannot tell, as when the
-        store is out of reach.
+        store is out of reach. `deep` decodes every page, which costs what a scan does.
         """
         chosen = filled(
             _calve.CheckOptions(),
@@ -169,8 +214,12 @@ class Table:
             as_of=time_text(as_of),
             timezone=timezone,
             prune=prune,
+            deep=deep,
         )
-        with Reader(_calve.check(self._native.get(), chosen, native_options(options))) as reader:
+        native = local(self._native.get(), "check()")
+        with Reader(
+            _calve.check(native, chosen, native_options(options)), options.get("progress")
+        ) as reader:
             return Report(reader.read_all(), reader.metrics)
 
     def __reduce__(self) -> NoReturn:
@@ -179,29 +228,18 @@ class Table:
             "scan.shards(n) or scan.tasks(), or open the table in the other process"
         )
 
+    def _overview(self) -> Overview:
+        native = self._native.get()
+        return native.overview() if isinstance(native, ServedTable) else Overview.of(native)
+
     def __repr__(self) -> str:
-        return f"<calve.Table {self.metadata_location!r}>"
+        return self._overview().text()
+
+    def _repr_html_(self) -> str:
+        return self._overview().html()
 
 
-@dataclass(frozen=True)
-class Selection:
-    columns: list[str] | None
-    filter: Expression
-    limit: int | None
-    others: Mapping[str, object]
-    """The other members of `ScanOptions`."""
-
-    def native(self) -> _calve.ScanOptions:
-        return filled(
-            _calve.ScanOptions(),
-            columns=self.columns,
-            filter=self.filter._native,
-            limit=self.limit,
-            **self.others,
-        )
-
-
-class Scan(FromTable[_calve.Scan]):
+class Scan(FromTable[_calve.Scan | ServedScan]):
     """Chosen rows and columns of one snapshot. Made by `Table.scan`.
 
     Immutable and thread-safe: it can be read again, or twice at once.
@@ -216,7 +254,9 @@ class Scan(FromTable[_calve.Scan]):
 
     @property
     def table(self) -> Table:
-        return self._table
+        """As it was when the scan was made."""
+        original = self._table._original
+        return original if original._native is self._table._native else self._table._as_it_is()
 
     @property
     def limit(self) -> int | None:
@@ -227,25 +267,43 @@ class Scan(FromTable[_calve.Scan]):
         """None for a table that was never written to."""
         return self._snapshot_id
 
+    def filter(self, filter: Filter) -> Scan:
+        """A scan of the rows that also pass this, which may test any column of the table."""
+        if self.limit is not None:
+            raise InvalidError(
+                "a filter cannot follow a limit, which it would go before; give both to scan(), or "
+                "filter the rows that this scan gives"
+            )
+        whole = replace(self._selection, columns=None)
+        kept = as_expression(filter, lambda: Scan(self._table, whole).schema)
+        return Scan(self._table, self._selection.narrowed(kept))
+
+    def select(self, *columns: str | Iterable[str]) -> Scan:
+        """A scan of these among its columns, which are named as in `Table.scan`."""
+        names = [name for given in columns for name in name_list(given) or []]
+        return Scan(self._table, replace(self._selection, columns=self._projection.within(names)))
+
     def count(self, **options: Unpack[ReadOptions]) -> int:
         """The number of rows. Opens only the files that a delete or the filter may touch."""
         bare = Scan(self._table, replace(self._selection, columns=[]))
-        self._latest = execution = bare._execute(options)
-        return execution.count()
+        return self._count(bare._execute(options), options)
 
-    def explain(self, analyze: bool = False, **options: Unpack[ReadOptions]) -> str:
+    def explain(self, analyze: bool = False, **options: Unpack[ReadOptions]) -> Explanation:
         """What the scan chose and how much its filter rules out, for people to read.
 
         Only manifests are read. With `analyze` the scan runs, and the text says where the time
         went. `metrics` then has the figures.
         """
-        text, self._latest = self._native.get().explain(analyze, native_options(options))
-        return text
+        native = local(self._native.get(), "explain()")
+        text, json, self._latest = native.explain(analyze, native_options(options))
+        explanation = Explanation(text)
+        explanation._json = json
+        return explanation
 
     def tasks(self, split_size: Size | None = None) -> list[Task]:
         """Plans the scan: a task for each data file, or for about each `split_size` of one."""
         size = None if split_size is None else size_in_bytes("split_size", split_size)
-        return [Task(native) for native in self._native.get().tasks(size)]
+        return [Task(native) for native in local(self._native.get(), "tasks()").tasks(size)]
 
     def shards(
         self,
@@ -272,36 +330,34 @@ class Scan(FromTable[_calve.Scan]):
             names=name_list(names),
         )
         mode = choose(_calve.Planning, "planning", planning)
-        return [Shard(native) for native in self._native.get().shards(mode, options)]
+        scan = local(self._native.get(), "shards()")
+        return [Shard(native) for native in scan.shards(mode, options)]
 
     def _read_at_least(
         self, columns: list[str], filter: Expression | None, limit: int | None, options: ReadOptions
     ) -> Reader:
         whole = self._selection
         limits = [rows for rows in (whole.limit, limit) if rows is not None]
-        cut = replace(whole, columns=self._spellings(columns), limit=min(limits, default=None))
+        cut = replace(
+            whole, columns=self._projection.spellings(columns), limit=min(limits, default=None)
+        )
         scan = Scan(self._table, cut)
         # A filter that follows a limit must not go before it.
         if filter is not None and whole.limit is None:
             # The engine makes up for a filter that is refused.
             with suppress(InvalidError, UnsupportedError):
-                scan = Scan(self._table, replace(cut, filter=whole.filter & filter))
+                scan = Scan(self._table, cut.narrowed(filter))
         self._latest = execution = scan._execute({**options})
-        return Reader(execution)._for_engine()
-
-    def _spellings(self, names: list[str]) -> list[str]:
-        """What selects these columns of the output, where a struct may have been cut down."""
-        if self._selection.columns is None:
-            return [quoted(name) for name in dict.fromkeys(names)]
-        return [given for given, name in self._output_names.items() if name in names]
+        return Reader(execution, options.get("progress"))._for_engine()
 
     @cached_property
-    def _output_names(self) -> dict[str, str]:
-        def name_of(given: str) -> str:
-            alone = Scan(self._table, replace(self._selection, columns=[given]))
-            return column_names(alone._no_rows())[0]
+    def _projection(self) -> Projection:
+        table, selection = self._table, self._selection
 
-        return {given: name_of(given) for given in self._selection.columns or []}
+        def fields_of(name: str) -> list[_calve.Field]:
+            return Scan(table, replace(selection, columns=[name]))._no_rows().fields()
+
+        return Projection(selection.columns, fields_of)
 
     def _execute(self, options: ReadOptions) -> _calve.Execution:
         # Unordered, each read of a scan with a limit could give other rows.
@@ -320,13 +376,15 @@ class Scan(FromTable[_calve.Scan]):
 
 
 def _reopen(
-    location: str, metadata_location: str, storage: Storage, runtime: Runtime | None
-) -> _calve.Table:
+    table: NativeTable, location: str, storage: Storage, runtime: Runtime | None
+) -> NativeTable:
     """The same state of the table, for a forked child."""
+    if isinstance(table, ServedTable):
+        return table
     resources, options = native_runtime(runtime), storage.native()
     # Only by its name does a table get the credentials that its catalog vends.
     if "/" not in location and not os.path.exists(location):
         by_name, _ = _calve.open_table(resources, location, options)
-        if by_name.metadata_location == metadata_location:
+        if by_name.metadata_location == table.metadata_location:
             return by_name
-    return _calve.open_table(resources, metadata_location, options)[0]
+    return _calve.open_table(resources, table.metadata_location, options)[0]

@@ -147,7 +147,8 @@ class Shard(_Portable):
 
 def run(tasks: Iterable[Task], /, **options: Unpack[ReadOptions]) -> Reader:
     """Reads several tasks of one scan as one stream, which hides latency and shares deletes."""
-    return Reader(_calve.run_tasks([task._native for task in tasks], *_on_worker(options)))
+    execution = _calve.run_tasks([task._native for task in tasks], *_on_worker(options))
+    return Reader(execution, options.get("progress"))
 
 
 def _on_worker(

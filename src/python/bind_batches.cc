@@ -1,7 +1,9 @@
+#include <arrow/array/array_base.h>
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
 #include <arrow/c/helpers.h>
 #include <arrow/extension_type.h>
+#include <arrow/scalar.h>
 #include <arrow/util/key_value_metadata.h>
 
 #include <atomic>
@@ -52,6 +54,22 @@ nb::list Describe(const arrow::FieldVector& fields) {
                        type.id() == arrow::Type::STRUCT ? Describe(type.fields()) : nb::list()));
   }
   return described;
+}
+
+// A list for each row, with "" for a null.
+nb::list ToTexts(const Rows& rows) {
+  nb::list texts;
+  for (const auto& batch : rows.batches) {
+    for (int64_t row = 0; row < batch->num_rows(); ++row) {
+      nb::list cells;
+      for (const auto& column : batch->columns()) {
+        const auto cell = ValueOrThrow(column->GetScalar(row));
+        cells.append(ToText(cell->is_valid ? cell->ToString() : ""));
+      }
+      texts.append(cells);
+    }
+  }
+  return texts;
 }
 
 // The way out of a feed for one consumer. Two that shared `taken` and both read would each get a
@@ -112,6 +130,7 @@ arrow::Result<int64_t> CountRows(Reader& reader, const std::stop_token& stop) {
 void BindBatches(nb::module_& module) {
   nb::class_<Rows>(module, "Rows")
       .def("fields", [](const Rows& rows) { return Describe(rows.schema->fields()); })
+      .def("texts", &ToTexts)
       .def("__len__",
            [](const Rows& rows) {
              int64_t count = 0;

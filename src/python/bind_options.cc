@@ -50,8 +50,13 @@ void BindOptions(nb::module_& module) {
       .def_rw("skip_overwrites", &ScanOptions::skip_overwrites)
       .def_rw("prune", &ScanOptions::prune);
 
-  BindSnapshotChoice<InspectOptions>(module, "InspectOptions");
-  BindSnapshotChoice<CheckOptions>(module, "CheckOptions").def_rw("prune", &CheckOptions::prune);
+  BindSnapshotChoice<InspectOptions>(module, "InspectOptions")
+      .def_rw("columns", &InspectOptions::columns)
+      .def_rw("filter", &InspectOptions::filter)
+      .def_rw("limit", &InspectOptions::limit);
+  BindSnapshotChoice<CheckOptions>(module, "CheckOptions")
+      .def_rw("prune", &CheckOptions::prune)
+      .def_rw("deep", &CheckOptions::deep);
 
   nb::class_<ChangesOptions>(module, "ChangesOptions")
       .def(nb::init<>())

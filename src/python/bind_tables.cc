@@ -75,7 +75,8 @@ void BindTables(nb::module_& module) {
              const Explanation explanation = Interruptibly([=](const std::stop_token& stop) {
                return Explain(scan, analyze, options, stop);
              });
-             return nb::make_tuple(ToText(explanation.text), explanation.metrics.ToJson());
+             return nb::make_tuple(ToText(explanation.text), ToText(explanation.json),
+                                   explanation.metrics.ToJson());
            })
       .def(
           "tasks",
