@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from calve._cover import MIRRORED, Cover, Engine, Subject
 from calve._expression import Expression
+from calve._typed import Constant, Fields
 
 _COMPARISONS = {
     "equal": eq,
@@ -29,13 +30,13 @@ _MATCH, _SKIP = 0, 1
 Token = tuple[str, str]
 
 
-def translate(expression: pc.Expression, schema: pa.Schema) -> Expression:
+def translate(expression: pc.Expression, fields: Fields) -> Expression:
     """Keeps the rows that `pyarrow.Table.filter` keeps, or refuses."""
     tree = Tree.parse(expression)
     if tree is None:
         unread = Cover.unknown("a column that it gives by position, or whose name has a line break")
-        return unread.exactly(Engine.ARROW, [], schema)
-    return tree.cover(tree.root, schema).exactly(Engine.ARROW, tree.root.columns(), schema)
+        return unread.exactly(Engine.ARROW, [], fields)
+    return tree.cover(tree.root, fields).exactly(Engine.ARROW, tree.root.columns(), fields)
 
 
 @dataclass
@@ -82,8 +83,8 @@ class Node:
             return [part for child in self.children for part in child.path()]
         return [self.value] if self.kind == "field_ref" else []
 
-    def subject(self, schema: pa.Schema) -> Subject | None:
-        return Subject.find(schema, path, Engine.ARROW) if (path := self.path()) else None
+    def subject(self, fields: Fields) -> Subject | None:
+        return Subject.find(fields, path, Engine.ARROW) if (path := self.path()) else None
 
     def columns(self) -> list[str]:
         return self.path()[:1] or [name for child in self.children for name in child.columns()]
@@ -125,27 +126,31 @@ class Tree:
         is_constant = node.kind in ("literal", "options")
         return self.constants.column(int(node.value))[0] if is_constant else None
 
-    def cover(self, node: Node, schema: pa.Schema) -> Cover:
+    def operand(self, node: Node) -> Constant | None:
+        scalar = self.constant(node)
+        return None if scalar is None else Constant.of_arrow(scalar)
+
+    def cover(self, node: Node, fields: Fields) -> Cover:
         if node.kind == "literal":
-            return Cover.fixed(self.constant(node))
+            return Cover.fixed(self.operand(node))
         if node.kind != "call":
-            flag = node.subject(schema)
+            flag = node.subject(fields)
             return Cover.flag(flag) if flag else Cover.unknown("a column that it cannot test")
         match node.value, node.children:
             case "and_kleene", operands:
-                return Cover.all_of([self.cover(operand, schema) for operand in operands])
+                return Cover.all_of([self.cover(operand, fields) for operand in operands])
             case "or_kleene", operands:
-                return Cover.any_of([self.cover(operand, schema) for operand in operands])
+                return Cover.any_of([self.cover(operand, fields) for operand in operands])
             case "invert", [operand]:
-                return ~self.cover(operand, schema)
+                return ~self.cover(operand, fields)
             case "if_else", [_, first, second]:
-                return Cover.either(self.cover(first, schema), self.cover(second, schema))
+                return Cover.either(self.cover(first, fields), self.cover(second, fields))
             case name, [left, right] if name in _COMPARISONS:
-                if subject := left.subject(schema):
-                    return Cover.compare(subject, _COMPARISONS[name], self.constant(right))
-                if subject := right.subject(schema):
-                    return Cover.compare(subject, MIRRORED[_COMPARISONS[name]], self.constant(left))
-            case name, [operand, *rest] if subject := operand.subject(schema):
+                if subject := left.subject(fields):
+                    return Cover.compare(subject, _COMPARISONS[name], self.operand(right))
+                if subject := right.subject(fields):
+                    return Cover.compare(subject, MIRRORED[_COMPARISONS[name]], self.operand(left))
+            case name, [operand, *rest] if subject := operand.subject(fields):
                 return _test(name, subject, self.constant(rest[-1]) if rest else None)
         return Cover.unknown(f"a call of {node.value} on something other than a plain column")
 
@@ -170,7 +175,8 @@ def _test(function: str, subject: Subject, options: pa.Scalar) -> Cover:
         case "is_in" if options and options["null_matching_behavior"].as_py() in (_MATCH, _SKIP):
             values = options["value_set"].values
             matches_null = options["null_matching_behavior"].as_py() == _MATCH
-            return Cover.is_in(subject, values, matches_null and values.null_count > 0)
+            members = Constant.all_of_arrow(values.type, values)
+            return Cover.is_in(subject, members, matches_null and values.null_count > 0)
         case "starts_with" if options and not options["ignore_case"].as_py():
-            return Cover.starts_with(subject, options["pattern"])
+            return Cover.starts_with(subject, Constant.of_arrow(options["pattern"]))
     return Cover.unknown(f"its call of {function} on {subject.column}")

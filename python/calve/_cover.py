@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -10,16 +11,17 @@ from functools import reduce
 from operator import and_, eq, ge, gt, le, lt, ne, or_
 from typing import Any
 
-import pyarrow as pa
-
 from calve._expression import FALSE, TRUE, Column, Expression, col
+from calve._typed import Constant, Family, Fields, Kind
 from calve.errors import InvalidError, UnsupportedError
 
 Comparison = Callable[[Any, Any], Any]
 MIRRORED: dict[Comparison, Comparison] = {eq: eq, ne: ne, lt: gt, gt: lt, le: ge, ge: le}
 
 # Up to these, a float holds every integer.
-_WHOLE_IN = {pa.float32(): 2**24, pa.float64(): 2**53}
+_WHOLE_IN = {Family.FLOAT: 2**24, Family.DOUBLE: 2**53}
+_EXACT = {Family.INTEGER, Family.DECIMAL}
+_DATE, _MICROS = Kind(Family.DATE), Kind(Family.TIMESTAMP, unit="us")
 _MICROS_PER_DAY = 86_400_000_000
 
 
@@ -35,64 +37,47 @@ class Subject:
     """A column, or a field of a struct, as one engine tests it."""
 
     column: Column
-    type: pa.DataType
+    kind: Kind
     engine: Engine
 
     @staticmethod
-    def find(schema: pa.Schema, path: Sequence[str], engine: Engine) -> Subject | None:
-        kind = pa.struct(schema)
+    def find(fields: Fields, path: Sequence[str], engine: Engine) -> Subject | None:
         for part in path:
-            if not pa.types.is_struct(kind) or kind.get_field_index(part) < 0:
+            found = next((field for field in fields if field[0] == part), None)
+            if found is None:
                 return None
-            field = kind.field(part)
+            _, type, extension, fields = found
             # A variant or a geometry, which is not to calve the struct or binary that it looks.
-            if b"ARROW:extension:name" in (field.metadata or {}):
+            if extension and not type.startswith("extension<"):
                 return None
-            kind = field.type
-        return Subject(col(*path), kind, engine)
+        return Subject(col(*path), Kind.named(type), engine)
 
     @property
     def holds_nan(self) -> bool:
-        return bool(pa.types.is_floating(self.type))
+        return self.kind.is_float
 
-    def takes(self, value: pa.Scalar) -> bool:
+    def rounded(self, number: float) -> float:
+        """The nearest that a column of floats can hold."""
+        return array("f" if self.kind.family is Family.FLOAT else "d", [number])[0]
+
+    def takes(self, constant: Constant) -> bool:
         """Whether the engine and calve agree on where a value, not null, lies among its own."""
-        ours, theirs, types = self.type, value.type, pa.types
-        if _is_exact(ours) and _is_exact(theirs):
+        value, kinds = constant.value, (self.kind, constant.kind)
+        ours, theirs = (kind.family for kind in kinds)
+        if {ours, theirs} <= _EXACT or set(kinds) == {_DATE, _MICROS}:
             return True
-        if types.is_integer(ours) and theirs in _WHOLE_IN:
-            return bool(abs(value.as_py()) < _WHOLE_IN[theirs])
-        if self.holds_nan and types.is_integer(theirs):
-            return bool(abs(value.as_py()) <= _WHOLE_IN[ours])
-        if self.holds_nan and theirs in _WHOLE_IN:
-            return bool(pa.scalar(value.as_py(), ours).as_py() == value.as_py())
-        if ours == pa.uuid() and _is_bytes(theirs):
-            return len(value.as_py()) == 16
-        if types.is_timestamp(ours) and types.is_timestamp(theirs):
-            in_one_unit = ours.unit == theirs.unit or self.engine is Engine.ARROW
-            return in_one_unit and (ours.tz is None) == (theirs.tz is None)
-        if {ours, theirs} == {pa.date32(), pa.timestamp("us")}:
-            return True
-        if any(alike(ours) and alike(theirs) for alike in (_is_text, _is_bytes, types.is_time)):
-            return True
-        return bool(ours == theirs and ours in (pa.bool_(), pa.date32(), pa.uuid()))
-
-
-def _is_exact(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_decimal(kind))
-
-
-def _is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
-
-
-def _is_bytes(kind: pa.DataType) -> bool:
-    varying = kind in (pa.binary(), pa.large_binary(), pa.binary_view())
-    return varying or pa.types.is_fixed_size_binary(kind)
-
-
-def _is_nan(value: pa.Scalar) -> bool:
-    return value.type in _WHOLE_IN and math.isnan(value.as_py())
+        if ours is Family.INTEGER and constant.kind.is_float:
+            return bool(abs(value) < _WHOLE_IN[theirs])
+        if self.holds_nan and theirs is Family.INTEGER:
+            return bool(abs(value) <= _WHOLE_IN[ours])
+        if self.holds_nan and constant.kind.is_float:
+            return bool(self.rounded(value) == value)
+        if ours is Family.UUID and theirs is Family.BYTES:
+            return len(value) == 16
+        if ours is theirs is Family.TIMESTAMP:
+            in_one_unit = self.kind.unit == constant.kind.unit or self.engine is Engine.ARROW
+            return in_one_unit and self.kind.has_zone == constant.kind.has_zone
+        return ours is theirs and ours not in (Family.NULL, Family.OTHER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,12 +101,12 @@ class Cover:
     def of(test: Expression) -> Cover:
         return Cover(test, ~test)
 
-    def exactly(self, engine: Engine, names: Sequence[str], schema: pa.Schema) -> Expression:
+    def exactly(self, engine: Engine, names: Sequence[str], fields: Fields) -> Expression:
         """The filter, for a caller who will not test the rows again. It names these columns."""
         if not self.doubt:
             return self.true
         for name in names:
-            if name not in schema.names:
+            if all(name != field[0] for field in fields):
                 raise InvalidError(f"filter: no column named {name!r}")
         raise UnsupportedError(
             f"calve cannot apply this {engine.value} filter exactly, because of {self.doubt}; "
@@ -149,29 +134,30 @@ class Cover:
         return Cover(first.true | second.true, first.false | second.false, "a choice of conditions")
 
     @staticmethod
-    def fixed(value: pa.Scalar | None) -> Cover:
-        if value is None or value.type not in (pa.bool_(), pa.null()):
+    def fixed(constant: Constant | None) -> Cover:
+        if constant is None or constant.kind.family not in (Family.BOOLEAN, Family.NULL):
             return Cover.unknown("a constant that is no boolean")
-        truth = value.as_py()
+        truth = constant.value
         return Cover(TRUE if truth is True else FALSE, TRUE if truth is False else FALSE)
 
     @staticmethod
     def flag(subject: Subject) -> Cover:
-        return Cover.compare(subject, eq, pa.scalar(True))
+        return Cover.compare(subject, eq, Constant(Kind.named("bool"), True))
 
     @staticmethod
-    def compare(subject: Subject, comparison: Comparison, value: pa.Scalar | None) -> Cover:
+    def compare(subject: Subject, comparison: Comparison, constant: Constant | None) -> Cover:
         column, is_polars = subject.column, subject.engine is Engine.POLARS
-        if value is None:
+        if constant is None:
             return Cover.unknown(f"what {column} is compared with, which is no plain constant")
-        if not value.is_valid:
+        if constant.value is None:
             return Cover(FALSE, FALSE)
-        if subject.takes(value) or (subject.holds_nan and _is_nan(value) and not is_polars):
-            test = comparison(column, value)
-        elif (subject.type, value.type) == (pa.float32(), pa.float64()) and not _is_nan(value):
-            test = _between_floats(column, comparison, value.as_py())
+        is_widened = (subject.kind.family, constant.kind.family) == (Family.FLOAT, Family.DOUBLE)
+        if subject.takes(constant) or (subject.holds_nan and constant.is_nan and not is_polars):
+            test = comparison(column, constant.value)
+        elif is_widened and not constant.is_nan:
+            test = _between_floats(subject, comparison, constant.value)
         else:
-            return Cover.unknown(_mismatch(subject, value))
+            return Cover.unknown(_mismatch(subject, constant))
         takes_nan = is_polars and subject.holds_nan and comparison in (gt, ge)
         return Cover.of(test | column.is_nan() if takes_nan else test)
 
@@ -187,50 +173,49 @@ class Cover:
         return Cover(column.is_nan(), ~column.is_nan() & column.is_not_null())
 
     @staticmethod
-    def is_in(subject: Subject, values: pa.Array, for_null: bool | None) -> Cover:
+    def is_in(subject: Subject, members: Sequence[Constant], for_null: bool | None) -> Cover:
         """`for_null` is the outcome where the column is null."""
-        column, listed = subject.column, list(values.drop_null())
+        column, listed = subject.column, [one for one in members if one.value is not None]
         by_bits = subject.holds_nan and subject.engine is Engine.ARROW
         finds_nan = subject.holds_nan and not by_bits
-        known = [value for value in listed if not (finds_nan and _is_nan(value))]
-        for value in known:
-            if not subject.takes(value) or _is_cut_to_a_day(subject, value):
-                return Cover.unknown(_mismatch(subject, value))
-        found = (
-            column.isin(known)
-            if len(known) == len(listed)
-            else column.isin(known) | column.is_nan()
-        )
+        known = [one for one in listed if not (finds_nan and one.is_nan)]
+        for one in known:
+            if not subject.takes(one) or _is_cut_to_a_day(subject, one):
+                return Cover.unknown(_mismatch(subject, one))
+        found = column.isin(one.value for one in known)
+        if len(known) < len(listed):
+            found |= column.is_nan()
         true = found | column.is_null() if for_null else found
         false = ~found | column.is_null() if for_null is False else ~found & column.is_not_null()
-        if by_bits and any(value.as_py() == 0 for value in known):
+        if by_bits and any(one.value == 0 for one in known):
             return Cover(true, TRUE, f"a list for {column} in which 0.0 is not -0.0")
         return Cover(true, false)
 
     @staticmethod
-    def starts_with(subject: Subject, prefix: pa.Scalar | None) -> Cover:
-        if prefix is None or not (
-            prefix.is_valid and _is_text(subject.type) and subject.takes(prefix)
-        ):
+    def starts_with(subject: Subject, prefix: Constant | None) -> Cover:
+        text = prefix and prefix.value
+        if not (prefix and isinstance(text, str) and subject.takes(prefix)):
             return Cover.unknown(f"a prefix of {subject.column} that is no plain string")
-        return Cover.of(subject.column.starts_with(prefix.as_py()))
+        return Cover.of(subject.column.starts_with(text))
 
 
-def _is_cut_to_a_day(subject: Subject, value: pa.Scalar) -> bool:
+def _is_cut_to_a_day(subject: Subject, constant: Constant) -> bool:
     """pyarrow casts a list to the column's type, which drops a timestamp's time of day."""
-    is_cast = subject.engine is Engine.ARROW and subject.type == pa.date32()
-    return is_cast and value.type == pa.timestamp("us") and value.value % _MICROS_PER_DAY != 0
+    is_cast = subject.engine is Engine.ARROW and (subject.kind, constant.kind) == (_DATE, _MICROS)
+    return is_cast and constant.value.value % _MICROS_PER_DAY != 0
 
 
-def _mismatch(subject: Subject, value: pa.Scalar) -> str:
+def _mismatch(subject: Subject, constant: Constant) -> str:
+    value = f" ({constant.value})" if constant.kind.is_plain else ""
     return (
-        f"how it compares {subject.column}, of type {subject.type}, with the {value.type} {value}"
+        f"how it compares {subject.column}, of type {subject.kind.name}, with a constant of type "
+        f"{constant.kind.name}{value}"
     )
 
 
-def _between_floats(column: Column, comparison: Comparison, number: float) -> Expression:
+def _between_floats(subject: Subject, comparison: Comparison, number: float) -> Expression:
     """The engine widens the column, where calve would round this number to the column's type."""
-    near: float = pa.scalar(number, pa.float32()).as_py()
+    column, near = subject.column, subject.rounded(number)
     if comparison in (eq, ne):
         # No number equals NaN either.
         test: Expression = comparison(column, math.nan)

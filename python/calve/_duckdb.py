@@ -17,6 +17,7 @@ import pyarrow.dataset as ds
 from calve._arrow_filter import Node, Tree
 from calve._filter import quoted
 from calve._reader import ReadOptions, Source
+from calve._typed import Fields
 from calve.errors import InvalidError, UnsupportedError
 
 
@@ -87,10 +88,11 @@ class _Scanner:
             needed = schema.names
             if parsed := Tree.parse(exact):
                 needed = [*self.columns, *parsed.root.columns()]
-                meant = _as_meant(parsed, parsed.root, schema)
+                fields = self.source._no_rows().fields()
+                meant = _as_meant(parsed, parsed.root, fields)
                 # One that is nested too deep prunes nothing.
                 with suppress(InvalidError):
-                    pushed = parsed.cover(meant, schema).true
+                    pushed = parsed.cover(meant, fields).true
                 exact = parsed.write(meant.tokens())
             elif _may_need_mending(pa.struct(schema)):
                 raise UnsupportedError(
@@ -104,16 +106,16 @@ class _Scanner:
                 yield from pa.table(kept.select(self.columns)).to_batches()
 
 
-def _as_meant(tree: Tree, node: Node, schema: pa.Schema) -> Node:
+def _as_meant(tree: Tree, node: Node, fields: Fields) -> Node:
     """The filter, mended where Arrow would drop rows that DuckDB means to keep."""
     if node.kind != "call" or not node.children:
         return node
     call, operand = Node.call, node.children[0]
-    column = operand.subject(schema)
+    column = operand.subject(fields)
     if column is None:
-        return call(node.value, *(_as_meant(tree, child, schema) for child in node.children))
+        return call(node.value, *(_as_meant(tree, child, fields) for child in node.children))
     # The list has lost its nanoseconds. It is only a hint: DuckDB checks the rows again.
-    if node.value == "is_in" and _has_nanoseconds(column.type):
+    if node.value == "is_in" and column.kind.unit == "ns":
         return call("is_valid", operand)
     if not column.holds_nan:
         return node

@@ -12,7 +12,6 @@ from calve._pyarrow import load_pyarrow
 
 if TYPE_CHECKING:
     import polars
-    import pyarrow as pa
     import pyarrow.compute
     from pyiceberg.expressions import BooleanExpression
 
@@ -21,7 +20,7 @@ Filter: TypeAlias = (
 )
 
 
-def as_expression(filter: Filter | None, schema: Callable[[], pa.Schema]) -> Expression:
+def as_expression(filter: Filter | None, no_rows: Callable[[], _calve.Rows]) -> Expression:
     """It keeps the very rows that the filter's own library would."""
     if filter is None or isinstance(filter, str):
         return unchecked(_calve.Expression(filter or ""))
@@ -30,17 +29,16 @@ def as_expression(filter: Filter | None, schema: Callable[[], pa.Schema]) -> Exp
     if _is_a(filter, "pyarrow.compute", "Expression"):
         from calve import _arrow_filter
 
-        return _arrow_filter.translate(filter, schema())
+        return _arrow_filter.translate(filter, no_rows().fields())
     if _is_a(filter, "polars", "Expr"):
-        load_pyarrow()
         from calve import _polars_filter
 
-        return _polars_filter.translate(cast("polars.Expr", filter), schema())
+        return _polars_filter.translate(cast("polars.Expr", filter), no_rows().fields())
     if _is_a(filter, "pyiceberg.expressions", "BooleanExpression"):
         load_pyarrow()
         from calve import _pyiceberg_filter
 
-        return _pyiceberg_filter.translate(cast("BooleanExpression", filter), schema())
+        return _pyiceberg_filter.translate(cast("BooleanExpression", filter), no_rows())
     raise TypeError(
         "a filter is SQL text, or an expression of calve, pyarrow, Polars or PyIceberg, not a "
         f"{type(filter).__name__}"

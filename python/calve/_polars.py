@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from calve._pyarrow import has_pyarrow
+from calve._polars_filter import cover
 from calve._reader import ReadOptions, Source
 
 
@@ -24,10 +24,8 @@ def lazy_frame(source: Source, options: ReadOptions) -> pl.LazyFrame:
         needed = [name for name in dict.fromkeys([*wanted, *tested]) if name != filler]
         pushed = None
         # Polars takes the rows first and filters them after.
-        if predicate is not None and rows is None and has_pyarrow():
-            from calve._polars_filter import cover
-
-            pushed = cover(predicate, source.schema).true
+        if predicate is not None and rows is None:
+            pushed = cover(predicate, source._no_rows().fields()).true
         # Polars numbers and slices rows on the understanding that their order is fixed.
         chosen: ReadOptions = {"ordered": True, "batch_size": size, **options}
         with source._read_at_least(needed, pushed, rows, chosen) as reader:

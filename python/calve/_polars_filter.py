@@ -3,61 +3,74 @@
 import io
 import json
 import math
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
 import polars as pl
-import pyarrow as pa
 
 from calve._cover import MIRRORED, Cover, Engine, Subject
 from calve._expression import Expression
+from calve._typed import Constant, Family, Fields, Kind
+from calve._values import items_of
 from calve.errors import InvalidError
 
 _COMPARISONS = {"Eq": eq, "NotEq": ne, "Lt": lt, "LtEq": le, "Gt": gt, "GtEq": ge}
 _CONNECTIVES = {"And": "AND", "LogicalAnd": "AND", "Or": "OR", "LogicalOr": "OR"}
+_FAMILIES: dict[object, Family] = {
+    pl.Null: Family.NULL,
+    pl.Boolean: Family.BOOLEAN,
+    **dict.fromkeys((pl.Int8, pl.Int16, pl.Int32, pl.Int64), Family.INTEGER),
+    **dict.fromkeys((pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64), Family.INTEGER),
+    pl.Decimal: Family.DECIMAL,
+    pl.Float32: Family.FLOAT,
+    pl.Float64: Family.DOUBLE,
+    pl.String: Family.TEXT,
+    pl.Binary: Family.BYTES,
+    pl.Date: Family.DATE,
+    pl.Time: Family.TIME,
+}
 
 
-def translate(predicate: pl.Expr, schema: pa.Schema) -> Expression:
+def translate(predicate: pl.Expr, fields: Fields) -> Expression:
     """Keeps the rows that `polars.DataFrame.filter` keeps, or refuses."""
-    return cover(predicate, schema).exactly(Engine.POLARS, predicate.meta.root_names(), schema)
+    return cover(predicate, fields).exactly(Engine.POLARS, predicate.meta.root_names(), fields)
 
 
-def cover(predicate: pl.Expr, schema: pa.Schema) -> Cover:
+def cover(predicate: pl.Expr, fields: Fields) -> Cover:
     """Polars does not promise this form, so a node that is not as expected is unknown."""
     try:
-        return _condition(json.loads(predicate.meta.serialize(format="json")), schema)
+        return _condition(json.loads(predicate.meta.serialize(format="json")), fields)
     except (RecursionError, InvalidError):
         return Cover.unknown("the depth of its nesting")
     except pl.exceptions.PolarsError:
         return Cover.unknown("a part that Polars cannot describe, such as a Python function")
 
 
-def _condition(node: Any, schema: pa.Schema) -> Cover:
+def _condition(node: Any, fields: Fields) -> Cover:
     match node:
         case {"Alias": [inner, _]}:
-            return _condition(inner, schema)
+            return _condition(inner, fields)
         case {"BinaryExpr": {"op": str(op)}} if op in _CONNECTIVES:
             word = _CONNECTIVES[op]
-            parts = [_condition(operand, schema) for operand in _chain(node, word)]
+            parts = [_condition(operand, fields) for operand in _chain(node, word)]
             return Cover.all_of(parts) if word == "AND" else Cover.any_of(parts)
         case {"BinaryExpr": {"left": left, "op": str(op), "right": right}}:
-            return _comparison(left, op, right, schema)
+            return _comparison(left, op, right, fields)
         case {"Ternary": {"truthy": truthy, "falsy": falsy}}:
-            return Cover.either(_condition(truthy, schema), _condition(falsy, schema))
+            return Cover.either(_condition(truthy, fields), _condition(falsy, fields))
         case {"Function": {"input": [operand], "function": {"Boolean": "Not"}}}:
-            return ~_condition(operand, schema)
+            return ~_condition(operand, fields)
         case {"Function": {"input": [_, *_] as all_, "function": {"Boolean": "AllHorizontal"}}}:
-            return Cover.all_of([_condition(operand, schema) for operand in all_])
+            return Cover.all_of([_condition(operand, fields) for operand in all_])
         case {"Function": {"input": [_, *_] as any_, "function": {"Boolean": "AnyHorizontal"}}}:
-            return Cover.any_of([_condition(operand, schema) for operand in any_])
+            return Cover.any_of([_condition(operand, fields) for operand in any_])
         case {"Literal": _}:
             return Cover.fixed(_constant(node))
-        case _ if subject := _subject(node, schema):
+        case _ if subject := _subject(node, fields):
             return Cover.flag(subject)
         case {"Function": {"input": [first, *arguments], "function": function}}:
-            if subject := _subject(first, schema):
+            if subject := _subject(first, fields):
                 return _test(function, subject, arguments)
     return Cover.unknown("a function of something other than a plain column")
 
@@ -73,11 +86,11 @@ def _chain(node: Any, word: str) -> Iterator[Any]:
                 yield operand
 
 
-def _comparison(left: Any, op: str, right: Any, schema: pa.Schema) -> Cover:
-    subject = _subject(left, schema)
+def _comparison(left: Any, op: str, right: Any, fields: Fields) -> Cover:
+    subject = _subject(left, fields)
     mirrored = subject is None
     if mirrored:
-        subject, right = _subject(right, schema), left
+        subject, right = _subject(right, fields), left
     if subject is None:
         return Cover.unknown("a comparison of something other than a plain column")
     value = _operand(right, subject)
@@ -86,7 +99,7 @@ def _comparison(left: Any, op: str, right: Any, schema: pa.Schema) -> Cover:
     if op not in ("EqValidity", "NotEqValidity"):
         return Cover.unknown(f"its operator {op}")
     equal = Cover.is_null(subject)
-    if value is None or value.is_valid:
+    if value is None or value.value is not None:
         equal = Cover.all_of([~equal, Cover.compare(subject, eq, value)])
     return equal if op == "EqValidity" else ~equal
 
@@ -103,7 +116,8 @@ def _test(function: Any, subject: Subject, arguments: list[Any]) -> Cover:
             return ~Cover.is_nan(subject)
         case {"Boolean": {"IsIn": {"nulls_equal": bool(nulls_equal)}}}, [listed]:
             if (values := _members(listed)) is not None:
-                return Cover.is_in(subject, values, values.null_count > 0 if nulls_equal else None)
+                has_null = any(one.value is None for one in values)
+                return Cover.is_in(subject, values, has_null if nulls_equal else None)
         case {"StringExpr": "StartsWith"}, [prefix]:
             return Cover.starts_with(subject, _constant(prefix))
         case {"Boolean": {"IsBetween": {"closed": "Both" | "Left" | "Right" | "None" as ends}}}, [
@@ -117,16 +131,16 @@ def _test(function: Any, subject: Subject, arguments: list[Any]) -> Cover:
     return Cover.unknown(f"its function {json.dumps(function)[:100]} of {subject.column}")
 
 
-def _subject(node: Any, schema: pa.Schema) -> Subject | None:
+def _subject(node: Any, fields: Fields) -> Subject | None:
     match node:
         case {"Cast": {"expr": inner, "dtype": {"Literal": "Int64"}}}:
-            subject = _subject(inner, schema)
-            return subject if subject and pa.types.is_integer(subject.type) else None
+            subject = _subject(inner, fields)
+            return subject if subject and subject.kind.family is Family.INTEGER else None
     path: list[str] = []
     while True:
         match node:
             case {"Column": str(name)}:
-                return Subject.find(schema, [name, *path], Engine.POLARS)
+                return Subject.find(fields, [name, *path], Engine.POLARS)
             case {
                 "Function": {
                     "input": [node],
@@ -143,36 +157,34 @@ def _is_untyped(node: Any) -> bool:
     return isinstance(node, dict) and "Dyn" in node.get("Literal", ())
 
 
-def _operand(node: Any, subject: Subject) -> pa.Scalar | None:
-    value = _constant(node)
-    if value is None or not (_is_untyped(node) and subject.holds_nan):
-        return value
-    rounded = pa.scalar(float(value.as_py()), subject.type)
-    return rounded if math.isfinite(rounded.as_py()) else None
+def _operand(node: Any, subject: Subject) -> Constant | None:
+    constant = _constant(node)
+    if constant is None or not (_is_untyped(node) and subject.holds_nan):
+        return constant
+    rounded = subject.rounded(float(constant.value))
+    return Constant(subject.kind, rounded) if math.isfinite(rounded) else None
 
 
-def _ends(nodes: list[Any], subject: Subject) -> list[pa.Scalar | None]:
+def _ends(nodes: list[Any], subject: Subject) -> Sequence[Constant | None]:
     """Polars gives the column and both ends one type, so either end can change the other's test."""
-    values = [_operand(node, subject) for node in nodes]
-    kinds = {value.type for value in values if value is not None}
-    if any(value is None for value in values):
-        return [None, None]
-    if len(kinds) == 1 or not any(
-        pa.types.is_floating(k) or pa.types.is_temporal(k) for k in kinds
-    ):
-        return values
-    if pa.types.is_integer(subject.type) and pa.float64() in kinds:
-        with suppress(pa.ArrowException):
-            return [value.cast(pa.float64()) for value in values if value is not None]
-    return [None, None]
+    ends = [end for node in nodes if (end := _operand(node, subject))]
+    if len(ends) < len(nodes):
+        return None, None
+    kinds = {end.kind for end in ends}
+    if len(kinds) == 1 or not any(kind.is_float or kind.is_temporal for kind in kinds):
+        return ends
+    integer, double = Kind.named("int64"), Kind.named("double")
+    if subject.kind == integer and kinds == {integer, double}:
+        return [Constant(double, None if end.value is None else float(end.value)) for end in ends]
+    return None, None
 
 
-def _members(node: Any) -> pa.Array | None:
-    if isinstance(node, dict) and "Series" in node.get("Literal", ()):
-        values = _evaluated(node)
-        return None if values is None or pa.types.is_nested(values.type) else values
-    listed = _constant(node)
-    return listed.values if isinstance(listed, pa.ListScalar) else None
+def _members(node: Any) -> list[Constant] | None:
+    is_series = isinstance(node, dict) and "Series" in node.get("Literal", ())
+    values = _evaluated(node) if is_series or _is_constant(node) else None
+    if values is not None and not is_series:
+        values = values[0] if values.dtype == pl.List else None
+    return None if values is None or values.dtype.is_nested() else _constants(values)
 
 
 def _is_constant(node: Any) -> bool:
@@ -187,18 +199,28 @@ def _is_constant(node: Any) -> bool:
     return False
 
 
-def _constant(node: Any) -> pa.Scalar | None:
+def _constant(node: Any) -> Constant | None:
     values = _evaluated(node) if _is_constant(node) else None
-    return None if values is None else values[0]
+    return None if values is None else _constants(values)[0]
 
 
-def _evaluated(node: Any) -> pa.Array | None:
+def _constants(values: pl.Series) -> list[Constant]:
+    type = values.dtype
+    kind = Kind(_FAMILIES.get(type.base_type(), Family.OTHER), str(type))
+    if isinstance(type, pl.Datetime):
+        kind = Kind(Family.TIMESTAMP, kind.name, type.time_unit, type.time_zone is not None)
+    # Python cannot hold every value of the other types, of which only the nulls matter.
+    items = items_of(values.to_physical() if kind.family is Family.OTHER else values)
+    return [Constant(kind, item) for item in items]
+
+
+def _evaluated(node: Any) -> pl.Series | None:
     """By Polars, which alone knows how it writes each type."""
     try:
         expression = pl.Expr.deserialize(io.StringIO(json.dumps(node)), format="json")
         # JSON does not keep every float.
         if json.loads(expression.meta.serialize(format="json")) != node:
             return None
-        return pl.select(expression).to_series().to_arrow()
-    except (pl.exceptions.PolarsError, pa.ArrowException):
+        return pl.select(expression).to_series()
+    except pl.exceptions.PolarsError:
         return None

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from decimal import Decimal
 from functools import reduce
 from operator import and_, eq, ge, gt, le, lt, ne, or_
 from typing import Any
@@ -10,12 +11,19 @@ from typing import Any
 import pyarrow as pa
 from pyiceberg import expressions as ex
 from pyiceberg.expressions.visitors import bind
-from pyiceberg.io.pyarrow import UnsupportedPyArrowTypeException, pyarrow_to_schema
+from pyiceberg.io.pyarrow import (
+    UnsupportedPyArrowTypeException,
+    pyarrow_to_schema,
+    schema_to_pyarrow,
+)
 from pyiceberg.schema import Schema
 from pyiceberg.types import NestedField
 
+from calve._calve import Rows
 from calve._cover import Engine, Subject
 from calve._expression import FALSE, NULL, TRUE, Expression
+from calve._pyarrow import import_rows
+from calve._typed import Constant
 from calve.errors import InvalidError, UnsupportedError
 
 _COMPARISONS = {
@@ -28,7 +36,8 @@ _COMPARISONS = {
 }
 
 
-def translate(expression: ex.BooleanExpression, schema: pa.Schema) -> Expression:
+def translate(expression: ex.BooleanExpression, no_rows: Rows) -> Expression:
+    schema, fields = import_rows(no_rows).schema, no_rows.fields()
     known: list[NestedField] = []
     for field in schema:
         # A type that PyIceberg lacks must not keep the other columns from being tested.
@@ -39,7 +48,7 @@ def translate(expression: ex.BooleanExpression, schema: pa.Schema) -> Expression
     except (ValueError, TypeError) as error:
         raise InvalidError(f"PyIceberg cannot apply {expression} to this table: {error}") from None
     paths = dict(_paths(schema, []))
-    return _condition(bound, lambda number: Subject.find(schema, paths[number], Engine.ARROW))
+    return _condition(bound, lambda number: Subject.find(fields, paths[number], Engine.ARROW))
 
 
 def _paths(fields: pa.Schema | pa.StructType, above: list[str]) -> Iterator[tuple[int, list[str]]]:
@@ -78,25 +87,26 @@ def _test(node: ex.BoundPredicate, subject: Subject) -> Expression | None:
     elif isinstance(node, ex.BoundIsNaN | ex.BoundNotNaN):
         test = column.is_nan() | (column.is_null() & NULL)
     elif isinstance(node, ex.BoundIn | ex.BoundNotIn):
-        values = [_constant(subject, literal.value) for literal in node.literals]
+        values = [_constant(node, literal.value) for literal in node.literals]
         if not all(map(subject.takes, values)):
             return None
-        test = column.isin(values).is_true()
+        test = column.isin(one.value for one in values).is_true()
     elif isinstance(node, ex.BoundStartsWith | ex.BoundNotStartsWith):
         if not isinstance(node.literal.value, str):
             return None
         test = column.starts_with(node.literal.value)
     elif isinstance(node, ex.BoundLiteralPredicate) and type(node) in _COMPARISONS:
-        value = _constant(subject, node.literal.value)
-        return _COMPARISONS[type(node)](column, value) if subject.takes(value) else None
+        one = _constant(node, node.literal.value)
+        return _COMPARISONS[type(node)](column, one.value) if subject.takes(one) else None
     else:
         return None
     negated = ex.BoundNotNull | ex.BoundNotNaN | ex.BoundNotIn | ex.BoundNotStartsWith
     return ~test if isinstance(node, negated) else test
 
 
-def _constant(subject: Subject, value: Any) -> pa.Scalar:
+def _constant(test: ex.BoundPredicate, value: Any) -> Constant:
     stored = value.bytes if isinstance(value, uuid.UUID) else value
     # Bytes and decimals keep their own type, which may be wider than the column's.
-    own_type = isinstance(stored, bytes) or pa.types.is_decimal(subject.type)
-    return pa.scalar(stored, None if own_type else subject.type)
+    if isinstance(stored, bytes | Decimal):
+        return Constant.of_arrow(pa.scalar(stored))
+    return Constant.of_arrow(pa.scalar(stored, schema_to_pyarrow(test.term.ref().field.field_type)))

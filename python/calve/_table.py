@@ -27,6 +27,7 @@ from calve._tasks import Shard, Task
 from calve.errors import InvalidError, UnsupportedError
 
 if TYPE_CHECKING:
+    import pandas
     import polars
     import pyarrow as pa
 
@@ -118,7 +119,7 @@ class Table:
             "prune": prune,
         }
         table, whole = self._as_it_is(), Selection(None, TRUE, None, others)
-        kept = as_expression(filter, lambda: Scan(table, whole).schema)
+        kept = as_expression(filter, lambda: Scan(table, whole)._no_rows())
         return Scan(table, Selection(name_list(columns), kept, limit, others))
 
     def head(self, n: int = 5, **options: Unpack[ReadOptions]) -> pa.Table:
@@ -130,6 +131,13 @@ class Table:
 
     def to_arrow(self, **options: Unpack[ReadOptions]) -> pa.Table:
         return self.scan().to_arrow(**options)
+
+    def to_pandas(
+        self,
+        types_mapper: Callable[[pa.DataType], object] | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> pandas.DataFrame:
+        return self.scan().to_pandas(types_mapper, **options)
 
     def to_polars(self, **options: Unpack[ReadOptions]) -> polars.LazyFrame:
         return self.scan().to_polars(**options)
@@ -150,12 +158,12 @@ class Table:
         native = local(self._native.get(), "inspect()")
         choice = {"snapshot_id": snapshot_id, "ref": ref, "as_of": time_text(as_of)}
 
-        def rows(**cut: object) -> pa.Table:
+        def rows(**cut: object) -> _calve.Rows:
             options = filled(_calve.InspectOptions(), timezone=timezone, **choice, **cut)
-            return import_rows(native.inspect(name, options))
+            return native.inspect(name, options)
 
-        kept = as_expression(filter, lambda: rows(limit=0).schema)
-        return rows(columns=name_list(columns), filter=kept._native, limit=limit)
+        kept = as_expression(filter, lambda: rows(limit=0))
+        return import_rows(rows(columns=name_list(columns), filter=kept._native, limit=limit))
 
     def changes(
         self,
@@ -187,7 +195,7 @@ class Table:
             prune=prune,
         )
         table = self._as_it_is()
-        kept = as_expression(filter, lambda: Changes(table, options).schema)
+        kept = as_expression(filter, lambda: Changes(table, options)._no_rows())
         filled(options, key=name_list(key), columns=name_list(columns), filter=kept._native)
         return Changes(table, options)
 
@@ -275,7 +283,7 @@ class Scan(FromTable[_calve.Scan | ServedScan]):
                 "filter the rows that this scan gives"
             )
         whole = replace(self._selection, columns=None)
-        kept = as_expression(filter, lambda: Scan(self._table, whole).schema)
+        kept = as_expression(filter, lambda: Scan(self._table, whole)._no_rows())
         return Scan(self._table, self._selection.narrowed(kept))
 
     def select(self, *columns: str | Iterable[str]) -> Scan:

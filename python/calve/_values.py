@@ -20,6 +20,8 @@ def constant(value: Any) -> Value:
     match value:
         case None:
             return Value.null()
+        case Value():
+            return value
         case bool():
             return Value.boolean(value)
         case int() | decimal.Decimal():
@@ -55,22 +57,22 @@ def constants(values: Iterable[object]) -> list[Value]:
         raise TypeError(f"isin() takes several values, such as a list, and not {values!r}")
     polars = sys.modules.get("polars")
     if polars and isinstance(values, polars.Series):
-        return _from_polars(values, polars)
+        values = items_of(values)
     return [constant(value) for value in values]
 
 
-def _from_polars(series: Any, polars: Any) -> list[Value]:
-    kind = series.dtype
+def items_of(series: Any) -> list[Any]:
+    """Those of a Polars series. Its own times would have lost their nanoseconds."""
+    polars, kind = sys.modules["polars"], series.dtype
     if kind not in (polars.Date, polars.Time, polars.Datetime):
-        return [constant(value) for value in series]
+        return list(series)
 
     def from_count(count: int) -> Value:
         if kind == polars.Datetime:
             return _timestamp(count * _NANOS[kind.time_unit], kind.time_zone is not None)
         return Value.date(count) if kind == polars.Date else Value.time(count)
 
-    # Its own items have lost their nanoseconds.
-    return [Value.null() if count is None else from_count(count) for count in series.to_physical()]
+    return [None if count is None else from_count(count) for count in series.to_physical()]
 
 
 def _timestamp(nanos: int, is_instant: bool) -> Value:

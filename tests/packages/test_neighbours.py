@@ -38,7 +38,9 @@ assert importlib.util.find_spec("pyarrow") is None
 table = calve.open(sys.argv[1])
 scan = table.scan(filter=calve.col("x").isin(pl.Series([2, 3])))
 print(scan.count(), pl.DataFrame(scan)["x"].to_list(), pl.DataFrame(scan.tasks()[0]).height)
-print(table.scan(["x"]).to_polars().filter(pl.col("x") > 2).collect().rows())
+whole = table.scan(["x"])
+print(whole.to_polars().filter(pl.col("x") > 2).collect().rows(), whole.metrics["rows"])
+print(whole.filter(pl.col("x").is_in([1, 3])).count(), "1 data file" in repr(table))
 print(duckdb.sql("select sum(x) from scan where x > 2").fetchall())
 print(scan.to_duckdb().sum("x").fetchall())
 for needy in scan.to_arrow, scan.to_pandas, table.check, lambda: next(scan.to_batches()):
@@ -67,7 +69,7 @@ def test_a_scan_beside_daft(calve, with_daft, numbers):
 
 def test_polars_and_duckdb_are_fed_without_pyarrow(calve, without_pyarrow, numbers):
     printed = run_alone(calve, without_pyarrow.python, "-c", WITHOUT_PYARROW, numbers)
-    assert printed == "2 [2, 3] 2\n[(3,)]\n[(3,)]\n[(5,)]\n" + "True\n" * 4
+    assert printed == "2 [2, 3] 2\n[(3,)] 1\n2 True\n[(3,)]\n[(5,)]\n" + "True\n" * 4
 
 
 def test_the_wheel_is_under_60_mib(wheel_file):

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pytest
 from polars import col
 from polars.testing import assert_frame_equal
+from pyiceberg.transforms import TruncateTransform
 
 import calve
 from tests.python.support.tables import EDGE_ROWS, FLOATS, TEXTS
@@ -169,6 +170,37 @@ def test_only_the_columns_and_rows_that_a_query_needs_are_read(trips, monkeypatc
     assert scan.to_polars().select("fare").head(3).collect().shape == (3, 1)
     assert [(one.schema.names, one.limit) for one in read] == [(["fare"], 3)]
     assert scan.metrics["rows"] == 3
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.parametrize("choice", [{"snapshot_id": 3}, {}, {"filter": "city = 'Lima'"}])
+def test_a_count_costs_what_the_scans_own_does(gate, engine, choice):
+    scan = calve.open(gate.location, **gate.options).scan(**choice)
+    count, own = scan.count(), cost_of(scan)
+    assert scan.to_polars().select(pl.len()).collect(engine=engine).item() == count
+    assert cost_of(scan) == own
+    if "snapshot_id" in choice:
+        assert gate.data_files_asked_for() == 0
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+def test_a_head_costs_what_a_limited_scan_does(catalog, engine):
+    rows = pa.table({"n": range(100)})
+    theirs = catalog.create_table("db.t", rows.schema)
+    with theirs.update_spec() as update:
+        update.add_field("n", TruncateTransform(2))
+    theirs.append(rows)
+    limited, scan = calve.open(theirs).scan(limit=3), calve.open(theirs).scan()
+    first = pl.DataFrame(limited.to_arrow())
+    assert_frame_equal(scan.to_polars().head(3).collect(engine=engine), first)
+    head = cost_of(scan)
+    scan.to_arrow()
+    # How far a read gets ahead of its limit varies.
+    assert head["requests"] <= cost_of(limited)["requests"] + 4 < cost_of(scan)["requests"] / 3
+
+
+def cost_of(scan):
+    return {name: scan.metrics[name] for name in ("requests", "bytes")}
 
 
 @pytest.mark.parametrize("engine", ["in-memory", "streaming"])
