@@ -64,7 +64,8 @@ class Readable(ABC):
             raise InvalidError(f"n is {n}, but must not be negative")
         names = column_names(self._no_rows())
         batches: list[pa.RecordBatch] = []
-        with self._read_at_least(names, None, n, {"ordered": True, **options}) as reader:
+        reader = self._read_at_least(names, None, n, {"ordered": True, **options})
+        with reader, reader._watched():
             while n > 0 and (batch := next(reader, None)) is not None:
                 batches.append(batch[:n])
                 n -= len(batch)

@@ -6,6 +6,7 @@ import json
 import signal
 import threading
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypedDict
 
@@ -130,7 +131,7 @@ class Reader:
 
     def read_all(self) -> pa.Table:
         """The batches that are left."""
-        with progress_of(self._execution, self._progress):
+        with self._watched():
             return load_pyarrow().Table.from_batches(self, self.schema)
 
     def close(self) -> None:
@@ -161,8 +162,11 @@ class Reader:
             self._feed.heed_sigint()
         return self
 
+    def _watched(self) -> AbstractContextManager[None]:
+        return progress_of(self._execution, self._progress)
+
     def _native_batches(self) -> Iterator[_calve.Rows]:
-        with progress_of(self._execution, self._progress):
+        with self._watched():
             yield from iter(self._feed.next, None)
 
     def __repr__(self) -> str:

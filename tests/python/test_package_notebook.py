@@ -95,6 +95,7 @@ def test_a_table_reads_as_its_scan(trips):
     assert trips.count() == len(LIVE_IDS) == trips.to_polars().select(pl.len()).collect().item()
     whole = trips.to_arrow()["id"].to_pylist()
     assert sorted(whole) == LIVE_IDS
+    assert trips.to_pandas()["id"].tolist() == whole
     assert trips.head()["id"].to_pylist() == whole[:5]
     assert trips.head(0).schema == trips.schema
     with pytest.raises(calve.InvalidError, match="negative"):
@@ -237,6 +238,7 @@ def drawn_by(program, gate, read, *, terminal=True, expected=True, **variables):
     ("read", "terminal"),
     [
         ("len(scan.to_arrow())", True),
+        ("len(scan.head(1000))", True),
         ("len(scan.to_polars().collect())", True),
         ("scan.count(progress=True)", False),
     ],
