@@ -50,10 +50,15 @@ if(CALVE_BUILD_CLI)
   find_package(CLI11 REQUIRED)
 endif()
 if(CALVE_BUILD_SQL)
-  # The headers are those of src/include in DuckDB's source, of the library's very release.
-  find_library(DUCKDB_LIBRARY duckdb REQUIRED)
-  find_path(DUCKDB_INCLUDE_DIR duckdb/function/table_function.hpp
-            PATH_SUFFIXES duckdb-source REQUIRED)
+  set(pins "${PROJECT_SOURCE_DIR}/tools/env/duckdb.txt")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${pins}")
+  file(STRINGS "${pins}" CALVE_DUCKDB_RELEASES REGEX "^duckdb==")
+  list(TRANSFORM CALVE_DUCKDB_RELEASES REPLACE "^duckdb==([0-9.]+) .*" "\\1")
+  list(GET CALVE_DUCKDB_RELEASES 0 CALVE_OWN_DUCKDB_RELEASE)
+  # It has RELEASE/lib/libduckdb.so, and in RELEASE/include what src/include and
+  # third_party/fmt/include of DuckDB's source hold.
+  find_path(CALVE_DUCKDB_DIR "${CALVE_OWN_DUCKDB_RELEASE}/include/duckdb.hpp"
+            HINTS "${PROJECT_SOURCE_DIR}/.env/duckdb" REQUIRED)
 endif()
 if(CALVE_BUILD_TESTS)
   find_package(GTest REQUIRED)

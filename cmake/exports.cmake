@@ -31,14 +31,14 @@ calve_write_public_symbols("${PROJECT_BINARY_DIR}/public.map")
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/entry_points.map"
      CONTENT "{ global: calve_*; local: *; };\n")
 
-# `symbols` is `public`, or `entry_points` for the C functions alone.
+# `symbols` is `public`, or `entry_points` for the C functions alone. ALLOW_UNDEFINED may follow.
 function(calve_export_only target symbols)
   set(script "${PROJECT_BINARY_DIR}/${symbols}.map")
   target_link_options(${target} PRIVATE "LINKER:--version-script=${script}" LINKER:--gc-sections)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${script}")
   # The use of another library's private symbol then fails here, and not when it is called. Clang
   # leaves a sanitizer's symbols to the program.
-  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize" AND NOT "ALLOW_UNDEFINED" IN_LIST ARGN)
     target_link_options(${target} PRIVATE LINKER:--no-undefined)
   endif()
 endfunction()

@@ -3,6 +3,7 @@
 #include <arrow/result.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,10 @@ class Catalog {
   /// Logs in to the catalog that `options.catalog` names, or the default one. `options.properties`
   /// win over its configuration, or take its place. Its tables get `options.relocations`.
   static arrow::Result<Catalog> Open(const Runtime& runtime, const StorageOptions& options = {});
+
+  /// The name of the catalog that `Open` would log in to, if the configuration has it. Asks no
+  /// catalog.
+  static arrow::Result<std::optional<std::string>> Configured(const StorageOptions& options = {});
 
   const std::string& name() const;
 

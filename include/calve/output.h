@@ -158,7 +158,8 @@ class BatchWriter {
   virtual arrow::Status Finish() = 0;
 };
 
-/// The two buffers of a variant as JSON text, as the text formats write it. Thread-safe.
+/// The two buffers of a variant as JSON text, as the text formats write it, but that a decimal is
+/// a number. Thread-safe.
 arrow::Result<std::string> VariantToJson(std::string_view metadata, std::string_view value);
 
 /// `text` made safe for a terminal: control characters, line breaks among them, and bytes that are

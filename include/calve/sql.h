@@ -12,6 +12,7 @@
 #include "calve/options.h"
 #include "calve/reader.h"
 #include "calve/runtime.h"
+#include "calve/table.h"
 
 // DuckDB's SQL, with calve as its scan. This is a library of its own: link `calve::sql`.
 namespace calve {
@@ -92,7 +93,21 @@ class SqlSession {
   virtual const std::string& spill_directory() const = 0;
 };
 
+/// An open table, for any DuckDB in this process that has calve's extension.
+struct SqlLoan {
+  Table table;
+  /// Of the table, SQL sees only these rows and columns. It must have no limit.
+  ScanOptions scan;
+  ReadOptions read;
+  /// If set, it is given each execution, on one of DuckDB's threads.
+  std::function<void(const std::shared_ptr<Reader>&)> on_read;
+};
+
 }  // namespace calve
+
+/// Gives the name by which `calve_scan` reads the loan, for as long as the caller keeps it.
+extern "C" void calve_lend_to_sql(const std::shared_ptr<const calve::SqlLoan>* loan,
+                                  std::string* name);
 
 /// `SqlSession::Open`, under a name that a program can look up if it loads the library on demand.
 extern "C" void calve_open_sql_session(const calve::SqlOptions* options,

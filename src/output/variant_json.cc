@@ -46,7 +46,10 @@ void AppendToken(const VariantValue& value, TextBuffer& out) {
   }
 }
 
-void AppendPrimitive(const VariantValue& value, TextBuffer& out) {
+void AppendPrimitive(const VariantValue& value, VariantJson::Decimals decimals, TextBuffer& out) {
+  const bool is_decimal =
+      value.type() == kDecimal4 || value.type() == kDecimal8 || value.type() == kDecimal16;
+  if (is_decimal && decimals == VariantJson::Decimals::kNumbers) return AppendToken(value, out);
   switch (value.type()) {
     case kNull:
       return out.Append("null");
@@ -85,7 +88,7 @@ Status VariantJson::AppendValue(const format::VariantMetadata& metadata, Variant
                                 int depth, TextBuffer& out) {
   const bool is_object = value.type() == kObject;
   if (!is_object && value.type() != kArray) {
-    AppendPrimitive(value, out);
+    AppendPrimitive(value, decimals_, out);
     return Status::OK();
   }
   if (depth == format::kMaxVariantDepth) {
@@ -112,6 +115,7 @@ Status VariantJson::AppendValue(const format::VariantMetadata& metadata, Variant
 
 arrow::Result<std::string> calve::VariantToJson(std::string_view metadata, std::string_view value) {
   output::TextBuffer json;
-  ARROW_RETURN_NOT_OK(output::VariantJson().Append(metadata, value, json));
+  output::VariantJson writer(output::VariantJson::Decimals::kNumbers);
+  ARROW_RETURN_NOT_OK(writer.Append(metadata, value, json));
   return std::string(json.view());
 }

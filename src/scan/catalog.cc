@@ -35,6 +35,14 @@ Result<Catalog> Catalog::Open(const Runtime& runtime, const StorageOptions& opti
   });
 }
 
+Result<std::optional<std::string>> Catalog::Configured(const StorageOptions& options) {
+  return Guarded([&]() -> Result<std::optional<std::string>> {
+    ARROW_ASSIGN_OR_RAISE(const auto config,
+                          catalog::LoadConfig(options.catalog, options.properties));
+    return config.names_a_catalog() ? std::optional(config.name) : std::nullopt;
+  });
+}
+
 const std::string& Catalog::name() const { return state_->opened.config.name; }
 
 Result<std::vector<std::string>> Catalog::Namespaces(const Namespace& parent) const {

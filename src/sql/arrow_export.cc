@@ -26,7 +26,8 @@ using duckdb::LogicalType;
 // The fields of a row value have no names, and most formats cannot tell such fields apart.
 LogicalType WithFieldNames(const LogicalType& type) {
   auto fields = duckdb::StructType::GetChildTypes(type);
-  for (size_t i = 0; i < fields.size(); ++i) fields[i].first = 'v' + std::to_string(i + 1);
+  for (size_t i = 0; i < fields.size(); ++i)
+    fields[i].first = duckdb::Identifier('v' + std::to_string(i + 1));
   return LogicalType::STRUCT(std::move(fields));
 }
 
@@ -39,8 +40,8 @@ LogicalType StandIn(const LogicalType& type) {
     case duckdb::LogicalTypeId::BIT:
     case duckdb::LogicalTypeId::BIGNUM:
       return LogicalType::VARCHAR;
-    case duckdb::LogicalTypeId::STRUCT:
-      return duckdb::StructType::IsUnnamed(type) ? WithFieldNames(type) : type;
+    case duckdb::LogicalTypeId::TUPLE:
+      return WithFieldNames(type);
     default:
       return type;
   }
@@ -102,13 +103,15 @@ void Stretch::Check() const {
   const duckdb::LogicalType& type = vector.logical_type;
   switch (type.id()) {
     case DATE:
-      return Require<duckdb::date_t>(duckdb::Date::IsFinite, "an infinite date");
+      return Require<duckdb::date_t>(duckdb::Value::IsFinite<duckdb::date_t>, "an infinite date");
     case TIMESTAMP_SEC:
     case TIMESTAMP_MS:
     case TIMESTAMP:
     case TIMESTAMP_NS:
     case TIMESTAMP_TZ:
-      return Require<duckdb::timestamp_t>(duckdb::Timestamp::IsFinite, "an infinite timestamp");
+    case TIMESTAMP_TZ_NS:
+      return Require<duckdb::timestamp_t>(duckdb::Value::IsFinite<duckdb::timestamp_t>,
+                                          "an infinite timestamp");
     case TIME:
     case TIME_NS: {
       const int64_t day = type.id() == TIME ? Interval::MICROS_PER_DAY : Interval::NANOS_PER_DAY;
@@ -140,14 +143,14 @@ void Stretch::Check() const {
 // would hand over the bits, which then mean another value.
 void CheckArrowRange(duckdb::Vector& column, idx_t count, const std::string& name) {
   duckdb::RecursiveUnifiedVectorFormat vector;
-  duckdb::Vector::RecursiveToUnifiedFormat(column, count, vector);
+  duckdb::Vector::RecursiveToUnifiedFormat(column, vector);
   Stretch{vector, 0, count, name}.Check();
 }
 
 }  // namespace
 
 ArrowExport::ArrowExport(duckdb::ClientContext& context, const duckdb::vector<LogicalType>& types,
-                         duckdb::vector<std::string> names)
+                         duckdb::vector<duckdb::Identifier> names)
     : context_(context),
       properties_(context.GetClientProperties()),
       types_(ExportedTypes(types)),
@@ -157,7 +160,8 @@ ArrowExport::ArrowExport(duckdb::ClientContext& context, const duckdb::vector<Lo
   // Most formats cannot tell two columns of one name apart.
   duckdb::QueryResult::DeduplicateColumns(names);
   ArrowSchema exported;
-  duckdb::ArrowConverter::ToArrowSchema(&exported, types_, names, properties_);
+  duckdb::ArrowConverter::ToArrowSchema(&exported, types_, duckdb::IdentifiersToStrings(names),
+                                        properties_);
   const arrow::Status importable = CheckImportable(exported);
   // The import releases the schema, even where it fails.
   auto imported = arrow::ImportSchema(&exported);
@@ -168,16 +172,16 @@ ArrowExport::ArrowExport(duckdb::ClientContext& context, const duckdb::vector<Lo
 std::shared_ptr<arrow::RecordBatch> ArrowExport::Convert(duckdb::DataChunk& chunk) const {
   duckdb::DataChunk cast;
   cast.InitializeEmpty(types_);
-  cast.SetCardinality(chunk.size());
   for (size_t i = 0; i < types_.size(); ++i) {
     if (chunk.data[i].GetType() == types_[i]) {
       cast.data[i].Reference(chunk.data[i]);
     } else {
-      cast.data[i].Initialize(false, chunk.size());
+      cast.data[i].Initialize(duckdb::VectorDataInitialization::UNINITIALIZED, chunk.size());
       duckdb::VectorOperations::Cast(context_, chunk.data[i], cast.data[i], chunk.size());
     }
     CheckArrowRange(cast.data[i], chunk.size(), schema_->field(static_cast<int>(i))->name());
   }
+  cast.SetChildCardinality(chunk.size());
   ArrowArray exported;
   duckdb::ArrowConverter::ToArrowArray(cast, &exported, properties_, extensions_);
   return ValueOrThrow(arrow::ImportRecordBatch(&exported, schema_));

@@ -18,7 +18,7 @@ namespace calve::sql {
 class ArrowExport {
  public:
   ArrowExport(duckdb::ClientContext& context, const duckdb::vector<duckdb::LogicalType>& types,
-              duckdb::vector<std::string> names);
+              duckdb::vector<duckdb::Identifier> names);
 
   /// Outlives the context.
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }

@@ -6,17 +6,27 @@
 #include <string>
 #include <vector>
 
-#include "sql/host.h"
+#include "sql/tables.h"
 
 namespace calve::sql {
 
 inline constexpr const char* kScanFunction = "calve_scan";
 inline constexpr const char* kInspectFunction = "calve_inspect";
+inline constexpr const char* kOrderedSetting = "calve_ordered";
 
 /// One mention of a table in a query. It is run any number of times, each a separate execution.
 struct BoundScan final : duckdb::TableFunctionData {
+  /// `name` is as `calve_scan` takes it. Blocks, and fails by exception.
+  BoundScan(duckdb::ClientContext& context, std::string name, Travel travel);
+
+  duckdb::unique_ptr<duckdb::FunctionData> Copy() const override {
+    return duckdb::make_uniq<BoundScan>(*this);
+  }
   /// A prepared statement is bound anew for each run, and so sees the table as it is then.
   bool SupportStatementCache() const override { return false; }
+
+  /// Gives `function` what depends on this scan.
+  void Fit(duckdb::BaseTableFunction& function) const;
 
   /// The place in the source's fields of one of DuckDB's columns. Unset for the column of no values
   /// that it asks for when it needs only the rows.
@@ -36,9 +46,12 @@ struct BoundScan final : duckdb::TableFunctionData {
     return fields;
   }
 
-  Host* host = nullptr;
   std::string name;
+  Travel travel;
   std::shared_ptr<const Source> source;
+  ReadOptions read;
+  /// Null unless it was found in an attached catalog.
+  std::shared_ptr<duckdb::TableCatalogEntry> entry;
 
   // Found in the final plan, above the scan. DuckDB still applies them there.
   std::vector<Expression> conditions;
@@ -50,13 +63,23 @@ struct BoundScan final : duckdb::TableFunctionData {
   bool order_is_restored = false;
 };
 
+/// `calve_scan`, without a way to bind it.
+duckdb::TableFunction ScanFunction();
+
+/// The metadata columns, which come only when they are named.
+duckdb::virtual_column_map_t VirtualColumns(const Source& source);
+
+/// How this connection reads, on DuckDB's threads. `loan` may be null.
+ReadOptions ReadOptionsOf(duckdb::ClientContext& context, const SqlLoan* loan);
+
 /// Sets the callbacks by which DuckDB runs a `BoundScan`. Each run is one reader, from which
 /// DuckDB's threads pull, and so decode, for themselves.
 void SetExecutionCallbacks(duckdb::TableFunction& function);
 
-/// Adds a last step to DuckDB's optimiser. It tells each scan of what stands right above it and
-/// DuckDB does not push into a table function: limits, null tests, conditions on several columns.
-/// Coming last, it cannot be undone by a step that copies or merges parts of the plan.
+/// Adds a last step to DuckDB's optimiser. It tells each scan of what stands above it and DuckDB
+/// does not push into a table function: limits, null tests, conditions on several columns, the
+/// range of a join's keys. Coming last, it cannot be undone by a step that copies or merges parts
+/// of the plan.
 void RegisterPlanHints(duckdb::DBConfig& config);
 
 }  // namespace calve::sql

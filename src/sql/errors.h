@@ -27,7 +27,8 @@ Value ValueOrThrow(arrow::Result<Value> result) {
 /// What to add where a table is not found: DuckDB's own advice knows nothing of calve.
 inline const char* AdviceOnNames(const duckdb::ErrorData& error) {
   const std::string& message = error.RawMessage();
-  if (message.find("in the iceberg extension") != std::string::npos) {
+  if (message.find("in the iceberg extension") != std::string::npos ||
+      message.find("extension 'iceberg'") != std::string::npos) {
     return "\ncalve needs no extension: write calve_scan('TABLE'), or calve_inspect('TABLE', "
            "'WHAT')";
   }
@@ -49,6 +50,7 @@ inline arrow::Status ToStatus(const duckdb::ErrorData& error) {
     case duckdb::ExceptionType::INVALID_INPUT:
       return arrow::Status::Invalid(error.RawMessage());
     case duckdb::ExceptionType::CATALOG:
+    case duckdb::ExceptionType::AUTOLOAD:
       return arrow::Status::Invalid(error.Message(), AdviceOnNames(error));
     default:
       return arrow::Status::Invalid(error.Message());

@@ -10,6 +10,7 @@
 #include "calve/check.h"
 #include "calve/inspect.h"
 #include "sql/bound_scan.h"
+#include "sql/client.h"
 #include "sql/errors.h"
 #include "sql/types.h"
 #include "sql/vectors.h"
@@ -23,30 +24,30 @@ using duckdb::LogicalType;
 using duckdb::TableFunctionBindInput;
 using duckdb::unique_ptr;
 using Types = duckdb::vector<LogicalType>;
-using Names = duckdb::vector<std::string>;
-
-struct HostInfo final : duckdb::TableFunctionInfo {
-  explicit HostInfo(Host& lent) : host(lent) {}
-
-  Host& host;
-};
+using Names = duckdb::vector<duckdb::Identifier>;
 
 void RefuseNulls(const TableFunctionBindInput& input) {
-  const auto is_null = [](const duckdb::Value& value) { return value.IsNull(); };
-  if (std::ranges::any_of(input.inputs, is_null) ||
-      std::ranges::any_of(input.named_parameters, is_null,
-                          [](const auto& named) { return named.second; })) {
-    throw duckdb::BinderException("no argument of " + input.table_function.name + " may be NULL");
+  bool has_null = std::ranges::any_of(input.inputs, &duckdb::Value::IsNull);
+  for (const auto& [name, value] : input.named_parameters) has_null |= value.IsNull();
+  if (has_null) {
+    throw duckdb::BinderException("no argument of " + input.table_function.GetName() +
+                                  " may be NULL");
   }
 }
 
-Travel TravelOf(ClientContext& context, const TableFunctionBindInput& input) {
+Table OpenFirstArgument(ClientContext& context, const TableFunctionBindInput& input) {
+  Client& client = Client::Of(context);
+  const Address address = client.Locate(context, input.inputs[0].ToString());
+  return ValueOrThrow(client.tables().Open(address).get());
+}
+
+Travel TravelAskedBy(ClientContext& context, const TableFunctionBindInput& input) {
   RefuseNulls(input);
   Travel travel;
   for (const auto& [name, value] : input.named_parameters) {
-    if (duckdb::StringUtil::CIEquals(name, "snapshot")) {
+    if (name == "snapshot") {
       travel.snapshot_id = value.GetValue<int64_t>();
-    } else if (duckdb::StringUtil::CIEquals(name, "ref")) {
+    } else if (name == "ref") {
       travel.ref = value.ToString();
     } else {
       travel.as_of = value.ToString();
@@ -63,77 +64,34 @@ void Describe(const arrow::FieldVector& fields, Types& types, Names& names) {
 
 unique_ptr<FunctionData> BindScan(ClientContext& context, TableFunctionBindInput& input,
                                   Types& types, Names& names) {
-  const Travel travel = TravelOf(context, input);
-  auto scan = duckdb::make_uniq<BoundScan>();
-  scan->host = &input.info->Cast<HostInfo>().host;
-  scan->name = input.inputs[0].ToString();
-  scan->source = ValueOrThrow(scan->host->tables.Choose(scan->name, travel).get());
-  arrow::FieldVector columns = scan->source->fields;
-  columns.resize(scan->source->column_count);
-  if (columns.empty()) throw duckdb::BinderException(scan->name + " has no columns");
-  Describe(columns, types, names);
+  const Travel travel = TravelAskedBy(context, input);
+  auto scan = duckdb::make_uniq<BoundScan>(context, input.inputs[0].ToString(), travel);
+  Describe(scan->source->columns(), types, names);
+  scan->Fit(input.table_function);
   return scan;
-}
-
-duckdb::virtual_column_map_t MetadataColumns(ClientContext& /*context*/,
-                                             duckdb::optional_ptr<FunctionData> bound) {
-  const Source& source = *bound->Cast<BoundScan>().source;
-  duckdb::virtual_column_map_t columns;
-  columns.emplace(duckdb::COLUMN_IDENTIFIER_EMPTY, duckdb::TableColumn("", LogicalType::BOOLEAN));
-  for (size_t i = source.column_count; i < source.fields.size(); ++i) {
-    columns.emplace(duckdb::VIRTUAL_COLUMN_START + i - source.column_count,
-                    duckdb::TableColumn(source.fields[i]->name(), DuckType(*source.fields[i])));
-  }
-  return columns;
-}
-
-// This is all that DuckDB hears of the manifests. It would take bounds, a lack of nulls or a most
-// number of rows as guarantees, and manifests can be wrong about each.
-unique_ptr<duckdb::NodeStatistics> EstimateRows(ClientContext& /*context*/,
-                                                const FunctionData* bound) {
-  const int64_t rows = bound->Cast<BoundScan>().source->likely_rows.get().value_or(-1);
-  return rows < 0 ? nullptr : duckdb::make_uniq<duckdb::NodeStatistics>(rows);
-}
-
-duckdb::TableFunction ScanFunction(bool ordered) {
-  duckdb::TableFunction function(kScanFunction, {LogicalType::VARCHAR}, nullptr, BindScan);
-  SetExecutionCallbacks(function);
-  function.get_virtual_columns = MetadataColumns;
-  function.cardinality = EstimateRows;
-  function.to_string = [](duckdb::TableFunctionToStringInput& input) {
-    duckdb::InsertionOrderPreservingMap<std::string> lines;
-    lines["Table"] = input.bind_data->Cast<BoundScan>().name;
-    return lines;
-  };
-  function.projection_pushdown = function.filter_pushdown = function.filter_prune = true;
-  if (!ordered) {
-    function.order_preservation_type = duckdb::OrderPreservationType::NO_ORDER;
-    function.get_partition_data = nullptr;
-  }
-  return function;
 }
 
 // A function that gives all of a reader's rows, with nothing pushed down.
 struct BoundReader final : duckdb::TableFunctionData {
   using Read = std::function<arrow::Result<std::shared_ptr<arrow::RecordBatchReader>>()>;
 
-  BoundReader(const Host& lent, Read start) : host(lent), read(std::move(start)) {}
+  explicit BoundReader(Read start) : read(std::move(start)) {}
 
   bool SupportStatementCache() const override { return false; }
 
-  const Host& host;
   const Read read;
 };
 
 // One run of a `BoundReader`, on one thread.
 class ReaderRows final : public duckdb::GlobalTableFunctionState {
  public:
-  explicit ReaderRows(const BoundReader& bound)
-      : reader_(ValueOrThrow(bound.read())), executions_(bound.host.executions) {
+  ReaderRows(ClientContext& context, const BoundReader& bound)
+      : reader_(ValueOrThrow(bound.read())), executions_(Client::Of(context).executions()) {
     const auto schema = reader_->schema();
     for (const auto& field : schema->fields()) converters_.emplace_back(*field, *field);
     // So that the statement can cancel and measure it.
-    if (const auto ours = std::dynamic_pointer_cast<Reader>(reader_)) executions_->Add(ours);
+    if (const auto ours = std::dynamic_pointer_cast<Reader>(reader_))
+      executions_->Add(ours, context);
   }
 
   ~ReaderRows() override {
@@ -150,7 +108,7 @@ class ReaderRows final : public duckdb::GlobalTableFunctionState {
     for (size_t i = 0; i < converters_.size(); ++i) {
       converters_[i].Convert(batch_->column_data()[i], start_, count, out.data[i]);
     }
-    out.SetCardinality(count);
+    out.SetChildCardinality(count);
     start_ += count;
   }
 
@@ -166,9 +124,9 @@ duckdb::TableFunction ReaderFunction(const char* name, const Types& arguments,
                                      duckdb::table_function_bind_t bind) {
   duckdb::TableFunction function(name, arguments, nullptr, bind);
   function.init_global =
-      [](ClientContext&,
+      [](ClientContext& context,
          duckdb::TableFunctionInitInput& input) -> unique_ptr<duckdb::GlobalTableFunctionState> {
-    return duckdb::make_uniq<ReaderRows>(input.bind_data->Cast<BoundReader>());
+    return duckdb::make_uniq<ReaderRows>(context, input.bind_data->Cast<BoundReader>());
   };
   function.function = [](ClientContext&, duckdb::TableFunctionInput& input,
                          duckdb::DataChunk& out) {
@@ -179,26 +137,26 @@ duckdb::TableFunction ReaderFunction(const char* name, const Types& arguments,
 
 unique_ptr<FunctionData> BindInspection(ClientContext& context, TableFunctionBindInput& input,
                                         Types& types, Names& names) {
-  const Travel travel = TravelOf(context, input);
-  Host& host = input.info->Cast<HostInfo>().host;
-  const Table table = ValueOrThrow(host.tables.Open(input.inputs[0].ToString()).get());
+  const Travel travel = TravelAskedBy(context, input);
+  const Table table = OpenFirstArgument(context, input);
   const std::string name = duckdb::StringUtil::Lower(input.inputs[1].ToString());
   const InspectOptions options{travel.snapshot_id, travel.ref, travel.as_of, travel.timezone};
   const auto read = [=] { return Inspect(table, name, options); };
   Describe(ValueOrThrow(read())->schema()->fields(), types, names);
-  return duckdb::make_uniq<BoundReader>(host, read);
+  return duckdb::make_uniq<BoundReader>(read);
 }
 
 unique_ptr<FunctionData> BindCheck(ClientContext& context, TableFunctionBindInput& input,
                                    Types& types, Names& names) {
-  const Travel travel = TravelOf(context, input);
-  Host& host = input.info->Cast<HostInfo>().host;
-  const Table table = ValueOrThrow(host.tables.Open(input.inputs[0].ToString()).get());
+  const Travel travel = TravelAskedBy(context, input);
+  const Table table = OpenFirstArgument(context, input);
   const CheckOptions options{travel.snapshot_id, travel.ref, travel.as_of, travel.timezone,
-                             host.tables.prunes()};
-  const auto read = [table, options, &host] { return Check(table, options, host.read); };
+                             Host::Of(context).prune};
+  const auto read = [table, options, how = ReadOptionsOf(context, nullptr)] {
+    return Check(table, options, how);
+  };
   Describe(ValueOrThrow(read())->schema()->fields(), types, names);
-  return duckdb::make_uniq<BoundReader>(host, read);
+  return duckdb::make_uniq<BoundReader>(read);
 }
 
 SnapshotName SnapshotNamedBy(const std::string& parameter, const duckdb::Value& value) {
@@ -224,10 +182,9 @@ std::vector<std::string> ColumnsNamedBy(const std::string& parameter, const duck
 unique_ptr<FunctionData> BindChanges(ClientContext& context, TableFunctionBindInput& input,
                                      Types& types, Names& names) {
   RefuseNulls(input);
-  Host& host = input.info->Cast<HostInfo>().host;
   ChangesOptions options;
   for (const auto& [given, value] : input.named_parameters) {
-    const std::string name = duckdb::StringUtil::Lower(given);
+    const std::string name = duckdb::StringUtil::Lower(given.GetIdentifierName());
     if (name == "from_snapshot") options.from = SnapshotNamedBy(name, value);
     if (name == "to_snapshot") options.to = SnapshotNamedBy(name, value);
     if (name == "key") options.key = ColumnsNamedBy(name, value);
@@ -237,30 +194,33 @@ unique_ptr<FunctionData> BindChanges(ClientContext& context, TableFunctionBindIn
   }
   if (!options.from) throw duckdb::BinderException("calve_changes needs from_snapshot => SNAPSHOT");
   options.timezone = FromDuckZone(context.GetClientProperties().time_zone);
-  options.prune = host.tables.prunes();
-  const Table table = ValueOrThrow(host.tables.Open(input.inputs[0].ToString()).get());
+  options.prune = Host::Of(context).prune;
+  const Table table = OpenFirstArgument(context, input);
   const Changes changes = ValueOrThrow(Changes::Make(table, options));
   Describe(changes.schema()->fields(), types, names);
-  return duckdb::make_uniq<BoundReader>(host, [changes, &host] { return changes.Read(host.read); });
+  return duckdb::make_uniq<BoundReader>(
+      [changes, how = ReadOptionsOf(context, nullptr)] { return changes.Read(how); });
 }
 
 }  // namespace
 
-void RegisterFunctions(duckdb::DatabaseInstance& database, Host& host) {
-  using Parameters = duckdb::named_parameter_type_map_t;
+void RegisterFunctions(duckdb::ExtensionLoader& loader) {
+  using Parameters = std::vector<std::pair<const char*, LogicalType>>;
   const LogicalType text = LogicalType::VARCHAR;
   const LogicalType any = LogicalType::ANY;
-  duckdb::ExtensionLoader loader(database, "calve");
   const auto add = [&](duckdb::TableFunction function, const Parameters& parameters) {
-    function.named_parameters = parameters;
-    function.function_info = duckdb::make_shared_ptr<HostInfo>(host);
+    function.GetSignature().WithTypedKwargs("options", [&](duckdb::TypedKwargs& options) {
+      for (const auto& [name, type] : parameters) options.Add(name, type);
+    });
     loader.RegisterFunction(std::move(function));
   };
   const Parameters travel = {{"snapshot", LogicalType::BIGINT}, {"ref", text}, {"as_of", any}};
   const Parameters changes = {{"from_snapshot", any}, {"to_snapshot", any},
                               {"key", any},           {"columns", any},
                               {"filter", text},       {"change_column", text}};
-  add(ScanFunction(host.read.ordered), travel);
+  duckdb::TableFunction scan = ScanFunction();
+  scan.bind = BindScan;
+  add(scan, travel);
   add(ReaderFunction(kInspectFunction, {text, text}, BindInspection), travel);
   add(ReaderFunction("calve_check", {text}, BindCheck), travel);
   add(ReaderFunction("calve_changes", {text}, BindChanges), changes);

@@ -2,182 +2,175 @@
 
 #include <algorithm>
 #include <array>
+#include <duckdb/catalog/catalog_search_path.hpp>
+#include <duckdb/main/client_context.hpp>
+#include <duckdb/main/client_data.hpp>
 #include <duckdb/main/config.hpp>
+#include <duckdb/main/database_manager.hpp>
 #include <duckdb/parser/expression/constant_expression.hpp>
 #include <duckdb/parser/expression/function_expression.hpp>
-#include <duckdb/parser/expression/subquery_expression.hpp>
-#include <duckdb/parser/keyword_helper.hpp>
-#include <duckdb/parser/parsed_data/create_table_info.hpp>
-#include <duckdb/parser/parsed_expression_iterator.hpp>
 #include <duckdb/parser/parser.hpp>
-#include <duckdb/parser/statement/list.hpp>
-#include <duckdb/parser/tableref/basetableref.hpp>
 #include <duckdb/parser/tableref/table_function_ref.hpp>
 
 #include "calve/inspect.h"
+#include "sql/attached_catalog.h"
 #include "sql/bound_scan.h"
+#include "sql/client.h"
 
 namespace calve::sql {
 namespace {
 
-using duckdb::ParsedExpression;
-using duckdb::ParsedExpressionIterator;
-using duckdb::ReplacementScan;
+using duckdb::ClientContext;
 using duckdb::StringUtil;
-using duckdb::unique_ptr;
+using Replacement = duckdb::unique_ptr<duckdb::TableRef>;
 
 constexpr std::array<std::string_view, 6> kDuckDbSchemas = {
     "main", "memory", "temp", "system", "information_schema", "pg_catalog"};
 
-// As a catalog's names are written: in quotes where it would else be taken apart.
-std::string Level(const std::string& part) {
-  return part.find_first_of("./\"") == std::string::npos
-             ? part
-             : duckdb::KeywordHelper::WriteQuoted(part, '"');
-}
-
-unique_ptr<duckdb::TableRef> Call(const char* function, const std::vector<std::string>& arguments) {
-  duckdb::vector<unique_ptr<ParsedExpression>> children;
-  for (const std::string& argument : arguments) {
-    children.push_back(duckdb::make_uniq<duckdb::ConstantExpression>(duckdb::Value(argument)));
-  }
-  auto call = duckdb::make_uniq<duckdb::TableFunctionRef>();
-  call->function = duckdb::make_uniq<duckdb::FunctionExpression>(function, std::move(children));
-  return call;
-}
-
-// Asked before DuckDB's readers of files, which would take a metadata file for any JSON.
-unique_ptr<duckdb::TableRef> ResolveFirst(const Name& name, Tables& tables) {
-  const bool is_metadata = ReplacementScan::CanReplace(name.last, {"metadata.json"});
-  return is_metadata || tables.IsGiven(name.full) ? Call(kScanFunction, {name.full}) : nullptr;
-}
-
-unique_ptr<duckdb::TableRef> ResolveLast(const Name& name, Tables& tables) {
-  if (name.EndsInMetadataTable()) {
-    // In a catalog with nested namespaces, a real table of that name comes first.
-    const bool of_catalog_table = name.MayBeInCatalog() && StringUtil::Contains(name.parent, ".");
-    if (tables.IsGiven(name.parent) || (of_catalog_table && !tables.Open(name.full).get().ok())) {
-      return Call(kInspectFunction, {name.parent, name.last});
-    }
-  }
-  return name.IsPath() || name.MayBeInCatalog() ? Call(kScanFunction, {name.full}) : nullptr;
-}
-
-struct HostData final : duckdb::ReplacementScanData {
-  explicit HostData(Host& lent) : host(lent) {}
-
-  Host& host;
+// A function of calve's, and its arguments.
+struct Call {
+  const char* function;
+  std::vector<std::string> arguments;
 };
 
-template <auto Resolve>
-unique_ptr<duckdb::TableRef> Replace(duckdb::ClientContext& /*context*/,
-                                     duckdb::ReplacementScanInput& input,
-                                     duckdb::optional_ptr<duckdb::ReplacementScanData> data) {
-  Host& host = data->Cast<HostData>().host;
-  auto call = Resolve({input.catalog_name, input.schema_name, input.table_name}, host.tables);
-  if (call && host.has_at_clause) {
-    throw duckdb::BinderException(
-        "AT does not choose a snapshot of an Iceberg table: write calve_scan('TABLE', snapshot => "
-        "ID), or as_of => TIME");
-  }
-  return call;
+using Resolve = std::optional<Call> (*)(ClientContext& context, const Name& name);
+
+// Asked before DuckDB's readers of files, which would take a metadata file for any JSON.
+std::optional<Call> ResolveFirst(ClientContext& context, const Name& name) {
+  const bool is_metadata = duckdb::ReplacementScan::CanReplace(name.last, {"metadata.json"});
+  if (!is_metadata && !Client::Of(context).tables().IsGiven(name.full)) return {};
+  return Call{kScanFunction, {name.full}};
 }
 
-void OpenTable(duckdb::TableRef& table, Tables& tables) {
-  if (table.type == duckdb::TableReferenceType::BASE_TABLE) {
-    const auto& base = table.Cast<duckdb::BaseTableRef>();
-    const Name name(base.catalog_name, base.schema_name, base.table_name);
-    if (tables.IsGiven(name.full) || (name.MayBeInCatalog() && !name.EndsInMetadataTable())) {
-      tables.Choose(name.full, {});
-    }
-  } else if (table.type == duckdb::TableReferenceType::TABLE_FUNCTION) {
-    const ParsedExpression& function = *table.Cast<duckdb::TableFunctionRef>().function;
-    if (function.GetExpressionClass() != duckdb::ExpressionClass::FUNCTION) return;
-    const auto& call = function.Cast<duckdb::FunctionExpression>();
-    if (call.function_name != kScanFunction || call.children.empty() ||
-        call.children[0]->GetExpressionClass() != duckdb::ExpressionClass::CONSTANT) {
-      return;
-    }
-    const duckdb::Value& name = call.children[0]->Cast<duckdb::ConstantExpression>().value;
-    if (name.IsNull()) return;
-    tables.Open(name.ToString());
-    if (call.children.size() == 1) tables.Choose(name.ToString(), {});
-  }
+// A real table of that name, in a nested namespace, has been looked for.
+std::optional<Call> ResolveMetadataTable(ClientContext& context, const Name& name) {
+  if (name.parent.empty() || !name.EndsInMetadataTable()) return {};
+  Client& client = Client::Of(context);
+  if (client.tables().IsGiven(name.parent)) return Call{kInspectFunction, {name.parent, name.last}};
+  const Name parent(duckdb::QualifiedName::FromPath(
+      duckdb::StringsToIdentifiers({name.parts.begin(), name.parts.end() - 1})));
+  const auto table = parent.InAttachedCatalog(context);
+  if (!table) return {};
+  const arrow::Status opened = client.tables().Open(client.Locate(context, *table)).get().status();
+  if (Catalog::IsNotFound(opened)) return {};
+  return Call{kInspectFunction, {*table, name.last}};
 }
 
-void OpenInQuery(duckdb::QueryNode& query, Tables& tables);
-
-void OpenInExpression(ParsedExpression& expression, Tables& tables) {
-  if (expression.GetExpressionClass() == duckdb::ExpressionClass::SUBQUERY) {
-    OpenInQuery(*expression.Cast<duckdb::SubqueryExpression>().subquery->node, tables);
+std::optional<Call> ResolveLast(ClientContext& context, const Name& name) {
+  if (auto call = ResolveMetadataTable(context, name)) return call;
+  // DuckDB's own error is the better one for a database that it knows.
+  const bool is_in_database =
+      name.parts.size() > 2 &&
+      duckdb::DatabaseManager::Get(context).GetDatabase(duckdb::Identifier(name.parts[0]));
+  if (!name.IsPath() && (!name.MayBeInCatalog() || is_in_database)) return {};
+  // In a catalog with nested namespaces, a real table of that name comes first.
+  Client& client = Client::Of(context);
+  if (name.EndsInMetadataTable() && name.parts.size() > 2 &&
+      !client.tables().Open(client.Locate(context, name.full)).get().ok()) {
+    return Call{kInspectFunction, {name.parent, name.last}};
   }
-  ParsedExpressionIterator::EnumerateChildren(
-      expression, [&](ParsedExpression& child) { OpenInExpression(child, tables); });
+  return Call{kScanFunction, {name.full}};
 }
 
-void OpenInQuery(duckdb::QueryNode& query, Tables& tables) {
-  ParsedExpressionIterator::EnumerateQueryNodeChildren(
-      query, [&](unique_ptr<ParsedExpression>& child) { OpenInExpression(*child, tables); },
-      [&](duckdb::TableRef& table) { OpenTable(table, tables); });
+bool HasAtClause(const std::string& statement) {
+  const auto tokens = duckdb::Parser::Tokenize(statement);
+  const auto is_at_clause = [&](const auto& word, const auto& next) {
+    return StringUtil::CIEquals(statement.substr(word.start, 2), "at") &&
+           !StringUtil::CharacterIsAlpha(statement[word.start + 2]) && statement[next.start] == '(';
+  };
+  return std::ranges::adjacent_find(tokens, is_at_clause) != tokens.end();
 }
 
-duckdb::QueryNode* QueryOf(duckdb::SQLStatement* statement) {
-  using enum duckdb::StatementType;
-  switch (statement == nullptr ? INVALID_STATEMENT : statement->type) {
-    case SELECT_STATEMENT:
-      return statement->Cast<duckdb::SelectStatement>().node.get();
-    case EXPLAIN_STATEMENT:
-      return QueryOf(statement->Cast<duckdb::ExplainStatement>().stmt.get());
-    case PREPARE_STATEMENT:
-      return QueryOf(statement->Cast<duckdb::PrepareStatement>().statement.get());
-    case INSERT_STATEMENT:
-      return QueryOf(statement->Cast<duckdb::InsertStatement>().select_statement.get());
-    case COPY_STATEMENT:
-      return statement->Cast<duckdb::CopyStatement>().info->select_statement.get();
-    case CREATE_STATEMENT: {
-      duckdb::CreateInfo& info = *statement->Cast<duckdb::CreateStatement>().info;
-      if (info.type != duckdb::CatalogType::TABLE_ENTRY) return nullptr;
-      return QueryOf(info.Cast<duckdb::CreateTableInfo>().query.get());
-    }
-    default:
-      return nullptr;
+// What the table's AT clause chose. Another kind of catalog may have let it pass unseen.
+Travel TakeTravel(Client& client, const Name& name) {
+  const std::optional<Client::Miss> miss = client.miss();
+  client.ForgetMiss();
+  if (miss && miss->table == name.last) return miss->travel;
+  if (!HasAtClause(client.query())) return {};
+  throw duckdb::BinderException(
+      "AT cannot reach " + name.full +
+      " from the database in use: write calve_scan('TABLE', snapshot => ID), or as_of => TIME");
+}
+
+Replacement ToReplacement(const Call& call, const Travel& travel) {
+  using duckdb::ConstantExpression;
+  duckdb::vector<duckdb::FunctionArgument> arguments;
+  for (const std::string& argument : call.arguments) {
+    arguments.emplace_back(ConstantExpression::String(argument));
   }
+  if (travel.snapshot_id) {
+    arguments.emplace_back("snapshot", ConstantExpression::Integer(*travel.snapshot_id));
+  }
+  if (travel.ref) arguments.emplace_back("ref", ConstantExpression::String(*travel.ref));
+  if (travel.as_of) arguments.emplace_back("as_of", ConstantExpression::String(*travel.as_of));
+  auto replacement = duckdb::make_uniq<duckdb::TableFunctionRef>();
+  replacement->function = duckdb::make_uniq<duckdb::FunctionExpression>(
+      duckdb::Identifier(call.function), std::move(arguments));
+  return replacement;
+}
+
+template <Resolve Resolver>
+Replacement Replace(ClientContext& context, duckdb::ReplacementScanInput& input,
+                    duckdb::optional_ptr<duckdb::ReplacementScanData> /*data*/) {
+  const Name name(input.name);
+  const std::optional<Call> call = Resolver(context, name);
+  return call ? ToReplacement(*call, TakeTravel(Client::Of(context), name)) : nullptr;
+}
+
+// A name with an AT clause goes no further: whoever else took it would drop the clause.
+std::optional<Call> ResolveFirstOrTravelling(ClientContext& context, const Name& name) {
+  if (auto call = ResolveFirst(context, name)) return call;
+  const std::optional<Client::Miss> miss = Client::Of(context).miss();
+  if (!miss || miss->table != name.last || miss->travel.is_now()) return {};
+  if (auto call = ResolveLast(context, name)) return call;
+  throw duckdb::CatalogException("Table with name " + name.full + " is no Iceberg table");
 }
 
 }  // namespace
 
-Name::Name(const std::string& catalog, const std::string& schema, const std::string& table)
-    : parent(Level(catalog) + (catalog.empty() || schema.empty() ? "" : ".") + Level(schema)),
-      full(parent.empty() ? table : parent + "." + Level(table)),
-      last(table) {}
+Name::Name(const duckdb::QualifiedName& name) : last(name.Name().GetIdentifierName()) {
+  for (const duckdb::Identifier& part : name.Path()) {
+    if (!part.empty()) parts.push_back(part.GetIdentifierName());
+  }
+  if (parts.size() > 1) parent = Catalog::JoinName({parts.begin(), parts.end() - 1});
+  full = parent.empty() ? last : Catalog::JoinName(parts);
+}
 
 bool Name::MayBeInCatalog() const {
-  const std::string first = StringUtil::Lower(parent.substr(0, parent.find('.')));
-  return !parent.empty() && std::ranges::count(kDuckDbSchemas, first) == 0;
+  return !parent.empty() && std::ranges::count(kDuckDbSchemas, StringUtil::Lower(parts[0])) == 0;
 }
 
 bool Name::EndsInMetadataTable() const {
   return std::ranges::count(MetadataTableNames(), StringUtil::Lower(last)) > 0;
 }
 
-void RegisterNames(duckdb::DBConfig& config, Host& host) {
-  auto& scans = config.replacement_scans;
-  scans.emplace(scans.begin(), Replace<ResolveFirst>, duckdb::make_uniq<HostData>(host));
-  scans.emplace_back(Replace<ResolveLast>, duckdb::make_uniq<HostData>(host));
+std::optional<std::string> Name::InAttachedCatalog(ClientContext& context) const {
+  if (parts.size() > 2 && LakeNamed(context, parts[0])) return full;
+  const auto& in_use = duckdb::ClientData::Get(context).catalog_search_path->GetDefault();
+  const std::string& database = in_use.GetCatalog().GetIdentifierName();
+  if (IsPath() || (!parent.empty() && !MayBeInCatalog()) || !LakeNamed(context, database))
+    return {};
+  std::vector<std::string> qualified = parts;
+  if (parent.empty()) qualified.insert(qualified.begin(), in_use.GetSchema().GetIdentifierName());
+  qualified.insert(qualified.begin(), database);
+  return Catalog::JoinName(qualified);
 }
 
-void OpenNamedTables(duckdb::SQLStatement& statement, Tables& tables) {
-  if (duckdb::QueryNode* query = QueryOf(&statement)) OpenInQuery(*query, tables);
+void RegisterMetadataTableNames(duckdb::DBConfig& config) {
+  config.replacement_scans.emplace_back(Replace<ResolveMetadataTable>);
 }
 
-bool HasAtClause(const std::string& statement) {
-  const auto tokens = duckdb::Parser::Tokenize(statement);
-  const auto is_at_clause = [&](const auto& word, const auto& next) {
-    return word.type == duckdb::SimplifiedTokenType::SIMPLIFIED_TOKEN_KEYWORD &&
-           StringUtil::CIEquals(statement.substr(word.start, 2), "at") &&
-           !StringUtil::CharacterIsAlpha(statement[word.start + 2]) && statement[next.start] == '(';
-  };
-  return std::ranges::adjacent_find(tokens, is_at_clause) != tokens.end();
+void RegisterNames(ClientContext& context) {
+  auto& first = context.config.replacement_scans;
+  first.insert(first.begin(),
+               duckdb::make_shared_ptr<duckdb::ReplacementScan>(Replace<ResolveFirstOrTravelling>));
+  duckdb::DBConfig::GetConfig(context).replacement_scans.emplace_back(Replace<ResolveLast>);
+}
+
+bool ResolvesNames(ClientContext& context) {
+  return std::ranges::any_of(context.config.replacement_scans, [](const auto& scan) {
+    return scan->function == Replace<ResolveFirstOrTravelling>;
+  });
 }
 
 }  // namespace calve::sql

@@ -1,9 +1,13 @@
 #include <algorithm>
+#include <duckdb/execution/operator/join/join_filter_pushdown.hpp>
 #include <duckdb/optimizer/optimizer_extension.hpp>
+#include <duckdb/optimizer/runtime_filter_cast.hpp>
 #include <duckdb/planner/expression/bound_aggregate_expression.hpp>
+#include <duckdb/planner/operator/logical_comparison_join.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
 #include <duckdb/planner/operator/logical_limit.hpp>
 #include <duckdb/planner/operator/logical_top_n.hpp>
+#include <set>
 
 #include "sql/bound_scan.h"
 #include "sql/translate.h"
@@ -69,8 +73,9 @@ void AddConditions(LogicalOperator& filter) {
 // restores their order for a limit and for the result, but not through a join or into a list.
 bool RestoresOrder(LogicalOperator& node, bool parent_does) {
   const auto ignores_order = [](const auto& expression) {
-    return expression->template Cast<duckdb::BoundAggregateExpression>().function.order_dependent ==
-           duckdb::AggregateOrderDependent::NOT_ORDER_DEPENDENT;
+    return expression->template Cast<duckdb::BoundAggregateExpression>()
+               .Function()
+               .GetOrderDependent() == duckdb::AggregateOrderDependent::NOT_ORDER_DEPENDENT;
   };
   switch (node.type) {
     case LogicalOperatorType::LOGICAL_PROJECTION:
@@ -95,6 +100,38 @@ void Visit(LogicalOperator& node, const Demand& demand, bool order_is_restored) 
     Visit(*child, PassDown(node, demand), RestoresOrder(node, order_is_restored));
 }
 
+using Inboxes = std::set<const duckdb::DynamicTableFilterSet*>;
+
+// Where joins leave their filters for calve's scans.
+void FindInboxes(LogicalOperator& node, Inboxes& inboxes) {
+  if (ScanOf(node) != nullptr)
+    inboxes.insert(node.Cast<duckdb::LogicalGet>().dynamic_filters.get());
+  for (const auto& child : node.children) FindInboxes(*child, inboxes);
+}
+
+// A join that sends a bitmap of its keys sends no range, and a bitmap of strings has only their
+// first four bytes. So each key is asked for again, in the way that allows no bitmap.
+void AskJoinsForRanges(LogicalOperator& node, const Inboxes& inboxes) {
+  for (const auto& child : node.children) AskJoinsForRanges(*child, inboxes);
+  const auto* join = dynamic_cast<duckdb::LogicalComparisonJoin*>(&node);
+  if (join == nullptr || !join->filter_pushdown) return;
+  for (duckdb::JoinFilterPushdownFilter& target : join->filter_pushdown->probe_info) {
+    if (!inboxes.contains(target.dynamic_filters.get())) continue;
+    for (size_t i = 0, count = target.columns.size(); i < count; ++i) {
+      duckdb::JoinFilterPushdownColumn key = target.columns[i];
+      const auto& casts = key.runtime_filter_casts;
+      // Through a cast that can fail, the range of the keys is not that of the column.
+      if (key.mode == duckdb::JoinFilterPushdownMode::STORAGE_ONLY ||
+          duckdb::RuntimeFilterCastUtil::RequiresRuntimeFilterExpressionReconstruction(
+              key, casts.empty() ? key.storage_type : casts.back().target_type)) {
+        continue;
+      }
+      key.mode = duckdb::JoinFilterPushdownMode::STORAGE_ONLY;
+      target.columns.push_back(std::move(key));
+    }
+  }
+}
+
 }  // namespace
 
 void RegisterPlanHints(duckdb::DBConfig& config) {
@@ -102,6 +139,9 @@ void RegisterPlanHints(duckdb::DBConfig& config) {
   extension.optimize_function = [](duckdb::OptimizerExtensionInput&,
                                    duckdb::unique_ptr<LogicalOperator>& plan) {
     Visit(*plan, {}, true);
+    Inboxes inboxes;
+    FindInboxes(*plan, inboxes);
+    AskJoinsForRanges(*plan, inboxes);
   };
   duckdb::OptimizerExtension::Register(config, std::move(extension));
 }

@@ -1,14 +1,16 @@
 #include <arrow/type.h>
-#include <fmt/format.h>
 
-#include <duckdb/execution/expression_executor.hpp>
 #include <duckdb/main/client_context.hpp>
+#include <duckdb/main/query_profiler.hpp>
 #include <duckdb/parser/keyword_helper.hpp>
+#include <duckdb/planner/table_filter_state.hpp>
+#include <duckdb/storage/table/column_segment.hpp>
 #include <limits>
 #include <mutex>
 #include <numeric>
 
 #include "sql/bound_scan.h"
+#include "sql/client.h"
 #include "sql/errors.h"
 #include "sql/scan_filters.h"
 #include "sql/types.h"
@@ -29,7 +31,7 @@ struct Column {
 
 void AddPaths(const duckdb::ColumnIndex& index, const arrow::Field& field,
               const std::string& prefix, std::vector<std::string>& paths) {
-  const std::string path = prefix + duckdb::KeywordHelper::WriteQuoted(field.name(), '"');
+  const std::string path = prefix + duckdb::KeywordHelper::WriteQuotedAndEscaped(field.name(), '"');
   if (!index.HasChildren() || field.type()->id() != arrow::Type::STRUCT || IsVariant(field)) {
     paths.push_back(path);
     return;
@@ -41,11 +43,12 @@ void AddPaths(const duckdb::ColumnIndex& index, const arrow::Field& field,
 
 class Execution final : public duckdb::GlobalTableFunctionState {
  public:
-  Execution(const BoundScan& scan, const duckdb::TableFunctionInitInput& input)
+  Execution(duckdb::ClientContext& context, const BoundScan& scan,
+            const duckdb::TableFunctionInitInput& input)
       : filters(scan, input),
         outputs(input.projection_ids.begin(), input.projection_ids.end()),
-        executions_(scan.host->executions),
-        read_(scan.host->read),
+        executions_(Client::Of(context).executions()),
+        read_(scan.read),
         threads_(!read_.ordered || scan.order_is_restored ? read_.threads : 1) {
     if (outputs.empty()) {
       outputs.resize(input.column_indexes.size());
@@ -54,7 +57,7 @@ class Execution final : public duckdb::GlobalTableFunctionState {
     ScanOptions options = scan.source->options;
     options.columns = ChooseColumns(scan, input.column_indexes);
     options.filter = filters.filter();
-    if (scan.limit && filters.remainder() == nullptr && filters.bloom_filters().empty()) {
+    if (scan.limit && filters.row_tests().empty()) {
       options.limit = scan.limit;
     } else if (scan.may_end_early) {
       // Under any limit, open-ahead starts shallow.
@@ -64,7 +67,9 @@ class Execution final : public duckdb::GlobalTableFunctionState {
     for (Column& column : columns) {
       column.place_in_batch = reader->schema()->GetFieldIndex(column.whole->name());
     }
-    executions_->Add(reader);
+    const auto& loan = scan.source->loan;
+    if (loan && loan->on_read) loan->on_read(reader);
+    executions_->Add(reader, context);
   }
 
   ~Execution() override {
@@ -116,17 +121,14 @@ class Execution final : public duckdb::GlobalTableFunctionState {
 class Puller final : public duckdb::LocalTableFunctionState {
  public:
   Puller(duckdb::ClientContext& context, Execution& execution)
-      : context_(context), execution_(execution), executor_(context) {
+      : context_(context), execution_(execution) {
     for (const Column& column : execution.columns) {
       converters_.emplace_back(*column.whole,
                                *execution.reader->schema()->field(column.place_in_batch));
     }
     all_.Initialize(context, execution.types);
-    if (const duckdb::Expression* remainder = execution.filters.remainder()) {
-      executor_.AddExpression(*remainder);
-    }
-    for (const auto& bloom : execution.filters.bloom_filters()) {
-      bloom_states_.push_back(bloom.second->InitializeState(context));
+    for (const ScanFilters::RowTest& test : execution.filters.row_tests()) {
+      test_states_.push_back(duckdb::TableFilterState::Initialize(context, *test.filter));
     }
   }
 
@@ -138,17 +140,16 @@ class Puller final : public duckdb::LocalTableFunctionState {
     while (HasRows()) {
       const idx_t count = std::min<idx_t>(STANDARD_VECTOR_SIZE, batch_->num_rows() - start_);
       all_.Reset();
-      all_.SetCardinality(count);
-      Convert(/*filtered=*/true);
+      Convert(count, /*filtered=*/true);
       duckdb::SelectionVector selection;
-      const idx_t kept = Select(selection);
-      if (kept > 0) Convert(/*filtered=*/false);
+      const idx_t kept = Select(count, selection);
+      if (kept > 0) Convert(count, /*filtered=*/false);
       start_ += static_cast<int64_t>(count);
       if (kept == 0) continue;
       for (size_t i = 0; i < execution_.outputs.size(); ++i) {
         out.data[i].Reference(all_.data[execution_.outputs[i]]);
       }
-      out.SetCardinality(count);
+      out.SetChildCardinality(count);
       if (kept < count) out.Slice(selection, kept);
       return;
     }
@@ -157,7 +158,7 @@ class Puller final : public duckdb::LocalTableFunctionState {
  private:
   bool HasRows() {
     while (batch_ == nullptr || start_ == batch_->num_rows()) {
-      if (context_.interrupted) throw duckdb::InterruptException();
+      context_.InterruptCheck();
       batch_.reset();
       NumberedBatch next = execution_.NextBatch();
       if (next.batch == nullptr) return false;
@@ -168,27 +169,20 @@ class Puller final : public duckdb::LocalTableFunctionState {
     return true;
   }
 
-  void Convert(bool filtered) {
+  void Convert(idx_t count, bool filtered) {
     for (size_t i = 0; i < converters_.size(); ++i) {
       const Column& column = execution_.columns[i];
       if (column.is_filtered != filtered) continue;
-      converters_[i].Convert(batch_->column_data()[column.place_in_batch], start_, all_.size(),
+      converters_[i].Convert(batch_->column_data()[column.place_in_batch], start_, count,
                              all_.data[column.place]);
     }
   }
 
-  idx_t Select(duckdb::SelectionVector& selection) {
-    idx_t kept = all_.size();
-    if (execution_.filters.remainder() != nullptr) {
-      selection.Initialize(kept);
-      kept = executor_.SelectExpression(all_, selection);
-    }
-    for (size_t i = 0; i < bloom_states_.size() && kept > 0; ++i) {
-      const auto& [place, filter] = execution_.filters.bloom_filters()[i];
-      duckdb::UnifiedVectorFormat format;
-      all_.data[place].ToUnifiedFormat(all_.size(), format);
-      filter->FilterSelection(selection, all_.data[place], format, *bloom_states_[i], all_.size(),
-                              kept);
+  idx_t Select(idx_t count, duckdb::SelectionVector& selection) {
+    idx_t kept = count;
+    for (size_t i = 0; i < test_states_.size() && kept > 0; ++i) {
+      duckdb::Vector& column = all_.data[execution_.filters.row_tests()[i].column];
+      duckdb::ColumnSegment::FilterSelection(selection, column, *test_states_[i], count, kept);
     }
     return kept;
   }
@@ -196,8 +190,7 @@ class Puller final : public duckdb::LocalTableFunctionState {
   duckdb::ClientContext& context_;
   Execution& execution_;
   std::vector<ColumnConverter> converters_;
-  duckdb::ExpressionExecutor executor_;
-  std::vector<duckdb::unique_ptr<duckdb::TableFilterState>> bloom_states_;
+  std::vector<duckdb::unique_ptr<duckdb::TableFilterState>> test_states_;
 
   std::shared_ptr<arrow::RecordBatch> batch_;
   int64_t number_ = 0;
@@ -206,13 +199,14 @@ class Puller final : public duckdb::LocalTableFunctionState {
   duckdb::DataChunk all_;
 };
 
-duckdb::InsertionOrderPreservingMap<std::string> Report(
-    duckdb::TableFunctionDynamicToStringInput& input) {
+void Report(duckdb::TableFunctionGetMetricsInput& input) {
   const auto& execution = input.global_state->Cast<Execution>();
   const Metrics metrics = execution.reader->metrics();
-  const auto part = [](int64_t some, int64_t all) { return fmt::format("{} of {}", some, all); };
-  const auto time = [](double seconds) { return fmt::format("{:.3f}s", seconds); };
-  duckdb::InsertionOrderPreservingMap<std::string> lines;
+  const auto part = [](int64_t some, int64_t all) {
+    return duckdb::StringUtil::Format("%d of %d", some, all);
+  };
+  const auto time = [](double seconds) { return duckdb::StringUtil::Format("%.3fs", seconds); };
+  auto lines = input.operator_metrics.GetExtraInfo();
   if (metrics.snapshot_id) lines["Snapshot"] = std::to_string(*metrics.snapshot_id);
   const Expression& filter = execution.filters.filter();
   if (!filter.empty()) lines["Scan Filter"] = filter.ToString();
@@ -227,15 +221,15 @@ duckdb::InsertionOrderPreservingMap<std::string> Report(
   lines["Idle Fetching"] = time(metrics.time_elapsed_fetching);
   lines["Metadata Load"] = time(metrics.metadata_load_time);
   lines["Decoding"] = time(metrics.time_elapsed_decoding);
-  return lines;
+  input.operator_metrics.SetExtraInfo(std::move(lines));
 }
 
 }  // namespace
 
 void SetExecutionCallbacks(duckdb::TableFunction& function) {
-  function.init_global = [](duckdb::ClientContext&, duckdb::TableFunctionInitInput& input)
+  function.init_global = [](duckdb::ClientContext& context, duckdb::TableFunctionInitInput& input)
       -> duckdb::unique_ptr<duckdb::GlobalTableFunctionState> {
-    return duckdb::make_uniq<Execution>(input.bind_data->Cast<BoundScan>(), input);
+    return duckdb::make_uniq<Execution>(context, input.bind_data->Cast<BoundScan>(), input);
   };
   function.init_local = [](duckdb::ExecutionContext& context, duckdb::TableFunctionInitInput&,
                            duckdb::GlobalTableFunctionState* execution)
@@ -248,7 +242,7 @@ void SetExecutionCallbacks(duckdb::TableFunction& function) {
                                    duckdb::TableFunctionGetPartitionInput& input) {
     return duckdb::OperatorPartitionData(input.local_state->Cast<Puller>().batch_index());
   };
-  function.dynamic_to_string = Report;
+  function.get_metrics = Report;
 }
 
 }  // namespace calve::sql

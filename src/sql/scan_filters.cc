@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression/bound_conjunction_expression.hpp>
-#include <duckdb/planner/expression/bound_reference_expression.hpp>
-#include <duckdb/planner/filter/conjunction_filter.hpp>
+#include <duckdb/planner/expression/bound_constant_expression.hpp>
+#include <duckdb/planner/expression/bound_function_expression.hpp>
+#include <duckdb/planner/expression_iterator.hpp>
+#include <duckdb/planner/filter/table_filter_functions.hpp>
+#include <duckdb/planner/table_filter_set.hpp>
 
 #include "sql/translate.h"
 #include "sql/types.h"
@@ -12,17 +15,8 @@
 namespace calve::sql {
 namespace {
 
-using duckdb::TableFilter;
-using duckdb::TableFilterType;
-
-// A top-N's filter, alone or beside a test for the nulls that sort first.
-bool Changes(const TableFilter& filter) {
-  if (filter.filter_type == TableFilterType::CONJUNCTION_OR) {
-    return std::ranges::any_of(filter.Cast<duckdb::ConjunctionOrFilter>().child_filters,
-                               [](const auto& child) { return Changes(*child); });
-  }
-  return filter.filter_type == TableFilterType::DYNAMIC_FILTER;
-}
+using duckdb::ExpressionFilter;
+using Condition = duckdb::unique_ptr<duckdb::Expression>;
 
 // False, with no change, where there is no conjunct or it is nested too deep.
 bool AddConjunct(Expression& all, const std::optional<Expression>& conjunct) {
@@ -32,65 +26,99 @@ bool AddConjunct(Expression& all, const std::optional<Expression>& conjunct) {
   return both.status().ok();
 }
 
+// Puts a top-N's bound, as it is now, in place of the function that stands for it.
+void FixBound(Condition& condition) {
+  if (condition->GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
+    const auto& call = condition->Cast<duckdb::BoundFunctionExpression>();
+    if (call.Function().GetName() == duckdb::DynamicFilterScalarFun::NAME) {
+      const auto& bound = call.BindInfo()->Cast<duckdb::DynamicFilterFunctionData>().filter_data;
+      condition =
+          bound && bound->initialized
+              ? bound->ToExpression(*call.GetChildren()[0])
+              : duckdb::make_uniq<duckdb::BoundConstantExpression>(duckdb::Value::BOOLEAN(true));
+      return;
+    }
+  }
+  duckdb::ExpressionIterator::EnumerateChildren(*condition, FixBound);
+}
+
+bool IsSetOfKeys(const duckdb::Expression& condition) {
+  return ExpressionFilter::ContainsInternalFunction(condition,
+                                                    duckdb::BloomFilterScalarFun::NAME) ||
+         ExpressionFilter::ContainsInternalFunction(condition, duckdb::PrefixRangeScalarFun::NAME);
+}
+
 }  // namespace
 
 ScanFilters::ScanFilters(const BoundScan& scan, const duckdb::TableFunctionInitInput& input)
-    : fields_(scan.FieldsOf(input.column_indexes)), read_columns_(fields_.size()) {
+    : fields_(scan.FieldsOf(input.column_indexes)), filter_(scan.source->options.filter) {
   if (input.filters) {
-    for (const auto& [column, filter] : input.filters->filters) Add(column, *filter);
+    // Those on several columns go only to DuckDB's own tables.
+    for (const auto& entry : *input.filters) {
+      Add(entry.GetIndex(), *entry.Filter().Cast<ExpressionFilter>().expr, /*is_optional=*/false);
+    }
   }
   for (const Expression& condition : scan.conditions) AddConjunct(filter_, condition);
 }
 
-void ScanFilters::Add(size_t column, const TableFilter& filter) {
-  if (filter.filter_type == TableFilterType::CONJUNCTION_AND) {
-    for (const auto& child : filter.Cast<duckdb::ConjunctionAndFilter>().child_filters) {
-      Add(column, *child);
+void ScanFilters::Add(size_t column, const duckdb::Expression& condition, bool is_optional) {
+  if (condition.GetExpressionType() == duckdb::ExpressionType::CONJUNCTION_AND) {
+    for (const auto& part : condition.Cast<duckdb::BoundConjunctionExpression>().GetChildren()) {
+      Add(column, *part, is_optional);
     }
     return;
   }
-  const bool is_optional = filter.filter_type == TableFilterType::OPTIONAL_FILTER;
-  if (is_optional) {
-    const auto& optional = filter.Cast<duckdb::OptionalFilter>();
-    if (Changes(*optional.child_filter)) {
-      changing_.push_back({column, &filter});
-      return;
-    }
-    if (optional.child_filter->filter_type == TableFilterType::BLOOM_FILTER) {
-      bloom_filters_.emplace_back(column, &optional);
-      read_columns_[column] = true;
-      return;
-    }
+  const auto test_rows = [&] {
+    row_tests_.push_back({column, duckdb::make_uniq<ExpressionFilter>(condition.Copy())});
+  };
+  // With its wrapper, which turns it off while it passes most rows.
+  if (IsSetOfKeys(condition)) return test_rows();
+  if (const auto inner = ExpressionFilter::GetOptionalFilterChild(condition)) {
+    return Add(column, *inner, /*is_optional=*/true);
   }
-  if (!AddConjunct(filter_, Translate(*ConditionOf(column, filter), fields_)) && !is_optional) {
-    auto test =
-        filter.ToExpression(duckdb::BoundReferenceExpression(DuckType(*fields_[column]), column));
-    if (remainder_) {
-      test = duckdb::make_uniq<duckdb::BoundConjunctionExpression>(
-          duckdb::ExpressionType::CONJUNCTION_AND, std::move(remainder_), std::move(test));
-    }
-    remainder_ = std::move(test);
-    read_columns_[column] = true;
+  if (is_optional &&
+      ExpressionFilter::ContainsInternalFunction(condition, duckdb::DynamicFilterScalarFun::NAME)) {
+    changing_.push_back({column, &condition});
+    return;
+  }
+  // A join may give its range twice: see the plan's hints.
+  const auto is_same = [&](const auto& other) {
+    return other.first == column && other.second->Equals(condition);
+  };
+  if (std::ranges::any_of(translated_, is_same)) return;
+  if (AddConjunct(filter_, TranslateOn(column, condition))) {
+    translated_.emplace_back(column, &condition);
+  } else if (!is_optional) {
+    test_rows();
   }
 }
 
-duckdb::unique_ptr<duckdb::Expression> ScanFilters::ConditionOf(size_t column,
-                                                                const TableFilter& filter) const {
-  return filter.ToExpression(
-      duckdb::BoundColumnRefExpression(DuckType(*fields_[column]), {0, column}));
+bool ScanFilters::Reads(size_t column) const {
+  return std::ranges::count(row_tests_, column, &RowTest::column) > 0;
+}
+
+std::optional<Expression> ScanFilters::TranslateOn(size_t column,
+                                                   const duckdb::Expression& condition) const {
+  const duckdb::BoundColumnRefExpression reference(
+      DuckType(*fields_[column]), {duckdb::TableIndex(0), duckdb::ProjectionIndex(column)});
+  Condition named = condition.Copy();
+  ExpressionFilter::ReplaceExpressionRecursive(named, reference);
+  return Translate(*named, fields_);
 }
 
 std::optional<Expression> ScanFilters::Tightened() {
   bool has_changed = false;
   for (Changing& top : changing_) {
-    auto now = ConditionOf(top.column, *top.filter);
+    Condition now = top.condition->Copy();
+    FixBound(now);
     if (top.last_seen && now->Equals(*top.last_seen)) continue;
     top.last_seen = std::move(now);
     has_changed = true;
   }
   if (!has_changed) return std::nullopt;
   Expression needed;
-  for (const Changing& top : changing_) AddConjunct(needed, Translate(*top.last_seen, fields_));
+  for (const Changing& top : changing_)
+    AddConjunct(needed, TranslateOn(top.column, *top.last_seen));
   return needed;
 }
 

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <duckdb/planner/expression.hpp>
-#include <duckdb/planner/filter/optional_filter.hpp>
+#include <duckdb/planner/filter/expression_filter.hpp>
 #include <optional>
-#include <utility>
 #include <vector>
 
 #include "sql/bound_scan.h"
@@ -16,16 +15,20 @@ namespace calve::sql {
 /// It points into the filters, which outlive the execution. Thread-safe but for `Tightened`.
 class ScanFilters {
  public:
+  /// One that DuckDB's own code applies to the decoded column.
+  struct RowTest {
+    size_t column;
+    duckdb::unique_ptr<duckdb::ExpressionFilter> filter;
+  };
+
   ScanFilters(const BoundScan& scan, const duckdb::TableFunctionInitInput& input);
 
   /// For `ScanOptions::filter`.
   const Expression& filter() const { return filter_; }
-  /// What that cannot say, over references to columns; or null.
-  const duckdb::Expression* remainder() const { return remainder_.get(); }
-  /// Joins' Bloom filters, each with its column. They only save work.
-  const auto& bloom_filters() const { return bloom_filters_; }
-  /// Whether the remainder or a Bloom filter looks at the column.
-  bool Reads(size_t column) const { return read_columns_[column]; }
+  /// What that cannot say, and the sets of keys by which joins save work.
+  const std::vector<RowTest>& row_tests() const { return row_tests_; }
+  /// Whether a row test looks at the column.
+  bool Reads(size_t column) const;
 
   /// What a top-N still needs of the rows, if that has changed since the last call.
   std::optional<Expression> Tightened();
@@ -33,21 +36,19 @@ class ScanFilters {
  private:
   struct Changing {
     size_t column;
-    const duckdb::TableFilter* filter;
+    const duckdb::Expression* condition;
     duckdb::unique_ptr<duckdb::Expression> last_seen;
   };
 
-  void Add(size_t column, const duckdb::TableFilter& filter);
-  duckdb::unique_ptr<duckdb::Expression> ConditionOf(size_t column,
-                                                     const duckdb::TableFilter& filter) const;
+  void Add(size_t column, const duckdb::Expression& condition, bool is_optional);
+  std::optional<Expression> TranslateOn(size_t column, const duckdb::Expression& condition) const;
 
   const arrow::FieldVector fields_;
 
   Expression filter_;
-  duckdb::unique_ptr<duckdb::Expression> remainder_;
-  std::vector<std::pair<size_t, const duckdb::OptionalFilter*>> bloom_filters_;
+  std::vector<std::pair<size_t, const duckdb::Expression*>> translated_;
+  std::vector<RowTest> row_tests_;
   std::vector<Changing> changing_;
-  std::vector<bool> read_columns_;
 };
 
 }  // namespace calve::sql

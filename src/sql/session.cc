@@ -5,13 +5,15 @@
 #include <duckdb/main/client_config.hpp>
 #include <duckdb/main/connection.hpp>
 #include <duckdb/main/database.hpp>
+#include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <filesystem>
 
 #include "calve/sql.h"
-#include "sql/bound_scan.h"
+#include "sql/client.h"
 #include "sql/errors.h"
 #include "sql/names.h"
+#include "sql/own_catalog.h"
 #include "sql/statement_result.h"
 #include "sql/statement_text.h"
 #include "sql/types.h"
@@ -40,18 +42,18 @@ Runtime MakeRuntime(RuntimeOptions options, int64_t memory_limit) {
   return Runtime(options);
 }
 
-ReadOptions ForDuckDb(ReadOptions options, const Runtime& runtime) {
-  options.threads = runtime.threads();
-  // To keep an order, DuckDB may hold back all of its threads but one.
-  options.callers_decode = !options.ordered;
-  options.compact_arrays = true;
-  return options;
+Host MakeHost(const SqlOptions& options, int64_t memory_limit) {
+  Host host(MakeRuntime(options.runtime, memory_limit));
+  host.storage = options.storage;
+  host.read = options.read;
+  host.prune = options.prune;
+  return host;
 }
 
 arrow::Result<Statements> Parse(const std::string& text) {
   if (text.find('\0') != std::string::npos) return Status::Invalid("the SQL has a NUL byte");
   try {
-    duckdb::Parser parser;
+    duckdb::Parser parser = duckdb::Parser::GetBuiltinParser();
     parser.ParseQuery(text);
     return std::move(parser.statements);
   } catch (const std::exception& exception) {
@@ -89,16 +91,18 @@ class SpillFolder {
 class Session final : public SqlSession {
  public:
   Session(const SqlOptions& options, int64_t memory_limit)
-      : runtime_(MakeRuntime(options.runtime, memory_limit)),
-        engine_memory_(memory_limit - runtime_.memory_limit()),
+      : host_(MakeHost(options, memory_limit)),
+        engine_memory_(memory_limit - host_.runtime.memory_limit()),
         timezone_(ToDuckZone(options.timezone)),
-        host_{{runtime_, options}, ForDuckDb(options.read, runtime_)} {}
+        client_(duckdb::make_shared_ptr<Client>(host_, Client::Statements::kAsOwnerTells)) {
+    for (const auto& [name, location] : options.tables) client_->tables().Give(name, location);
+  }
 
   Status Execute(const std::string& text, const Consumer& consume,
                  const SqlParameters& parameters) override {
-    ARROW_ASSIGN_OR_RAISE(const Statements statements, Parse(text));
-    for (const auto& statement : statements) {
-      ARROW_RETURN_NOT_OK(Catching([&] { return Run(*statement, consume, parameters); }));
+    ARROW_ASSIGN_OR_RAISE(Statements statements, Parse(text));
+    for (auto& statement : statements) {
+      ARROW_RETURN_NOT_OK(Catching([&] { return Run(std::move(statement), consume, parameters); }));
     }
     return Status::OK();
   }
@@ -125,53 +129,52 @@ class Session final : public SqlSession {
   const std::string& spill_directory() const override { return spill_folder_.path(); }
 
  private:
-  Status Run(duckdb::SQLStatement& statement, const Consumer& consume,
+  Status Run(duckdb::unique_ptr<duckdb::SQLStatement> statement, const Consumer& consume,
              const SqlParameters& parameters) {
-    host_.tables.BeginStatement();
+    client_->BeginStatement();
     const auto started_at = std::chrono::steady_clock::now();
-    host_.has_at_clause = HasAtClause(statement.query);
-    OpenNamedTables(statement, host_.tables);
-    // DuckDB starts only now, while the first tables are on their way.
-    if (!connection_) ARROW_RETURN_NOT_OK(Connect());
-    // A pragma or a PIVOT can stand for several statements.
-    for (auto& part : connection_->ExtractStatements(statement.query)) {
-      RefuseWrite(*part, *connection_->context, host_.tables);
-      host_.executions = std::make_shared<Executions>();
-      ARROW_ASSIGN_OR_RAISE(
-          const auto result,
-          StartStatement(*connection_, std::move(part), parameters, host_.executions, started_at));
-      if (const std::scoped_lock lock(mutex_); true) running_ = result;
-      const Status status = Catching([&] { return consume(result); });
-      ARROW_RETURN_NOT_OK(status & result->Close());
+    if (!connection_) {
+      // DuckDB starts while the first tables are on their way.
+      OpenNamedTables(*statement, client_->tables(), nullptr);
+      ARROW_RETURN_NOT_OK(Connect());
     }
-    return Status::OK();
+    OpenNamedTables(*statement, client_->tables(), connection_->context.get());
+    RefuseWrite(*statement, *connection_->context, client_->tables());
+    ARROW_ASSIGN_OR_RAISE(const auto result,
+                          StartStatement(*connection_, std::move(statement), parameters,
+                                         client_->executions(), started_at));
+    if (const std::scoped_lock lock(mutex_); true) running_ = result;
+    const Status status = Catching([&] { return consume(result); });
+    return status & result->Close();
   }
 
   Status Connect() {
     duckdb::DBConfig config;
     config.options.maximum_memory = engine_memory_;
-    config.options.maximum_threads = runtime_.threads();
+    config.options.maximum_threads = host_.runtime.threads();
     spill_folder_.Make();
     config.options.temporary_directory = spill_folder_.path();
     config.SetOptionByName("autoinstall_known_extensions", false);
+    // A misspelt name must not have every namespace of a catalog listed.
+    config.SetOptionByName("catalog_error_max_schemas", 0);
     duckdb::DuckDB database(nullptr, &config);
-    RegisterFunctions(*database.instance, host_);
-    RegisterNames(database.instance->config, host_);
-    RegisterPlanHints(database.instance->config);
+    duckdb::ExtensionLoader loader(*database.instance, kCatalogType);
+    Register(loader, host_);
     auto connection = std::make_unique<duckdb::Connection>(database);
-    duckdb::ClientConfig::GetConfig(*connection->context).streaming_buffer_size =
-        kResultBufferBytes;
-    const auto set = connection->Query("SET TimeZone = " + duckdb::Value(timezone_).ToSQLString());
+    connection->context->registered_state->Insert(Client::kKey, client_);
+    connection->context->config.max_streaming_buffer_size = kResultBufferBytes;
+    const auto set = connection->Query(std::string(kAttachOwnCatalog) + "; SET TimeZone = " +
+                                       duckdb::Value(timezone_).ToSQLString());
     if (set->HasError()) return ToStatus(set->GetErrorObject());
     connection_ = std::move(connection);
     return Status::OK();
   }
 
-  const Runtime runtime_;
+  const Host host_;
   const int64_t engine_memory_;
   const std::string timezone_;
   const SpillFolder spill_folder_;
-  Host host_;
+  const duckdb::shared_ptr<Client> client_;
   std::mutex mutex_;
   std::weak_ptr<SqlResult> running_;
   // It keeps the database alive.

@@ -1,9 +1,9 @@
 #include "sql/statement_result.h"
 
-#include <duckdb/execution/executor.hpp>
+#include <duckdb/main/buffered_data/buffered_data.hpp>
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/main/connection.hpp>
-#include <duckdb/main/stream_query_result.hpp>
+#include <duckdb/main/query_result_stream.hpp>
 #include <mutex>
 
 #include "sql/arrow_export.h"
@@ -15,11 +15,12 @@ namespace {
 using arrow::Status;
 using Clock = std::chrono::steady_clock;
 
-SqlResult::Kind KindOf(const duckdb::PendingQueryResult& pending) {
-  if (pending.statement_type == duckdb::StatementType::EXPLAIN_STATEMENT) {
+SqlResult::Kind KindOf(const duckdb::QueryResult& pending) {
+  if (pending.GetStatementType() == duckdb::StatementType::EXPLAIN_STATEMENT) {
     return SqlResult::Kind::kPlan;
   }
-  const bool has_rows = pending.properties.return_type == duckdb::StatementReturnType::QUERY_RESULT;
+  const bool has_rows =
+      pending.GetStatementProperties().return_type == duckdb::StatementReturnType::QUERY_RESULT;
   return has_rows ? SqlResult::Kind::kRows : SqlResult::Kind::kOutcome;
 }
 
@@ -31,13 +32,12 @@ struct ToValue {
 
 class StatementResult final : public SqlResult {
  public:
-  StatementResult(duckdb::ClientContext& context,
-                  duckdb::unique_ptr<duckdb::PendingQueryResult> pending,
+  StatementResult(duckdb::ClientContext& context, duckdb::unique_ptr<duckdb::QueryResult> pending,
                   std::shared_ptr<Executions> executions, Clock::time_point started_at)
       : kind_(KindOf(*pending)),
         executions_(std::move(executions)),
         started_at_(started_at),
-        export_(context, pending->types, pending->names),
+        export_(context, pending->GetTypes(), pending->GetNames()),
         pending_(std::move(pending)),
         context_(&context) {}
 
@@ -65,7 +65,7 @@ class StatementResult final : public SqlResult {
 
   Status Close() override {
     const std::scoped_lock reading(reading_);
-    if (pending_ || result_) static_cast<void>(End(Status::Invalid("the result is closed")));
+    if (pending_ || stream_) static_cast<void>(End(Status::Invalid("the result is closed")));
     return Status::OK();
   }
 
@@ -94,34 +94,23 @@ class StatementResult final : public SqlResult {
   }
 
   arrow::Result<std::shared_ptr<arrow::RecordBatch>> Fetch() {
-    if (!result_) result_ = pending_->Execute();
-    if (result_->type == duckdb::QueryResultType::STREAM_RESULT && !result_->HasError())
-      AwaitChunk(result_->Cast<duckdb::StreamQueryResult>());
-    const auto chunk = result_->HasError() ? nullptr : result_->Fetch();
-    if (result_->HasError()) return ToStatus(result_->GetErrorObject());
+    const bool can_stream =
+        pending_ && pending_->HasBufferedData() &&
+        pending_->GetBufferedData().Lifetime() != duckdb::ResultLifetime::RETAINED;
+    if (can_stream && kind_ == Kind::kRows) stream_.emplace(std::move(pending_));
+    return stream_ ? FetchFrom(*stream_) : FetchFrom(*pending_);
+  }
+
+  arrow::Result<std::shared_ptr<arrow::RecordBatch>> FetchFrom(auto& result) {
+    const auto chunk = result.HasError() ? nullptr : result.Fetch();
+    if (result.HasError()) return ToStatus(result.GetErrorObject());
     if (!chunk || chunk->size() == 0) return nullptr;
     return export_.Convert(*chunk);
   }
 
-  // A thread that fails interrupts the others. `Fetch` may report that instead, and then drops the
-  // failure itself.
-  static void AwaitChunk(duckdb::StreamQueryResult& stream) {
-    try {
-      while (stream.IsOpen()) {
-        const duckdb::StreamExecutionResult state = stream.ExecuteTask();
-        if (duckdb::StreamQueryResult::IsChunkReady(state)) return;
-        if (state == duckdb::StreamExecutionResult::BLOCKED) stream.WaitForTask();
-      }
-    } catch (const duckdb::InterruptException&) {
-      duckdb::Executor& executor = stream.context->GetExecutor();
-      if (executor.HasError()) executor.ThrowException();
-      throw;
-    }
-  }
-
   Status End(const Status& status) {
     executions_->Cancel();
-    result_.reset();
+    stream_.reset();
     pending_.reset();
     const std::scoped_lock lock(mutex_);
     own_.time_elapsed = Elapsed();
@@ -136,8 +125,8 @@ class StatementResult final : public SqlResult {
   const ArrowExport export_;
 
   std::mutex reading_;
-  duckdb::unique_ptr<duckdb::PendingQueryResult> pending_;
-  duckdb::unique_ptr<duckdb::QueryResult> result_;
+  duckdb::unique_ptr<duckdb::QueryResult> pending_;
+  std::optional<duckdb::QueryResultStream<>> stream_;
 
   mutable std::mutex mutex_;
   // Null once the result has ended.
@@ -152,14 +141,22 @@ arrow::Result<std::shared_ptr<SqlResult>> StartStatement(
     duckdb::Connection& connection, std::unique_ptr<duckdb::SQLStatement> statement,
     const SqlParameters& parameters, std::shared_ptr<Executions> executions,
     Clock::time_point started_at) {
-  duckdb::case_insensitive_map_t<duckdb::BoundParameterData> values;
-  for (const auto& [name, value] : parameters) {
+  duckdb::identifier_map_t<duckdb::BoundParameterData> values;
+  for (const auto& [text, value] : parameters) {
+    const duckdb::Identifier name(text);
     if (statement->named_param_map.contains(name))
       values.emplace(name, std::visit(ToValue{}, value));
   }
   auto pending =
-      connection.PendingQuery(duckdb::unique_ptr<duckdb::SQLStatement>(statement.release()), values,
-                              duckdb::QueryResultOutputType::ALLOW_STREAMING);
+      connection.Submit(duckdb::unique_ptr<duckdb::SQLStatement>(statement.release()), values);
+  // A pragma or a PIVOT can stand for several statements, of which the last has the result.
+  while (!pending->HasError() && !pending->MetadataAvailable()) {
+    const duckdb::QueryResultState state = pending->ExecuteTask();
+    if (state == duckdb::QueryResultState::BLOCKED ||
+        state == duckdb::QueryResultState::NO_TASKS_AVAILABLE) {
+      pending->WaitForTask();
+    }
+  }
   if (pending->HasError()) return ToStatus(pending->GetErrorObject());
   return std::make_shared<StatementResult>(*connection.context, std::move(pending),
                                            std::move(executions), started_at);

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "calve/sql.h"
-#include "sql/host.h"
+#include "sql/executions.h"
 
 namespace duckdb {
 class Connection;

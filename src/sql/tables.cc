@@ -4,8 +4,10 @@
 #include <arrow/util/string.h>
 
 #include <array>
+#include <ranges>
 
 #include "calve/plan.h"
+#include "sql/loans.h"
 
 namespace calve::sql {
 namespace {
@@ -27,7 +29,8 @@ Result<arrow::FieldVector> MetadataFields(const Table& table, ScanOptions option
 }
 
 Result<std::shared_ptr<const Source>> MakeSource(const Result<Table>& opened,
-                                                 const ScanOptions& options) {
+                                                 const ScanOptions& options,
+                                                 const std::shared_ptr<const SqlLoan>& loan) {
   ARROW_ASSIGN_OR_RAISE(const Table table, opened);
   ARROW_ASSIGN_OR_RAISE(const Scan scan, table.NewScan(options));
   ARROW_ASSIGN_OR_RAISE(arrow::FieldVector fields, MetadataFields(table, options, *scan.schema()));
@@ -37,59 +40,83 @@ Result<std::shared_ptr<const Source>> MakeSource(const Result<Table>& opened,
   auto rows = std::async(std::launch::async,
                          [scan] { return EstimateSize(scan).ValueOr(ScanSize{}).rows; });
   return std::make_shared<const Source>(
-      Source{options, table, std::move(fields), columns.size(), std::move(rows)});
+      Source{options, table, std::move(fields), columns.size(), std::move(rows), loan});
+}
+
+Result<Table> OpenAt(const Address& address, const Runtime& runtime,
+                     const StorageOptions& storage) {
+  if (address.lake) {
+    ARROW_ASSIGN_OR_RAISE(Namespace levels, Catalog::SplitName(address.name));
+    const std::string table = levels.back();
+    levels.pop_back();
+    return address.lake->OpenTable(levels, table);
+  }
+  if (const auto loan = FindLoan(address.name)) return loan->table;
+  return Table::Open(runtime, address.name, storage);
 }
 
 }  // namespace
 
-Tables::Tables(Runtime runtime, const SqlOptions& options)
-    : runtime_(std::move(runtime)), storage_(options.storage), prune_(options.prune) {
-  for (const auto& [name, location] : options.tables) given_[AsciiToLower(name)] = location;
+void Tables::Give(const std::string& name, const std::string& location) {
+  const std::scoped_lock lock(mutex_);
+  given_[AsciiToLower(name)] = location;
+  if (auto loan = FindLoan(location)) loans_.push_back(std::move(loan));
 }
 
-void Tables::BeginStatement() {
+bool Tables::IsGiven(const std::string& name) const {
+  const std::scoped_lock lock(mutex_);
+  return given_.contains(AsciiToLower(name));
+}
+
+std::vector<std::string> Tables::GivenNames() const {
+  const std::scoped_lock lock(mutex_);
+  const auto names = std::views::keys(given_);
+  return {names.begin(), names.end()};
+}
+
+void Tables::Forget() {
   const std::scoped_lock lock(mutex_);
   sources_.clear();
   if (tables_.empty()) return;
   unchanging_ = std::exchange(tables_, {});
   std::erase_if(unchanging_, [](const auto& entry) {
     const Result<Table>& table = entry.second.get();
-    return !table.ok() || table->metadata_location() != entry.first;
+    return !table.ok() || table->metadata_location() != entry.first.name;
   });
 }
 
-bool Tables::IsGiven(const std::string& name) const { return given_.contains(AsciiToLower(name)); }
-
-std::string Tables::LocationOf(const std::string& name) const {
-  const auto given = given_.find(AsciiToLower(name));
-  return given == given_.end() ? name : given->second;
+Address Tables::Resolve(const Address& address) const {
+  const std::scoped_lock lock(mutex_);
+  const auto given = given_.find(AsciiToLower(address.name));
+  return address.lake || given == given_.end() ? address : Address{given->second};
 }
 
-std::shared_future<Result<Table>> Tables::Open(const std::string& name) {
-  const std::string location = LocationOf(name);
+std::shared_future<Result<Table>> Tables::Open(const Address& address) {
+  const Address resolved = Resolve(address);
   const std::scoped_lock lock(mutex_);
-  if (auto known = unchanging_.extract(location)) tables_.insert(std::move(known));
-  auto& table = tables_[location];
-  if (!table.valid()) {
-    table = std::async(std::launch::async,
-                       [this, location] { return Table::Open(runtime_, location, storage_); });
-  }
+  if (auto known = unchanging_.extract(resolved)) tables_.insert(std::move(known));
+  auto& table = tables_[resolved];
+  if (!table.valid()) table = std::async(std::launch::async, OpenAt, resolved, runtime_, storage_);
   return table;
 }
 
-std::shared_future<Result<std::shared_ptr<const Source>>> Tables::Choose(const std::string& name,
+std::shared_future<Result<std::shared_ptr<const Source>>> Tables::Choose(const Address& address,
                                                                          const Travel& travel) {
-  const ScanOptions options{.snapshot_id = travel.snapshot_id,
-                            .ref = travel.ref,
-                            .as_of = travel.as_of,
-                            .timezone = travel.timezone,
-                            .prune = prune_};
-  const auto table = Open(name);
+  const Address resolved = Resolve(address);
+  const auto loan = FindLoan(resolved.name);
+  ScanOptions options = loan ? loan->scan : ScanOptions{.prune = prune_};
+  if (!travel.is_now()) {
+    options.snapshot_id = travel.snapshot_id;
+    options.ref = travel.ref;
+    options.as_of = travel.as_of;
+    if (options.filter.empty()) options.timezone = travel.timezone;
+  }
+  const auto table = Open(address);
   const std::scoped_lock lock(mutex_);
-  auto& source = sources_[{LocationOf(name), travel}];
+  auto& source = sources_[{resolved, travel}];
   if (!source.valid()) {
     source = std::async(std::launch::async,
-                        [table, options] { return MakeSource(table.get(), options); });
+                        [table, options, loan] { return MakeSource(table.get(), options, loan); });
   }
   return source;
 }

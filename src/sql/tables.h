@@ -13,8 +13,19 @@
 
 #include "calve/sql.h"
 #include "calve/table.h"
+#include "sql/host.h"
+#include "sql/lake.h"
 
 namespace calve::sql {
+
+/// Where a table is.
+struct Address {
+  /// Without a lake, a name that was given, a loan's, or what `Table::Open` takes.
+  std::string name;
+  std::shared_ptr<Lake> lake;
+
+  auto operator<=>(const Address& other) const = default;
+};
 
 /// Chooses a snapshot, as the same members of `ScanOptions` do.
 struct Travel {
@@ -23,12 +34,17 @@ struct Travel {
   std::optional<std::string> as_of;
   std::string timezone = "UTC";
 
+  bool is_now() const { return !snapshot_id && !ref && !as_of; }
   auto operator<=>(const Travel& other) const = default;
 };
 
 /// One snapshot of one table. Immutable.
 struct Source {
-  /// Has every column and no filter.
+  arrow::FieldVector columns() const {
+    return {fields.begin(), fields.begin() + static_cast<ptrdiff_t>(column_count)};
+  }
+
+  /// Has every column and no filter, unless a loan chose some.
   ScanOptions options;
   Table table;
   /// The table's columns, then its metadata columns.
@@ -36,42 +52,47 @@ struct Source {
   size_t column_count = 0;
   /// What the manifest list says, if anything. Under way from the start.
   std::shared_future<std::optional<int64_t>> likely_rows;
+  /// Null for a table that SQL opened.
+  std::shared_ptr<const SqlLoan> loan;
 };
 
 /// Opens each table once for a statement, so that the statement sees one snapshot of it.
-/// A name is one of `SqlOptions::tables`, or else what `Table::Open` takes. Thread-safe.
+/// Thread-safe.
 class Tables {
  public:
-  Tables(Runtime runtime, const SqlOptions& options);
-  ~Tables() { BeginStatement(); }
+  explicit Tables(const Host& host)
+      : runtime_(host.runtime), storage_(host.storage), prune_(host.prune) {}
+
+  /// Lets `name`, in any letter case, stand for `location`. A loan is kept from now on.
+  void Give(const std::string& name, const std::string& location);
+  bool IsGiven(const std::string& name) const;
+  std::vector<std::string> GivenNames() const;
 
   /// Forgets every table that may have changed.
-  void BeginStatement();
-
-  bool IsGiven(const std::string& name) const;
-  bool prunes() const { return prune_; }
+  void Forget();
 
   /// These two start the work on another thread, unless this statement already has.
-  std::shared_future<arrow::Result<Table>> Open(const std::string& name);
-  std::shared_future<arrow::Result<std::shared_ptr<const Source>>> Choose(const std::string& name,
+  std::shared_future<arrow::Result<Table>> Open(const Address& address);
+  std::shared_future<arrow::Result<std::shared_ptr<const Source>>> Choose(const Address& address,
                                                                           const Travel& travel);
 
  private:
-  using OpenTables = std::map<std::string, std::shared_future<arrow::Result<Table>>>;
+  using OpenTables = std::map<Address, std::shared_future<arrow::Result<Table>>>;
 
-  std::string LocationOf(const std::string& name) const;
+  Address Resolve(const Address& address) const;
 
   const Runtime runtime_;
   const StorageOptions storage_;
   const bool prune_;
+
+  mutable std::mutex mutex_;
   /// By name in lower case.
   std::map<std::string, std::string> given_;
-
-  std::mutex mutex_;
+  std::vector<std::shared_ptr<const SqlLoan>> loans_;
   OpenTables tables_;
   /// Those of the last statement with any tables that it named by their metadata file.
   OpenTables unchanging_;
-  std::map<std::pair<std::string, Travel>,
+  std::map<std::pair<Address, Travel>,
            std::shared_future<arrow::Result<std::shared_ptr<const Source>>>>
       sources_;
 };

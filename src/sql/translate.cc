@@ -33,7 +33,7 @@ struct Operand {
 
 const duckdb::Value* ConstantOf(const duckdb::Expression& expression) {
   if (expression.GetExpressionClass() != ExpressionClass::BOUND_CONSTANT) return nullptr;
-  const duckdb::Value& value = expression.Cast<duckdb::BoundConstantExpression>().value;
+  const duckdb::Value& value = expression.Cast<duckdb::BoundConstantExpression>().GetValue();
   return value.IsNull() ? nullptr : &value;
 }
 
@@ -45,11 +45,11 @@ bool IsNan(const duckdb::Value& value) {
 std::optional<Constant> Moment(const arrow::DataType& type, const duckdb::Value& value) {
   if (type.id() == arrow::Type::DATE32) {
     const duckdb::date_t day = duckdb::DateValue::Get(value);
-    if (!duckdb::Date::IsFinite(day)) return {};
+    if (!duckdb::Value::IsFinite(day)) return {};
     return Constant::Date(day.days);
   }
   const auto units = value.GetValueUnsafe<int64_t>();
-  if (!duckdb::Timestamp::IsFinite(duckdb::timestamp_t(units))) return {};
+  if (!duckdb::Value::IsFinite(duckdb::timestamp_t(units))) return {};
   const auto& timestamp = static_cast<const arrow::TimestampType&>(type);
   const bool is_instant = !timestamp.timezone().empty();
   if (timestamp.unit() == arrow::TimeUnit::NANO) return Constant::Timestamp(0, units, is_instant);
@@ -70,7 +70,7 @@ std::optional<Constant> Literal(const Operand& operand, const duckdb::Value& val
     case LogicalTypeId::DOUBLE:
       return value.GetValue<double>();
     case LogicalTypeId::TIME:
-      return Constant::Time(duckdb::TimeValue::Get(value).micros * 1000);
+      return Constant::Time(duckdb::TimeValue::Get(value).value * 1000);
     case LogicalTypeId::DATE:
     case LogicalTypeId::TIMESTAMP:
     case LogicalTypeId::TIMESTAMP_TZ:
@@ -142,19 +142,13 @@ class Translator {
   explicit Translator(const arrow::FieldVector& columns) : columns_(columns) {}
 
   Filter Condition(const duckdb::Expression& expression) const {
-    if (expression.return_type.id() != LogicalTypeId::BOOLEAN) return {};
+    if (expression.GetReturnType().id() != LogicalTypeId::BOOLEAN) return {};
     if (const auto operand = OperandOf(expression)) return operand->column;
     switch (expression.GetExpressionClass()) {
       case ExpressionClass::BOUND_CONSTANT: {
         const duckdb::Value* truth = ConstantOf(expression);
         return Expression::Always(truth ? std::optional(truth->GetValue<bool>()) : std::nullopt);
       }
-      case ExpressionClass::BOUND_COMPARISON: {
-        const auto& comparison = expression.Cast<duckdb::BoundComparisonExpression>();
-        return Comparison(*comparison.left, comparison.GetExpressionType(), *comparison.right);
-      }
-      case ExpressionClass::BOUND_BETWEEN:
-        return Between(expression.Cast<duckdb::BoundBetweenExpression>());
       case ExpressionClass::BOUND_CONJUNCTION:
         return Conjunction(expression.Cast<duckdb::BoundConjunctionExpression>());
       case ExpressionClass::BOUND_OPERATOR:
@@ -170,20 +164,21 @@ class Translator {
   std::optional<Operand> OperandOf(const duckdb::Expression& expression) const {
     if (expression.GetExpressionClass() == ExpressionClass::BOUND_COLUMN_REF) {
       const auto& column =
-          columns_.at(expression.Cast<duckdb::BoundColumnRefExpression>().binding.column_index);
+          columns_.at(expression.Cast<duckdb::BoundColumnRefExpression>().Binding().column_index);
       if (column == nullptr) return {};
-      return Operand{Col(column->name()), column.get(), expression.return_type};
+      return Operand{Col(column->name()), column.get(), expression.GetReturnType()};
     }
     if (expression.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return {};
     const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
-    if (call.function.name != "struct_extract" && call.function.name != "struct_extract_at") {
+    if (call.Function().GetName() != "struct_extract" &&
+        call.Function().GetName() != "struct_extract_at") {
       return {};
     }
-    const auto parent = OperandOf(*call.children[0]);
+    const auto parent = OperandOf(*call.GetChildren()[0]);
     if (!parent) return {};
-    const auto place = call.bind_info->Cast<duckdb::StructExtractBindData>().index;
+    const auto place = call.BindInfo()->Cast<duckdb::StructExtractBindData>().index;
     const arrow::Field& field = *parent->field->type()->fields().at(place);
-    return Operand{parent->column.Field(field.name()), &field, expression.return_type};
+    return Operand{parent->column.Field(field.name()), &field, expression.GetReturnType()};
   }
 
   Filter Comparison(const duckdb::Expression& left, ExpressionType type,
@@ -195,9 +190,13 @@ class Translator {
     return Compare(*operand, flipped ? duckdb::FlipComparisonExpression(type) : type, *value);
   }
 
-  Filter Between(const duckdb::BoundBetweenExpression& between) const {
-    const Filter lower = Comparison(*between.input, between.LowerComparisonType(), *between.lower);
-    const Filter upper = Comparison(*between.input, between.UpperComparisonType(), *between.upper);
+  Filter Between(const duckdb::BoundFunctionExpression& call) const {
+    using Parts = duckdb::BoundBetweenExpression;
+    const duckdb::Expression& input = Parts::Input(call);
+    const Filter lower =
+        Comparison(input, Parts::LowerComparisonType(call), Parts::LowerBound(call));
+    const Filter upper =
+        Comparison(input, Parts::UpperComparisonType(call), Parts::UpperBound(call));
     if (!lower || !upper) return {};
     return *lower && *upper;
   }
@@ -205,7 +204,7 @@ class Translator {
   Filter Conjunction(const duckdb::BoundConjunctionExpression& conjunction) const {
     const bool is_and = conjunction.GetExpressionType() == ExpressionType::CONJUNCTION_AND;
     Filter all;
-    for (const auto& child : conjunction.children) {
+    for (const auto& child : conjunction.GetChildren()) {
       const Filter part = Condition(*child);
       if (!part) return {};
       all = !all ? *part : is_and ? *all && *part : *all || *part;
@@ -217,17 +216,18 @@ class Translator {
     using enum ExpressionType;
     const ExpressionType type = call.GetExpressionType();
     if (type == OPERATOR_NOT) {
-      const Filter child = Condition(*call.children[0]);
+      const Filter child = Condition(*call.GetChildren()[0]);
       return child ? !*child : child;
     }
-    const auto operand = call.children.empty() ? std::nullopt : OperandOf(*call.children[0]);
+    const auto operand =
+        call.GetChildren().empty() ? std::nullopt : OperandOf(*call.GetChildren()[0]);
     if (!operand) return {};
     if (type == OPERATOR_IS_NULL) return operand->column.IsNull();
     if (type == OPERATOR_IS_NOT_NULL) return !operand->column.IsNull();
     if (type != COMPARE_IN && type != COMPARE_NOT_IN) return {};
     std::vector<Constant> list;
-    for (size_t i = 1; i < call.children.size(); ++i) {
-      const duckdb::Value* value = ConstantOf(*call.children[i]);
+    for (size_t i = 1; i < call.GetChildren().size(); ++i) {
+      const duckdb::Value* value = ConstantOf(*call.GetChildren()[i]);
       const auto literal = value == nullptr ? std::nullopt : Literal(*operand, *value);
       if (!literal) return {};
       list.push_back(*literal);
@@ -236,12 +236,17 @@ class Translator {
   }
 
   Filter Function(const duckdb::BoundFunctionExpression& call) const {
-    const std::string& name = call.function.name;
-    const auto operand = call.children.empty() ? std::nullopt : OperandOf(*call.children[0]);
+    if (duckdb::BoundComparisonExpression::IsComparison(call)) {
+      return Comparison(*call.GetChildren()[0], call.GetExpressionType(), *call.GetChildren()[1]);
+    }
+    if (call.GetExpressionType() == ExpressionType::COMPARE_BETWEEN) return Between(call);
+    const duckdb::Identifier& name = call.Function().GetName();
+    const auto operand =
+        call.GetChildren().empty() ? std::nullopt : OperandOf(*call.GetChildren()[0]);
     if (!operand) return {};
     if (name == "isnan") return EqualsNan(operand->column);
     if (name != "prefix" && name != "starts_with" && name != "^@") return {};
-    const duckdb::Value* prefix = ConstantOf(*call.children[1]);
+    const duckdb::Value* prefix = ConstantOf(*call.GetChildren()[1]);
     if (prefix == nullptr || operand->field->type()->id() != arrow::Type::STRING) return {};
     return operand->column.StartsWith(duckdb::StringValue::Get(*prefix));
   }

@@ -12,7 +12,7 @@ namespace {
 using duckdb::LogicalType;
 
 LogicalType StructType(const arrow::FieldVector& fields) {
-  // DuckDB has no struct without fields, as the `_partition` of an unpartitioned table is.
+  // Parquet could not hold a struct without fields, as an unpartitioned table's `_partition` is.
   if (fields.empty()) return LogicalType::JSON();
   const auto names = DuckNames(fields);
   duckdb::child_list_t<LogicalType> children;
@@ -21,7 +21,7 @@ LogicalType StructType(const arrow::FieldVector& fields) {
 }
 
 LogicalType TimestampType(const arrow::TimestampType& type) {
-  // DuckDB has no zoned type with nanoseconds, and the digits matter more: it gets UTC's clock.
+  // Few of DuckDB's functions take its zoned type with nanoseconds, so it gets UTC's clock.
   if (type.unit() == arrow::TimeUnit::NANO) return LogicalType::TIMESTAMP_NS;
   return type.timezone().empty() ? LogicalType::TIMESTAMP : LogicalType::TIMESTAMP_TZ;
 }
@@ -84,11 +84,11 @@ LogicalType DuckType(const arrow::Field& field) {
   throw duckdb::NotImplementedException("DuckDB has no type for the column " + field.ToString());
 }
 
-duckdb::vector<std::string> DuckNames(const arrow::FieldVector& fields) {
+duckdb::vector<duckdb::Identifier> DuckNames(const arrow::FieldVector& fields) {
   duckdb::case_insensitive_set_t taken;
   for (const auto& field : fields) taken.insert(field->name());
   duckdb::case_insensitive_map_t<int> repeats;
-  duckdb::vector<std::string> names;
+  duckdb::vector<duckdb::Identifier> names;
   for (const auto& field : fields) {
     std::string name = field->name();
     if (const auto [repeat, is_first] = repeats.emplace(name, 0); !is_first) {
@@ -96,7 +96,7 @@ duckdb::vector<std::string> DuckNames(const arrow::FieldVector& fields) {
         name = field->name() + '_' + std::to_string(++repeat->second);
       }
     }
-    names.push_back(std::move(name));
+    names.emplace_back(std::move(name));
   }
   return names;
 }

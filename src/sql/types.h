@@ -2,6 +2,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include <duckdb/common/identifier.hpp>
 #include <duckdb/common/types.hpp>
 #include <duckdb/common/vector.hpp>
 #include <string>
@@ -16,7 +17,7 @@ bool IsVariant(const arrow::Field& field);
 duckdb::LogicalType DuckType(const arrow::Field& field);
 
 /// DuckDB ignores letter case, so a name that repeats but for that gets a suffix, such as `_1`.
-duckdb::vector<std::string> DuckNames(const arrow::FieldVector& fields);
+duckdb::vector<duckdb::Identifier> DuckNames(const arrow::FieldVector& fields);
 
 /// calve spells an offset as `+05:30`, and DuckDB as `GMT+05:30`. They agree on names.
 std::string ToDuckZone(const std::string& zone);

@@ -5,13 +5,18 @@
 #include <arrow/util/bit_util.h>
 #include <arrow/util/bitmap_ops.h>
 #include <arrow/util/utf8.h>
-#include <duckdb/common/types/uuid.hpp>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
 #include <cstring>
+#include <duckdb/common/types/uuid.hpp>
+#include <duckdb/common/vector/constant_vector.hpp>
+#include <duckdb/common/vector/flat_vector.hpp>
+#include <duckdb/common/vector/list_vector.hpp>
+#include <duckdb/common/vector/string_vector.hpp>
+#include <duckdb/common/vector/struct_vector.hpp>
 #include <limits>
 
 #include "base/bytes.h"
@@ -50,22 +55,18 @@ __extension__ using Int128 = __int128;
 
 static_assert(std::endian::native == std::endian::little);
 
-struct ArrayOwner final : duckdb::VectorAuxiliaryData {
-  explicit ArrayOwner(ArrayPtr owned)
-      : VectorAuxiliaryData(duckdb::VectorAuxiliaryDataType::ARROW_AUXILIARY),
-        array(std::move(owned)) {}
+struct ArrayOwner final : duckdb::AuxiliaryDataHolder {
+  explicit ArrayOwner(ArrayPtr owned) : array(std::move(owned)) {}
 
   ArrayPtr array;
 };
 
-duckdb::buffer_ptr<duckdb::VectorBuffer> Keep(const ArrayPtr& array) {
-  auto buffer = duckdb::make_buffer<duckdb::VectorBuffer>(duckdb::VectorBufferType::OPAQUE_BUFFER);
-  buffer->SetAuxiliaryData(duckdb::make_uniq<ArrayOwner>(array));
-  return buffer;
+void Keep(const ArrayPtr& array, Vector& user) {
+  user.AddAuxiliaryData(duckdb::make_uniq<ArrayOwner>(array));
 }
 
 void FillValidity(const Rows& rows, duckdb::ValidityMask& mask) {
-  const bool from_parent = rows.parent != nullptr && !rows.parent->AllValid();
+  const bool from_parent = rows.parent != nullptr && rows.parent->CanHaveNull();
   if (!rows.array->MayHaveNulls() && !from_parent) return;
   mask.EnsureWritable();
   duckdb::validity_t* words = mask.GetData();
@@ -82,7 +83,7 @@ void FillValidity(const Rows& rows, duckdb::ValidityMask& mask) {
 
 void FillBooleans(const Rows& rows, Vector& out) {
   const uint8_t* bits = rows.array->buffers[1]->data();
-  bool* values = FlatVector::GetData<bool>(out);
+  bool* values = FlatVector::GetDataMutable<bool>(out);
   for (idx_t i = 0; i < rows.count; ++i) values[i] = arrow::bit_util::GetBit(bits, rows.first + i);
 }
 
@@ -101,15 +102,15 @@ void FillNumbers(const Rows& rows, Vector& out) {
   const idx_t width = duckdb::GetTypeIdSize(out.GetType().InternalType());
   const bool aligned = reinterpret_cast<uintptr_t>(from) % std::min<idx_t>(width, 8) == 0;
   if (width == sizeof(From) && aligned && !rows.in_list) {
-    FlatVector::SetData(out, const_cast<uint8_t*>(from));
-    out.SetAuxiliary(Keep(rows.array));
+    FlatVector::SetData(out, const_cast<uint8_t*>(from), duckdb::count_t(rows.count));
+    Keep(rows.array, out);
     return;
   }
   const auto resize = width == 2   ? Resize<From, int16_t>
                       : width == 4 ? Resize<From, int32_t>
                       : width == 8 ? Resize<From, int64_t>
                                    : Resize<From, Int128>;
-  resize(from, rows.count, FlatVector::GetData(out));
+  resize(from, rows.count, FlatVector::GetDataMutable(out));
 }
 
 // DuckDB keeps infinity as the greatest date or timestamp, and minus infinity as its negative.
@@ -117,7 +118,7 @@ template <typename T>
 void FillMoments(const Rows& rows, const std::string& name, Vector& out) {
   FillNumbers<T>(rows, out);
   constexpr T kInfinity = std::numeric_limits<T>::max();
-  const T* values = FlatVector::GetData<T>(out);
+  const T* values = FlatVector::GetDataMutable<T>(out);
   for (idx_t i = 0; i < rows.count; ++i) {
     if ((values[i] == kInfinity || values[i] == -kInfinity) && !FlatVector::IsNull(out, i)) {
       throw duckdb::InvalidInputException("the column " + name + " has a value that DuckDB would " +
@@ -128,16 +129,16 @@ void FillMoments(const Rows& rows, const std::string& name, Vector& out) {
 
 void FillUuids(const Rows& rows, Vector& out) {
   const uint8_t* bytes = rows.array->buffers[1]->data() + rows.first * 16;
-  auto* values = FlatVector::GetData<duckdb::hugeint_t>(out);
+  auto* values = FlatVector::GetDataMutable<duckdb::hugeint_t>(out);
   for (idx_t i = 0; i < rows.count; ++i) values[i] = duckdb::BaseUUID::FromBlob(bytes + i * 16);
 }
 
 void FillFixed(const Rows& rows, Vector& out) {
   const uint32_t width = rows.array->type->byte_width();
   const char* bytes = rows.array->GetValues<char>(1, rows.first * width);
-  auto* values = FlatVector::GetData<string_t>(out);
+  auto* values = FlatVector::GetDataMutable<string_t>(out);
   for (idx_t i = 0; i < rows.count; ++i) values[i] = string_t(bytes + i * width, width);
-  duckdb::StringVector::AddBuffer(out, Keep(rows.array));
+  Keep(rows.array, out);
 }
 
 // string_t's constructor copies a varying number of bytes, which takes a call and branches that
@@ -179,13 +180,13 @@ void FillBytes(const Rows& rows, const std::string& name, Vector& out) {
   const auto& buffer = rows.array->buffers[2];
   const int64_t size = buffer ? buffer->size() : 0;
   const char* bytes = size > 0 ? buffer->data_as<char>() : "";
-  auto* values = FlatVector::GetData<string_t>(out);
+  auto* values = FlatVector::GetDataMutable<string_t>(out);
   idx_t i = 0;
   for (; i < rows.count && offsets[i] <= size - 12; ++i) {
     values[i] = MakeStringInBulk(bytes + offsets[i], offsets[i + 1] - offsets[i]);
   }
   for (; i < rows.count; ++i) values[i] = string_t(bytes + offsets[i], offsets[i + 1] - offsets[i]);
-  duckdb::StringVector::AddBuffer(out, Keep(rows.array));
+  Keep(rows.array, out);
   if (rows.array->type->id() == arrow::Type::STRING &&
       !IsAscii(bytes + offsets[0], offsets[rows.count] - offsets[0])) {
     CheckUtf8(out, rows.count, name);
@@ -198,7 +199,7 @@ std::string_view BytesAt(const arrow::ArrayData& array, int64_t row) {
 }
 
 void FillVariants(const Rows& rows, Vector& out) {
-  auto* values = FlatVector::GetData<string_t>(out);
+  auto* values = FlatVector::GetDataMutable<string_t>(out);
   for (idx_t i = 0; i < rows.count; ++i) {
     if (FlatVector::IsNull(out, i)) continue;
     const int64_t row = rows.first + static_cast<int64_t>(i);
@@ -231,10 +232,11 @@ void ColumnConverter::Convert(const ArrayPtr& array, int64_t start, idx_t count,
 
 void ColumnConverter::Fill(const Rows& rows, Vector& out) {
   if (rows.count == 0) return;
-  FillValidity(rows, FlatVector::Validity(out));
+  FlatVector::SetSize(out, rows.count);
+  FillValidity(rows, FlatVector::ValidityMutable(out));
   switch (rows.array->type->id()) {
     case arrow::Type::NA:
-      return FlatVector::Validity(out).SetAllInvalid(rows.count);
+      return FlatVector::ValidityMutable(out).SetAllInvalid(rows.count);
     case arrow::Type::BOOL:
       return FillBooleans(rows, out);
     case arrow::Type::DATE32:
@@ -264,28 +266,27 @@ void ColumnConverter::Fill(const Rows& rows, Vector& out) {
 
 void ColumnConverter::FillStruct(const Rows& rows, Vector& out) {
   if (child_places_.empty()) {
-    std::fill_n(FlatVector::GetData<string_t>(out), rows.count, string_t("{}"));
+    std::fill_n(FlatVector::GetDataMutable<string_t>(out), rows.count, string_t("{}"));
     return;
   }
-  const auto& vectors = duckdb::StructVector::GetEntries(out);
+  auto& vectors = duckdb::StructVector::GetEntries(out);
   auto converter = children_.begin();
   for (size_t i = 0; i < child_places_.size(); ++i) {
     if (child_places_[i] < 0) {
-      vectors[i]->SetVectorType(duckdb::VectorType::CONSTANT_VECTOR);
-      duckdb::ConstantVector::SetNull(*vectors[i], true);
+      duckdb::ConstantVector::SetNull(vectors[i], duckdb::count_t(rows.count));
       continue;
     }
     const ArrayPtr& child = rows.array->child_data[child_places_[i]];
     (converter++)
-        ->Fill({child, child->offset + rows.first, rows.count, &FlatVector::Validity(out),
+        ->Fill({child, child->offset + rows.first, rows.count, &FlatVector::ValidityMutable(out),
                 rows.in_list},
-               *vectors[i]);
+               vectors[i]);
   }
 }
 
 void ColumnConverter::FillList(const Rows& rows, Vector& out) {
   const auto* offsets = rows.values<int32_t>();
-  auto* entries = FlatVector::GetData<duckdb::list_entry_t>(out);
+  auto* entries = FlatVector::GetDataMutable<duckdb::list_entry_t>(out);
   for (idx_t i = 0; i < rows.count; ++i) {
     entries[i] = duckdb::list_entry_t(offsets[i] - offsets[0], offsets[i + 1] - offsets[i]);
   }
@@ -294,7 +295,7 @@ void ColumnConverter::FillList(const Rows& rows, Vector& out) {
   duckdb::ListVector::SetListSize(out, size);
   const ArrayPtr& elements = rows.array->child_data[0];
   children_[0].Fill({elements, elements->offset + offsets[0], size, nullptr, /*in_list=*/true},
-                    duckdb::ListVector::GetEntry(out));
+                    duckdb::ListVector::GetChildMutable(out));
 }
 
 void ColumnConverter::FillDictionary(const Rows& rows, Vector& out) {
@@ -305,18 +306,20 @@ void ColumnConverter::FillDictionary(const Rows& rows, Vector& out) {
     // DuckDB keeps hashes and group numbers for as long as it sees the same id.
     static std::atomic<uint64_t> last_id = 0;
     dictionary_ =
-        duckdb::make_buffer<duckdb::VectorChildBuffer>(Vector(out.GetType(), null_index + 1));
-    dictionary_->size = null_index + 1;
+        duckdb::make_buffer<duckdb::DictionaryEntry>(Vector(out.GetType(), null_index + 1));
     dictionary_->id = "calve" + std::to_string(++last_id);
     Fill({source, source->offset, null_index}, dictionary_->data);
-    FlatVector::GetData<string_t>(dictionary_->data)[null_index] = string_t("", 0);
+    FlatVector::SetSize(dictionary_->data, null_index + 1);
+    FlatVector::GetDataMutable<string_t>(dictionary_->data)[null_index] = string_t("", 0);
     FlatVector::SetNull(dictionary_->data, null_index, true);
     dictionary_source_ = source;
   }
   const auto* indices = rows.values<duckdb::sel_t>();
   if (!rows.array->MayHaveNulls()) {
-    out.Dictionary(dictionary_, duckdb::SelectionVector(const_cast<duckdb::sel_t*>(indices)));
-    out.GetBuffer()->SetAuxiliaryData(duckdb::make_uniq<ArrayOwner>(rows.array));
+    out.Dictionary(dictionary_,
+                   duckdb::SelectionVector(const_cast<duckdb::sel_t*>(indices), rows.count),
+                   rows.count);
+    Keep(rows.array, out);
     return;
   }
   duckdb::SelectionVector selection(rows.count);
@@ -325,7 +328,7 @@ void ColumnConverter::FillDictionary(const Rows& rows, Vector& out) {
     selection.set_index(i,
                         arrow::bit_util::GetBit(valid, rows.first + i) ? indices[i] : null_index);
   }
-  out.Dictionary(dictionary_, selection);
+  out.Dictionary(dictionary_, selection, rows.count);
 }
 
 }  // namespace calve::sql

@@ -3,6 +3,7 @@
 #include <arrow/type_fwd.h>
 
 #include <duckdb/common/types/vector.hpp>
+#include <duckdb/common/vector/dictionary_vector.hpp>
 #include <memory>
 #include <vector>
 
@@ -36,7 +37,7 @@ class ColumnConverter {
   std::vector<ColumnConverter> children_;
 
   std::shared_ptr<arrow::ArrayData> dictionary_source_;
-  duckdb::buffer_ptr<duckdb::VectorChildBuffer> dictionary_;
+  duckdb::buffer_ptr<duckdb::DictionaryEntry> dictionary_;
 };
 
 }  // namespace calve::sql

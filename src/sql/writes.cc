@@ -1,11 +1,15 @@
 #include <duckdb/catalog/catalog.hpp>
 #include <duckdb/main/client_context.hpp>
+#include <duckdb/main/database_manager.hpp>
 #include <duckdb/parser/parsed_data/create_index_info.hpp>
-#include <duckdb/parser/parsed_data/create_table_info.hpp>
+#include <duckdb/parser/query_node/delete_query_node.hpp>
+#include <duckdb/parser/query_node/insert_query_node.hpp>
+#include <duckdb/parser/query_node/merge_query_node.hpp>
+#include <duckdb/parser/query_node/update_query_node.hpp>
 #include <duckdb/parser/statement/list.hpp>
 #include <duckdb/parser/tableref/basetableref.hpp>
-#include <duckdb/planner/binder.hpp>
 
+#include "sql/catalog_entries.h"
 #include "sql/names.h"
 
 namespace calve::sql {
@@ -15,9 +19,7 @@ using duckdb::CatalogType;
 using duckdb::OnEntryNotFound;
 
 struct Target {
-  std::string catalog;
-  std::string schema;
-  std::string table;
+  duckdb::QualifiedName name;
   // The statement succeeds where there is no such table.
   bool may_be_absent = false;
 };
@@ -25,24 +27,22 @@ struct Target {
 std::optional<Target> TargetOf(const duckdb::TableRef& table) {
   if (table.type != duckdb::TableReferenceType::BASE_TABLE) return {};
   const auto& base = table.Cast<duckdb::BaseTableRef>();
-  return Target{base.catalog_name, base.schema_name, base.table_name};
+  return Target{base.GetQualifiedName()};
 }
 
 std::optional<Target> TargetOf(const duckdb::CreateInfo& info) {
   if (info.type == CatalogType::INDEX_ENTRY) {
-    return Target{info.catalog, info.schema, info.Cast<duckdb::CreateIndexInfo>().table};
+    return Target{info.GetQualifiedName().WithName(info.Cast<duckdb::CreateIndexInfo>().table)};
   }
   if (info.type != CatalogType::TABLE_ENTRY || info.temporary) return {};
-  return Target{info.catalog, info.schema, info.Cast<duckdb::CreateTableInfo>().table,
-                info.schema.empty()};
+  return Target{info.GetQualifiedName(), info.GetQualifiedName().Schema().empty()};
 }
 
 // Of DROP or ALTER.
 template <typename Info>
 std::optional<Target> TargetOf(const Info& info, CatalogType type) {
   if (type != CatalogType::TABLE_ENTRY) return {};
-  return Target{info.catalog, info.schema, info.name,
-                info.if_not_found == OnEntryNotFound::RETURN_NULL};
+  return Target{info.GetQualifiedName(), info.if_not_found == OnEntryNotFound::RETURN_NULL};
 }
 
 std::optional<Target> TargetOf(duckdb::SQLStatement& statement) {
@@ -54,18 +54,18 @@ std::optional<Target> TargetOf(duckdb::SQLStatement& statement) {
       return TargetOf(*statement.Cast<duckdb::PrepareStatement>().statement);
     case INSERT_STATEMENT: {
       const auto& insert = statement.Cast<duckdb::InsertStatement>();
-      return Target{insert.catalog, insert.schema, insert.table};
+      return Target{insert.node->qualified_name};
     }
     case UPDATE_STATEMENT:
-      return TargetOf(*statement.Cast<duckdb::UpdateStatement>().table);
+      return TargetOf(*statement.Cast<duckdb::UpdateStatement>().node->table);
     case DELETE_STATEMENT:
-      return TargetOf(*statement.Cast<duckdb::DeleteStatement>().table);
+      return TargetOf(*statement.Cast<duckdb::DeleteStatement>().node->table);
     case MERGE_INTO_STATEMENT:
-      return TargetOf(*statement.Cast<duckdb::MergeIntoStatement>().target);
+      return TargetOf(*statement.Cast<duckdb::MergeIntoStatement>().node->target);
     case COPY_STATEMENT: {
       const duckdb::CopyInfo& copy = *statement.Cast<duckdb::CopyStatement>().info;
       if (!copy.is_from) return {};
-      return Target{copy.catalog, copy.schema, copy.table};
+      return Target{copy.GetQualifiedName()};
     }
     case CREATE_STATEMENT:
       return TargetOf(*statement.Cast<duckdb::CreateStatement>().info);
@@ -84,17 +84,18 @@ std::optional<Target> TargetOf(duckdb::SQLStatement& statement) {
   }
 }
 
-// Whether DuckDB has the schema that the target names, or if it names none, the table.
-bool IsDuckDbs(Target target, duckdb::ClientContext& context) {
+// Whether a database, or a schema of DuckDB's own, answers for the name; for a bare one, a table.
+bool IsDuckDbs(const Name& name, duckdb::ClientContext& context) {
   using duckdb::Catalog;
   constexpr auto kOrNull = OnEntryNotFound::RETURN_NULL;
-  if (target.schema.empty()) {
-    const duckdb::EntryLookupInfo table(CatalogType::TABLE_ENTRY, target.table);
-    return Catalog::GetEntry(context, target.catalog, target.schema, table, kOrNull) != nullptr;
+  const duckdb::Identifier first(name.parent.empty() ? name.last : name.parts[0]);
+  if (name.parent.empty()) {
+    const duckdb::EntryLookupInfo table(CatalogType::TABLE_ENTRY, duckdb::QualifiedName(first));
+    return Catalog::GetEntry(context, table, kOrNull) != nullptr;
   }
-  duckdb::Binder::BindSchemaOrCatalog(context, target.catalog, target.schema);
-  if (!target.catalog.empty()) return Catalog::GetCatalogEntry(context, target.catalog) != nullptr;
-  return Catalog::GetSchema(context, target.catalog, target.schema, kOrNull) != nullptr;
+  if (duckdb::DatabaseManager::Get(context).GetDatabase(context, first)) return true;
+  const auto schema = Catalog::GetSchema(context, duckdb::Identifier(), first, kOrNull);
+  return schema && schema->catalog.IsDuckCatalog();
 }
 
 }  // namespace
@@ -102,17 +103,14 @@ bool IsDuckDbs(Target target, duckdb::ClientContext& context) {
 void RefuseWrite(duckdb::SQLStatement& statement, duckdb::ClientContext& context, Tables& tables) {
   const std::optional<Target> target = TargetOf(statement);
   if (!target) return;
-  const Name name(target->catalog, target->schema, target->table);
+  const Name name(target->name);
   const bool is_given = tables.IsGiven(name.full);
   if (!is_given && !name.IsPath() && !name.MayBeInCatalog()) return;
   bool is_duckdbs = false;
-  context.RunFunctionInTransaction([&] { is_duckdbs = IsDuckDbs(*target, context); });
+  context.RunFunctionInTransaction([&] { is_duckdbs = IsDuckDbs(name, context); });
   if (is_duckdbs) return;
-  if (!is_given && target->may_be_absent && !tables.Open(name.full).get().ok()) return;
-  throw duckdb::NotImplementedException(
-      "cannot write to " + name.full +
-      ": calve only reads Iceberg tables. To keep rows, use COPY ... TO, or create a "
-      "table of DuckDB's own under another name");
+  if (!is_given && target->may_be_absent && !tables.Open({name.full}).get().ok()) return;
+  RefuseWriteTo(name.full);
 }
 
 }  // namespace calve::sql

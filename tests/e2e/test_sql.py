@@ -67,7 +67,6 @@ def test_statements_come_from_the_argument_a_file_or_stdin(calve, tmp_path):
         (["FROM iceberg_scan('t')"], 1, "calve_scan('TABLE')"),
         (["FROM t", "--table=t=missing/folder"], 1, "missing/folder"),
         (["FROM calve_scan(NULL)"], 1, "NULL"),
-        (["SELECT 1::VARIANT"], 1, "VARIANT"),
         (["--file=missing.sql"], 1, "missing.sql"),
         (["SELECT 1", "--timezone=Mars/Olympus"], 1, "Mars/Olympus"),
         (["SET threads = 1", "--output=x.parquet"], 1, "no statement gave rows"),

@@ -13,7 +13,6 @@ UNFIT = {
     **{f"'{sign}infinity'::{kind}": "infinite" for kind in MOMENTS for sign in ("", "-")},
     f"{10**38}::HUGEINT": "39 digits",
     f"{-(10**38)}::HUGEINT": "39 digits",
-    f"(SELECT sum({6 * 10**37}::DECIMAL(38, 0)) FROM range(2))": "39 digits",
     "TIME '24:00:00'": "24:00:00",
     "to_hours(3000000)": "interval",
 }

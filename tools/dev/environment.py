@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.dev import duckdb_headers, pins
+from tools.dev import duckdb_files, pins
 from tools.dev.paths import APART, CONDA_ARROW, ENV, JAVA, PYTHON, ROOT, cache_folder
 from tools.dev.process import Failure, capture, locked, run, say
 
@@ -124,7 +124,7 @@ def require(*groups: str) -> None:
         if versions := pins.to_install(conda_pins("java.txt"), wanted, pins.conda_versions(JAVA)):
             _install_conda_packages(JAVA, versions)
         _copy_startup_file()
-        duckdb_headers.install()
+        duckdb_files.install(every_release="package" in wanted)
         if versions := pins.to_install(pip_pins(), wanted, pins.pip_versions(ENV)):
             _install_pip_packages(versions)
         for group, versions in apart_pins().items():

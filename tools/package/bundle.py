@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from tools.dev import duckdb_files
 from tools.dev.paths import ENV
 from tools.dev.process import Failure, run
 from tools.package import elf
@@ -43,6 +44,8 @@ def _provide(soname: str, target: Path) -> None:
     if ARROW_LIBRARY.match(soname):
         _copy_library(file_of("pyarrow", f"pyarrow/{soname}"), target)
         elf.strip(target)
+    elif soname == "libduckdb.so":
+        _copy_library(duckdb_files.library_folder() / soname, target)
     else:
         _copy_library(ENV / "lib" / soname, target)
 
@@ -122,8 +125,11 @@ def _copy_licences(libraries: Collection[str], folder: Path) -> None:
         if texts.is_dir():
             shutil.copytree(texts, folder / record["name"])
     shutil.copytree(licences_of("pyarrow"), folder / "arrow")
+    (folder / "duckdb").mkdir()
+    shutil.copy(duckdb_files.library_folder() / "LICENSE", folder / "duckdb")
     head = (
-        "This package includes pyarrow's Arrow, and these libraries as conda-forge builds them.\n\n"
+        "This package includes code of DuckDB's, pyarrow's Arrow, and these libraries as "
+        "conda-forge builds them.\n\n"
     )
     (folder / "THIRD-PARTY.txt").write_text(head + "".join(lines))
 
