@@ -47,7 +47,8 @@ def wheel(new_venv):
 
 @pytest.fixture(scope="session")
 def without_pyarrow(new_venv):
-    return new_venv("duckdb,polars")
+    notebook = pins.read_pins(environment.PINS / "wheel-test.txt")["notebook"]
+    return new_venv("duckdb,polars", **notebook)
 
 
 @pytest.fixture(scope="session")

@@ -22,6 +22,17 @@ print(pq.read_table("copy.parquet")["x"].to_pylist(), calve.open(table).scan().c
 print(pa.__version__)
 """
 
+# Both copies of gRPC, protobuf and Abseil call one server.
+BESIDE_FLIGHT = """
+import os, sys
+sys.setdlopenflags(os.RTLD_NOW | os.RTLD_GLOBAL)
+import pyarrow.flight, calve
+
+theirs = pyarrow.flight.connect(sys.argv[1])
+for _ in range(2):
+    print(len(list(theirs.list_flights())), calve.open(sys.argv[1] + "/t").to_arrow().to_pydict())
+"""
+
 BESIDE_DAFT = """
 import sys
 import daft, calve
@@ -60,6 +71,13 @@ def test_a_scan_beside_pyarrow(calve, numbers, request, venv, major, order, flag
     python = request.getfixturevalue(venv).python
     printed = run_alone(calve, python, "-c", BESIDE_PYARROW, numbers, order, flags)
     assert printed.startswith(f"[2, 3] 3\n{major}.")
+
+
+@pytest.mark.parametrize("venv", ["with_old_pyarrow", "wheel"])
+def test_a_served_table_beside_pyarrows_flight(calve, servers, numbers, request, venv):
+    python, server = request.getfixturevalue(venv).python, servers.start(numbers)
+    printed = run_alone(calve, python, "-c", BESIDE_FLIGHT, server.uri)
+    assert printed == "1 {'x': [1, 2, 3]}\n" * 2
 
 
 def test_a_scan_beside_daft(calve, with_daft, numbers):
