@@ -28,6 +28,8 @@ def lazy_frame(source: Source, options: ReadOptions) -> pl.LazyFrame:
             pushed = cover(predicate, source._no_rows().fields()).true
         # Polars numbers and slices rows on the understanding that their order is fixed.
         chosen: ReadOptions = {"ordered": True, "batch_size": size, **options}
+        # Polars does not tell of a head after a filter, which must not wait for a batch to fill.
+        chosen.setdefault("full_batches", predicate is None)
         with source._read_at_least(needed, pushed, rows, chosen) as reader:
             for batch in reader._native_batches():
                 frame = pl.DataFrame(batch) if needed else pl.DataFrame(height=len(batch))

@@ -3,6 +3,8 @@
 import math
 import operator
 import random
+import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import reduce
@@ -16,6 +18,7 @@ from polars.testing import assert_frame_equal
 from pyiceberg.transforms import TruncateTransform
 
 import calve
+from tests.e2e.support.program import HANG_SECONDS
 from tests.python.support.tables import EDGE_ROWS, FLOATS, TEXTS
 
 COMPARISONS = [getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")]
@@ -46,7 +49,7 @@ AWKWARD = [
     (col("i"), [2**40, 1.5, Decimal("0.5")]),
     (col("l"), [float(2**53), pl.lit(2**63, pl.UInt64)]),
     (col("f"), [7.038531e-26, pl.lit(0.1, pl.Float64), math.inf, math.nan]),
-    (col("d"), [-math.inf, math.inf, math.nan, pl.lit(0.1, pl.Float32)]),
+    (col("d"), [-math.inf, math.inf, math.nan, pl.lit(0.1, pl.Float32), 2**70]),
     (col("m"), [1.25, 1.255]),
     (col("b"), [True, False]),
     (col("s"), ["a\0"]),
@@ -76,6 +79,8 @@ OTHERS_PUSHED = [
 ]
 OTHERS_AWKWARD = [
     col("i").is_in([]),
+    col("l").is_between(0, 2**70),
+    col("l").is_between(1.5, 2**53 + 1),
     *(
         col("i").is_in(some, nulls_equal=flag)
         for some in ([1], [1, None])
@@ -193,10 +198,20 @@ def test_a_head_costs_what_a_limited_scan_does(catalog, engine):
     limited, scan = calve.open(theirs).scan(limit=3), calve.open(theirs).scan()
     first = pl.DataFrame(limited.to_arrow())
     assert_frame_equal(scan.to_polars().head(3).collect(engine=engine), first)
-    head = cost_of(scan)
+    assert cost_of(scan) == cost_of(limited)
     scan.to_arrow()
-    # How far a read gets ahead of its limit varies.
-    assert head["requests"] <= cost_of(limited)["requests"] + 4 < cost_of(scan)["requests"] / 3
+    assert cost_of(scan)["requests"] > 5 * cost_of(limited)["requests"]
+
+
+def test_a_head_after_a_filter_waits_for_no_later_file(gate):
+    scan = calve.open(gate.location, **gate.options).scan(snapshot_id=3)
+    gate.hold = re.escape(scan.tasks()[-1].uri.partition("/data/")[2])
+    query = scan.to_polars().filter(col("id") >= 0).head(3)
+    with ThreadPoolExecutor() as pool:
+        try:
+            assert pool.submit(query.collect).result(HANG_SECONDS).height == 3
+        finally:
+            gate.opened.set()
 
 
 def cost_of(scan):
