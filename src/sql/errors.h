@@ -28,7 +28,7 @@ Value ValueOrThrow(arrow::Result<Value> result) {
 inline const char* AdviceOnNames(const duckdb::ErrorData& error) {
   const std::string& message = error.RawMessage();
   if (message.find("in the iceberg extension") != std::string::npos ||
-      message.find("extension 'iceberg'") != std::string::npos) {
+      message.find("extension 'iceberg") != std::string::npos) {
     return "\ncalve needs no extension: write calve_scan('TABLE'), or calve_inspect('TABLE', "
            "'WHAT')";
   }
