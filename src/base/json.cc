@@ -23,6 +23,33 @@ struct Node {
   Children children;
 };
 
+Status JsonFailure(simdjson::error_code error) {
+  const auto invalid = [](const char* cause) { return Status::Invalid("not valid JSON: ", cause); };
+  switch (error) {
+    case simdjson::MEMALLOC:
+      return Status::OutOfMemory("out of memory");
+    case simdjson::CAPACITY:
+      return Status::Invalid("the JSON is larger than 4 GiB");
+    case simdjson::DEPTH_ERROR:
+      return Status::Invalid(fmt::format("the JSON is nested more than {} deep", kMaxDepth));
+    case simdjson::EMPTY:
+      return invalid("it is empty");
+    case simdjson::UTF8_ERROR:
+      return invalid("it is not UTF-8");
+    case simdjson::UNCLOSED_STRING:
+      return invalid("a string has no closing quote");
+    case simdjson::UNESCAPED_CHARS:
+      return invalid("a string holds a bare control character");
+    case simdjson::STRING_ERROR:
+      return invalid("a string holds a wrong escape");
+    case simdjson::NUMBER_ERROR:
+    case simdjson::BIGINT_ERROR:
+      return invalid("a number is malformed or too large");
+    default:
+      return invalid("it is cut short, or a word, comma or bracket is out of place");
+  }
+}
+
 }  // namespace
 
 // Breadth first, so that siblings are adjacent and a path costs only its own length.
@@ -193,12 +220,7 @@ Result<JsonDocument> JsonDocument::Parse(std::string_view text) {
   if (error == simdjson::SUCCESS) {
     error = parser.parse_into_document(tree->document, text.data(), text.size()).get(root);
   }
-  if (error == simdjson::DEPTH_ERROR) {
-    return Status::Invalid(fmt::format("the JSON is nested more than {} deep", kMaxDepth));
-  }
-  if (error != simdjson::SUCCESS) {
-    return Status::Invalid("not valid JSON: ", simdjson::error_message(error));
-  }
+  if (error != simdjson::SUCCESS) return JsonFailure(error);
   tree->Index(root);
   return JsonDocument(std::move(tree));
 }

@@ -9,10 +9,7 @@ namespace calve::cli {
 namespace {
 
 CLI::Option* Declare(CLI::App& app, const Option& option) {
-  if (option.is_positional()) {
-    CLI::Option* declared = app.add_option(option.name);
-    return option.repeatable ? declared->take_all()->allow_extra_args() : declared;
-  }
+  if (option.is_positional()) return app.add_option(option.name);
   if (option.value_name.empty()) return app.add_flag(option.name)->disable_flag_override();
   return app.add_option(option.name)->take_all();
 }
@@ -42,6 +39,22 @@ Status Unexpected(const Description& command, const std::string& word) {
   return Status::Invalid(command.name, " has no option ", name, Suggestion(name, names));
 }
 
+// For the two faults that CLI11 finds by itself.
+Status Mismatched(const Description& command, const std::vector<std::string>& words) {
+  for (const OptionGroup& group : command.groups) {
+    for (const Option& option : group.options) {
+      if (option.is_positional() || !option.value_name.empty()) continue;
+      const auto gives_value = [&](const auto& word) {
+        return word.starts_with(option.name + '=');
+      };
+      if (std::ranges::any_of(words, gives_value)) {
+        return Status::Invalid(option.name, " takes no value");
+      }
+    }
+  }
+  return Status::Invalid(words.back(), " needs a value");
+}
+
 Status Apply(const Option& option, const std::vector<std::string>& values) {
   if (values.empty() && option.required) return Status::Invalid(option.name, " is required");
   const bool is_flag = !option.is_positional() && option.value_name.empty();
@@ -63,21 +76,35 @@ arrow::Result<Request> ParseArguments(const Description& command,
   CLI::App app;
   app.allow_extras();
   std::vector<std::pair<const Option*, const CLI::Option*>> declared;
-  try {
-    for (const OptionGroup& group : command.groups) {
-      for (const Option& option : group.options) {
+  // Left to CLI11, one of its values such as `[a,b]` would become two.
+  const Option* list = nullptr;
+  for (const OptionGroup& group : command.groups) {
+    for (const Option& option : group.options) {
+      if (option.is_positional() && option.repeatable) {
+        list = &option;
+      } else {
         declared.emplace_back(&option, Declare(app, option));
       }
     }
+  }
+  try {
     app.parse(ForParser(words));
   } catch (const CLI::CallForHelp&) {
     return Request::kHelp;
-  } catch (const CLI::Error& error) {
-    return Status::Invalid(error.what());
+  } catch (const CLI::ArgumentMismatch&) {
+    return Mismatched(command, words);
+  } catch (const CLI::Error&) {
+    return Status::Invalid("the command line cannot be understood");
   }
+  std::vector<std::string> listed;
+  bool has_options_ended = false;
   for (const std::string& word : app.remaining()) {
-    if (word != "--") return Unexpected(command, word);
+    if (word == "--" && !std::exchange(has_options_ended, true)) continue;
+    const bool is_option = !has_options_ended && word.size() > 1 && word.starts_with('-');
+    if (list == nullptr || is_option) return Unexpected(command, word);
+    listed.push_back(word);
   }
+  if (list != nullptr) ARROW_RETURN_NOT_OK(Apply(*list, listed));
   for (const auto& [option, parsed] : declared) {
     ARROW_RETURN_NOT_OK(Apply(*option, parsed->results()));
   }

@@ -2,13 +2,17 @@
 
 #include <arrow/util/io_util.h>
 #include <arrow/util/string.h>
+#include <fcntl.h>
 #include <fmt/ranges.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cmath>
 #include <optional>
+#include <system_error>
 
 #include "base/text.h"
 
@@ -23,6 +27,10 @@ std::optional<double> BytesPerUnit(const std::string& unit) {
   if (rest == "b") return std::pow(1000.0, power + 1);
   if (rest.empty() || rest == "i" || rest == "ib") return std::pow(1024.0, power + 1);
   return std::nullopt;
+}
+
+Status CannotRead(std::string_view name) {
+  return Status::IOError("cannot read ", name, ": ", std::generic_category().message(errno));
 }
 
 }  // namespace
@@ -77,21 +85,31 @@ arrow::Result<size_t> ParseChoice(std::string_view text, const std::vector<std::
   return Status::Invalid(fmt::format("'{}' is not one of {}", text, fmt::join(choices, ", ")));
 }
 
-arrow::Result<std::string> ReadText(const std::string& path) {
-  arrow::internal::FileDescriptor file;
-  if (path != "-") {
-    ARROW_ASSIGN_OR_RAISE(const auto name, arrow::internal::PlatformFilename::FromString(path));
-    ARROW_ASSIGN_OR_RAISE(file, arrow::internal::FileOpenReadable(name));
-  }
-  std::string text;
-  std::array<uint8_t, 16384> piece{};
+arrow::Result<std::string> ReadSome(int descriptor, std::string_view name) {
+  std::array<char, 16384> piece{};
   while (true) {
-    ARROW_ASSIGN_OR_RAISE(const int64_t size,
-                          arrow::internal::FileRead(path == "-" ? STDIN_FILENO : file.fd(),
-                                                    piece.data(), piece.size()));
-    if (size == 0) return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
-    text.append(piece.begin(), piece.begin() + size);
+    const ssize_t size = read(descriptor, piece.data(), piece.size());
+    if (size >= 0) return std::string(piece.data(), size);
+    if (errno != EINTR && errno != EAGAIN) return CannotRead(name);
+    // Whoever shares the descriptor may have made it non-blocking.
+    pollfd wanted{.fd = descriptor, .events = POLLIN};
+    poll(&wanted, 1, -1);
   }
+}
+
+arrow::Result<std::string> ReadText(const std::string& path) {
+  const bool is_input = path == "-";
+  const arrow::internal::FileDescriptor file(is_input ? dup(STDIN_FILENO)
+                                                      : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const std::string_view name = is_input ? "standard input" : std::string_view(path);
+  if (file.closed()) return CannotRead(name);
+  std::string text;
+  while (true) {
+    ARROW_ASSIGN_OR_RAISE(const std::string piece, ReadSome(file.fd(), name));
+    if (piece.empty()) break;
+    text += piece;
+  }
+  return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
 }
 
 Setter StoreTable(std::map<std::string, std::string>& tables, bool ignore_case) {

@@ -32,6 +32,11 @@ arrow::Result<std::pair<std::string, std::string>> ParsePair(std::string_view te
 /// The index of `text` in `choices`.
 arrow::Result<size_t> ParseChoice(std::string_view text, const std::vector<std::string>& choices);
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+/// What has arrived, or else the next that does; empty at the end. `name` is for a failure.
+arrow::Result<std::string> ReadSome(int descriptor, std::string_view name);
+
 /// All of a local file, less any byte order mark. The path `-` is standard input.
 arrow::Result<std::string> ReadText(const std::string& path);
 
@@ -86,17 +91,25 @@ auto StoreSize(Target& target) {
 /// Adds a `NAME=TABLE`, with the name in lower case if `ignore_case`.
 Setter StoreTable(std::map<std::string, std::string>& tables, bool ignore_case);
 
+/// A setter, with the words that a shell is to offer for its value.
+struct Offering {
+  Status operator()(const std::string& text) const { return set(text); }
+
+  std::vector<std::string> words;
+  Setter set;
+};
+
 /// `Value` is what the words stand for.
 template <typename Value, typename Target>
-auto StoreChoice(Target& target, std::vector<std::pair<std::string, Value>> choices) {
-  return [&target, choices = std::move(choices)](const std::string& text) {
-    std::vector<std::string> words;
-    words.reserve(choices.size());
-    for (const auto& choice : choices) words.push_back(choice.first);
-    ARROW_ASSIGN_OR_RAISE(const size_t index, ParseChoice(text, words));
-    target = choices[index].second;
-    return Status::OK();
-  };
+Offering StoreChoice(Target& target, std::vector<std::pair<std::string, Value>> choices) {
+  std::vector<std::string> words;
+  words.reserve(choices.size());
+  for (const auto& choice : choices) words.push_back(choice.first);
+  return {words, [&target, words, choices = std::move(choices)](const std::string& text) {
+            ARROW_ASSIGN_OR_RAISE(const size_t index, ParseChoice(text, words));
+            target = choices[index].second;
+            return Status::OK();
+          }};
 }
 
 }  // namespace calve::cli

@@ -84,7 +84,7 @@ Status Endpoint::ReadFrom(const Address& location, const Consumer& consume,
       ARROW_ASSIGN_OR_RAISE(const rpc::FlightStreamChunk chunk, stream->Next());
       if (chunk.data == nullptr && chunk.app_metadata == nullptr) return Status::OK();
       if (chunk.data == nullptr) continue;
-      ARROW_RETURN_NOT_OK(chunk.data->Validate());
+      if (!chunk.data->Validate().ok()) return Status::Invalid("it sent a damaged batch");
       ARROW_RETURN_NOT_OK(consume(chunk.data));
       rows_ += chunk.data->num_rows();
     }

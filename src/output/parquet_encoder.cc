@@ -10,6 +10,7 @@
 #include <limits>
 #include <vector>
 
+#include "base/status.h"
 #include "output/encoder.h"
 #include "output/parquet_footer.h"
 #include "output/parquet_schema.h"
@@ -88,6 +89,13 @@ class ParquetEncoder final : public Encoder {
     schema_ = target.schema;
     codec_ = target.encoding.codec;
     const auto properties = Properties({});
+    for (const auto& column : schema_->fields()) {
+      const arrow::Schema alone({column});
+      if (Guarded([&] { return ParquetSchema(alone, *properties); }).ok()) continue;
+      return Status::NotImplemented("Parquet cannot hold the column ", column->name(), ", of type ",
+                                    column->type()->ToString(),
+                                    "; cast it, leave it out, or choose another format");
+    }
     ARROW_ASSIGN_OR_RAISE(root_, ParquetSchema(*schema_, *properties));
     // Arrow's readers restore the exact types from this.
     ARROW_ASSIGN_OR_RAISE(const auto stored, arrow::ipc::SerializeSchema(*schema_));

@@ -37,7 +37,7 @@ arrow::Status Caught(const std::function<arrow::Status()>& body) {
   } catch (const std::bad_alloc&) {
     return arrow::Status::OutOfMemory("out of memory");
   } catch (const std::exception& error) {
-    return arrow::Status::UnknownError(error.what());
+    return arrow::Status::UnknownError("an unexpected failure: ", error.what());
   }
 }
 

@@ -17,6 +17,7 @@ from pyiceberg.schema import Schema
 from pyiceberg.types import LongType, NestedField
 
 from tests.e2e.support.avro_files import local
+from tests.e2e.support.messages import assert_own_words
 from tests.e2e.support.mixed_table import MixedTable, block_starts, cut, flip, write_mixed
 from tests.e2e.support.program import HANG_SECONDS, Calve
 from tools.tables.crafted import CraftedTable
@@ -97,7 +98,9 @@ def test_a_missing_or_truncated_file_is_named(calve: Calve, written: Written, ki
     for kept in sorted(sizes):
         with restoring(uri):
             cut(uri, kept)
-            assert name in calve.fails("scan", table.latest, "--format=null"), kept
+            message = calve.fails("scan", table.latest, "--format=null")
+        assert name in message, kept
+        assert_own_words(message)
     with restoring(uri):
         local(uri).unlink()
         assert name in calve.fails("scan", table.latest, "--format=null")
@@ -114,6 +117,7 @@ def test_a_flipped_byte_causes_no_crash(calve: Calve, written: Written, kind: st
             flip(uri, *damage)
             scan = finish(calve, "scan", table.latest, "--format=arrow")
             check = finish(calve, "check", table.latest, "--format=arrow")
+        assert_own_words(scan.stderr.decode(errors="replace"))
         # Damaged metadata may lead to another file, or to none, so only the others must be named.
         if scan.returncode == 0:
             pa.ipc.open_stream(scan.stdout).read_all().validate()

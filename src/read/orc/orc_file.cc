@@ -4,6 +4,7 @@
 #include "read/file_readers.h"
 #include "read/footer_bytes.h"
 #include "read/orc/batch_converter.h"
+#include "read/orc/failure.h"
 #include "read/orc/fetched_input.h"
 #include "read/orc/statistics.h"
 #include "read/orc/stripe.h"
@@ -65,26 +66,9 @@ class OrcFile final : public FileReader {
  public:
   explicit OrcFile(const stream::Execution& execution) { layout_.recorder = execution.recorder; }
 
-  // liborc is tried on what is at hand, and stopped at the first byte that is not.
   Result<std::optional<stream::Wait>> Open(stream::FileBytes& bytes) override {
-    if (auto tail = WantFooter(bytes)) return tail;
-    // liborc takes an empty file for one without rows.
-    if (bytes.size() == 0) return Status::Invalid("the file is empty");
-    try {
-      reader_ = orc::createReader(std::make_unique<FetchedInput>(bytes), orc::ReaderOptions());
-      // Reads the stripes' statistics, so that they are at hand for each stripe's own reader.
-      reader_->getNumberOfStripeStatistics();
-    } catch (const MissingBytes& missing) {
-      return bytes.Want({missing.range});
-    } catch (const std::exception& error) {
-      return Status::Invalid("the file is truncated, damaged or not ORC: ", error.what());
-    }
-    if (reader_->getType().getKind() != orc::STRUCT) {
-      return Status::Invalid("the ORC file's rows are not structs");
-    }
-    ARROW_ASSIGN_OR_RAISE(schema_, ToFileColumn(reader_->getType(), "", 0));
-    ARROW_RETURN_NOT_OK(FindStripes());
-    return std::nullopt;
+    return WithLiborc("its footer cannot be decoded: the file is truncated, damaged or not ORC",
+                      [&] { return ReadTail(bytes); });
   }
 
   const FileColumn& schema() const override { return schema_; }
@@ -93,15 +77,19 @@ class OrcFile final : public FileReader {
   expr::Bounds BoundsOf(const ColumnPlan& field) const override {
     // Statistics of another type would be misread, and such a column is refused once it is planned.
     if (!reader_->hasCorrectStatistics() || !CheckTypes(field, reader_->getType()).ok()) return {};
-    if (!statistics_) statistics_ = reader_->getStatistics();
-    const auto column = static_cast<uint32_t>(field.source->handle);
-    if (column >= statistics_->getNumberOfColumns()) return {};
-    return BoundsFrom(*statistics_->getColumnStatistics(column), row_count_, *field.type);
+    const auto bounds = [&]() -> Result<expr::Bounds> {
+      if (!statistics_) statistics_ = reader_->getStatistics();
+      const auto column = static_cast<uint32_t>(field.source->handle);
+      if (column >= statistics_->getNumberOfColumns()) return expr::Bounds();
+      return BoundsFrom(*statistics_->getColumnStatistics(column), row_count_, *field.type);
+    };
+    return Guarded(bounds).ValueOr(expr::Bounds());
   }
 
   Result<std::vector<std::unique_ptr<RowGroupReader>>> RowGroups(
       const task::ScanTask& task, const FileProjection& projection) override {
-    ARROW_RETURN_NOT_OK(PlanColumns(projection));
+    ARROW_RETURN_NOT_OK(WithLiborc("its footer's statistics cannot be decoded: the file is damaged",
+                                   [&] { return PlanColumns(projection); }));
     std::vector<std::unique_ptr<RowGroupReader>> stripes;
     for (const StripePlace& place : places_) {
       if (place.rows.count > 0 && task.Owns(place.whole.offset)) {
@@ -112,6 +100,26 @@ class OrcFile final : public FileReader {
   }
 
  private:
+  // liborc is tried on what is at hand, and stopped at the first byte that is not.
+  Result<std::optional<stream::Wait>> ReadTail(stream::FileBytes& bytes) {
+    if (auto tail = WantFooter(bytes)) return tail;
+    // liborc takes an empty file for one without rows.
+    if (bytes.size() == 0) return Status::Invalid("the file is empty");
+    try {
+      reader_ = orc::createReader(std::make_unique<FetchedInput>(bytes), orc::ReaderOptions());
+      // Reads the stripes' statistics, so that they are at hand for each stripe's own reader.
+      reader_->getNumberOfStripeStatistics();
+    } catch (const MissingBytes& missing) {
+      return bytes.Want({missing.range});
+    }
+    if (reader_->getType().getKind() != orc::STRUCT) {
+      return Status::Invalid("the ORC file's rows are not structs");
+    }
+    ARROW_ASSIGN_OR_RAISE(schema_, ToFileColumn(reader_->getType(), "", 0));
+    ARROW_RETURN_NOT_OK(FindStripes());
+    return std::nullopt;
+  }
+
   // The stripes decide how many rows there are, whatever the footer's total.
   Status FindStripes() {
     for (uint64_t i = 0; i < reader_->getNumberOfStripes(); ++i) {

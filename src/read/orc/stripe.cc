@@ -5,6 +5,7 @@
 
 #include "read/columns/selection.h"
 #include "read/orc/batch_converter.h"
+#include "read/orc/failure.h"
 #include "read/orc/fetched_input.h"
 #include "read/orc/statistics.h"
 
@@ -23,6 +24,28 @@ class Stripe final : public RowGroupReader {
 
   Result<std::optional<stream::Wait>> Load(stream::FileBytes& bytes,
                                            const LoadRequest& request) override {
+    return WithLiborc("a stripe's footer or index cannot be decoded: the file is damaged",
+                      [&] { return Fetch(bytes, request); });
+  }
+
+  Result<RowSpan> NextWindow(const BatchLimits& limits) override {
+    return WithLiborc("a stripe's values cannot be decoded: the file is damaged",
+                      [&] { return Decode(limits); });
+  }
+
+  Result<ArrayPtr> Read(size_t column, const Selection& selection) override {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr array,
+                          converter_->Convert(file_.projection->columns[column]));
+    return Select(array, selection);
+  }
+
+ private:
+  struct Pass {
+    std::unique_ptr<orc::RowReader> rows;
+    std::unique_ptr<orc::ColumnVectorBatch> batch;
+  };
+
+  Result<std::optional<stream::Wait>> Fetch(stream::FileBytes& bytes, const LoadRequest& request) {
     if (reader_ || wanted_.empty() || file_.leaves.empty()) return std::nullopt;
     if (streams_.empty()) {
       const bool narrows = request.filter && !file_.projection->tested.empty() && file_.can_seek;
@@ -42,7 +65,7 @@ class Stripe final : public RowGroupReader {
     return std::nullopt;
   }
 
-  Result<RowSpan> NextWindow(const BatchLimits& limits) override {
+  Result<RowSpan> Decode(const BatchLimits& limits) {
     const auto span = std::ranges::upper_bound(wanted_, next_row_, {}, &RowSpan::end);
     if (span == wanted_.end()) return RowSpan{place_.rows.end(), 0};
     const double fitting = static_cast<double>(limits.bytes) / std::max(file_.bytes_per_row, 1.0);
@@ -62,18 +85,6 @@ class Stripe final : public RowGroupReader {
     next_row_ = window.end();
     return window;
   }
-
-  Result<ArrayPtr> Read(size_t column, const Selection& selection) override {
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr array,
-                          converter_->Convert(file_.projection->columns[column]));
-    return Select(array, selection);
-  }
-
- private:
-  struct Pass {
-    std::unique_ptr<orc::RowReader> rows;
-    std::unique_ptr<orc::ColumnVectorBatch> batch;
-  };
 
   std::unique_ptr<orc::Reader> Open(const stream::FileBytes& bytes) {
     return orc::createReader(

@@ -11,6 +11,8 @@
 #include <ranges>
 #include <string>
 
+#include "read/parquet/library_call.h"
+
 namespace calve::read::parquet_format {
 namespace {
 
@@ -64,6 +66,10 @@ std::shared_ptr<parquet::FileMetaData> ParseWithLibrary(std::string footer) {
   return parquet::ParquetFileReader::Open(arrow::io::BufferReader::FromString(std::move(footer)),
                                           properties)
       ->metadata();
+}
+
+Status UnreadableSchema() {
+  return Status::Invalid("its schema cannot be decoded: the file is damaged, or nested too deeply");
 }
 
 // One for each leaf. libparquet does not tell the total order of floats from an unknown one.
@@ -171,8 +177,9 @@ Result<Footer> Footer::Parse(std::shared_ptr<arrow::Buffer> stored, int64_t offs
     return Status::Invalid("it cannot be decoded: the file is damaged");
   }
   shape += static_cast<char>(ThriftReader::kStop);
-  ARROW_ASSIGN_OR_RAISE(footer.shape_,
-                        Guarded([&] { return Shape::Find(std::move(shape), orders); }));
+  ARROW_ASSIGN_OR_RAISE(footer.shape_, WithLibparquet(UnreadableSchema, [&] {
+                          return Shape::Find(std::move(shape), orders);
+                        }));
   const parquet::FileMetaData& parsed = *footer.shape_->parsed;
   ARROW_ASSIGN_OR_RAISE(footer.row_count_, SumRows(footer.groups_, parsed.num_columns()));
   footer.stated_row_count_ = *row_count;

@@ -270,9 +270,12 @@ std::vector<IndexedPage> GroupIndex::PagesOf(int leaf, const stream::FileBytes& 
   const ChunkFacts& chunk = group_.chunks[leaf];
   const auto stored = Fetched(Inside(chunk.offset_index, bytes.size()), bytes);
   if (!stored) return {};
-  const auto index = parquet::OffsetIndex::Make(
-      stored->data(), static_cast<uint32_t>(stored->size()), PropertiesToParse(stored->size()));
-  const std::vector<parquet::PageLocation>& places = index->page_locations();
+  const auto index = Guarded([&]() -> Result<std::unique_ptr<parquet::OffsetIndex>> {
+    return parquet::OffsetIndex::Make(stored->data(), static_cast<uint32_t>(stored->size()),
+                                      PropertiesToParse(stored->size()));
+  });
+  if (!index.ok()) return {};
+  const std::vector<parquet::PageLocation>& places = (*index)->page_locations();
   std::vector<IndexedPage> pages;
   int64_t next_byte = chunk.bytes.offset;
   int64_t next_row = 0;

@@ -43,7 +43,7 @@ Result<int64_t> InflateZstd(Bytes input, std::span<uint8_t> output) {
   if (!context) return Status::OutOfMemory("out of memory");
   const size_t size =
       ZSTD_decompressDCtx(context, output.data(), output.size(), input.data(), input.size());
-  if (ZSTD_isError(size) != 0) return Status::Invalid(ZSTD_getErrorName(size));
+  if (ZSTD_isError(size) != 0) return Status::Invalid("not Zstandard");
   return static_cast<int64_t>(size);
 }
 
@@ -202,11 +202,13 @@ Result<PageBody> PageSource::Open(bool only_repetitions) {
     return PageBody{body.levels, output};
   }
   const Result<int64_t> inflated = Inflate(chunk_.codec, body.rest, output);
-  if (inflated.status().IsNotImplemented()) return inflated.status();
-  if (!inflated.ok() || *inflated != size) {
-    return Undecodable(inflated.ok() ? "wrong size" : inflated.status().message());
+  if (inflated.ok() && *inflated == size) return PageBody{body.levels, output};
+  if (inflated.status().IsOutOfMemory()) return Status::OutOfMemory("out of memory");
+  const std::string& codec = arrow::util::Codec::GetCodecAsString(chunk_.codec);
+  if (inflated.status().IsNotImplemented()) {
+    return Status::NotImplemented("pages compressed with ", codec, " are not supported");
   }
-  return PageBody{body.levels, output};
+  return Undecodable(inflated.ok() ? "wrong size" : "it is not valid " + codec);
 }
 
 }  // namespace calve::read::parquet_format

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "read/parquet/library_call.h"
+
 namespace calve::read::parquet_format {
 namespace {
 
@@ -80,7 +82,10 @@ Status PlainRewriter::Start(const parquet::ColumnDescriptor& leaf, int32_t encod
   if (!start || encoding < 0 || encoding >= parquet::Encoding::UNDEFINED) {
     return Status::NotImplemented("Parquet encoding ", encoding, " is not supported");
   }
-  decode_ = start(leaf, static_cast<parquet::Encoding::type>(encoding), encoded, count);
+  ARROW_RETURN_NOT_OK(WithLibparquet(Damaged, [&] {
+    decode_ = start(leaf, static_cast<parquet::Encoding::type>(encoding), encoded, count);
+    return Status::OK();
+  }));
   left_ = count;
   // Where values share prefixes, each may be as long as the whole page.
   const int64_t longest = encoding == parquet::Encoding::DELTA_BYTE_ARRAY ? std::ssize(encoded) : 0;
@@ -95,7 +100,7 @@ Result<PlainRewriter::Piece> PlainRewriter::Next(int64_t bytes) {
   const int32_t left_before = left_;
   while (left_ > 0 && plain_.size() < bytes) {
     const int32_t count = std::min(left_, values_at_once_);
-    ARROW_RETURN_NOT_OK(decode_(count, plain_));
+    ARROW_RETURN_NOT_OK(WithLibparquet(Damaged, [&] { return decode_(count, plain_); }));
     left_ -= count;
   }
   return Piece{{plain_.data(), static_cast<size_t>(plain_.size())}, left_before - left_};

@@ -127,7 +127,8 @@ TEST(ThreadPool, MakesDoWithTheThreadsThatItCanGet) {
 
 TEST(Status, NamesAFileOnceAndCatchesExceptions) {
   const Status failure = Guarded([]() -> Status { throw std::runtime_error("bad page"); });
-  EXPECT_EQ(Within("a.parquet", Within("a.parquet", failure)).message(), "a.parquet: bad page");
+  EXPECT_EQ(Within("a.parquet", Within("a.parquet", failure)).message(),
+            "a.parquet: an unexpected failure: bad page");
 }
 
 }  // namespace

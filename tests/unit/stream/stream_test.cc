@@ -329,7 +329,7 @@ TEST_F(StreamTest, AnExceptionBecomesAFailureThatNamesTheFile) {
   AddFiles("ab", {.throws = true});
   EXPECT_EQ(Poll(), "pending");
   Answer({"a", "a0"});
-  EXPECT_EQ(test::Failure(stream->Poll()), "a0: bad page");
+  EXPECT_EQ(test::Failure(stream->Poll()), "a0: an unexpected failure: bad page");
 }
 
 // Throws from its `n`th call, as one that finds no memory would.
