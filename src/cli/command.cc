@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include <dlfcn.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 
@@ -100,10 +101,11 @@ OptionGroup ExecutionArguments::Options() {
     if (text == "auto" || StoreInteger<int>(read.open_ahead, 0)(text).ok()) return Status::OK();
     return Status::Invalid("'", text, "' is neither auto nor a number of files");
   };
-  const auto choose_planning = [this](const std::string& text) {
-    ARROW_RETURN_NOT_OK(StoreChoice<Planning>(
-        read.planning, {{"lazy", Planning::kLazy}, {"eager", Planning::kEager}})(text));
-    planning = read.planning;
+  Offering choose_planning =
+      StoreChoice<Planning>(planning, {{"lazy", Planning::kLazy}, {"eager", Planning::kEager}});
+  choose_planning.set = [this, store = choose_planning.set](const std::string& text) {
+    ARROW_RETURN_NOT_OK(store(text));
+    read.planning = *planning;
     return Status::OK();
   };
   return {
@@ -136,6 +138,8 @@ OptionGroup ExecutionArguments::Options(bool& prune) {
 
 OptionGroup OutputArguments::Options() {
   using enum OutputFormat;
+  const std::vector<std::string> codecs = {"none",   "zstd", "gzip",  "lz4",
+                                           "brotli", "bz2",  "snappy"};
   return {
       "Output",
       {{"--format", "FORMAT",
@@ -155,9 +159,9 @@ OptionGroup OutputArguments::Options() {
        {"--max-file-size", "SIZE", "In a folder, the most bytes in a file (default: 512MiB)",
         StoreSize(options.max_file_size)},
        {"--compression", "CODEC",
-        "none, zstd, gzip, lz4, brotli, bz2 or snappy (default: zstd for parquet, else by the "
-        "path's ending)",
-        StoreText(options.compression)},
+        fmt::format("{} (default: zstd for parquet, else by the path's ending)",
+                    fmt::join(codecs, ", ")),
+        Offering{codecs, StoreText(options.compression)}},
        {"--guard-formulas", "", "In csv, put ' before text that a spreadsheet would run",
         StoreFlag(options.guard_formulas)}}};
 }
@@ -189,12 +193,17 @@ arrow::Result<Scan> Command::OpenScan(Supervisor& supervisor) const {
   return table.NewScan(selection_.Scan(common_));
 }
 
-arrow::Result<void*> LoadFrontEnd(std::string_view name, const char* symbol) {
+arrow::Result<std::string> ProgramFolder() {
   std::error_code error;
   const auto program = std::filesystem::read_symlink("/proc/self/exe", error);
   if (error) return arrow::Status::IOError("cannot find calve's own folder: ", error.message());
-  const auto path =
-      program.parent_path() / CALVE_TO_LIBRARIES / ("libcalve_" + std::string(name) + ".so");
+  return program.parent_path().string();
+}
+
+arrow::Result<void*> LoadFrontEnd(std::string_view name, const char* symbol) {
+  ARROW_ASSIGN_OR_RAISE(const std::filesystem::path folder, ProgramFolder());
+  const auto path = folder / CALVE_TO_LIBRARIES / ("libcalve_" + std::string(name) + ".so");
+  std::error_code error;
   if (!std::filesystem::exists(path, error)) {
     return arrow::Status::NotImplemented(
         "this copy of calve has no ", name,

@@ -85,8 +85,11 @@ class Command {
   CommonArguments common_;
 };
 
-/// The address of `symbol` in the library of a front end, `sql` or `flight`. These are loaded on
-/// demand so that no other command waits for them. A missing one's error says where to get it.
+arrow::Result<std::string> ProgramFolder();
+
+/// The address of `symbol` in the library of a front end: `sql`, `shell` or `flight`. These are
+/// loaded on demand so that no other command waits for them. A missing one's error says where to
+/// get it.
 arrow::Result<void*> LoadFrontEnd(std::string_view name, const char* symbol);
 
 }  // namespace calve::cli

@@ -25,6 +25,7 @@ bool IsWithin(const std::string& path, const std::string& folder) {
 arrow::Result<Delivery> Delivery::Open(Supervisor& supervisor, const OutputArguments& output,
                                        const ExecutionArguments& execution) {
   Delivery delivery(supervisor, output.options, execution.show_progress);
+  supervisor.Keep(delivery.sources_);
   delivery.options_.threads = execution.runtime.threads;
   delivery.options_.memory_limit = execution.runtime.memory_limit;
   if (OutputFolder::IsNamedBy(output.path)) {
@@ -53,8 +54,7 @@ ReadOptions Delivery::Suit(const ReadOptions& read) const {
 }
 
 void Delivery::Follow(const std::shared_ptr<Reader>& reader) {
-  reader_ = reader;
-  supervisor_->Keep(reader);
+  sources_->reader = reader;
   if (show_progress_) supervisor_->progress().Follow(reader);
 }
 
@@ -64,7 +64,7 @@ Status Delivery::SendRows(const std::shared_ptr<arrow::RecordBatchReader>& rows)
 }
 
 Status Delivery::WriteRows(const std::shared_ptr<arrow::RecordBatchReader>& rows) {
-  supervisor_->Keep(rows);
+  sources_->rows = rows;
   auto made = file_ != nullptr ? BatchWriter::Make(*file_, rows->schema(), options_)
                                : BatchWriter::Make(*folder_, rows->schema(), options_);
   if (!made.ok()) return made.status().IsInvalid() ? Misuse(made.status()) : made.status();
@@ -98,7 +98,7 @@ Status Delivery::WriteText(std::string_view text) {
 Status Delivery::SendText(std::string_view text) {
   ARROW_RETURN_NOT_OK(file_ != nullptr ? supervisor_->Complete(*file_, text) : folder_->Commit());
   if (metrics_file_ == nullptr) return Status::OK();
-  const Metrics metrics = reader_ ? reader_->metrics() : metrics_;
+  const Metrics metrics = sources_->reader ? sources_->reader->metrics() : metrics_;
   return supervisor_->Complete(*metrics_file_, metrics.ToJson() + '\n');
 }
 

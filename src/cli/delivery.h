@@ -40,6 +40,12 @@ class Delivery {
   Status WriteText(std::string_view text);
 
  private:
+  // The supervisor keeps these to the end. Only the latest, since a shell may have any number.
+  struct Sources {
+    std::shared_ptr<const Reader> reader;
+    std::shared_ptr<const arrow::RecordBatchReader> rows;
+  };
+
   Delivery(Supervisor& supervisor, OutputOptions options, bool show_progress)
       : supervisor_(&supervisor), options_(std::move(options)), show_progress_(show_progress) {}
 
@@ -53,7 +59,7 @@ class Delivery {
   OutputFile* file_ = nullptr;
   OutputFolder* folder_ = nullptr;
   OutputFile* metrics_file_ = nullptr;
-  std::shared_ptr<const Reader> reader_;
+  std::shared_ptr<Sources> sources_ = std::make_shared<Sources>();
   Metrics metrics_;
 };
 

@@ -3,6 +3,7 @@
 
 #include "calve/sql.h"
 #include "cli/delivery.h"
+#include "cli/sql_input.h"
 #include "cli/supervisor.h"
 #include "cli/values.h"
 
@@ -34,11 +35,15 @@ class SqlCommand final : public Command {
     const OptionGroup arguments{
         "Arguments",
         {{.name = "QUERY",
-          .help = "Statements in DuckDB's SQL, with ; between them (default: -, standard input)",
+          .help = "Statements in DuckDB's SQL, with ; between them (default: those of standard "
+                  "input, or on a terminal a shell)",
           .set = StoreText(query_)},
          {"--file", "PATH", "Read the statements from PATH", StoreText(path_)},
          {"--table", "NAME=TABLE", "Give a table a name in SQL",
-          StoreTable(tables_, /*ignore_case=*/true), /*repeatable=*/true}}};
+          StoreTable(tables_, /*ignore_case=*/true), /*repeatable=*/true},
+         {"--param", "NAME=VALUE",
+          "The value of $NAME, which is never read as SQL. It takes the type that its place needs",
+          [this](const std::string& text) { return AddParameter(text); }, /*repeatable=*/true}}};
     OptionGroup execution = execution_.Options(prune_);
     for (Option& option : execution.options) {
       if (option.name != "--memory-limit") continue;
@@ -50,14 +55,16 @@ class SqlCommand final : public Command {
             {R"(calve sql "select sum(fare) from t" --table t=warehouse/db/trips)",
              R"(calve sql "select city, sum(fare) from db.trips group by city")",
              R"(calve sql "from calve_scan('s3://lake/db/trips', as_of => '2025-01-31') limit 5")",
+             R"(calve sql 'from db.trips where city = $city limit 5' --param city=Oslo)",
              R"(calve sql "from t.snapshots" --table t=warehouse/db/trips)",
              "calve sql --file report.sql --table t=db.trips --output report.parquet"}};
   }
 
   Status Check() const override {
     if (query_ && path_) return Status::Invalid("give either QUERY or --file");
-    if (!query_ && !path_ && isatty(STDIN_FILENO) != 0) {
-      return Status::Invalid("give a QUERY or --file, or pipe the statements in");
+    // A statement that failed or was interrupted would leave a part of its rows there.
+    if (IsShell() && !output_.path.empty() && output_.path != "-") {
+      return Status::Invalid("--output needs a QUERY or --file; in the shell, use COPY");
     }
     return output_.Check();
   }
@@ -67,32 +74,56 @@ class SqlCommand final : public Command {
     ExecutionArguments writing = execution_;
     writing.runtime.memory_limit = (writing.runtime.memory_limit + 3) / 4;
     ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, output_, writing));
-    if (query_.value_or("-") == "-") {
-      ARROW_ASSIGN_OR_RAISE(query_, ReadText(path_.value_or("-")));
+    const bool is_shell = IsShell();
+    const bool is_piped = !path_ && query_.value_or("-") == "-";
+    if (path_) {
+      ARROW_ASSIGN_OR_RAISE(query_, ReadText(*path_));
     }
     ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<SqlSession> session,
                           OpenSession({tables_, common_.Storage(supervisor), execution_.runtime,
                                        execution_.read, common_.timezone, prune_}));
     supervisor.RemoveAtEnd(session->spill_directory());
-    const Status outcome = session->Execute(query_.value_or(""), [&](const auto& result) {
-      supervisor.progress().Allow();
-      Status status = Deliver(result, delivery);
-      supervisor.progress().Hide();
-      return status;
-    });
+    const RunStatements run = [&](const std::string& statements,
+                                  const std::stop_token& stop) -> arrow::Result<bool> {
+      const int64_t before = statements_;
+      const auto consume = [&](const std::shared_ptr<SqlResult>& result) {
+        if (stop.stop_requested()) result->Cancel();
+        supervisor.progress().Allow();
+        Status status = Deliver(result, delivery);
+        supervisor.progress().Hide();
+        // Closing would wait for the work under way.
+        if (!status.ok()) result->Cancel();
+        return status;
+      };
+      ARROW_RETURN_NOT_OK(session->Execute(statements, consume, parameters_));
+      return statements_ > before;
+    };
+    const Status outcome = is_shell   ? RunShell(*session, run, supervisor)
+                           : is_piped ? RunPiped(*session, run)
+                                      : run(*query_, {}).status();
     // Closing takes time, and matters only for the files of databases that a statement attached.
     if (!has_effect_) supervisor.Keep(session);
     ARROW_RETURN_NOT_OK(outcome);
-    if (!has_statement_) return Misuse(Status::Invalid("there is no statement to run"));
-    if (!has_result_ && !output_.options.IsText(output_.path)) {
+    if (statements_ == 0 && !is_shell) {
+      return Misuse(Status::Invalid("there is no statement to run"));
+    }
+    if (!has_result_ && !is_shell && !output_.options.IsText(output_.path)) {
       return Status::Invalid("no statement gave rows to write");
     }
     return delivery.SendText({});
   }
 
  private:
+  bool IsShell() const { return !query_ && !path_ && isatty(STDIN_FILENO) != 0; }
+
+  Status AddParameter(const std::string& text) {
+    ARROW_ASSIGN_OR_RAISE(const auto pair, ParsePair(text));
+    if (parameters_.emplace(pair.first, pair.second).second) return Status::OK();
+    return Status::Invalid("the name ", pair.first, " is given twice");
+  }
+
   Status Deliver(const std::shared_ptr<SqlResult>& result, Delivery& delivery) {
-    has_statement_ = true;
+    ++statements_;
     delivery.Follow(result);
     if (result->kind() == SqlResult::Kind::kOutcome) {
       has_effect_ = true;
@@ -114,9 +145,10 @@ class SqlCommand final : public Command {
   std::optional<std::string> query_;
   std::optional<std::string> path_;
   std::map<std::string, std::string> tables_;
+  SqlParameters parameters_;
   bool prune_ = true;
 
-  bool has_statement_ = false;
+  int64_t statements_ = 0;
   bool has_effect_ = false;
   bool has_result_ = false;
 };

@@ -69,6 +69,21 @@ void RemoveFolder(const std::string& folder) {
   }
 }
 
+// With the options that the library names spelled as their flags.
+std::string WithFlags(std::string message) {
+  using Spellings = std::pair<std::string_view, std::string_view>;
+  for (const auto& [option, flag] :
+       {Spellings{"the option skip_overwrites", "--skip-overwrites"},
+        Spellings{"the option change_column", "--change-column"},
+        Spellings{"the tables option", "--table NAME=TABLE"},
+        Spellings{"the spill option", "--spill-dir"},
+        Spellings{"a Flight client's scan or count", "'calve scan' and 'calve count'"}}) {
+    if (const size_t at = message.rfind(option); at != std::string::npos)
+      message.replace(at, option.size(), flag);
+  }
+  return message;
+}
+
 class MisuseDetail final : public arrow::StatusDetail {
  public:
   const char* type_id() const override { return "calve::cli::MisuseDetail"; }
@@ -151,8 +166,23 @@ std::future<void> Supervisor::CatchStopRequest() {
   return request;
 }
 
+void Supervisor::OnInterrupt(std::function<void()> handler) {
+  const std::scoped_lock lock(interrupt_mutex_);
+  on_interrupt_ = std::move(handler);
+}
+
+void Supervisor::RestoreTerminalAtEnd() {
+  const std::scoped_lock lock(files_mutex_);
+  if (tcgetattr(STDIN_FILENO, &terminal_.emplace()) != 0) terminal_.reset();
+}
+
 void Supervisor::Notice(std::string_view text) {
   progress_.Print("calve: " + Printable(text) + '\n');
+}
+
+void Supervisor::Report(const Status& failure) {
+  // The indent keeps text from a table from passing for a message of its own.
+  progress_.Print(PrintableLines("calve: " + WithFlags(failure.message()), "  "));
 }
 
 void Supervisor::Exit(const Status& status) {
@@ -163,8 +193,7 @@ void Supervisor::Exit(const Status& status) {
     DiscardFiles();
   }
   if (status.ok()) std::_Exit(EXIT_SUCCESS);
-  // The indent keeps text from a table from passing for a message of its own.
-  progress_.Print(PrintableLines("calve: " + status.message(), "  "));
+  Report(status);
   const bool is_misuse = dynamic_cast<const MisuseDetail*>(status.detail().get()) != nullptr;
   std::_Exit(is_misuse ? kMisuse : kFailure);
 }
@@ -180,6 +209,9 @@ void Supervisor::Watch(int signals) {
 }
 
 void Supervisor::OnSignal(int signal) {
+  if (const std::scoped_lock lock(interrupt_mutex_); signal == SIGINT && on_interrupt_) {
+    return on_interrupt_();
+  }
   if (signal == SIGHUP || !catches_stop_.exchange(false)) DieBy(signal);
   stop_request_.set_value();
 }
@@ -189,6 +221,10 @@ void Supervisor::DieBy(int signal) {
   // Never released, so that the main thread can neither open a file nor report one as discarded.
   files_mutex_.lock();
   DiscardFiles();
+  // From the background, this would stop the process instead.
+  if (terminal_ && tcgetpgrp(STDIN_FILENO) == getpgrp()) {
+    tcsetattr(STDIN_FILENO, TCSANOW, &*terminal_);
+  }
   Handle(signal, SIG_DFL);
   progress_.TryHide();
   static_cast<void>(raise(signal));

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <arrow/result.h>
+#include <termios.h>
 
 #include <atomic>
+#include <functional>
 #include <future>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,10 +52,18 @@ class Supervisor {
   /// Ready on the next SIGTERM or SIGINT, which then leaves it to the command to end. Call it once.
   std::future<void> CatchStopRequest();
 
+  /// Has SIGINT call `handler`, on another thread, and not end the process. Null undoes that, and
+  /// waits for a call under way.
+  void OnInterrupt(std::function<void()> handler);
+  /// Has a signal that ends the process leave the terminal on standard input set as it is now.
+  void RestoreTerminalAtEnd();
+
   Progress& progress() { return progress_; }
   /// One line on stderr. Thread-safe.
   void Notice(std::string_view text);
 
+  /// Says on stderr what failed.
+  void Report(const Status& failure);
   /// Reports a failure, and exits with the status that it calls for.
   [[noreturn]] void Exit(const Status& status);
 
@@ -69,7 +80,11 @@ class Supervisor {
   std::atomic<bool> watch_readers_ = true;
   std::atomic<bool> catches_stop_ = false;
   std::promise<void> stop_request_;
+  std::mutex interrupt_mutex_;
+  std::function<void()> on_interrupt_;
+  /// Guards the rest.
   std::mutex files_mutex_;
+  std::optional<termios> terminal_;
   std::vector<std::unique_ptr<OutputFile>> files_;
   std::vector<std::unique_ptr<OutputFolder>> output_folders_;
   std::vector<std::string> folders_;

@@ -9,6 +9,7 @@ import pytest
 
 from tests.e2e.support.plain_table import PlainTable, as_keys
 from tests.e2e.support.schemas import field, list_of, table_of
+from tests.e2e.support.sql_shell import enter, leave, open_shell
 from tools.dev.paths import CONDA_ARROW, ENV, ROOT
 from tools.dev.release import INSTALLED
 from tools.package.bundle import COMPILER
@@ -47,6 +48,12 @@ def test_a_scan_gives_the_rows(calve, table):
 
 def test_sql_gives_the_rows(calve, table):
     assert by_n(calve.arrow("sql", f"select * from '{table}'")) == LIVE
+
+
+def test_the_shell_answers(calve, table):
+    shell = open_shell(calve, f"--table=t={table}")
+    assert str(sum(row["n"] for row in LIVE)) in enter(shell, "select sum(n) from t;")
+    leave(shell)
 
 
 def test_flight_gives_the_rows(calve, servers, table):

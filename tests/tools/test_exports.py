@@ -45,7 +45,7 @@ def test_a_library_exports_the_public_api_alone(calve: Calve, library: str, entr
     assert [name for name in exported if not is_public(name)] == []
 
 
-@pytest.mark.parametrize("module", MODULES)
+@pytest.mark.parametrize("module", [*MODULES, "shell"])
 def test_a_module_exports_its_entry_points_alone(calve: Calve, module: str) -> None:
     exported = [name for _, name in symbols(calve, f"calve_{module}", "--dynamic")]
     assert exported

@@ -134,6 +134,15 @@ def _copy_licences(libraries: Collection[str], folder: Path) -> None:
     (folder / "THIRD-PARTY.txt").write_text(head + "".join(lines))
 
 
+def _copy_terminal_descriptions(folder: Path) -> None:
+    """For the SQL shell, on a machine that has none. It takes any other terminal for an xterm."""
+    for name in ("xterm", "xterm-256color", "screen", "tmux-256color", "linux", "vt100", "dumb"):
+        # In a folder named for the first letter, or for its code: as this ncurses expects it.
+        source = next(ENV.glob(f"share/terminfo/*/{name}"))
+        (folder / source.parent.name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, folder / source.parent.name)
+
+
 def bundle(prefix: Path, licence_folder: Path) -> list[Path]:
     """Ties each binary under `prefix` to libraries by relative paths alone, and gives the copies.
 
@@ -157,5 +166,6 @@ def bundle(prefix: Path, licence_folder: Path) -> list[Path]:
         if binary not in own:
             elf.patch(binary, ["--set-soname", binary.name])
         elf.patch(binary, ["--set-rpath", ":".join(dict.fromkeys(relative))])
+    _copy_terminal_descriptions(prefix / "share/calve/terminfo")
     _copy_licences(copies, licence_folder)
     return list(copies.values())

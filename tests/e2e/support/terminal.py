@@ -43,10 +43,29 @@ class Terminal:
         return lines if lines[-1] else lines[:-1]
 
     def _read(self) -> bool:
-        assert select.select([self._reader], [], [], HANG_SECONDS)[0], "the run hangs"
+        assert select.select([self._reader], [], [], HANG_SECONDS)[0], (
+            f"hangs after {self.received!r}"
+        )
         try:
             chunk = os.read(self._reader, 65536)
         except OSError:  # Linux's way to say that the other end has closed.
             return False
         self.received += chunk
         return bool(chunk)
+
+
+class Keyboard(Terminal):
+    """A run that the terminal controls, as a login's does, so that Ctrl-C is a signal."""
+
+    def __init__(self, calve: Calve, *arguments: object) -> None:
+        super().__init__(calve, *arguments, stdin=None, preexec_fn=lambda: os.login_tty(os.dup(1)))
+
+    def type(self, keys: str, then: str) -> str:
+        """What is shown from now up to the text `then`."""
+        self.received = b""
+        os.write(self._reader, keys.encode())
+        self.wait_for(then)
+        return self.received.decode()
+
+    def echoes(self) -> bool:
+        return bool(termios.tcgetattr(self._reader)[3] & termios.ECHO)
