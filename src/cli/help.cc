@@ -55,7 +55,7 @@ std::string ProgramHelp(const std::vector<Description>& commands) {
   std::string help = "calve reads Apache Iceberg tables.\n\nUsage: calve COMMAND [options]\n";
   help += "\nCommands:\n";
   for (const Description& command : commands) {
-    help += fmt::format("  {:<10}{}\n", command.name, command.summary);
+    help += fmt::format("  {:<13}{}\n", command.name, command.summary);
   }
   help += "\nExamples:\n";
   for (const Description& command : commands) help += "  " + command.examples.front() + '\n';

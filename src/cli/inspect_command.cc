@@ -15,10 +15,10 @@ class InspectCommand final : public Command {
     OptionGroup arguments = TableOptions();
     arguments.options.push_back(
         {"WHAT", "", fmt::format("{} (default: {})", fmt::join(MetadataTableNames(), ", "), name_),
-         [this](const std::string& text) {
-           name_ = text;
-           return ParseChoice(text, MetadataTableNames()).status();
-         }});
+         Offering{MetadataTableNames(), [this](const std::string& text) {
+                    name_ = text;
+                    return ParseChoice(text, MetadataTableNames()).status();
+                  }}});
     return {
         "inspect",
         "Show a table's schema, snapshots, files or other metadata",

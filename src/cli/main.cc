@@ -1,8 +1,8 @@
 #include <array>
-#include <exception>
 #include <string>
 #include <vector>
 
+#include "base/status.h"
 #include "calve/runtime.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
@@ -21,28 +21,14 @@ std::unique_ptr<Command> MakeChangesCommand();
 std::unique_ptr<Command> MakeTablesCommand();
 std::unique_ptr<Command> MakeSqlCommand();
 std::unique_ptr<Command> MakeServeCommand();
+/// `commands` need not be filled until it runs.
+std::unique_ptr<Command> MakeCompletionsCommand(const std::vector<Description>& commands);
 
 namespace {
 
 Status Print(Supervisor& supervisor, const std::string& text) {
   ARROW_ASSIGN_OR_RAISE(OutputFile* const file, supervisor.Open(""));
   return supervisor.Complete(*file, text);
-}
-
-// The same failure, with the options that the library names spelled as their flags.
-Status WithFlags(const Status& status) {
-  using Spellings = std::pair<std::string_view, std::string_view>;
-  std::string message = status.message();
-  for (const auto& [option, flag] :
-       {Spellings{"the option skip_overwrites", "--skip-overwrites"},
-        Spellings{"the option change_column", "--change-column"},
-        Spellings{"the tables option", "--table NAME=TABLE"},
-        Spellings{"the spill option", "--spill-dir"},
-        Spellings{"a Flight client's scan or count", "'calve scan' and 'calve count'"}}) {
-    if (const size_t at = message.rfind(option); at != std::string::npos)
-      message.replace(at, option.size(), flag);
-  }
-  return status.ok() ? status : status.WithMessage(message);
 }
 
 Status Execute(Supervisor& supervisor, Command& command, const Description& description,
@@ -54,17 +40,18 @@ Status Execute(Supervisor& supervisor, Command& command, const Description& desc
     return Misuse(
         Status::Invalid(status.message(), "\nSee 'calve ", description.name, " --help'."));
   }
-  return WithFlags(command.Run(supervisor));
+  return command.Run(supervisor);
 }
 
 Status Run(Supervisor& supervisor, std::vector<std::string> words) {
   ARROW_RETURN_NOT_OK(supervisor.Start());
-  // In the order of the help.
-  const std::array commands = {MakeScanCommand(),    MakeCountCommand(),   MakePlanCommand(),
-                               MakeRunCommand(),     MakeInspectCommand(), MakeCheckCommand(),
-                               MakeExplainCommand(), MakeChangesCommand(), MakeTablesCommand(),
-                               MakeSqlCommand(),     MakeServeCommand()};
   std::vector<Description> descriptions;
+  // In the order of the help.
+  const std::array commands = {
+      MakeScanCommand(),    MakeCountCommand(),   MakePlanCommand(),
+      MakeRunCommand(),     MakeInspectCommand(), MakeCheckCommand(),
+      MakeExplainCommand(), MakeChangesCommand(), MakeTablesCommand(),
+      MakeSqlCommand(),     MakeServeCommand(),   MakeCompletionsCommand(descriptions)};
   descriptions.reserve(commands.size());
   for (const auto& command : commands) descriptions.push_back(command->Describe());
   if (words.empty()) {
@@ -95,9 +82,6 @@ Status Run(Supervisor& supervisor, std::vector<std::string> words) {
 
 int main(int argc, char** argv) {
   calve::cli::Supervisor supervisor;
-  try {
-    supervisor.Exit(calve::cli::Run(supervisor, {argv + 1, argv + argc}));
-  } catch (const std::exception& error) {
-    supervisor.Exit(arrow::Status::UnknownError(error.what()));
-  }
+  supervisor.Exit(
+      calve::Guarded([&] { return calve::cli::Run(supervisor, {argv + 1, argv + argc}); }));
 }

@@ -55,7 +55,7 @@ def test_tab_completes_unless_it_was_pasted(calve):
     shell.type("selec", then="selec")
     shell.type("\t", then="t")
     assert "42" in enter(shell, " 6 * 7;")
-    assert "distinct" in shell.type("select d\t", then="\n" + PROMPT).lower()
+    assert "distinct" in shell.type("select d\t", then=PROMPT).lower()
     shell.type(CTRL_C, then="^C\r\n" + PROMPT)
     assert "53454C454309" in enter(shell, "select\thex('SELEC\t');")
     leave(shell)

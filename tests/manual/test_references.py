@@ -21,6 +21,7 @@ from tools.dev.paths import ROOT
 # Where a command has options that the page on the command line lacks.
 OWN_PAGES = {
     "changes": "changes.md",
+    "check": "check.md",
     "count": "flight.md",
     "plan": "clusters.md",
     "scan": "flight.md",

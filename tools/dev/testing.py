@@ -77,7 +77,11 @@ def java_variables() -> dict[str, str]:
 
 def test(quick: bool) -> bool:
     environment.require(
-        "tables", "frames", "test", *([] if quick else ["minio", "azurite", "java", "ray"])
+        "tables",
+        "frames",
+        "test",
+        "shells",
+        *([] if quick else ["minio", "azurite", "java", "ray"]),
     )
     build("calve_cli", "calve_python", "calve_tests", "calve_store")
     if not quick:
