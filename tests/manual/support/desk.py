@@ -123,7 +123,7 @@ def new_desk(calve: Calve) -> Iterator[Desk]:
     def bucket(request: Request) -> Reply:
         try:
             return serve_file(request, folder / "warehouse")
-        except FileNotFoundError:
+        except (FileNotFoundError, IsADirectoryError):
             return Reply(404, b"<Error><Code>NoSuchKey</Code></Error>")
 
     with run_stub(bucket) as store, rest.run_server() as catalog, ExitStack() as processes:
