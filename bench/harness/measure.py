@@ -34,6 +34,8 @@ class Run:
     requests: Counter[str]
     """As the store counted them."""
     metrics: Mapping[str, Any] = field(default_factory=dict)
+    processor_seconds: float = 0
+    """In the program and in the kernel."""
 
 
 def median_seconds(runs: Sequence[Run]) -> float:

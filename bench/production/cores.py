@@ -37,7 +37,7 @@ SIMULATOR = BUILD / "bin/calve_simulate"
 GBITS = 25
 
 
-def _busiest(bench: Bench, work: str, command: Sequence[str]) -> tuple[Goal, bytes]:
+def busiest(bench: Bench, work: str, command: Sequence[str]) -> tuple[Goal, bytes]:
     times, output = thread_times(bench, command)
     most, total = max(times), sum(thread.seconds for thread in times)
     subject = f"busiest thread's share at --threads {THREADS}, {work}"
@@ -51,12 +51,12 @@ def spread(bench: Bench, tables: Production) -> Iterator[Goal]:
 
     metrics = bench.scratch / "spread.json"
     scan = bench.scan_command(table, threads, "--ordered", "--format=null", f"--metrics={metrics}")
-    goal, _ = _busiest(bench, "scan --ordered", scan)
+    goal, _ = busiest(bench, "scan --ordered", scan)
     check_rows(table, json.loads(metrics.read_text())["rows"])
     yield goal
 
     script = [*python_with(BUILD / "python"), "-P", str(ROOT / "bench/harness/count_to_arrow.py")]
-    goal, output = _busiest(bench, "to_arrow", [*script, table.metadata, str(THREADS)])
+    goal, output = busiest(bench, "to_arrow", [*script, table.metadata, str(THREADS)])
     check_rows(table, int(output))
     yield goal
 
@@ -65,7 +65,7 @@ def spread(bench: Bench, tables: Production) -> Iterator[Goal]:
         ("an aggregate in SQL", AGGREGATE, []),
         ("an ordered select in SQL", SELECT, ["--ordered"]),
     ):
-        goal, output = _busiest(bench, work, [*sql, *options, query.format("t")])
+        goal, output = busiest(bench, work, [*sql, *options, query.format("t")])
         rows = pa.ipc.open_stream(output).read_all()
         expected = checksums.of_query(query.format(tables.lineitem.plain_read()))
         checksums.check(work, checksums.of_batches([rows]), expected)
@@ -75,7 +75,7 @@ def spread(bench: Bench, tables: Production) -> Iterator[Goal]:
 
     for form in CSV, PARQUET:
         command = [*form.command(bench, tables.exported), threads]
-        goal, _ = _busiest(bench, f"to {form.name}", command)
+        goal, _ = busiest(bench, f"to {form.name}", command)
         form.check_and_remove(tables.exported, form.output(bench))
         yield goal
 

@@ -62,6 +62,11 @@ class Lineitem:
         """The very files of `local`, under s3://."""
         return self._cached("store-large", lambda folder: repeat_in_store(self.local(), folder, 1))
 
+    def large_tenfold_in_store(self) -> Table:
+        return self._cached(
+            "store-large-tenfold", lambda folder: repeat_in_store(self.local(), folder, 10)
+        )
+
     def with_deletion_vectors(self) -> Table:
         return self._with_deletes(
             "vectors", 3, lambda table, files: table.write_deletion_vectors(_pick_positions(files))

@@ -16,8 +16,9 @@ Result<std::shared_ptr<io::Service>> MakeService(const runtime::Resources& resou
   ARROW_RETURN_NOT_OK(
       settings.Read({"rest.client.connection-timeout-ms"}, false, http.connect_timeout));
   ARROW_RETURN_NOT_OK(settings.Read({"rest.client.socket-timeout-ms"}, false, http.stall_timeout));
-  ARROW_RETURN_NOT_OK(
-      settings.Read({"glue.max-retries", "rest.client.max-retries"}, true, retry.retries));
+  ARROW_RETURN_NOT_OK(io::ReadPatience(settings, {"glue.max-retries", "rest.client.max-retries"},
+                                       {"glue.outage-timeout", "rest.client.outage-timeout"},
+                                       retry));
   if (settings.Find({"ssl.client.cert", "ssl.client.key"})) {
     return Status::NotImplemented("client certificates (ssl.client) are not supported");
   }

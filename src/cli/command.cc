@@ -38,7 +38,9 @@ OptionGroup CommonArguments::Options() {
        {"--relocate", "OLD=NEW", "Read files recorded under the prefix OLD from NEW", relocate,
         /*repeatable=*/true},
        {"--timezone", "ZONE", "For the times that you give without a zone (default: UTC)",
-        StoreText(timezone)}}};
+        StoreText(timezone)},
+       {"--verbose", "", "Log each request to a store or a catalog on stderr, without secrets",
+        StoreFlag(verbose)}}};
 }
 
 StorageOptions CommonArguments::Storage(Supervisor& supervisor) const {
@@ -172,6 +174,12 @@ Status OutputArguments::Check() const {
                            " needs --output DIR/, with the closing slash");
   }
   return options.Check(path);
+}
+
+void Command::ReportNetworkTo(Supervisor& supervisor) {
+  const auto notice = [&supervisor](const std::string& line) { supervisor.Notice(line); };
+  execution_.runtime.on_outage = notice;
+  if (common_.verbose) execution_.runtime.on_request = notice;
 }
 
 OptionGroup Command::TableOptions() {

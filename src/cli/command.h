@@ -25,6 +25,7 @@ struct CommonArguments {
 
   StorageOptions storage;
   std::string timezone = "UTC";
+  bool verbose = false;
 };
 
 struct SelectionArguments {
@@ -70,6 +71,8 @@ class Command {
   virtual Description Describe() = 0;
   /// Refuses, with no I/O, options that do not go together. A failure is misuse.
   virtual Status Check() const { return selection_.Check() & output_.Check(); }
+  /// Has the runtime tell of outages, and of requests if asked to. Call it before `Run`.
+  void ReportNetworkTo(Supervisor& supervisor);
   virtual Status Run(Supervisor& supervisor) = 0;
 
  protected:

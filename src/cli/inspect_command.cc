@@ -89,9 +89,9 @@ class TablesCommand final : public Command {
 
   Status Run(Supervisor& supervisor) override {
     ARROW_ASSIGN_OR_RAISE(Delivery delivery, Delivery::Open(supervisor, {}, {}));
-    ARROW_ASSIGN_OR_RAISE(
-        const std::vector<std::string> names,
-        ListTables(supervisor.StartRuntime({}), within_, common_.Storage(supervisor)));
+    ARROW_ASSIGN_OR_RAISE(const std::vector<std::string> names,
+                          ListTables(supervisor.StartRuntime(execution_.runtime), within_,
+                                     common_.Storage(supervisor)));
     std::string text;
     for (const std::string& name : names) text += Printable(name) + '\n';
     return delivery.SendText(text);

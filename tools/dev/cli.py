@@ -23,6 +23,7 @@ SUITES = sorted(path.stem for path in ROOT.glob("bench/suites/*.py"))
 SUITE_GROUPS = {
     "peers": ["peers", "tpch"],
     "planning": ["peers", "tpch", "java"],
+    "tls": ["peers", "tpch"],
     "production": ["peers", "tpch", "java", "daft", "duckdb2"],
 }
 

@@ -6,6 +6,7 @@
 
 #include <ctime>
 #include <pugixml.hpp>
+#include <stdexcept>
 #include <utility>
 
 #include "io/azure/account.h"
@@ -135,7 +136,13 @@ Result<Credentials> OfPrincipal(const Settings& settings, const Transport& trans
 Result<Credentials> OfChain(const Transport& transport) {
   ARROW_ASSIGN_OR_RAISE(const auto ask, CALVE_MODULE_FUNCTION("azure", calve_ask_azure_sdk));
   Credentials credentials;
-  ask(kScope, CaBundle(transport.http), &credentials);
+  try {
+    ask(kScope, CaBundle(transport.http), &credentials);
+  } catch (const std::logic_error&) {
+    return Status::Invalid(
+        "Azure's default chain cannot use its settings; check AZURE_AUTHORITY_HOST and the other "
+        "AZURE_* variables");
+  }
   return credentials;
 }
 

@@ -39,8 +39,7 @@ class EventLoop {
       for (const auto& [easy, code] : multi_->Turn(has_ended_some ? 0 : until)) {
         const auto found = running_.find(easy);
         if (found == running_.end()) continue;  // It has ended with its twin.
-        Job& job = *found->second;
-        End(job.id, job.transfer.Finish(code));
+        Finish(*found->second, code);
       }
       if (SteadyNow() >= next_look_) LookAtRunning();
     }
@@ -78,7 +77,7 @@ class EventLoop {
                                     [this, &job] { dispatcher_->NoteAnswer(job); });
     }
     if (code == CURLE_OK && !multi_->Add(job.connection->easy())) code = CURLE_FAILED_INIT;
-    if (code != CURLE_OK) return End(job.id, job.transfer.Finish(code));
+    if (code != CURLE_OK) return Finish(job, code);
     running_.emplace(job.connection->easy(), &job);
   }
 
@@ -135,6 +134,11 @@ class EventLoop {
     Start(std::move(hedge));
   }
 
+  void Finish(Job& job, CURLcode code) {
+    CURL* const easy = job.connection ? job.connection->easy() : nullptr;
+    End(job.id, job.transfer.Finish(code, easy, job.endpoint->options));
+  }
+
   // The job may have ended already.
   void Abandon(Id id, Outcome outcome, std::string cause) {
     const auto found = jobs_.find(id);
@@ -157,6 +161,7 @@ class EventLoop {
       if (job->is_hedge) job = std::move(twin);
     }
     response.hedged = job->hedged;
+    response.seconds = SteadyNow() - job->start_time;
     job->done(std::move(response));
   }
 

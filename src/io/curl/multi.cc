@@ -42,7 +42,7 @@ Result<std::unique_ptr<Multi>> Multi::Make() {
   // Never undone: the host may use libcurl too.
   static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
   if (started != CURLE_OK)
-    return Status::IOError("cannot start the HTTP client: ", curl_easy_strerror(started));
+    return Status::IOError("cannot start the HTTP client; check OpenSSL's configuration");
 
   std::unique_ptr<Multi> made(new Multi);
   if (!made->poller_.valid() || !made->wake_.valid() || !made->multi_ ||

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "io/curl/failure.h"
+
 namespace calve::io {
 namespace {
 
@@ -12,30 +14,6 @@ using Outcome = HttpResponse::Outcome;
 constexpr size_t kLongestErrorBody = size_t{64} << 10;
 // One buffer serves all transfers, and its size sets how many system calls a body costs.
 constexpr long kReceiveBuffer = 512L << 10;
-
-Outcome OutcomeOf(CURLcode code) {
-  switch (code) {
-    case CURLE_COULDNT_RESOLVE_PROXY:
-    case CURLE_COULDNT_RESOLVE_HOST:
-    case CURLE_COULDNT_CONNECT:
-    case CURLE_SSL_CONNECT_ERROR:
-    // Only connecting is timed by libcurl.
-    case CURLE_OPERATION_TIMEDOUT:
-      return Outcome::kUnreachable;
-    case CURLE_SEND_ERROR:
-    case CURLE_SEND_FAIL_REWIND:
-    case CURLE_RECV_ERROR:
-    case CURLE_GOT_NOTHING:
-    case CURLE_PARTIAL_FILE:
-    case CURLE_WEIRD_SERVER_REPLY:
-      return Outcome::kInterrupted;
-    case CURLE_PEER_FAILED_VERIFICATION:
-    case CURLE_SSL_CACERT_BADFILE:
-      return Outcome::kUntrusted;
-    default:
-      return Outcome::kFailed;
-  }
-}
 
 }  // namespace
 
@@ -58,7 +36,6 @@ CURLcode Transfer::Configure(const Connection& connection, const HttpOptions& op
   const auto set = [&](CURLoption option, auto value) {
     if (code == CURLE_OK) code = curl_easy_setopt(easy, option, value);
   };
-  set(CURLOPT_ERRORBUFFER, error_.data());
   set(CURLOPT_HEADERFUNCTION, &Receive<&Transfer::TakeHeader>);
   set(CURLOPT_HEADERDATA, this);
   set(CURLOPT_WRITEFUNCTION, &Receive<&Transfer::TakeBody>);
@@ -166,7 +143,7 @@ bool Transfer::TakeBody(std::string_view piece) {
   return true;
 }
 
-HttpResponse Transfer::Finish(CURLcode code) {
+HttpResponse Transfer::Finish(CURLcode code, CURL* easy, const HttpOptions& options) {
   if (code == CURLE_OK || had_enough_) return Abandon(Outcome::kComplete, "");
   if (code == CURLE_WRITE_ERROR) {
     const bool past_limit =
@@ -176,10 +153,8 @@ HttpResponse Transfer::Finish(CURLcode code) {
                                                std::to_string(request_.longest_body) + " bytes"
                                          : "the reply is too large to hold");
   }
-  // libcurl's own words for a bad proxy quote it, password and all.
-  const bool quotable =
-      error_[0] != '\0' && !std::string_view(error_.data()).starts_with("Unsupported proxy");
-  return Abandon(OutcomeOf(code), quotable ? error_.data() : curl_easy_strerror(code));
+  TransferFailure failure = ExplainFailure(code, easy, options);
+  return Abandon(failure.outcome, std::move(failure.cause));
 }
 
 HttpResponse Transfer::Abandon(Outcome outcome, std::string error) {

@@ -2,7 +2,6 @@
 
 #include <curl/curl.h>
 
-#include <array>
 #include <functional>
 #include <memory>
 
@@ -38,7 +37,7 @@ class Transfer {
   int64_t body_bytes() const { return body_bytes_; }
 
   /// Each gives up the reply, and lets go of the request's `on_body`.
-  HttpResponse Finish(CURLcode code);
+  HttpResponse Finish(CURLcode code, CURL* easy, const HttpOptions& options);
   HttpResponse Abandon(HttpResponse::Outcome outcome, std::string error);
 
  private:
@@ -53,7 +52,6 @@ class Transfer {
   std::function<void()> on_answer_;
   CurlPtr<CURLU> url_;
   CurlPtr<curl_slist> header_lines_;
-  std::array<char, CURL_ERROR_SIZE> error_{};
   int64_t header_bytes_ = 0;
   int64_t body_bytes_ = 0;
   bool had_enough_ = false;

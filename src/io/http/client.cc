@@ -1,8 +1,12 @@
 #include "io/http/client.h"
 
+#include <fmt/format.h>
+
 #include <condition_variable>
 #include <mutex>
 #include <utility>
+
+#include "io/http/retry.h"
 
 namespace calve::io {
 namespace {
@@ -10,6 +14,14 @@ namespace {
 HttpOptions WithCaBundle(HttpOptions options) {
   options.ca_bundle = CaBundle(options);
   return options;
+}
+
+std::string NameInLog(const HttpRequest& request) {
+  std::string name = request.method + " " + WithoutSecrets(request.url);
+  for (const auto& [header, value] : request.headers) {
+    if (header == "Range") name += " " + value;
+  }
+  return name;
 }
 
 }  // namespace
@@ -24,8 +36,12 @@ struct HttpClient::UnderWay {
 // ended, so that whoever waits in `Close` is the last to hold those things.
 class HttpClient::Pending {
  public:
-  Pending(const HttpClient& client, Callback done)
-      : under_way_(client.under_way_), network_(client.network_), done_(std::move(done)) {
+  Pending(const HttpClient& client, const HttpRequest& request, Callback done)
+      : under_way_(client.under_way_),
+        network_(client.network_),
+        origin_(OriginOf(request.url)),
+        name_(network_->log() ? NameInLog(request) : ""),
+        done_(std::move(done)) {
     const std::lock_guard lock(under_way_->mutex);
     ++under_way_->count;
   }
@@ -38,11 +54,23 @@ class HttpClient::Pending {
     if (--under_way_->count == 0) under_way_->none_left.notify_all();
   }
 
-  void End(HttpResponse response) const { done_(std::move(response)); }
+  void End(HttpResponse response) const {
+    if (response.attempted && network_->log()) {
+      network_->log()(fmt::format("{}: {}, {} bytes, {:.0f} ms{}", name_, SummaryOf(response),
+                                  response.received, response.seconds * 1000,
+                                  response.hedged ? ", hedged" : ""));
+    }
+    if (response.outcome == HttpResponse::Outcome::kComplete && !IsTransient(response)) {
+      network_->outages().NoteAnswer(origin_);
+    }
+    done_(std::move(response));
+  }
 
  private:
   const std::shared_ptr<UnderWay> under_way_;
   std::shared_ptr<Network> network_;
+  const std::string origin_;
+  const std::string name_;
   Callback done_;
 };
 
@@ -63,9 +91,10 @@ void HttpClient::Send(HttpRequest request, Callback done) {
     return done({engine.status().IsCancelled() ? Outcome::kCancelled : Outcome::kFailed,
                  engine.status().message()});
   }
-  (*engine)->Send(options_, std::move(request), closing_.get_token(),
-                  [pending = std::make_shared<Pending>(*this, std::move(done))](
-                      HttpResponse response) { pending->End(std::move(response)); });
+  auto pending = std::make_shared<Pending>(*this, request, std::move(done));
+  (*engine)->Send(
+      options_, std::move(request), closing_.get_token(),
+      [pending = std::move(pending)](HttpResponse response) { pending->End(std::move(response)); });
 }
 
 void HttpClient::Close() {

@@ -22,6 +22,19 @@ std::string OriginOf(std::string_view url) {
   return std::string(url.substr(0, mark + 3)).append(host.substr(host.rfind('@') + 1));
 }
 
+std::string WithoutSecrets(std::string_view url) {
+  url = url.substr(0, url.find_first_of("?#"));
+  const size_t mark = url.find("://");
+  if (mark == std::string_view::npos) return std::string(url);
+  const size_t path = url.find('/', mark + 3);
+  return OriginOf(url).append(path == std::string_view::npos ? "" : url.substr(path));
+}
+
+std::string SummaryOf(const HttpResponse& response) {
+  if (response.outcome != HttpResponse::Outcome::kComplete) return response.error;
+  return "HTTP " + std::to_string(response.status);
+}
+
 std::string CaBundle(const HttpOptions& options) {
   if (!options.ca_bundle.empty()) return options.ca_bundle;
   for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {

@@ -40,6 +40,8 @@ struct HttpResponse {
   bool attempted = false;
   /// Whether a second copy was sent.
   bool hedged = false;
+  /// From its turn to its end.
+  double seconds = 0;
 
   /// Zero where no reply came.
   int status = 0;
@@ -110,8 +112,14 @@ inline bool IsThrottling(const HttpResponse& response) {
   return response.status == 429 || response.status == 503;
 }
 
+/// The status, or what went wrong. It has none of the server's words, and so no secret.
+std::string SummaryOf(const HttpResponse& response);
+
 /// `SCHEME://HOST:PORT`, without any user or password.
 std::string OriginOf(std::string_view url);
+
+/// The origin and the path, without the query, which may hold a signature.
+std::string WithoutSecrets(std::string_view url);
 
 /// The bundle that `options` names, or else the system's, or "" to leave the choice to libcurl.
 std::string CaBundle(const HttpOptions& options);

@@ -6,7 +6,8 @@
 
 namespace calve::io {
 
-Network::Network(const runtime::Resources& resources) : threads_(resources.threads) {}
+Network::Network(const runtime::Resources& resources)
+    : threads_(resources.threads), log_(resources.on_request), outages_(resources) {}
 
 Result<HttpEngine*> Network::Engine() {
   const std::lock_guard lock(mutex_);

@@ -7,6 +7,7 @@
 
 #include "base/status.h"
 #include "io/http/message.h"
+#include "io/http/outages.h"
 #include "runtime/resources.h"
 
 namespace calve::io {
@@ -38,8 +39,14 @@ class Network {
   /// Started at first use. It lives as long as this does.
   Result<HttpEngine*> Engine();
 
+  Outages& outages() { return outages_; }
+  /// Takes a line for each request. It may be null.
+  const auto& log() const { return log_; }
+
  private:
   const int threads_;
+  const decltype(RuntimeOptions::on_request) log_;
+  Outages outages_;
   std::mutex mutex_;
   std::shared_ptr<HttpEngine> engine_;
 };

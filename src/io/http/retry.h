@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "base/backoff.h"
 #include "io/http/message.h"
+#include "io/http/outages.h"
 
 namespace calve::io {
 
@@ -18,6 +18,8 @@ struct RetryPolicy {
   /// The wait doubles from the first to the longest, less a random part of up to half.
   double first_wait = 0.05;
   double longest_wait = 5;
+  /// For so long, a server that has stopped working is tried whatever the count of retries.
+  double outage_timeout = 120;
 };
 
 /// How to reach one service. A plain value.
@@ -35,6 +37,7 @@ struct Transport {
   Transport Brief() const {
     Transport brief = *this;
     brief.retry.retries = std::min(retry.retries, 4);
+    brief.retry.outage_timeout = 0;
     return brief;
   }
 };
@@ -52,27 +55,20 @@ inline bool IsTransient(const HttpResponse& response) {
 /// The retries of one request. Not thread-safe.
 class Backoff {
  public:
-  explicit Backoff(const RetryPolicy& policy) : policy_(policy) {}
+  /// `outages`, if given, must outlive this.
+  explicit Backoff(const RetryPolicy& policy, Outages* outages = nullptr)
+      : policy_(policy), outages_(outages) {}
 
   /// Notes a transient failure. Gives the seconds to wait, or nothing where it is time to give up.
-  /// A server that cannot be reached is more often a wrong address than a fault, and gets few
-  /// tries.
-  std::optional<double> Next(const HttpResponse& failed) {
-    constexpr int kUnreachableTries = 5;
-    const bool unreachable = failed.outcome == HttpResponse::Outcome::kUnreachable;
-    unreachable_in_a_row_ = unreachable ? unreachable_in_a_row_ + 1 : 0;
-    if (++failures_ > policy_.retries || unreachable_in_a_row_ >= kUnreachableTries) {
-      return std::nullopt;
-    }
-    const auto asked = static_cast<double>(ParseCount(failed.Header("retry-after")).value_or(0));
-    return std::max(BackoffSeconds(failures_, policy_.first_wait, policy_.longest_wait),
-                    std::min(asked, policy_.longest_wait));
-  }
+  std::optional<double> Next(const HttpResponse& failed, const std::string& url = "");
 
   int failures() const { return failures_; }
+  bool has_met_outage() const { return streak_.is_waiting; }
 
  private:
   RetryPolicy policy_;
+  Outages* outages_;
+  Outages::Streak streak_;
   int failures_ = 0;
   int unreachable_in_a_row_ = 0;
 };

@@ -38,10 +38,10 @@ RemoteCall::RemoteCall(std::shared_ptr<RemoteService> service, std::string uri, 
     : service_(std::move(service)),
       uri_(std::move(uri)),
       context_(std::move(context)),
-      backoff_(service_->retry) {}
+      backoff_(service_->NewBackoff()) {}
 
 void RemoteCall::NoteProgress() {
-  backoff_ = Backoff(service_->retry);
+  backoff_ = service_->NewBackoff();
   renewals_ = 0;
 }
 
@@ -117,12 +117,19 @@ void RemoteCall::Retry(const HttpResponse& response, const std::string& cause) {
   Salvage();
   // Credentials may expire again while a call waits out a fault.
   renewals_ = 0;
-  if (const std::optional<double> wait = backoff_.Next(response)) {
+  if (const std::optional<double> wait =
+          backoff_.Next(response, place_.endpoint + "/" + place_.key)) {
     Count(&Metrics::retries);
     return Attempt(*wait);
   }
   const int attempts = backoff_.failures();
   const Protocol::Traits traits = protocol().traits();
+  if (backoff_.has_met_outage()) {
+    return Fail(Status::IOError(
+        fmt::format("{}: {}; gave up on an outage of {} s; try again later, or raise "
+                    "{}.retry.outage-timeout",
+                    uri_, cause, service_->retry.outage_timeout, traits.prefix)));
+  }
   const std::string remedy =
       response.outcome == Outcome::kUnreachable
           ? fmt::format("check the network, any proxy, and that {} is right ({})", place_.endpoint,

@@ -14,6 +14,8 @@ struct RemoteService {
   const RetryPolicy retry;
   const std::shared_ptr<CredentialProvider> credentials;
   HttpClient http;
+
+  Backoff NewBackoff() const { return Backoff(retry, &http.network().outages()); }
 };
 
 /// One operation on a store, through all its requests: it gets credentials, follows the bucket to

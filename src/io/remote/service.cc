@@ -64,11 +64,11 @@ HttpResponse Service::Send(HttpRequest request, bool once) {
   NoteSecrets(request.headers);
   if (request.signing) NoteSecrets({{"secret", request.signing->secret_access_key}});
   request.longest_body = kLongestReply;
-  for (Backoff backoff(transport_.retry);;) {
+  for (Backoff backoff(transport_.retry, &http_.network().outages());;) {
     HttpResponse response =
         AsFuture<HttpResponse>([&](auto done) { http_.Send(request, std::move(done)); }).get();
     const bool again = !once && (IsTransient(response) || IsThrottled(response));
-    const std::optional<double> wait = again ? backoff.Next(response) : std::nullopt;
+    const std::optional<double> wait = again ? backoff.Next(response, request.url) : std::nullopt;
     if (!wait) return response;
     request.delay = *wait;
   }
@@ -76,7 +76,7 @@ HttpResponse Service::Send(HttpRequest request, bool once) {
 
 Result<JsonDocument> Service::Parse(const HttpRequest& request,
                                     const HttpResponse& response) const {
-  const std::string name = request.method + " " + request.url.substr(0, request.url.find('?'));
+  const std::string name = request.method + " " + WithoutSecrets(request.url);
   if (response.outcome == HttpResponse::Outcome::kCancelled) return runtime::CancelledStatus();
   if (response.outcome != HttpResponse::Outcome::kComplete) {
     return Status::IOError(name, ": ", Quotable(response.error), "; ",

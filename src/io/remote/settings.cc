@@ -130,6 +130,13 @@ Result<std::string> ParseEndpoint(const std::optional<Setting>& setting) {
   return endpoint;
 }
 
+Status ReadPatience(const Settings& settings, const Settings::Keys& retries,
+                    const Settings::Keys& outage_timeout, RetryPolicy& policy) {
+  if (settings.Own().Find(retries)) policy.outage_timeout = 0;
+  ARROW_RETURN_NOT_OK(settings.Read(retries, true, policy.retries));
+  return settings.Read(outage_timeout, true, policy.outage_timeout);
+}
+
 Result<Transport> ParseTransport(const Settings& settings, const std::string& prefix) {
   Transport transport;
   HttpOptions& http = transport.http;
@@ -149,7 +156,8 @@ Result<Transport> ParseTransport(const Settings& settings, const std::string& pr
       settings.Read({prefix + ".idle-timeout", "http-client.apache.connection-max-idle-time-ms"},
                     false, http.idle_timeout));
   ARROW_RETURN_NOT_OK(settings.Read({prefix + ".hedge.min-wait-ms"}, true, http.least_hedge_wait));
-  ARROW_RETURN_NOT_OK(settings.Read({prefix + ".retry.num-retries"}, true, retry.retries));
+  ARROW_RETURN_NOT_OK(ReadPatience(settings, {prefix + ".retry.num-retries"},
+                                   {prefix + ".retry.outage-timeout"}, retry));
   ARROW_RETURN_NOT_OK(settings.Read({prefix + ".retry.min-wait-ms"}, true, retry.first_wait));
   ARROW_RETURN_NOT_OK(settings.Read({prefix + ".retry.max-wait-ms"}, true, retry.longest_wait));
   ARROW_ASSIGN_OR_RAISE(const auto hedging, settings.Flag({prefix + ".hedge.enabled"}));

@@ -59,6 +59,10 @@ class Settings {
 /// The URL with its scheme, https by default, and no trailing slash. Empty for no setting.
 Result<std::string> ParseEndpoint(const std::optional<Setting>& setting);
 
+/// Reads when to give up. A user who sets only the retries means them, and so waits out no outage.
+Status ReadPatience(const Settings& settings, const Settings::Keys& retries,
+                    const Settings::Keys& outage_timeout, RetryPolicy& policy);
+
 /// Reads the limits, certificates and proxy whose names start with `prefix`, such as "s3".
 /// Certificates and proxy decide who may see a request, so a catalog has no say in them.
 Result<Transport> ParseTransport(const Settings& settings, const std::string& prefix);

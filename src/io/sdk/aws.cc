@@ -6,6 +6,7 @@
 #include <aws/sts/STSClient.h>
 #include <aws/sts/model/AssumeRoleRequest.h>
 #include <aws/sts/model/AssumeRoleWithWebIdentityRequest.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <mutex>
@@ -72,6 +73,23 @@ Credentials FromSdk(const AWSCredentials& given, std::string source) {
   const auto left = given.GetExpiration().Millis() - Aws::Utils::DateTime::CurrentTimeMillis();
   return {given.GetAWSAccessKeyId(), given.GetAWSSecretKey(), given.GetSessionToken(),
           std::move(source), static_cast<double>(left) / 1000};
+}
+
+// What the service said, without what the SDK and libcurl say around it or in its place.
+std::string CauseOf(const Aws::STS::STSError& error) {
+  const int status = static_cast<int>(error.GetResponseCode());
+  if (error.GetErrorType() == Aws::STS::STSErrors::NETWORK_CONNECTION) {
+    return "no reply came; check the network, any proxy, that address, and the certificates to "
+           "trust (AWS_CA_BUNDLE)";
+  }
+  if (status <= 0) return "the reply has no credentials";
+  const std::string& name = error.GetExceptionName();
+  const std::string words = error.GetMessage();
+  const std::string preface = "Unable to parse ExceptionName: " + name + " Message: ";
+  return fmt::format("HTTP {}", status) +
+         (name.empty()
+              ? ""
+              : " " + name + ": " + words.substr(words.starts_with(preface) ? preface.size() : 0));
 }
 
 // Chooses among the SDK's sources. Its default chain assumes no profile's role, and passes from a
@@ -208,11 +226,10 @@ class Lookup {
     };
     const auto take = [&](const auto& outcome) -> Result<Credentials> {
       if (!outcome.IsSuccess() || outcome.GetResult().GetCredentials().GetAccessKeyId().empty()) {
-        const auto& error = outcome.GetError();
-        return Status::IOError("cannot assume ", source, " at ",
-                               endpoint ? config.endpointOverride : "AWS", " (sts.endpoint): ",
-                               Quotable(error.GetExceptionName() + " " + error.GetMessage(),
-                                        {base.secret_access_key, base.token, proof}));
+        return Status::IOError(
+            "cannot assume ", source, " at ", endpoint ? config.endpointOverride : "AWS",
+            " (sts.endpoint): ",
+            Quotable(CauseOf(outcome.GetError()), {base.secret_access_key, base.token, proof}));
       }
       const auto& given = outcome.GetResult().GetCredentials();
       return FromSdk({given.GetAccessKeyId(), given.GetSecretAccessKey(), given.GetSessionToken(),

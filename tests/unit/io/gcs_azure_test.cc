@@ -42,6 +42,24 @@ TEST_F(GcsAndAzureTest, OnAzureATailThatIsAllOfAnObjectTakesOneRequest) {
   EXPECT_EQ(server_->requests().size(), 1);
 }
 
+TEST_F(GcsAndAzureTest, OnAzureARecordedSizeSavesARequestAndAWrongOneDoesNoHarm) {
+  for (int64_t recorded = 0; recorded < 20; ++recorded) {
+    SCOPED_TRACE(recorded);
+    Open(Faithful, true);
+    std::string memory(4, '.');
+    ReadRequest request{.uri = root_ + "digits",
+                        .range = {ByteRange::kTail, 4},
+                        .destination = arrow::MutableBuffer::Wrap(memory.data(), memory.size()),
+                        .recorded_size = recorded};
+    const ReadResult read = Ok(AsFuture<Result<ReadResult>>([&](auto done) {
+                                 store_->Read(std::move(request), std::move(done));
+                               }).get());
+    EXPECT_EQ(read.bytes->ToString(), "6789");
+    EXPECT_EQ(read.object_size, 10);
+    EXPECT_EQ(server_->requests().size() == 1, recorded == 10);
+  }
+}
+
 TEST_F(GcsAndAzureTest, EscapeKeysOnce) {
   Open(Faithful, false);
   Read(root_ + "a%3A//../+ #?");

@@ -127,8 +127,8 @@ TEST_F(S3Test, RetriesPassingFaultsAndGivesUpOnLastingOnes) {
       {"HTTP 429", Answer(429, "", "")},
       {"RequestTimeout", Error(400, "RequestTimeout")},
       {"reset", {head, Reply::Then::kReset}},
-      {"Empty reply", {"", Reply::Then::kClose}},
-      {"2 bytes missing", {head + "Content-Length: 3\r\n\r\nx", Reply::Then::kClose}},
+      {"hung up without a reply", {"", Reply::Then::kClose}},
+      {"cut short", {head + "Content-Length: 3\r\n\r\nx", Reply::Then::kClose}},
       {"ends at byte 3, not 5", {head + "\r\nx", Reply::Then::kClose}},
       {"ends at byte 4, not 5", Answer(206, "xx", "Content-Range: bytes 2-3/10\r\n")},
       {"starts at byte 3, not 2", Answer(206, "xxx", "Content-Range: bytes 3-5/10\r\n")},
@@ -344,6 +344,27 @@ TEST_F(S3Test, QueuesFirstInFirstOut) {
   for (int i = 0; i < 20; ++i) last = Start(fmt::format("s3://b/{}", i));
   Ok(last.get());
   for (int i = 0; i < 20; ++i) EXPECT_EQ(server_->requests().at(i).target, fmt::format("/b/{}", i));
+}
+
+TEST_F(S3Test, ConsumersTakeTurnsAndEachGetsItsEarliestFirst) {
+  std::latch all_queued(1);
+  Serve(
+      [&](const Request& request, size_t /*number*/) {
+        all_queued.wait();
+        return Faithful(request);
+      },
+      {{"s3.max-connections", "1"}});
+  std::vector<std::future<Result<ReadResult>>> reads;
+  for (const int name : {10, 13, 12, 11, 22, 21}) {
+    context_.rank = {static_cast<uintptr_t>(name / 10), {name % 10}};
+    reads.push_back(Start(fmt::format("s3://b/{}", name)));
+  }
+  all_queued.count_down();
+  for (auto& read : reads) Ok(read.get());
+  std::string order;
+  for (const Request& request : server_->requests()) order += request.target.substr(2);
+  EXPECT_EQ(order, "/10/21/11/22/12/13");
+  server_.reset();
 }
 
 TEST_F(S3Test, StopsRequestsInFlightAndQueuedButNotOthers) {

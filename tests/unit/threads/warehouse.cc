@@ -139,6 +139,7 @@ std::string Warehouse::Manifest(int content, const std::vector<std::string>& ent
 }
 
 ScriptedServer::Reply Warehouse::Serve(const ScriptedServer::Request& request, size_t number) {
+  if (const auto reply = intercept ? intercept(number) : std::nullopt) return *reply;
   const auto token = request.headers.find("x-amz-security-token");
   if (token != request.headers.end() && token->second == "stale") {
     ++stale_requests;

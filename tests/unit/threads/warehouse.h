@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,8 @@ class Warehouse : public testing::Test {
 
   std::vector<int64_t> live_rows;
   std::atomic<int> stale_requests = 0;
+  /// If set, it may answer the request of this number in the store's place.
+  std::function<std::optional<ScriptedServer::Reply>(size_t)> intercept;
 
  private:
   std::string Put(const std::string& name, std::string bytes);

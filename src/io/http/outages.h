@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "io/http/message.h"
+#include "runtime/resources.h"
+
+namespace calve::io {
+
+/// Tells a server that has stopped working, and is worth waiting for, from one that never worked
+/// and from one bad object. It says when an outage starts and ends. Times are seconds. Thread-safe.
+class Outages {
+ public:
+  /// The failures in a row of one call, which keeps this.
+  struct Streak {
+    std::optional<double> since;
+    /// How often the server had answered by then.
+    int64_t answers = 0;
+    /// It has met an outage, and so goes on through the stumbles of a server that is coming back.
+    bool is_waiting = false;
+  };
+
+  explicit Outages(const runtime::Resources& resources);
+
+  /// The server gave a reply that another try would not change, if only a refusal.
+  void NoteAnswer(const std::string& origin);
+
+  /// Notes a transient failure. Returns whether the call is in an outage, and has been failing for
+  /// less than `timeout`.
+  bool IsWorthWaiting(Streak& streak, const std::string& url, const HttpResponse& failed,
+                      double timeout, bool is_out_of_retries);
+
+ private:
+  struct Server {
+    int64_t answers = 0;
+    // The rest is since the last answer.
+    std::string first_failed_url;
+    bool several_failed = false;
+    std::optional<double> down_since;
+    std::optional<double> announced_at;
+  };
+
+  void Say(const std::string& line) const;
+
+  const std::shared_ptr<runtime::Clock> clock_;
+  const std::function<void(const std::string&)> on_outage_;
+  std::mutex mutex_;
+  // Those that have worked.
+  std::map<std::string, Server> servers_;
+};
+
+}  // namespace calve::io

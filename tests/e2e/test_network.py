@@ -1,0 +1,106 @@
+"""How a scan adapts to a store that throttles, a slow link and TLS, by what the store counts."""
+
+import resource
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from pyarrow import flight
+
+from bench.harness.store import run_store
+from tests.e2e.support.flight import NO_PROXY, Servers
+from tests.e2e.support.small_files import write_small_files
+from tests.e2e.support.stub import run_stub, serve_file
+
+FILES = 3000
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    return write_small_files(tmp_path_factory.mktemp("store"), FILES, files_per_manifest=1000)
+
+
+def scan_exactly(calve, store, table, *options):
+    rows = calve.with_env(**store.variables).scan(*table.arguments, *options)
+    assert sorted(rows["id"].to_pylist()) == table.ids
+    return store.traffic()
+
+
+def test_a_store_that_takes_fifty_at_once_refuses_few(calve, table):
+    with run_store(table.root, delay_ms=100, most_at_once=50) as store:
+        assert 0 < scan_exactly(calve, store, table)["refused"] <= FILES / 10
+
+
+@pytest.mark.parametrize("threads", [2, 16])
+def test_tls_connections_are_reused_and_sessions_resumed(calve, table, threads):
+    with run_store(table.root, delay_ms=5, tls=True) as store:
+        traffic = scan_exactly(calve, store, table, f"--threads={threads}")
+    assert traffic["connections"] < FILES / 10
+    assert traffic["resumed"] >= traffic["connections"] / 2
+
+
+def test_the_first_row_on_a_slow_link_comes_early(calve, tmp_path):
+    padded = write_small_files(tmp_path, 500, 200_000)
+    with run_store(padded.root, client_mb_per_second=1) as store:
+        program = calve.with_env(**store.variables)
+        with program.start("scan", *padded.arguments, "--format=jsonl") as scan:
+            assert scan.stdout.read(6) == b'{"id":'
+            sent = store.bytes_sent()
+            scan.kill()
+    assert sent <= 3_000_000
+
+
+def test_requests_that_give_way_on_a_slow_link_lose_no_row(calve, tmp_path):
+    padded = write_small_files(tmp_path, 60, 70_000)
+    with run_store(padded.root, client_mb_per_second=1) as store:
+        # Only the data is remote, so nothing warns of the link before every file is asked for.
+        done = calve.with_env(**store.variables).run(
+            "scan",
+            padded.folder,
+            f"--relocate={padded.folder}/data=s3://lake/data",
+            "--verbose",
+            "--format=arrow",
+        )
+        assert store.bytes_sent() < 1.2 * 60 * 70_000
+    rows = pa.ipc.open_stream(done.stdout).read_all().sort_by("id")
+    assert rows == calve.scan(padded.folder).sort_by("id")
+    assert b"the link is full" in done.stderr
+
+
+def test_sixty_four_flight_streams_leave_half_the_descriptors(calve, tmp_path):
+    table = write_small_files(tmp_path, 100, 100_000)
+    with run_store(table.root, delay_ms=50) as store, Servers(calve) as servers:
+        options = table.arguments[1], "--max-streams=64", "--memory-limit=4GiB"
+        server = servers.start(table.uri, *options, **store.variables)
+        resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (1024, 1024))
+        # Each client has a connection of its own.
+        own = [*NO_PROXY, ("grpc.use_local_subchannel_pool", 1)]
+        clients = [flight.connect(server.uri, generic_options=own) for _ in range(64)]
+        (endpoint,) = server.plan().endpoints
+
+        def begin(client):
+            stream = client.do_get(endpoint.ticket)
+            first = stream.read_chunk().data["id"].to_pylist()
+            return stream, first, len(list(Path(f"/proc/{server.process.pid}/fd").iterdir()))
+
+        with ThreadPoolExecutor(64) as pool:
+            begun = list(pool.map(begin, clients))
+        for stream, first, _ in begun:
+            assert sorted(first + stream.read_all()["id"].to_pylist()) == table.ids
+    assert 128 < max(used for _, _, used in begun) <= 512
+
+
+def test_azure_takes_a_footer_in_one_request(calve, tmp_path):
+    large = write_small_files(tmp_path, 1, 3_000_000)
+    with run_stub(lambda request: serve_file(request, large.folder)) as store:
+        rows = calve.scan(
+            large.folder,
+            "--columns=id",
+            f"--relocate={large.folder}/data=abfss://lake@account.dfs.core.windows.net/data",
+            f"--set=adls.connection-string.account={store.url}?sig=x",
+        )
+    assert rows["id"].to_pylist() == large.ids
+    footer, _column = store.requests
+    size = (large.folder / "data/0.parquet").stat().st_size
+    assert footer.headers["range"] == f"bytes={size - (64 << 10)}-{size - 1}"
