@@ -22,8 +22,7 @@ struct RuntimeOptions {
   /// memory limit. A file small enough to be fetched with its footer is kept whole.
   bool cache = false;
   /// Told when a store or a catalog stops answering and is waited for, and when it is back. Unset,
-  /// that goes to stderr. Like the next, it is called from any thread, must be quick, and must not
-  /// throw.
+  /// that goes to stderr. Like the next, it is called from any thread, and must be quick.
   std::function<void(const std::string&)> on_outage;
   /// Given a line for each request to a store or a catalog, with no secret in it.
   std::function<void(const std::string&)> on_request;

@@ -26,7 +26,7 @@ constexpr double kLongestStep = 0.1;
 // Bytes a second. Even a new connection to another continent brings more.
 constexpr double kTrickle = 100e3;
 // Samples are compared once their numbers of replies differ by this factor.
-constexpr double kTellingChange = 1.25;
+constexpr double kTellingChange = 1.5;
 constexpr int kSamplesBetweenTrials = 4;
 
 }  // namespace
@@ -104,6 +104,12 @@ void Window::NoteService() {
 }
 
 bool Window::Review() {
+  // What was sent to those that gave way still fills the link, and would pass for a loss of speed.
+  if (settling_) {
+    if (sample_.seconds < kSampleSeconds) return false;
+    settling_ = false;
+    sample_ = anchor_ = {};
+  }
   const double seconds = sample_.seconds + last_sample_.seconds;
   if (seconds < std::max(kLeastEvidence, kRoundTripsToSpeed * round_trip_.value_or(0)) &&
       last_sample_.seconds == 0) {
@@ -116,7 +122,9 @@ bool Window::Review() {
   const bool trickles = sample_.bytes < kTrickle * sample_.reply_seconds;
   Climb();
   last_sample_ = std::exchange(sample_, {});
-  return trickles && !Suits(running_ / 2, awaited_ / 2);
+  settling_ = trickles && !Suits(running_ / 2, awaited_ / 2);
+  if (settling_) bytes_allowed_ = 0;
+  return settling_;
 }
 
 void Window::Climb() {
@@ -127,8 +135,7 @@ void Window::Climb() {
     if (std::abs(change) >= std::log(kTellingChange)) {
       // Whether throughput followed the number of replies at least half way.
       const bool gains = std::log(sample_.rate() / anchor_.rate()) / change > 0.5;
-      next = gains ? 2 * std::max(replies, anchor_.replies())
-                   : 0.75 * std::min({replies, anchor_.replies(), next});
+      next = gains ? 2 * replies : 0.75 * std::min({replies, anchor_.replies(), next});
     } else if (++samples_since_anchor_ < kSamplesBetweenTrials) {
       return;
     } else if (running_ <= parallel_ || awaited_ <= bytes_allowed_) {

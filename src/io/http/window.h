@@ -91,6 +91,7 @@ class Window {
   Sample anchor_;
   int samples_since_anchor_ = 0;
   bool held_back_ = false;
+  bool settling_ = false;
 };
 
 }  // namespace calve::io

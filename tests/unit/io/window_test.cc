@@ -72,7 +72,7 @@ TEST(Window, NarrowsOnAFullLinkAndWidensWhenItClears) {
 
 TEST(Window, WidensWhereEachConnectionIsSlow) {
   SimulatedLink link{.rate = 1e9, .rate_of_each = 50e3};
-  link.Run(10);
+  link.Run(15);
   EXPECT_GT(link.Run(10), 0.9 * kMostRequests * link.rate_of_each);
 }
 
