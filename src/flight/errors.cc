@@ -1,5 +1,10 @@
 #include "flight/errors.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+
 namespace calve::flight {
 namespace {
 
@@ -8,6 +13,41 @@ constexpr std::string_view kBusyMark = "busy";
 constexpr size_t kMostErrorBytes = 1600;
 
 bool ContinuesCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
+
+// gRPC tells these apart only by its words, which are for its own developers. The first counts.
+constexpr std::pair<std::string_view, std::string_view> kCausesOfLoss[] = {
+    {"connection refused", "Connection refused; check the address, and that the server is running"},
+    {"resolv", "the host's name is not known; check the address"},
+    {"dns", "the host's name is not known; check the address"},
+    {"certificate verify failed",
+     "its certificate is not trusted; name the certificates to trust, as a PEM file"},
+    {"peer name", "its certificate is for another host; use a name that the certificate has"},
+    {"hostname verification",
+     "its certificate is for another host; use a name that the certificate has"},
+    {"empty address list", "the certificates to trust cannot be used; they must be in PEM"},
+    {"channel security", "the certificates to trust cannot be used; they must be in PEM"},
+    {"wrong version number", "it does not speak TLS; use grpc://"},
+    {"http1.x", "it is an HTTP server, and no Flight server"},
+    {"failed parsing http/2", "it is no Flight server"},
+    {"proxy", "the proxy did not pass the connection on; check https_proxy and no_proxy"},
+    {"timed out", "it did not answer in time"},
+    {"timeout", "it did not answer in time"},
+    {"deadline", "it did not answer in time"},
+    {"unreachable", "the network does not reach it"},
+    {"no route", "the network does not reach it"},
+    {"failed to connect",
+     "it hung up before any call; check that it is a Flight server, and whether it takes "
+     "grpc:// or grpc+tls://"}};
+
+std::string_view CauseOfLoss(const std::string& message) {
+  std::string words = AsciiLower(message);
+  // BoringSSL has OpenSSL's words, with these between them.
+  std::ranges::replace(words, '_', ' ');
+  for (const auto& [sign, cause] : kCausesOfLoss) {
+    if (words.find(sign) != std::string::npos) return cause;
+  }
+  return "the connection was lost; the server may have stopped";
+}
 
 }  // namespace
 
@@ -74,6 +114,11 @@ Status FromServer(std::string_view where, const Status& status) {
     if (const size_t at = message.find(kLead); at != std::string_view::npos) {
       message.remove_prefix(at + kLead.size());
     }
+  }
+  if (IsLost(status) && (status.detail() || status.message() != message)) {
+    message = CauseOfLoss(std::string(message));
+  } else if (status.IsNotImplemented() && (message.empty() || message == "NYI")) {
+    message = "it is a gRPC server, but not calve's";
   }
   return status.WithMessage(where, ": ", message);
 }

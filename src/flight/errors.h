@@ -26,7 +26,7 @@ Status ForClient(const Status& status);
 bool IsBusy(const Status& status);
 /// Whether the connection or the server failed, rather than the request.
 bool IsLost(const Status& status);
-/// A call's failure as `where: message`, less what Arrow and gRPC add for their own developers.
+/// A call's failure as `where: message`, in the server's words or ours, and never gRPC's.
 Status FromServer(std::string_view where, const Status& status);
 
 }  // namespace calve::flight

@@ -1,6 +1,7 @@
 """calve's Flight client, and servers and clients that stall, hang, leave or die."""
 
 import json
+import re
 import shutil
 import signal
 import time
@@ -24,6 +25,8 @@ from tests.e2e.support.plain_table import PlainTable
 from tests.e2e.support.program import HANG_SECONDS
 from tests.e2e.support.rows import assert_same_rows
 from tests.e2e.support.schemas import field
+from tests.e2e.support.servers import Reply
+from tests.e2e.support.stub import run_stub
 from tests.e2e.support.trips import LIVE_IDS, ids_of, write_trips
 
 LAST_FILE = f"{FILES - 1:05}.parquet"
@@ -93,6 +96,29 @@ def test_other_commands_take_no_remote_table(calve, closed_endpoint, words):
     table = closed_endpoint.replace("http", "grpc") + "/t"
     arguments = [word.replace("(t)", " t").format(table) for word in words.split()]
     assert "'calve scan' and 'calve count'" in calve.fails(*arguments)
+
+
+def test_grpcs_words_do_not_reach_the_user(calve, servers, certificate, tmp_path):
+    trips = write_trips(tmp_path / "trips")
+    plain = servers.start(trips).table
+    tls = servers.start(trips, "--tls-cert", certificate.public, "--tls-key", certificate.private)
+    (tmp_path / "junk.pem").write_text("junk")
+    with (
+        run_stub(lambda _: Reply(404)) as web,
+        flight.FlightServerBase("grpc://127.0.0.1:0") as other,
+    ):
+        for words, uri, *options in [
+            ("it does not speak TLS", plain.replace("grpc:", "grpc+tls:")),
+            ("whether it takes grpc:// or grpc+tls://", tls.table.replace("+tls", "")),
+            ("its certificate is not trusted", tls.table),
+            ("must be in PEM", tls.table, f"--tls-ca={tmp_path}/junk.pem"),
+            ("Flight server", web.url.replace("http", "grpc") + "/t"),
+            ("not calve's", f"grpc://127.0.0.1:{other.port}/t"),
+        ]:
+            message = calve.fails("count", uri, *options)
+            assert words in message
+            assert not re.search("ipv4:|UNKNOWN|UNAVAILABLE|SSL|debug", message)
+            assert message.count("\n") == 1
 
 
 def test_a_bad_remote_table_is_named(calve, closed_endpoint):
