@@ -89,7 +89,8 @@ class ShardTasks final : public task::TaskSource {
 
   // The context to read by, where this one can be part of the same execution.
   Result<ScanContextPtr> Admit(const ScanContextPtr& context) {
-    if (context == last_given_) return last_admitted_;
+    // The tasks of a lazy shard come with the one that their planner was given.
+    if (context == last_given_ || context == last_admitted_) return last_admitted_;
     const auto mixed = [](std::string_view what) {
       return Status::Invalid("these tasks come from ", what, "; run each plan's on their own");
     };

@@ -82,6 +82,14 @@ def test_a_worker_needs_no_metadata_and_follows_relocations(
     assert ids_of(run(calve, tasks, "--relocate", shorter)) == LIVE_IDS
 
 
+def test_a_lazy_shard_follows_a_workers_relocation(calve: Calve, trips: Path, tmp_path: Path):
+    copy = shutil.copytree(trips, tmp_path / "copy")
+    calve.run("plan", copy, "--planning=lazy", "--shards=1", "--output", tmp_path / "shards")
+    (shard,) = (tmp_path / "shards").glob("shard-*.json")
+    moved = copy.rename(tmp_path / "moved")
+    assert ids_of(calve.arrow("run", shard, f"--relocate={copy}={moved}")) == LIVE_IDS
+
+
 @pytest.mark.parametrize("planning", ["eager", "lazy"])
 @pytest.mark.parametrize("selection", ["--filter=id < 0", "--limit=0"])
 def test_no_tasks_give_no_rows(calve: Calve, trips: Path, selection: str, planning: str) -> None:
