@@ -28,7 +28,8 @@ struct RuntimeOptions {
   std::function<void(const std::string&)> on_request;
 };
 
-/// What the scans of a process share: a memory budget, threads, connections and credentials.
+/// What the scans of a process share: a memory budget, threads, connections, credentials and
+/// logins.
 ///
 /// A cheap handle: copies share everything, and tables and readers keep it alive. Thread-safe.
 class Runtime {

@@ -26,7 +26,7 @@ class PerProcess(Generic[Native]):
 
 
 class Runtime:
-    """A memory budget and threads, shared by every scan that is given it. Thread-safe.
+    """A memory budget, threads and logins, shared by every scan that is given it. Thread-safe.
 
     `threads` defaults to one for each core, and `memory_limit` to 1 GiB, or a quarter of the
     memory available if that is less. With `cache`, manifests, footers and delete files are kept

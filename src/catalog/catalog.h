@@ -6,7 +6,7 @@
 
 #include "catalog/config.h"
 #include "catalog/listing.h"
-#include "format/table_metadata.h"
+#include "catalog/shared_metadata.h"
 #include "io/store.h"
 #include "plan/planner.h"
 #include "runtime/resources.h"
@@ -36,7 +36,7 @@ Result<format::TableMetadataPtr> WithGrantedColumns(format::TableMetadata table,
 /// namespace that it lacks is a `NotInCatalog`.
 class Catalog : public Listing {
  public:
-  virtual Result<CatalogEntry> Load(const TableName& table) = 0;
+  virtual Result<CatalogEntry> Load(const TableName& table, const SharedMetadata& shared) = 0;
 };
 
 using CatalogPtr = std::shared_ptr<Catalog>;
@@ -45,6 +45,12 @@ using ResourcesPtr = std::shared_ptr<runtime::Resources>;
 inline constexpr std::string_view kHowToList =
     "`calve tables` lists the tables, as calve.tables() and Catalog::AllTables() do";
 
+/// Of the kind that `config` names, by a login that all with the same settings borrow from the
+/// runtime.
+Result<CatalogPtr> ConnectCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
+bool IsRestCatalog(const CatalogConfig& config);
+
+// Each logs in.
 Result<CatalogPtr> OpenRestCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
 Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
 

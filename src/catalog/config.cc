@@ -100,6 +100,12 @@ void ReadVariables(Configured& settings) {
 
 }  // namespace
 
+std::string CatalogConfig::HowToConfigure() const {
+  return "the catalog '" + name +
+         "' is not configured; give it a uri or a type in .pyiceberg.yaml, in PYICEBERG_CATALOG__* "
+         "variables or in the properties, or choose another with the catalog option";
+}
+
 Result<CatalogConfig> LoadConfig(std::string_view name, Properties given) {
   Configured file;
   ARROW_RETURN_NOT_OK(ReadFile(file));

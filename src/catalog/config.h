@@ -16,6 +16,11 @@ struct CatalogConfig {
   bool names_a_catalog() const {
     return settings.Find({"type", "uri", "catalog-impl", "py-catalog-impl"}).has_value();
   }
+  /// The failure for one that does not.
+  std::string HowToConfigure() const;
+
+  /// The same only for the same catalog, credentials and settings. It holds their secrets.
+  std::string Identity() const { return io::Joined({name, settings.Fingerprint()}); }
 };
 
 /// The settings of the catalog `name`, or of the default one if that is empty: those of

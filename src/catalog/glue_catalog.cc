@@ -35,7 +35,7 @@ class GlueCatalog final : public Catalog {
         id_(std::move(id)) {}
 
   // Glue's own list of columns keeps dropped ones, so only the pointer is taken.
-  Result<CatalogEntry> Load(const TableName& table) override {
+  Result<CatalogEntry> Load(const TableName& table, const SharedMetadata& /*shared*/) override {
     ARROW_RETURN_NOT_OK(CheckOneLevel(table.levels));
     ARROW_ASSIGN_OR_RAISE(
         const JsonDocument reply,

@@ -44,7 +44,8 @@ Result<format::TableMetadataPtr> WithGrantedColumns(format::TableMetadata table,
   std::set<int32_t> ids;
   NoteGranted({.type = format::StructType(whole->fields())},
               {.type = format::StructType(granted.front()->fields())}, ids);
-  for (format::SchemaPtr& schema : table.schemas) {
+  table.last_schemas.clear();
+  for (format::SchemaPtr schema : std::exchange(table.schemas, {})) {
     std::vector<int32_t> kept;
     AddLeaves(schema->fields(), kept);
     std::erase_if(kept, [&](int32_t id) {
@@ -60,6 +61,8 @@ Result<format::TableMetadataPtr> WithGrantedColumns(format::TableMetadata table,
     if (!std::ranges::all_of(keys, [&](int32_t id) { return ids.contains(id); })) keys.clear();
     ARROW_ASSIGN_OR_RAISE(
         schema, format::Schema::Make(std::move(fields), schema->schema_id(), std::move(keys)));
+    table.schemas.Add(schema->schema_id(), schema);
+    table.last_schemas.push_back(schema);
   }
   table.current_schema = table.FindSchema(whole->schema_id());
   for (auto& [id, spec] : table.specs) {

@@ -4,10 +4,10 @@
 #include <libdeflate.h>
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "base/text.h"
-#include "catalog/name.h"
 #include "io/blocking.h"
 #include "io/uri.h"
 
@@ -17,7 +17,7 @@ namespace {
 constexpr size_t kLargestInflatedMetadata = size_t{512} << 20;
 // Parsed, a value takes up to fifty times its text, so size alone does not bound a gzipped file.
 constexpr int64_t kMostInflatedValues = 20'000'000;
-// About what JSON shrinks by. The size in a member's trailer is no guide, as anyone may set it.
+// About what JSON shrinks by. The size in a trailer only holds growth back, as anyone may set it.
 constexpr size_t kUsualRatio = 8;
 constexpr size_t kLongestHint = 4096;
 // Leaves room to count on from it.
@@ -52,6 +52,13 @@ std::string PlainWord(std::string_view contents) {
   word.erase(word.find_last_not_of(kPadding) + 1);
   word.erase(0, word.find_first_not_of(kPadding));
   return word;
+}
+
+// That of the last member, once inflated.
+size_t SizeInTrailer(std::string_view gzip) {
+  uint32_t size = 0;
+  std::memcpy(&size, gzip.end() - sizeof size, sizeof size);
+  return size;
 }
 
 // One of these comes before every value but the root. Those inside strings are few.
@@ -106,7 +113,10 @@ Result<std::string> Gunzip(std::string_view bytes, size_t limit) {
       return Status::Invalid("the gzip data inflates to more than the limit of ", limit, " bytes");
     } else {
       // The member is begun again, so its room is given back first rather than copied.
-      const size_t room = std::min(limit, 4 * text.size());
+      size_t room = std::min(limit, 4 * text.size());
+      if (const size_t said = filled + SizeInTrailer(bytes); said > text.size()) {
+        room = std::min(room, said);
+      }
       text.resize(filled);
       text.shrink_to_fit();
       text.resize(room);
@@ -128,19 +138,24 @@ Result<std::string> MetadataText(const std::string& location, const arrow::Buffe
   return text;
 }
 
-Result<MetadataFile> ParseMetadataFile(const std::string& location, const arrow::Buffer& bytes) {
-  ARROW_ASSIGN_OR_RAISE(const std::string text, MetadataText(location, bytes));
-  const Result<JsonDocument> document = JsonDocument::Parse(text);
-  ARROW_RETURN_NOT_OK(Within(location, document.status()));
-  if (document->root().Has("view-uuid")) return RefuseView(location);
-  Result<format::TableMetadataPtr> metadata = format::TableMetadataFromJson(document->root());
+Result<MetadataFile> ParseMetadataFile(const std::string& location, const arrow::Buffer& bytes,
+                                       const SharedMetadata& shared) {
+  std::string_view text(bytes);
+  std::string inflated;
+  if (IsGzip(text)) {
+    ARROW_ASSIGN_OR_RAISE(inflated, MetadataText(location, bytes));
+    text = inflated;
+  }
+  Result<format::TableMetadataPtr> metadata = shared.Parse(location, text);
   ARROW_RETURN_NOT_OK(Within(location, metadata.status()));
   return MetadataFile{location, std::move(metadata).ValueUnsafe()};
 }
 
-Result<MetadataFile> ReadMetadataFile(io::Store& store, const std::string& location) {
+Result<MetadataFile> ReadMetadataFile(io::Store& store, const std::string& location,
+                                      const SharedMetadata& shared) {
+  if (auto known = shared.Find(location)) return MetadataFile{location, std::move(known)};
   ARROW_ASSIGN_OR_RAISE(const auto bytes, io::ReadWhole(store, location));
-  return ParseMetadataFile(location, *bytes);
+  return ParseMetadataFile(location, *bytes, shared);
 }
 
 }  // namespace calve::catalog

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "format/table_metadata.h"
+#include "catalog/shared_metadata.h"
 #include "io/store.h"
 
 namespace calve::catalog {
@@ -56,10 +56,12 @@ Result<std::string> Gunzip(std::string_view bytes, size_t limit);
 /// The JSON in a metadata file's bytes, which may be gzipped whatever its name says.
 Result<std::string> MetadataText(const std::string& location, const arrow::Buffer& bytes);
 
-Result<MetadataFile> ParseMetadataFile(const std::string& location, const arrow::Buffer& bytes);
+Result<MetadataFile> ParseMetadataFile(const std::string& location, const arrow::Buffer& bytes,
+                                       const SharedMetadata& shared);
 
-/// One request. Blocks.
-Result<MetadataFile> ReadMetadataFile(io::Store& store, const std::string& location);
+/// At most one request. Blocks.
+Result<MetadataFile> ReadMetadataFile(io::Store& store, const std::string& location,
+                                      const SharedMetadata& shared);
 
 using Notify = std::function<void(const std::string&)>;
 
@@ -67,6 +69,7 @@ using Notify = std::function<void(const std::string&)>;
 /// or stale the highest version, with a notice. Nothing where the folder has no such file; a
 /// failure where the choice is ambiguous. Usually two round trips. Blocks.
 Result<std::optional<MetadataFile>> OpenMetadataFolder(io::Store& store, const std::string& folder,
+                                                       const SharedMetadata& shared,
                                                        const Notify& notify);
 
 }  // namespace calve::catalog

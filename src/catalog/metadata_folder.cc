@@ -18,7 +18,7 @@ using Style = MetadataName::Style;
 using Names = std::vector<std::string>;
 // The files of one style of name, by version.
 using Versions = std::map<int64_t, Names>;
-using Listing = std::map<Style, Versions>;
+using FolderListing = std::map<Style, Versions>;
 
 constexpr std::string_view kRemedy = "name the metadata file to open instead of its folder";
 constexpr size_t kWitnessesAtOnce = 16;
@@ -26,6 +26,8 @@ constexpr size_t kWitnessesAtOnce = 16;
 struct Fetch {
   std::string name;
   std::future<Result<io::ReadResult>> result;
+  // Where this is set, nothing is fetched.
+  format::TableMetadataPtr known;
 };
 
 Names Spellings(const std::string& stem) {
@@ -37,7 +39,8 @@ Names Spellings(const std::string& stem) {
 
 // The files that would show a second history in the folder. One table leaves one unbroken run of
 // numbers, so another must show at an end of a run or where a number is used twice.
-std::deque<std::pair<Style, std::string>> Witnesses(const Listing& listing, const Names& chosen) {
+std::deque<std::pair<Style, std::string>> Witnesses(const FolderListing& listing,
+                                                    const Names& chosen) {
   std::deque<std::pair<Style, std::string>> witnesses;
   for (const auto& [style, versions] : listing) {
     for (const auto& [version, names] : versions) {
@@ -52,9 +55,11 @@ std::deque<std::pair<Style, std::string>> Witnesses(const Listing& listing, cons
 class FolderSearch {
  public:
   // The listing starts beside the hint, which saves a round trip.
-  FolderSearch(io::Store& store, const std::string& folder, const Notify& notify)
+  FolderSearch(io::Store& store, const std::string& folder, const SharedMetadata& shared,
+               const Notify& notify)
       : store_(store),
         folder_(folder),
+        shared_(shared),
         notify_(notify),
         hint_(Start(std::string(kVersionHintName))),
         names_(io::StartList(store, folder, {stop_.get_token()})) {}
@@ -71,7 +76,7 @@ class FolderSearch {
     const Status& listed = names_.get().status();
     if (hinted && (io::IsAccessDenied(listed) || io::IsNotFound(listed))) return hinted;
 
-    ARROW_ASSIGN_OR_RAISE(const Listing listing, AwaitListing());
+    ARROW_ASSIGN_OR_RAISE(const FolderListing listing, AwaitListing());
     if (listing.empty() && !hint) return std::nullopt;
     if (hint && !hinted) {
       ARROW_ASSIGN_OR_RAISE(const Names* const names, Follow(*hint, listing));
@@ -102,15 +107,23 @@ class FolderSearch {
     return {std::move(name), std::move(result)};
   }
 
+  Fetch StartUnlessKnown(std::string name) {
+    format::TableMetadataPtr known = shared_.Find(io::Join(folder_, name));
+    return known ? Fetch{std::move(name), {}, std::move(known)} : Start(std::move(name));
+  }
+
+  // Several are compared by their text.
   std::vector<Fetch> StartAll(const Names& names, io::ByteRange range = {}) {
     std::vector<Fetch> fetches;
-    for (const std::string& name : names) fetches.push_back(Start(name, range));
+    for (const std::string& name : names) {
+      fetches.push_back(names.size() == 1 ? StartUnlessKnown(name) : Start(name, range));
+    }
     return fetches;
   }
 
-  Result<Listing> AwaitListing() {
+  Result<FolderListing> AwaitListing() {
     ARROW_ASSIGN_OR_RAISE(Names names, names_.get());
-    Listing listing;
+    FolderListing listing;
     for (std::string& name : names) {
       if (const auto parsed = ParseMetadataName(name)) {
         listing[parsed->style][parsed->version].push_back(std::move(name));
@@ -125,8 +138,9 @@ class FolderSearch {
     std::string location;
     std::shared_ptr<arrow::Buffer> bytes;
     for (Fetch& fetch : fetches) {
-      const Result<io::ReadResult> read = fetch.result.get();
       const std::string here = io::Join(folder_, fetch.name);
+      if (fetch.known) return MetadataFile{here, fetch.known};
+      const Result<io::ReadResult> read = fetch.result.get();
       if (IsMissing(read.status())) {
         missing = read.status();
         continue;
@@ -139,7 +153,7 @@ class FolderSearch {
       bytes = read->bytes;
     }
     if (!bytes) return missing;
-    return ParseMetadataFile(location, *bytes);
+    return ParseMetadataFile(location, *bytes, shared_);
   }
 
   // Without the right to list a bucket, S3 denies access to whatever is missing from it.
@@ -175,7 +189,7 @@ class FolderSearch {
 
   // For a hint that names no file: the files that have its number in a catalog's style of name,
   // or null where it is too old or too odd to lead anywhere.
-  Result<const Names*> Follow(const MetadataName& hint, const Listing& listing) const {
+  Result<const Names*> Follow(const MetadataName& hint, const FolderListing& listing) const {
     int64_t highest = 0;
     for (const auto& [style, versions] : listing) {
       highest = std::max(highest, versions.rbegin()->first);
@@ -192,7 +206,7 @@ class FolderSearch {
 
   // The style of name in which the table went on after this file, if it did. A catalog that takes
   // over a table leaves the hint as it is, and may count from zero again.
-  Result<std::optional<Style>> FindLater(const MetadataFile& file, const Listing& listing) {
+  Result<std::optional<Style>> FindLater(const MetadataFile& file, const FolderListing& listing) {
     const MetadataName name =
         ParseMetadataName(io::BaseName(file.location)).value_or(MetadataName());
     std::optional<Style> later;
@@ -214,7 +228,7 @@ class FolderSearch {
     return later;
   }
 
-  Result<MetadataFile> OpenHighest(const Listing& listing, Style style) {
+  Result<MetadataFile> OpenHighest(const FolderListing& listing, Style style) {
     const Names& highest = listing.at(style).rbegin()->second;
     std::vector<Fetch> chosen = StartAll(highest);
 
@@ -222,7 +236,7 @@ class FolderSearch {
     std::deque<std::pair<Style, Fetch>> fetches;
     const auto fetch_more = [&] {
       for (; !witnesses.empty() && fetches.size() < kWitnessesAtOnce; witnesses.pop_front()) {
-        fetches.emplace_back(witnesses.front().first, Start(witnesses.front().second));
+        fetches.emplace_back(witnesses.front().first, StartUnlessKnown(witnesses.front().second));
       }
     };
     fetch_more();
@@ -235,15 +249,18 @@ class FolderSearch {
   }
 
   Status CheckWitness(const MetadataFile& chosen, Fetch& witness, bool same_numbering) const {
-    const Result<io::ReadResult> read = witness.result.get();
-    // A writer may have expired it since the listing, or died while writing it.
-    if (io::IsNotFound(read.status())) return Status::OK();
-    ARROW_RETURN_NOT_OK(read.status());
-    const Result<MetadataFile> parsed = ParseMetadataFile(witness.name, *read->bytes);
-    if (!parsed.ok()) return Status::OK();
-
+    if (!witness.known) {
+      const Result<io::ReadResult> read = witness.result.get();
+      // A writer may have expired it since the listing, or died while writing it.
+      if (io::IsNotFound(read.status())) return Status::OK();
+      ARROW_RETURN_NOT_OK(read.status());
+      const Result<MetadataFile> parsed =
+          ParseMetadataFile(io::Join(folder_, witness.name), *read->bytes, shared_);
+      if (!parsed.ok()) return Status::OK();
+      witness.known = parsed->metadata;
+    }
     const format::TableMetadata& ours = *chosen.metadata;
-    const format::TableMetadata& other = *parsed->metadata;
+    const format::TableMetadata& other = *witness.known;
     if (!ours.uuid.empty() && !other.uuid.empty() && ours.uuid != other.uuid) {
       return Ambiguous(chosen.location, witness.name,
                        fmt::format("they belong to different tables, with the UUIDs {} and {}",
@@ -264,6 +281,7 @@ class FolderSearch {
 
   io::Store& store_;
   const std::string& folder_;
+  const SharedMetadata& shared_;
   const Notify& notify_;
   std::stop_source stop_;
   Fetch hint_;
@@ -273,8 +291,9 @@ class FolderSearch {
 }  // namespace
 
 Result<std::optional<MetadataFile>> OpenMetadataFolder(io::Store& store, const std::string& folder,
+                                                       const SharedMetadata& shared,
                                                        const Notify& notify) {
-  return FolderSearch(store, folder, notify).Run();
+  return FolderSearch(store, folder, shared, notify).Run();
 }
 
 }  // namespace calve::catalog

@@ -3,77 +3,63 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <array>
+#include <filesystem>
 #include <utility>
 
-#include "base/text.h"
 #include "catalog/metadata_file.h"
 #include "catalog/opened_catalog.h"
 #include "io/open_store.h"
 #include "io/relocate.h"
 #include "io/uri.h"
-#include "runtime/module.h"
+#include "runtime/commons.h"
 
 namespace calve::catalog {
 namespace {
 
-std::string HowToConfigure(const CatalogConfig& config) {
-  return fmt::format(
-      "the catalog '{}' is not configured; give it a uri or a type in .pyiceberg.yaml, in "
-      "PYICEBERG_CATALOG__* variables or in the properties, or choose another with the catalog "
-      "option",
-      config.name);
+// Seconds for which a worker goes by what its catalog said of a table. The credentials in that are
+// renewed as they expire.
+constexpr double kGrantLifetime = 300;
+
+// How a table was reached: `table` is its name in the catalog, for which credentials may be vended,
+// or empty. With the settings, which stores tell the cache of, this decides what a URI gives.
+std::string WayTo(const std::string& table, const std::vector<Relocation>& relocations) {
+  // Catalogs, keys and files may be named by relative paths.
+  std::error_code gone;
+  std::vector<std::string> parts = {table, std::filesystem::current_path(gone)};
+  for (const auto& [from, to] : relocations) parts.insert(parts.end(), {from, to});
+  return io::Joined(parts);
 }
 
-// A type, or the name of a class without its package and its "Catalog".
-std::string TypeOf(const io::Settings& settings) {
-  std::string type = AsciiLower(settings.Text({"type", "catalog-impl", "py-catalog-impl"}));
-  type.erase(0, type.rfind('.') + 1);
-  if (type.ends_with("catalog")) type.erase(type.rfind("catalog"));
-  if (!type.empty()) return type;
-
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kBySchemes = {
-      {{"http", "rest"},
-       {"thrift", "hive"},
-       {"sqlite", "sql"},
-       {"jdbc:", "sql"},
-       {"postgresql", "sql"},
-       {"mysql", "sql"}}};
-  const std::string uri = settings.Text({"uri"});
-  for (const auto& [scheme, implied] : kBySchemes) {
-    if (uri.starts_with(scheme)) return std::string(implied);
-  }
-  return "";
-}
-
-Result<CatalogPtr> Connect(const ResourcesPtr& resources, const CatalogConfig& config) {
-  if (!config.names_a_catalog()) return Status::Invalid(HowToConfigure(config));
-  const std::string type = TypeOf(config.settings);
-  if (type == "rest") return OpenRestCatalog(resources, config);
-  if (type == "glue") return OpenGlueCatalog(resources, config);
-  if (type == "sql" || type == "jdbc") {
-    ARROW_ASSIGN_OR_RAISE(const auto open, CALVE_MODULE_FUNCTION("sqlite", calve_open_sql_catalog));
-    Result<CatalogPtr> catalog;
-    open(config, catalog);
-    return catalog;
-  }
-  // The uri is not quoted, as it may hold a password.
-  if (type.empty()) {
-    return Status::Invalid("the uri of the catalog '", config.name,
-                           "' must start with https://, http://, sqlite:/// or jdbc:sqlite:");
-  }
-  return Status::NotImplemented(
-      "the catalog '", config.name, "' is ",
-      type == "hive" ? "a Hive Metastore" : fmt::format("of the type '{}'", type),
-      ", which is not supported, only rest, glue and sql; give the table's folder or metadata "
-      "file instead");
+// Those who open a table at once share one load, as each would hold all of its metadata's text.
+template <typename Open>
+Result<OpenedTable> OpenTogether(const ResourcesPtr& resources, const CatalogConfig& config,
+                                 const std::string& way, const std::string& path,
+                                 const Open& open) {
+  const SharedMetadata shared{resources->commons, io::Joined({config.Identity(), way}),
+                              resources->cache != nullptr};
+  const auto load = [&]() -> Result<runtime::AnyValue> {
+    ARROW_ASSIGN_OR_RAISE(OpenedTable opened, open(shared));
+    const std::string& uuid = opened.loaded.metadata->uuid;
+    opened.cache_scope = io::Joined({way, uuid.empty() ? opened.loaded.metadata_location : uuid});
+    return std::make_shared<const OpenedTable>(std::move(opened));
+  };
+  ARROW_ASSIGN_OR_RAISE(const runtime::AnyValue opened,
+                        resources->commons->opens.Load(io::Joined({shared.scope, path}), load));
+  return *std::static_pointer_cast<const OpenedTable>(opened);
 }
 
 Result<OpenedTable> OpenIn(const ResourcesPtr& resources, const CatalogConfig& config,
-                           const TableName& name, std::vector<Relocation> relocations) {
-  ARROW_ASSIGN_OR_RAISE(CatalogPtr catalog, Connect(resources, config));
-  return OpenedCatalog{resources, config, std::move(catalog)}.OpenTable(name,
-                                                                        std::move(relocations));
+                           const TableName& name, const std::vector<Relocation>& relocations) {
+  ARROW_ASSIGN_OR_RAISE(CatalogPtr catalog, ConnectCatalog(resources, config));
+  return OpenedCatalog{resources, config, std::move(catalog)}.OpenTable(name, relocations);
+}
+
+// For files that are reached with no word from a catalog.
+Result<CatalogConfig> StorageConfig(const std::string& name, const StorageOptions& options) {
+  if (name.empty()) return CatalogConfig{"", io::Settings(options.properties)};
+  ARROW_ASSIGN_OR_RAISE(CatalogConfig config, LoadConfig(name, options.properties));
+  if (options.catalog.empty() || !config.settings.properties().empty()) return config;
+  return Status::Invalid(config.HowToConfigure());
 }
 
 bool CouldBeName(const std::string& table, const StorageOptions& options) {
@@ -86,15 +72,21 @@ bool CouldBeName(const std::string& table, const StorageOptions& options) {
 
 Result<OpenedTable> OpenByPath(const ResourcesPtr& resources, const std::string& path,
                                const StorageOptions& options) {
-  OpenedTable opened{.properties = options.properties};
-  if (!options.catalog.empty()) {
-    ARROW_ASSIGN_OR_RAISE(const CatalogConfig config,
-                          LoadConfig(options.catalog, options.properties));
-    if (config.settings.properties().empty()) return Status::Invalid(HowToConfigure(config));
-    opened.properties = config.settings.properties();
+  ARROW_ASSIGN_OR_RAISE(const CatalogConfig config, StorageConfig(options.catalog, options));
+  const auto open = [&](const SharedMetadata& shared) -> Result<OpenedTable> {
+    OpenedTable opened{.properties = config.settings.properties(),
+                       .store = io::OpenStore(resources, config.settings, nullptr)};
+    StorageOptions noting = options;
+    noting.on_notice = [&](const std::string& line) { opened.notices.push_back(line); };
+    ARROW_ASSIGN_OR_RAISE(opened.loaded, LoadTableByPath(opened.store, path, noting, shared));
+    return opened;
+  };
+  ARROW_ASSIGN_OR_RAISE(
+      OpenedTable opened,
+      OpenTogether(resources, config, WayTo("", options.relocations), path, open));
+  for (const std::string& line : opened.notices) {
+    if (options.on_notice) options.on_notice(line);
   }
-  opened.store = io::OpenStore(resources, opened.properties);
-  ARROW_ASSIGN_OR_RAISE(opened.loaded, LoadTableByPath(opened.store, path, options));
   return opened;
 }
 
@@ -104,40 +96,55 @@ Result<OpenedTable> OpenByName(const ResourcesPtr& resources, const std::string&
                         LoadConfig(options.catalog, options.properties));
   if (!config.names_a_catalog()) {
     return io::NotFound(fmt::format("{}: no Iceberg table is there as a path, and {}", text,
-                                    HowToConfigure(config)));
+                                    config.HowToConfigure()));
   }
   ARROW_ASSIGN_OR_RAISE(const TableName name, ParseTableName(text));
-  ARROW_ASSIGN_OR_RAISE(auto relocations, WithAbsoluteTargets(options.relocations));
-  return OpenIn(resources, config, name, std::move(relocations));
+  ARROW_ASSIGN_OR_RAISE(const auto relocations, WithAbsoluteTargets(options.relocations));
+  return OpenIn(resources, config, name, relocations);
+}
+
+// The store of the table that was planned, as this worker's catalog gives it.
+Result<runtime::AnyValue> AskCatalog(const ResourcesPtr& resources, const CatalogConfig& config,
+                                     const task::ScanContext& context,
+                                     const std::vector<Relocation>& relocations) {
+  ARROW_ASSIGN_OR_RAISE(const TableName table, ParseTableName(context.origin.table));
+  ARROW_ASSIGN_OR_RAISE(const OpenedTable opened, OpenIn(resources, config, table, relocations));
+  const std::string& uuid = opened.loaded.metadata->uuid;
+  if (uuid.empty() || uuid == context.table_id) return opened.store;
+  return Status::Invalid(context.origin.table, " in this worker's catalog '", config.name,
+                         "' is not the table that was planned: its uuid is ", uuid, ", not ",
+                         context.table_id);
 }
 
 }  // namespace
 
 Result<OpenedTable> OpenedCatalog::OpenTable(const TableName& name,
-                                             std::vector<Relocation> relocations) const {
-  ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, catalog->Load(name));
-  if (!entry.store) entry.store = io::OpenStore(resources, config.settings, nullptr);
-  if (!entry.metadata) {
-    entry.metadata_location = io::Relocated(relocations, entry.metadata_location);
-    ARROW_ASSIGN_OR_RAISE(MetadataFile file,
-                          ReadMetadataFile(*entry.store, entry.metadata_location));
-    entry.metadata = std::move(file.metadata);
+                                             const std::vector<Relocation>& relocations) const {
+  const auto open = [&](const SharedMetadata& shared) -> Result<OpenedTable> {
+    ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, catalog->Load(name, shared));
+    if (!entry.store) entry.store = io::OpenStore(resources, config.settings, nullptr);
+    if (!entry.metadata) {
+      entry.metadata_location = io::Relocated(relocations, entry.metadata_location);
+      ARROW_ASSIGN_OR_RAISE(MetadataFile file,
+                            ReadMetadataFile(*entry.store, entry.metadata_location, shared));
+      entry.metadata = std::move(file.metadata);
+    }
     if (!entry.granted.empty()) {
       ARROW_ASSIGN_OR_RAISE(entry.metadata, WithGrantedColumns(*entry.metadata, entry.granted));
     }
-  }
-  return OpenedTable{
-      {std::move(entry.metadata_location), std::move(entry.metadata), std::move(relocations)},
-      config.settings.properties(),
-      std::move(entry.store),
-      {config.name, name.ToString()},
-      std::move(entry.planner)};
+    return OpenedTable{{std::move(entry.metadata_location), std::move(entry.metadata), relocations},
+                       config.settings.properties(),
+                       std::move(entry.store),
+                       {config.name, name.ToString()},
+                       std::move(entry.planner)};
+  };
+  return OpenTogether(resources, config, WayTo(name.ToString(), relocations), "", open);
 }
 
 Result<OpenedCatalog> OpenCatalog(const ResourcesPtr& resources, const StorageOptions& options) {
   ARROW_RETURN_NOT_OK(RefuseNearMisses(options.properties));
   ARROW_ASSIGN_OR_RAISE(CatalogConfig config, LoadConfig(options.catalog, options.properties));
-  ARROW_ASSIGN_OR_RAISE(CatalogPtr catalog, Connect(resources, config));
+  ARROW_ASSIGN_OR_RAISE(CatalogPtr catalog, ConnectCatalog(resources, config));
   return OpenedCatalog{resources, std::move(config), std::move(catalog)};
 }
 
@@ -150,37 +157,39 @@ Result<OpenedTable> OpenTable(const ResourcesPtr& resources, const std::string& 
   return opened;
 }
 
-Result<std::shared_ptr<io::Store>> OpenWorkerStore(const ResourcesPtr& resources,
-                                                   const task::ScanContext& context,
-                                                   const StorageOptions& options) {
+Result<WorkerStore> OpenWorkerStore(const ResourcesPtr& resources, const task::ScanContext& context,
+                                    const StorageOptions& options) {
   ARROW_RETURN_NOT_OK(RefuseNearMisses(options.properties));
   const task::CatalogTable& origin = context.origin;
-  const std::string& name = options.catalog.empty() ? origin.catalog : options.catalog;
-  if (name.empty()) return io::OpenStore(resources, options.properties);
-  ARROW_ASSIGN_OR_RAISE(const CatalogConfig config, LoadConfig(name, options.properties));
-  if (config.settings.properties().empty() && !options.catalog.empty()) {
-    return Status::Invalid(HowToConfigure(config));
-  }
-  // Only a REST catalog has more to say than its configuration does.
-  if (origin.table.empty() || TypeOf(config.settings) != "rest") {
-    return io::OpenStore(resources, config.settings, nullptr);
-  }
-  ARROW_ASSIGN_OR_RAISE(const TableName table, ParseTableName(origin.table));
+  ARROW_ASSIGN_OR_RAISE(
+      const CatalogConfig config,
+      StorageConfig(options.catalog.empty() ? origin.catalog : options.catalog, options));
   ARROW_ASSIGN_OR_RAISE(auto relocations, WithAbsoluteTargets(options.relocations));
   for (const Relocation& planned : context.relocations) {
     if (!io::FindRelocation(options.relocations, planned.from)) {
       relocations.push_back({planned.from, io::Relocated(relocations, planned.to)});
     }
   }
-  ARROW_ASSIGN_OR_RAISE(OpenedTable opened,
-                        OpenIn(resources, config, table, std::move(relocations)));
-  const std::string& uuid = opened.loaded.metadata->uuid;
-  if (!uuid.empty() && uuid != context.table_id) {
-    return Status::Invalid(origin.table, " in this worker's catalog '", name,
-                           "' is not the table that was planned: its uuid is ", uuid, ", not ",
-                           context.table_id);
+  const std::string way = WayTo(origin.table, relocations);
+  const std::string& id = context.table_id;
+  const std::string snapshot =
+      io::Joined({way, id, std::to_string(context.snapshot_id.value_or(0))});
+  WorkerStore worker;
+  // With no uuid a table goes by its location, where another may be made with the same files.
+  if (!id.empty()) worker.cache_scope = id.find('/') == id.npos ? io::Joined({way, id}) : snapshot;
+  // Only a REST catalog has more to say than its configuration does.
+  if (origin.table.empty() || config.name.empty() || !IsRestCatalog(config)) {
+    worker.store = io::OpenStore(resources, config.settings, nullptr);
+    return worker;
   }
-  return std::move(opened.store);
+  // A later snapshot may have files where earlier credentials do not reach.
+  ARROW_ASSIGN_OR_RAISE(const runtime::AnyValue granted,
+                        resources->commons->grants.Borrow(
+                            io::Joined({config.Identity(), snapshot}), {1, kGrantLifetime},
+                            [&] { return AskCatalog(resources, config, context, relocations); }));
+  worker.store =
+      std::const_pointer_cast<io::Store>(std::static_pointer_cast<const io::Store>(granted));
+  return worker;
 }
 
 }  // namespace calve::catalog

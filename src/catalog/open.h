@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "calve/options.h"
-#include "format/table_metadata.h"
+#include "catalog/shared_metadata.h"
 #include "io/store.h"
 #include "plan/planner.h"
 #include "runtime/resources.h"
@@ -27,7 +27,8 @@ Result<std::vector<Relocation>> WithAbsoluteTargets(std::vector<Relocation> relo
 
 /// Loads a table by its folder or its metadata file. `store` applies no relocation.
 Result<LoadedTable> LoadTableByPath(const std::shared_ptr<io::Store>& store,
-                                    const std::string& location, const StorageOptions& options);
+                                    const std::string& location, const StorageOptions& options,
+                                    const SharedMetadata& shared = {});
 
 struct OpenedTable {
   LoadedTable loaded;
@@ -38,16 +39,27 @@ struct OpenedTable {
   /// Empty for a table that was opened by its path.
   task::CatalogTable origin;
   plan::PlanElsewhere planner;
+  /// The same only for the same table, reached by the same name and relocations.
+  std::string cache_scope;
+  /// What its opener was told.
+  std::vector<std::string> notices;
 };
 
 /// `table` is a path, a URI, or a name in a catalog. A path that exists wins over a name.
 Result<OpenedTable> OpenTable(const std::shared_ptr<runtime::Resources>& resources,
                               const std::string& table, const StorageOptions& options);
 
+struct WorkerStore {
+  /// Applies no relocation.
+  std::shared_ptr<io::Store> store;
+  /// As a table's, or empty where the tasks name no table.
+  std::string cache_scope;
+};
+
 /// The store by which a worker reads tasks of this context: with the settings and credentials of
-/// its catalog, where the worker's own configuration knows that one. It applies no relocation.
-Result<std::shared_ptr<io::Store>> OpenWorkerStore(
-    const std::shared_ptr<runtime::Resources>& resources, const task::ScanContext& context,
-    const StorageOptions& options);
+/// its catalog, where the worker's own configuration knows that one.
+Result<WorkerStore> OpenWorkerStore(const std::shared_ptr<runtime::Resources>& resources,
+                                    const task::ScanContext& context,
+                                    const StorageOptions& options);
 
 }  // namespace calve::catalog

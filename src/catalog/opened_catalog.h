@@ -14,7 +14,8 @@ struct OpenedCatalog {
   CatalogPtr catalog;
 
   /// The targets of `relocations` are absolute. Blocks.
-  Result<OpenedTable> OpenTable(const TableName& name, std::vector<Relocation> relocations) const;
+  Result<OpenedTable> OpenTable(const TableName& name,
+                                const std::vector<Relocation>& relocations) const;
 };
 
 /// Blocks.

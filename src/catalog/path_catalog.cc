@@ -25,11 +25,12 @@ std::string WhereToLook(const std::string& location, const std::vector<Relocatio
 }
 
 // For a place that is no table's folder. It might be a huge data file, so its start is read first.
-Result<MetadataFile> OpenOddlyNamedFile(io::Store& store, const std::string& place) {
+Result<MetadataFile> OpenOddlyNamedFile(io::Store& store, const std::string& place,
+                                        const SharedMetadata& shared) {
   const Result<io::ReadResult> start = io::StartRead(store, place, {0, 2}).get();
   if (start.ok()) {
     const std::string_view bytes(*start->bytes);
-    if (bytes.starts_with('{') || IsGzip(bytes)) return ReadMetadataFile(store, place);
+    if (bytes.starts_with('{') || IsGzip(bytes)) return ReadMetadataFile(store, place, shared);
   }
   return io::NotFound(fmt::format(
       "{}: no Iceberg table is there; give a table's folder, which holds metadata/*.metadata.json, "
@@ -37,10 +38,11 @@ Result<MetadataFile> OpenOddlyNamedFile(io::Store& store, const std::string& pla
       place));
 }
 
-Result<MetadataFile> FindMetadata(io::Store& store, std::string place, const Notify& notify) {
-  if (ParseMetadataName(io::BaseName(place))) return ReadMetadataFile(store, place);
+Result<MetadataFile> FindMetadata(io::Store& store, std::string place, const SharedMetadata& shared,
+                                  const Notify& notify) {
+  if (ParseMetadataName(io::BaseName(place))) return ReadMetadataFile(store, place, shared);
   if (place.ends_with(".json") || place.ends_with(".json.gz")) {
-    Result<MetadataFile> file = ReadMetadataFile(store, place);
+    Result<MetadataFile> file = ReadMetadataFile(store, place, shared);
     if (!io::IsNotFound(file.status())) return file;
   }
   if (io::BaseName(place) == kVersionHintName) place = std::string(io::Parent(place));
@@ -49,10 +51,10 @@ Result<MetadataFile> FindMetadata(io::Store& store, std::string place, const Not
   std::vector<std::string> folders = {io::Join(place, kMetadataFolder), place};
   if (io::BaseName(place) == kMetadataFolder) std::swap(folders[0], folders[1]);
   for (const std::string& folder : folders) {
-    ARROW_ASSIGN_OR_RAISE(auto file, OpenMetadataFolder(store, folder, notify));
+    ARROW_ASSIGN_OR_RAISE(auto file, OpenMetadataFolder(store, folder, shared, notify));
     if (file) return std::move(*file);
   }
-  return OpenOddlyNamedFile(store, place);
+  return OpenOddlyNamedFile(store, place, shared);
 }
 
 // The table's folder, for a file that lies in its metadata folder.
@@ -122,14 +124,15 @@ Result<std::vector<Relocation>> WithAbsoluteTargets(std::vector<Relocation> relo
 }
 
 Result<LoadedTable> LoadTableByPath(const std::shared_ptr<io::Store>& store,
-                                    const std::string& location, const StorageOptions& options) {
+                                    const std::string& location, const StorageOptions& options,
+                                    const SharedMetadata& shared) {
   if (location.empty()) return Status::Invalid("the table's location is empty");
   const Notify notify = [&](const std::string& line) {
     if (options.on_notice) options.on_notice(line);
   };
   ARROW_ASSIGN_OR_RAISE(auto relocations, WithAbsoluteTargets(options.relocations));
   ARROW_ASSIGN_OR_RAISE(MetadataFile file,
-                        FindMetadata(*store, WhereToLook(location, relocations), notify));
+                        FindMetadata(*store, WhereToLook(location, relocations), shared, notify));
   LoadedTable table{std::move(file.location), std::move(file.metadata), std::move(relocations)};
   ARROW_ASSIGN_OR_RAISE(auto copy, FindCopy(*store, table, notify));
   if (copy) table.relocations.push_back(std::move(*copy));

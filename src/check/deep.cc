@@ -50,7 +50,7 @@ std::vector<format::Field> EveryColumn(const format::TableMetadata& table,
                                        const format::Schema& chosen) {
   std::vector<format::Field> columns = chosen.fields();
   // The newest first, since it has the widest types.
-  for (const format::SchemaPtr& schema : std::views::reverse(table.schemas)) {
+  for (const format::SchemaPtr& schema : std::views::reverse(table.last_schemas)) {
     MergeFields(columns, schema->fields(), true);
   }
   return columns;

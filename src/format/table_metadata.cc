@@ -2,6 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "base/json_parts.h"
 #include "base/text.h"
 #include "format/spec_json.h"
 
@@ -10,6 +15,26 @@ namespace {
 
 constexpr int kNewestFormatVersion = 3;
 constexpr int64_t kNoSnapshot = -1;
+
+// A metadata file, whose lists that grow with the table's age are parsed an item at a time.
+struct MetadataJson {
+  Status ForEach(std::string_view key, const VisitItem& visit) const {
+    if (const auto list = lists.find(key); list != lists.end()) {
+      return ForEachItem(list->second, fmt::format("$.{}", key), visit);
+    }
+    ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, root.FindArray(key));
+    for (const Json item : items) ARROW_RETURN_NOT_OK(visit(item, item.ToString()));
+    return Status::OK();
+  }
+
+  Status CheckSyntax(std::string_view key) const {
+    if (!lists.contains(key)) return Status::OK();
+    return ForEach(key, [](Json, std::string_view) { return Status::OK(); });
+  }
+
+  Json root;
+  std::map<std::string_view, std::string_view> lists;
+};
 
 std::optional<NameMapping> FindNameMapping(const Properties& properties) {
   const auto text = properties.find("schema.name-mapping.default");
@@ -38,39 +63,67 @@ Result<int64_t> FindSnapshotId(Json json, std::string_view key) {
   return id;
 }
 
-// The items of the list that v2 has, else the one value that v1 may have in its place.
-Result<std::vector<Json>> ListOrSingle(Json json, std::string_view list_key,
-                                       std::string_view single_key) {
-  ARROW_ASSIGN_OR_RAISE(std::vector<Json> items, json.FindArray(list_key));
-  if (!items.empty()) return items;
-  if (const auto single = json.Find(single_key)) return std::vector{*single};
-  return json.Error(fmt::format("has neither {} nor {}", list_key, single_key));
+void NoteHolder(const std::vector<Field>& fields, size_t schema,
+                std::unordered_map<int32_t, size_t>& last_holders) {
+  for (const Field& field : fields) {
+    last_holders[field.id] = schema;
+    NoteHolder(field.type->fields, schema, last_holders);
+  }
 }
 
-Status ReadSchemas(Json json, TableMetadata& table) {
-  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, ListOrSingle(json, "schemas", "schema"));
-  std::unordered_map<int32_t, SchemaPtr> by_id;
-  for (const Json item : items) {
+// Whole, these could be all of the schemas, for a table whose columns come and go.
+Status KeepLastSchemas(const std::unordered_map<int32_t, size_t>& last_holders,
+                       TableMetadata& table) {
+  std::map<size_t, std::vector<int32_t>> ids_by_holder;
+  for (const auto& [id, holder] : last_holders) ids_by_holder[holder].push_back(id);
+  for (auto& [holder, ids] : ids_by_holder) {
+    SchemaPtr schema = table.schemas.Copy(holder);
+    if (schema != table.current_schema) {
+      std::ranges::sort(ids);
+      ARROW_ASSIGN_OR_RAISE(std::vector<Field> fields, schema->Select(ids));
+      ARROW_ASSIGN_OR_RAISE(schema, Schema::Make(std::move(fields), schema->schema_id()));
+    }
+    table.last_schemas.push_back(std::move(schema));
+  }
+  return Status::OK();
+}
+
+Status ReadSchemas(const MetadataJson& file, TableMetadata& table) {
+  std::unordered_map<int32_t, size_t> last_holders;
+  const auto add = [&](Json item, std::string_view text) {
     ARROW_ASSIGN_OR_RAISE(const SchemaPtr schema, SchemaFromJson(item));
-    const auto [first, is_new] = by_id.emplace(schema->schema_id(), schema);
-    if (is_new) {
-      table.schemas.push_back(schema);
-    } else if (first->second->fields() != schema->fields()) {
+    if (const SchemaPtr first = table.FindSchema(schema->schema_id())) {
+      if (first->fields() == schema->fields()) return Status::OK();
       return item.Error(fmt::format("schema id {} is repeated", schema->schema_id()));
     }
+    NoteHolder(schema->fields(), table.schemas.size(), last_holders);
+    // Most tables have no other.
+    if (table.schemas.empty()) {
+      table.schemas.Add(schema->schema_id(), schema);
+    } else {
+      table.schemas.AddText(schema->schema_id(), text);
+    }
+    return Status::OK();
+  };
+  ARROW_RETURN_NOT_OK(file.ForEach("schemas", add));
+  const Json json = file.root;
+  if (table.schemas.empty()) {
+    if (!json.Find("schema")) return json.Error("has neither schemas nor schema");
+    ARROW_RETURN_NOT_OK(add(*json.Find("schema"), ""));
   }
   int32_t current_id = table.schemas[0]->schema_id();
   if (table.schemas.size() > 1 || json.Find("current-schema-id")) {
     ARROW_ASSIGN_OR_RAISE(current_id, json.GetId("current-schema-id"));
   }
   table.current_schema = table.FindSchema(current_id);
-  if (table.current_schema) return Status::OK();
+  if (table.current_schema) return KeepLastSchemas(last_holders, table);
   return json.Get("current-schema-id")->Error(fmt::format("there is no schema {}", current_id));
 }
 
 Status ReadSpecs(Json json, TableMetadata& table) {
-  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items,
-                        ListOrSingle(json, "partition-specs", "partition-spec"));
+  ARROW_ASSIGN_OR_RAISE(std::vector<Json> items, json.FindArray("partition-specs"));
+  if (items.empty() && json.Find("partition-spec")) items = {*json.Find("partition-spec")};
+  if (items.empty()) return json.Error("has neither partition-specs nor partition-spec");
   const FindSource find_source = [&table](int32_t id) {
     const SchemaPtr schema = table.FindSchemaWithField(id);
     return schema ? schema->Find(id) : nullptr;
@@ -119,18 +172,17 @@ Result<SortOrders> ReadSortOrders(Json json, int32_t& default_id) {
   return orders;
 }
 
-Result<std::vector<MetadataLogEntry>> ReadMetadataLog(Json json) {
-  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, json.FindArray("metadata-log"));
+Result<std::vector<MetadataLogEntry>> ReadMetadataLog(const MetadataJson& file) {
   std::vector<MetadataLogEntry> log;
-  for (const Json item : items) {
+  ARROW_RETURN_NOT_OK(file.ForEach("metadata-log", [&](Json item, std::string_view /*text*/) {
     MetadataLogEntry& entry = log.emplace_back();
-    ARROW_RETURN_NOT_OK(item.Read("timestamp-ms", entry.timestamp_ms));
-    ARROW_RETURN_NOT_OK(item.Read("metadata-file", entry.file));
-  }
+    return item.Read("timestamp-ms", entry.timestamp_ms) & item.Read("metadata-file", entry.file);
+  }));
   return log;
 }
 
-Result<Snapshot> SnapshotFromJson(Json json) {
+// All of it that can be at fault.
+Result<Snapshot> SnapshotWithoutSummary(Json json) {
   Snapshot snapshot;
   ARROW_RETURN_NOT_OK(ReadSnapshotId(json, "snapshot-id", snapshot.id));
   ARROW_ASSIGN_OR_RAISE(snapshot.parent_id, FindSnapshotId(json, "parent-snapshot-id"));
@@ -142,36 +194,29 @@ Result<Snapshot> SnapshotFromJson(Json json) {
     if (!json.Find("manifests")) return json.Error("has neither manifest-list nor manifests");
     ARROW_RETURN_NOT_OK(json.Read("manifests", snapshot.manifests));
   }
-  snapshot.summary = PropertiesFromJson(json.Find("summary"));
-  if (auto operation = snapshot.summary.extract("operation"))
-    snapshot.operation = std::move(operation.mapped());
   ARROW_RETURN_NOT_OK(json.ReadOptional("schema-id", snapshot.schema_id));
   ARROW_RETURN_NOT_OK(json.ReadOptional("first-row-id", snapshot.first_row_id));
   ARROW_RETURN_NOT_OK(json.ReadOptional("key-id", snapshot.key_id));
   return snapshot;
 }
 
-Status ReadSnapshots(Json json, TableMetadata& table) {
-  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, json.FindArray("snapshots"));
-  table.snapshots.reserve(items.size());
-  for (const Json item : items) {
-    ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, SnapshotFromJson(item));
+Status ReadSnapshots(const MetadataJson& file, TableMetadata& table) {
+  ARROW_RETURN_NOT_OK(file.ForEach("snapshots", [&](Json item, std::string_view text) {
+    ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot, SnapshotWithoutSummary(item));
     const Snapshot* first = table.FindSnapshot(snapshot.id);
     if (first == nullptr) {
-      table.snapshot_index_by_id.emplace(snapshot.id, table.snapshots.size());
-      table.snapshots.push_back(std::move(snapshot));
+      table.snapshots.AddText(snapshot.id, text);
     } else if (first->manifest_list != snapshot.manifest_list ||
                first->manifests != snapshot.manifests) {
       return item.Error(fmt::format("snapshot id {} is repeated", snapshot.id));
     }
-  }
-  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> log, json.FindArray("snapshot-log"));
-  for (const Json item : log) {
+    return Status::OK();
+  }));
+  return file.ForEach("snapshot-log", [&](Json item, std::string_view /*text*/) {
     SnapshotLogEntry& entry = table.snapshot_log.emplace_back();
     ARROW_RETURN_NOT_OK(item.Read("timestamp-ms", entry.timestamp_ms));
-    ARROW_RETURN_NOT_OK(ReadSnapshotId(item, "snapshot-id", entry.snapshot_id));
-  }
-  return Status::OK();
+    return ReadSnapshotId(item, "snapshot-id", entry.snapshot_id);
+  });
 }
 
 Status ReadRefs(Json json, TableMetadata& table) {
@@ -215,27 +260,38 @@ Status ReadCurrentSnapshot(Json json, TableMetadata& table) {
 
 }  // namespace
 
-const Snapshot* TableMetadata::FindSnapshot(int64_t id) const {
-  const auto found = snapshot_index_by_id.find(id);
-  return found == snapshot_index_by_id.end() ? nullptr : &snapshots[found->second];
+Result<Snapshot> SnapshotFromJson(Json json) {
+  ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, SnapshotWithoutSummary(json));
+  snapshot.summary = PropertiesFromJson(json.Find("summary"));
+  if (auto operation = snapshot.summary.extract("operation"))
+    snapshot.operation = std::move(operation.mapped());
+  return snapshot;
 }
 
 SchemaPtr TableMetadata::FindSchema(int32_t schema_id) const {
-  for (const SchemaPtr& schema : schemas) {
-    if (schema->schema_id() == schema_id) return schema;
-  }
-  return nullptr;
+  const SchemaPtr* schema = schemas.Find(schema_id);
+  return schema ? *schema : nullptr;
 }
 
 SchemaPtr TableMetadata::FindSchemaWithField(int32_t field_id) const {
   if (current_schema->Find(field_id) != nullptr) return current_schema;
-  for (size_t i = schemas.size(); i-- > 0;) {
-    if (schemas[i]->Find(field_id) != nullptr) return schemas[i];
+  for (size_t i = last_schemas.size(); i-- > 0;) {
+    if (last_schemas[i]->Find(field_id) != nullptr) return last_schemas[i];
   }
   return nullptr;
 }
 
-Result<TableMetadataPtr> TableMetadataFromJson(Json json) {
+Result<TableMetadataPtr> ParseTableMetadata(std::string_view text) {
+  const CutObject cut = CutMembers(text,
+                                   {"schemas", "snapshots", "snapshot-log", "metadata-log",
+                                    "statistics", "partition-statistics", "encryption-keys"},
+                                   '[');
+  ARROW_ASSIGN_OR_RAISE(const JsonDocument document, JsonDocument::Parse(cut.rest));
+  const Json json = document.root();
+  if (json.Has("view-uuid")) {
+    return Status::NotImplemented("this is a view, and views are not supported; name a table");
+  }
+  const MetadataJson file{json, cut.values};
   auto table = std::make_shared<TableMetadata>();
   ARROW_RETURN_NOT_OK(json.Read("format-version", table->format_version));
   if (table->format_version < 1 || table->format_version > kNewestFormatVersion) {
@@ -248,8 +304,13 @@ Result<TableMetadataPtr> TableMetadataFromJson(Json json) {
   table->properties = PropertiesFromJson(json.Find("properties"));
   table->name_mapping = FindNameMapping(table->properties);
   table->sort_orders = ReadSortOrders(json, table->default_sort_order_id);
-  table->metadata_log = ReadMetadataLog(json);
-  for (const auto read : {ReadSchemas, ReadSpecs, ReadSnapshots, ReadRefs, ReadCurrentSnapshot}) {
+  table->metadata_log = ReadMetadataLog(file);
+  if (!table->metadata_log.ok()) ARROW_RETURN_NOT_OK(file.CheckSyntax("metadata-log"));
+  for (const char* unused : {"statistics", "partition-statistics", "encryption-keys"}) {
+    ARROW_RETURN_NOT_OK(file.CheckSyntax(unused));
+  }
+  for (const auto read : {ReadSchemas, ReadSnapshots}) ARROW_RETURN_NOT_OK(read(file, *table));
+  for (const auto read : {ReadSpecs, ReadRefs, ReadCurrentSnapshot}) {
     ARROW_RETURN_NOT_OK(read(json, *table));
   }
   return table;

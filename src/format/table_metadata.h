@@ -5,15 +5,19 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_map>
+#include <string_view>
 #include <vector>
 
 #include "base/json.h"
+#include "format/lazy_list.h"
 #include "format/partition_spec.h"
 #include "format/schema.h"
 #include "format/snapshot.h"
 
 namespace calve::format {
+
+Result<SchemaPtr> SchemaFromJson(Json json);
+Result<Snapshot> SnapshotFromJson(Json json);
 
 struct SortField {
   /// The first, for a transform that takes several.
@@ -40,7 +44,10 @@ struct TableMetadata {
   std::string location;
   int64_t last_updated_ms = 0;
   /// In the file's order.
-  std::vector<SchemaPtr> schemas;
+  LazyList<SchemaPtr, SchemaFromJson> schemas;
+  /// Among them, in the same order, each that is the last to have some field. Any but the current
+  /// one may be cut down to those fields.
+  std::vector<SchemaPtr> last_schemas;
   SchemaPtr current_schema;
   /// Typed by the current schema, or for a dropped source by the last schema that had it.
   SpecsById specs;
@@ -50,8 +57,7 @@ struct TableMetadata {
   std::optional<NameMapping> name_mapping;
   std::optional<int64_t> current_snapshot_id;
   /// In the file's order.
-  std::vector<Snapshot> snapshots;
-  std::unordered_map<int64_t, size_t> snapshot_index_by_id;
+  LazyList<Snapshot, SnapshotFromJson> snapshots;
   std::vector<SnapshotLogEntry> snapshot_log;
   /// Holds "main" whenever there is a current snapshot.
   std::map<std::string, SnapshotRef> refs;
@@ -61,16 +67,16 @@ struct TableMetadata {
   Result<std::vector<MetadataLogEntry>> metadata_log = std::vector<MetadataLogEntry>();
 
   /// Each null where there is none.
-  const Snapshot* FindSnapshot(int64_t id) const;
+  const Snapshot* FindSnapshot(int64_t id) const { return snapshots.Find(id); }
   SchemaPtr FindSchema(int32_t schema_id) const;
-  /// The current schema if it has this field, else the last one that had it.
+  /// The current schema if it has this field, else the last of `last_schemas` that has.
   SchemaPtr FindSchemaWithField(int32_t field_id) const;
 };
 
 using TableMetadataPtr = std::shared_ptr<const TableMetadata>;
 
-/// `json` is a metadata file's root, or part of a larger document, such as a catalog's reply.
-Result<TableMetadataPtr> TableMetadataFromJson(Json json);
+/// Checks all of a metadata file's text, in little more memory than its largest schema takes.
+Result<TableMetadataPtr> ParseTableMetadata(std::string_view text);
 
 /// Values should be strings; any other is kept as its JSON. Empty where `json` is no object.
 Properties PropertiesFromJson(const std::optional<Json>& json);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/commons.h"
 #include "runtime/machine.h"
 #include "runtime/range_cache.h"
 
@@ -12,6 +13,8 @@ namespace {
 constexpr int64_t kMemoryPerThread = 256 << 20;
 constexpr int64_t kLeastMemory = int64_t{1} << 30;
 constexpr int kMinBlockingThreads = 4;
+// Parsed metadata mostly takes a small part of what its JSON does.
+constexpr int64_t kMetadataDivisor = 8;
 
 }  // namespace
 
@@ -30,6 +33,8 @@ std::shared_ptr<Resources> MakeResources(const RuntimeOptions& options) {
   // Twice the cores, so that opening the next file never queues behind decoding.
   resources->compute = MakeThreadPool(2 * resources->threads);
   resources->blocking = MakeThreadPool(std::max(kMinBlockingThreads, resources->threads));
+  resources->commons = std::make_shared<Commons>(
+      resources->clock, options.cache ? resources->budget->limit() / kMetadataDivisor : 0);
   if (options.cache) resources->cache = std::make_shared<RangeCache>(resources->budget);
   resources->on_outage = options.on_outage;
   resources->on_request = options.on_request;

@@ -11,6 +11,7 @@
 namespace calve::runtime {
 
 class RangeCache;
+struct Commons;
 
 /// What stands behind a `Runtime`. Tests fill one in with parts of their own. Every part is
 /// thread-safe, and none is replaced once the struct is shared.
@@ -22,6 +23,8 @@ struct Resources {
   std::shared_ptr<Executor> compute;
   /// For calls that block, such as reading a local file.
   std::shared_ptr<Executor> blocking;
+  /// Null in the copy that a login holds, since these hold the login.
+  std::shared_ptr<Commons> commons;
   /// Null where nothing is to be kept between executions.
   std::shared_ptr<RangeCache> cache;
   std::shared_ptr<Kept> kept = std::make_shared<Kept>();

@@ -41,7 +41,7 @@ Result<std::vector<format::Field>> DroppedColumns(const format::TableMetadata& t
   std::vector<int32_t> unseen;
   FindUnseen(current.fields(), seen, unseen);
   // The newest first, since it has the widest type.
-  for (const format::SchemaPtr& schema : std::views::reverse(table.schemas)) {
+  for (const format::SchemaPtr& schema : std::views::reverse(table.last_schemas)) {
     unseen.clear();
     FindUnseen(schema->fields(), seen, unseen);
     for (const int32_t id : unseen) {

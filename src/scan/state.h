@@ -21,11 +21,11 @@ struct TableState {
   std::shared_ptr<io::Store> store;
   task::CatalogTable origin;
   plan::PlanElsewhere planner;
+  std::string cache_scope;
 
   stream::Execution NewExecution() const {
     stream::Execution execution(resources, store);
-    execution.cache_scope =
-        loaded.metadata->uuid.empty() ? loaded.metadata_location : loaded.metadata->uuid;
+    execution.cache_scope = cache_scope;
     return execution;
   }
 };

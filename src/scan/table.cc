@@ -15,6 +15,7 @@ std::shared_ptr<const scan::TableState> scan::MakeTableState(
   state->store = io::Relocate(std::move(opened.store), state->loaded.relocations);
   state->origin = std::move(opened.origin);
   state->planner = std::move(opened.planner);
+  state->cache_scope = std::move(opened.cache_scope);
   return state;
 }
 

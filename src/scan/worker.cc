@@ -145,11 +145,13 @@ Result<std::shared_ptr<Reader>> RunShards(const Runtime& runtime, task::Shard fi
                                           const RunOptions& options) {
   ARROW_ASSIGN_OR_RAISE(const auto own, catalog::WithAbsoluteTargets(options.storage.relocations));
   ARROW_ASSIGN_OR_RAISE(
-      std::shared_ptr<io::Store> store,
+      catalog::WorkerStore worker,
       catalog::OpenWorkerStore(runtime.resources(), *first.context, options.storage));
-  store = io::Relocate(std::move(store), Combine(first.context->relocations, own));
-  return ReadShards({runtime.resources(), std::move(store)}, std::move(first), std::move(rest),
-                    options);
+  stream::Execution execution(
+      runtime.resources(),
+      io::Relocate(std::move(worker.store), Combine(first.context->relocations, own)));
+  execution.cache_scope = std::move(worker.cache_scope);
+  return ReadShards(execution, std::move(first), std::move(rest), options);
 }
 
 Result<std::shared_ptr<Reader>> ReadShards(const stream::Execution& execution, task::Shard first,

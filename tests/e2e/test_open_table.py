@@ -96,7 +96,7 @@ def test_a_view_is_refused_by_name(calve: Calve, tmp_path: Path) -> None:
     path.parent.mkdir()
     path.write_bytes(gzip.compress(b'{"view-uuid": "a", "format-version": 1, "versions": []}'))
     for place in (tmp_path, path):
-        assert f"{path} is a view" in calve.fails("scan", place)
+        assert f"{path}: this is a view" in calve.fails("scan", place)
 
 
 def test_a_folder_that_two_tables_have_used_is_refused(

@@ -1,6 +1,7 @@
 #include <ranges>
 #include <utility>
 
+#include "base/json_parts.h"
 #include "base/text.h"
 #include "catalog/catalog.h"
 #include "catalog/rest/listing.h"
@@ -26,22 +27,51 @@ Status RefuseRestrictions(Json reply) {
   return Status::OK();
 }
 
+// Takes the metadata out of the reply that loads a table, since parsed whole it may be huge.
+class LoadedMetadata {
+ public:
+  RestCall Call(std::string path, std::stop_token stop = {}) {
+    return {.path = std::move(path), .stop = std::move(stop), .abridge = [this](std::string body) {
+              body_ = std::move(body);
+              CutObject cut = CutMembers(body_, {"metadata"}, '{');
+              text_ = cut.values["metadata"];
+              return std::move(cut.rest);
+            }};
+  }
+
+  // Empty where there is none.
+  std::string_view TextIn(Json reply) {
+    if (const std::optional<Json> left = reply.Find("metadata")) text_ = body_ = left->ToString();
+    return text_;
+  }
+
+ private:
+  std::string body_;
+  std::string_view text_;
+};
+
 // Glue rebuilds the metadata from its own records, with other ids for nested fields than the data
-// files have. So there its schemas only say which columns are granted.
-Status TakeMetadata(Json reply, bool from_glue, CatalogEntry& entry) {
-  std::vector<Json> schemas;
-  const std::optional<Json> metadata = reply.Find("metadata");
-  if (metadata) {
-    ARROW_ASSIGN_OR_RAISE(schemas, metadata->FindArray("schemas"));
-    if (schemas.empty() && metadata->Find("schema")) schemas = {*metadata->Find("schema")};
+// files have. So there its schemas only say which columns are granted. With no schemas, the reply
+// only points to the file.
+Status TakeMetadata(std::string_view text, bool from_glue, const SharedMetadata& shared,
+                    CatalogEntry& entry) {
+  const bool has_file = !entry.metadata_location.empty();
+  if (text.empty()) return has_file ? Status::OK() : Status::Invalid("$: required, but missing");
+  Status parsed;
+  if (!from_glue || !has_file) {
+    // Under no location, since the file there may hold more.
+    parsed = shared.Parse("", text).Value(&entry.metadata);
+    if (parsed.ok() || !has_file) return parsed;
   }
-  if (entry.metadata_location.empty() || (!from_glue && !schemas.empty())) {
-    ARROW_ASSIGN_OR_RAISE(const Json embedded, reply.Get("metadata"));
-    return format::TableMetadataFromJson(embedded).Value(&entry.metadata);
-  }
+  const CutObject cut = CutMembers(text, {"snapshots", "snapshot-log"}, '[');
+  ARROW_ASSIGN_OR_RAISE(const JsonDocument document, JsonDocument::Parse(cut.rest));
+  const Json metadata = document.root();
+  ARROW_ASSIGN_OR_RAISE(std::vector<Json> schemas, metadata.FindArray("schemas"));
+  if (schemas.empty() && metadata.Find("schema")) schemas = {*metadata.Find("schema")};
+  if (!schemas.empty()) ARROW_RETURN_NOT_OK(parsed);
   for (const Json json : std::views::reverse(schemas)) {
     ARROW_ASSIGN_OR_RAISE(format::SchemaPtr schema, format::SchemaFromJson(json));
-    const bool current = metadata->GetId("current-schema-id").ValueOr(-1) == schema->schema_id();
+    const bool current = metadata.GetId("current-schema-id").ValueOr(-1) == schema->schema_id();
     entry.granted.insert(current ? entry.granted.begin() : entry.granted.end(), std::move(schema));
   }
   return Status::OK();
@@ -51,17 +81,24 @@ class RestCatalog final : public Catalog {
  public:
   explicit RestCatalog(std::shared_ptr<RestSession> session) : session_(std::move(session)) {}
 
-  Result<CatalogEntry> Load(const TableName& name) override {
+  Result<CatalogEntry> Load(const TableName& name, const SharedMetadata& shared) override {
+    // No escape keeps a server from taking these for steps in the path.
+    for (const std::string& part : {session_->Escape(name.levels), name.name}) {
+      if (part == "." || part == "..") return NotInCatalog("no name in a REST catalog is " + part);
+    }
     RestTable table{session_, session_->PathOf(name)};
     int status = 0;
-    const Result<JsonDocument> reply = session_->Call({.path = table.path}, &status);
+    LoadedMetadata metadata;
+    const Result<JsonDocument> reply = session_->Call(metadata.Call(table.path), &status);
     if (!reply.ok()) return Explain(name, status, reply.status());
     const Json root = reply->root();
     ARROW_RETURN_NOT_OK(RefuseRestrictions(root));
 
     CatalogEntry entry;
     ARROW_RETURN_NOT_OK(root.ReadOptional("metadata-location", entry.metadata_location));
-    ARROW_RETURN_NOT_OK(TakeMetadata(root, session_->signs_for_glue(), entry));
+    ARROW_RETURN_NOT_OK(
+        AtPath("$.metadata",
+               TakeMetadata(metadata.TextIn(root), session_->signs_for_glue(), shared, entry)));
     // Not the name itself, which would pass for a metadata file that never changes.
     if (entry.metadata_location.empty())
       entry.metadata_location = "the metadata of " + name.ToString();
@@ -159,7 +196,8 @@ VendedStore::Renew RestTable::Renewal(const std::string& plan_id) const {
       }
     }
     const RestTable by_login{table.session, table.path};
-    ARROW_ASSIGN_OR_RAISE(const JsonDocument reply, by_login.Call({.stop = stop}));
+    LoadedMetadata unused;
+    ARROW_ASSIGN_OR_RAISE(const JsonDocument reply, by_login.Call(unused.Call("", stop)));
     return GrantsIn(reply.root());
   };
 }

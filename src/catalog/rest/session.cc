@@ -168,13 +168,15 @@ Result<JsonDocument> RestSession::Call(const RestCall& call, int* status) {
                                    own ? login_.scheme + " " + own->token : "Bearer " + call.token);
     }
     if (signing_) ARROW_RETURN_NOT_OK(signing_->Sign(request));
-    const io::HttpResponse response = service_->Send(request, call.once);
+    io::HttpResponse response = service_->Send(request, call.once);
     if ((response.status == 401 || response.status == 419) &&
         (std::exchange(by_table_token, false) ||
          (!std::exchange(renewed, true) && tokens_->Expire(own)))) {
       continue;
     }
     if (status != nullptr) *status = response.status;
+    if (call.abridge && response.successful())
+      response.body = call.abridge(std::move(response.body));
     Result<JsonDocument> reply = service_->Parse(request, response);
     if (io::IsAccessDenied(reply.status())) return WithRemedy(reply.status(), RemedyForDenial());
     return reply;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -52,6 +53,8 @@ struct RestCall {
   double delay = 0;
   /// No retries.
   bool once = false;
+  /// If set, it is handed the body of a successful reply, and gives what is to be parsed of it.
+  std::function<std::string(std::string)> abridge;
 };
 
 /// A client of one REST catalog, configured as that catalog asks. Calls block. Thread-safe.

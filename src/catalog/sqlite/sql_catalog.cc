@@ -50,7 +50,7 @@ class SqlCatalog final : public Catalog {
     return database;
   }
 
-  Result<CatalogEntry> Load(const TableName& table) override {
+  Result<CatalogEntry> Load(const TableName& table, const SharedMetadata& /*shared*/) override {
     ARROW_ASSIGN_OR_RAISE(
         std::vector<Row> rows,
         Query("SELECT * FROM iceberg_tables WHERE catalog_name = ?1 AND table_namespace = ?2 "

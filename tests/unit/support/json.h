@@ -12,10 +12,7 @@ namespace calve::test {
 
 inline JsonDocument ParseJson(std::string_view text) { return Ok(JsonDocument::Parse(text)); }
 
-inline Result<format::TableMetadataPtr> ParseTableMetadata(std::string_view text) {
-  ARROW_ASSIGN_OR_RAISE(const JsonDocument document, JsonDocument::Parse(text));
-  return format::TableMetadataFromJson(document.root());
-}
+using format::ParseTableMetadata;
 
 /// `text` with its first `from` replaced. Fails the test, by throwing, where there is none.
 inline std::string Replace(std::string_view text, std::string_view from, std::string_view to) {
