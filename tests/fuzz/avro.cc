@@ -96,17 +96,18 @@ Status Avro(std::string_view input) {
   if (role == "rows") return CheckDataFile(head, format::FileFormat::kAvro, file);
 
   ARROW_ASSIGN_OR_RAISE(const Json metadata, head.Get("table"));
-  ARROW_ASSIGN_OR_RAISE(const auto table, format::TableMetadataFromJson(metadata));
+  ARROW_ASSIGN_OR_RAISE(const auto table, format::ParseTableMetadata(metadata.ToString()));
   std::string filter;
   ARROW_RETURN_NOT_OK(head.ReadOptional("filter", filter));
   const ScanOptions options{.filter = filter};
   ARROW_ASSIGN_OR_RAISE(const plan::PlanRequest request, RequestFor(table, options));
   ARROW_ASSIGN_OR_RAISE(auto files, FilesAround(head, role, file));
-  const inspect::Subject subject{table, request.choice, ExecutionOver(std::move(files))};
+  const inspect::Subject subject{table, "", request.choice, ExecutionOver(std::move(files))};
   if (role == "list") {
-    CheckTable(inspect::ManifestsTable(subject));
+    CheckTable(inspect::ManifestsTable(subject, inspect::Span::kChosenSnapshot));
   } else if (head.Has("inspect")) {
-    CheckTable(inspect::FilesTable(subject));
+    CheckTable(inspect::FilesTable(subject, {}));
+    CheckTable(inspect::FilesTable(subject, {.includes_deleted = true}));
     CheckTable(inspect::PartitionsTable(subject));
     return Status::OK();
   }

@@ -8,6 +8,7 @@
 #include <arrow/type_traits.h>
 
 #include "expr/parse.h"
+#include "inspect/selection.h"
 #include "read/task_units.h"
 #include "scan/state.h"
 #include "stream/inline_unit.h"
@@ -112,7 +113,9 @@ Result<plan::PlanRequest> RequestFor(const format::TableMetadataPtr& table,
   return request;
 }
 
-void CheckTable(const Result<inspect::TableReader>& reader) {
+void CheckTable(const Result<inspect::Source>& source) {
+  if (!source.ok()) return;
+  const Result<inspect::TableReader> reader = inspect::ReadSelected(*source, {});
   if (!reader.ok()) return;
   std::shared_ptr<arrow::RecordBatch> batch;
   while ((*reader)->ReadNext(&batch).ok() && batch) CheckBatch(*batch);

@@ -32,7 +32,7 @@ Result<plan::PlanRequest> RequestFor(const format::TableMetadataPtr& table,
                                      const ScanOptions& options);
 
 /// Reads a metadata table to its end or its first failure, and checks its arrays.
-void CheckTable(const Result<inspect::TableReader>& reader);
+void CheckTable(const Result<inspect::Source>& source);
 
 /// The first few thousand rows of a task without deletes, from these bytes, with checked arrays.
 Result<arrow::RecordBatchVector> ReadRows(const task::ScanTask& task, std::string_view file,

@@ -31,13 +31,14 @@ void ChooseEveryWay(const format::TableMetadata& table) {
 
 Status Metadata(std::string_view input) {
   ARROW_ASSIGN_OR_RAISE(const auto table, test::ParseTableMetadata(input));
-  CheckRoundTrip(*table->current_schema);
+  for (const format::SchemaPtr& schema : table->schemas) CheckRoundTrip(*schema);
   ChooseEveryWay(*table);
 
   ARROW_ASSIGN_OR_RAISE(const plan::PlanRequest request, RequestFor(table, {}));
-  const inspect::Subject subject{table, request.choice, ExecutionOver({})};
-  for (const auto open : {inspect::SchemaTable, inspect::SnapshotsTable, inspect::HistoryTable,
-                          inspect::RefsTable, inspect::PropertiesTable}) {
+  const inspect::Subject subject{table, "", request.choice, ExecutionOver({})};
+  for (const auto open :
+       {inspect::SchemaTable, inspect::SnapshotsTable, inspect::HistoryTable,
+        inspect::MetadataLogTable, inspect::RefsTable, inspect::PropertiesTable}) {
     CheckTable(open(subject));
   }
   if (table->specs.empty()) return Status::OK();

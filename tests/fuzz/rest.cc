@@ -71,7 +71,7 @@ Status CheckListing(const JsonDocument& reply) {
 // One input holds both the loaded table and a page of its plan.
 Status CheckPlanPage(Json reply) {
   ARROW_ASSIGN_OR_RAISE(const Json metadata, reply.Get("metadata"));
-  ARROW_ASSIGN_OR_RAISE(const auto table, format::TableMetadataFromJson(metadata));
+  ARROW_ASSIGN_OR_RAISE(const auto table, format::ParseTableMetadata(metadata.ToString()));
   std::string filter;
   ARROW_RETURN_NOT_OK(reply.ReadOptional("filter", filter));
   const ScanOptions options{.filter = filter};
