@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import boto3
@@ -18,6 +19,7 @@ import calve
 import calve.ray
 from tests.e2e.support import samples, schemas
 from tests.e2e.support.flight import eventually
+from tests.e2e.support.lake import TOKENS, run_lake
 from tests.e2e.support.minio import REGION
 from tests.e2e.support.plain_table import PlainTable
 from tests.e2e.support.program import HANG_SECONDS
@@ -32,6 +34,7 @@ from tests.e2e.support.ray_reads import (
     sockets_of,
     source_of,
 )
+from tests.e2e.support.rest import TABLE
 from tests.e2e.support.stub import relay_to, run_stub
 from tests.e2e.support.trips import LIVE_IDS, SCHEMA, ids_of, rows, write_trips
 from tools.ray_cluster import add_node, run_cluster
@@ -377,6 +380,24 @@ def test_a_task_keeps_to_what_ray_gives_it(trips, monkeypatch, options, threads,
     assert ids_of(pa.concat_tables(tasks[0]())) == LIVE_IDS
     (runtime,) = (one["runtime"] for one in given)
     assert (runtime.threads, runtime.memory_limit) == (threads, mebibytes << 20)
+
+
+def test_a_worker_stays_logged_in_and_keeps_its_cache(folder):
+    with run_lake(folder) as lake:
+        configured = {"catalog": {"lake": lake.properties("me")}}
+        (Path.home() / ".pyiceberg.yaml").write_text(json.dumps(configured))
+        table = calve.open("db.trips", catalog="lake", relocate={f"file://{folder}": "s3://lake"})
+        node = live_nodes()[0]
+        read = partial(calve.ray.read, table.scan(["id"]), shards=6, route=lambda *_: node)
+        for _ in range(3):
+            assert ids_of(collect(read())) == LIVE_IDS
+        (Path.home() / ".pyiceberg.yaml").unlink()
+    # Ray may start another process for any of the 18 tasks, but seldom does.
+    workers = len(lake.catalog.seen(TOKENS)) - 1
+    assert 1 <= workers <= 4
+    assert len(lake.catalog.seen(TABLE)) == 1 + workers
+    data = [f"/lake/data/{number:05}.parquet" for number in range(6)]
+    assert 6 <= sum(request.path in data for request in lake.store.requests) <= min(6 * workers, 17)
 
 
 def test_workers_read_minio_with_their_own_keys(minio, s3_catalog):

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -41,7 +42,7 @@ class Job:
         self._narrow(document)
         shard = Shard.from_json(json.dumps(document))
         properties = self.settings.on_worker("catalog" in document["context"])
-        runtime = Runtime(threads=self.threads, memory_limit=self.memory_limit)
+        runtime = _warm_runtime(self.threads, self.memory_limit)
         with shard.to_batches(
             ordered=True, full_batches=False, runtime=runtime, properties=properties
         ) as batches:
@@ -64,6 +65,12 @@ class Job:
         unwanted = set(_field_ids(field for field in self.schema if field.name not in wanted))
         projection = context.get("projection", every_column)
         context["projection"] = [number for number in projection if number not in unwanted]
+
+
+@lru_cache(maxsize=1)
+def _warm_runtime(threads: int, memory_limit: int) -> Runtime:
+    """Ray keeps a worker's process between tasks, and this its logins, connections and cache."""
+    return Runtime(threads=threads, memory_limit=memory_limit, cache=True)
 
 
 def as_block(rows: pa.Table, columns: list[str]) -> pa.Table:
