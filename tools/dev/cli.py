@@ -22,6 +22,7 @@ SUITES = sorted(path.stem for path in ROOT.glob("bench/suites/*.py"))
 # The groups of packages that a suite needs, where that is not just the one of its name.
 SUITE_GROUPS = {
     "peers": ["peers", "tpch"],
+    "workers": ["ray"],
     "planning": ["peers", "tpch", "java"],
     "tls": ["peers", "tpch"],
     "production": ["peers", "tpch", "java", "daft", "duckdb2"],
