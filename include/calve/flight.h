@@ -24,8 +24,11 @@ namespace calve {
 struct FlightServerOptions {
   /// HOST:PORT, where port 0 picks a free one. Any host but loopback requires a `token`.
   std::string listen = "127.0.0.1:8815";
-  /// From the name that clients use to what `Table::Open` takes. The server reads no other table.
+  /// From the name that clients use to what `Table::Open` takes.
   std::map<std::string, std::string> tables;
+  /// Also serve each table of the catalog that `storage` names, under its full name. The server
+  /// reads no table but these and `tables`.
+  bool serve_catalog = false;
   StorageOptions storage;
   /// For each stream. `planning` is not used, and `ordered` is for requests that do not say.
   ReadOptions read;
@@ -58,7 +61,8 @@ struct FlightServerOptions {
 /// Plans scans and runs shards, on threads of its own, until it is drained. Thread-safe.
 class FlightServer {
  public:
-  /// Opens each table once, to check it. All streams share the runtime's memory limit.
+  /// Opens each of `tables` once, and logs in, to check them. All streams share the runtime's
+  /// memory limit.
   static arrow::Result<std::unique_ptr<FlightServer>> Start(const Runtime& runtime,
                                                             const FlightServerOptions& options);
 

@@ -39,7 +39,7 @@ class ServeCommand final : public Command {
     return {"serve",
             "Serve tables over Arrow Flight",
             {ServerOptions(), SecurityOptions(), execution, common_.Options()},
-            {"calve serve --table trips=warehouse/db/trips",
+            {"calve serve --table trips=warehouse/db/trips", "calve serve --catalog prod",
              "calve serve --table t=db.trips --listen 0.0.0.0:8815 --token-file token",
              "calve serve --table t=db.trips --worker grpc://127.0.0.1:8816"}};
   }
@@ -59,7 +59,9 @@ class ServeCommand final : public Command {
     }
     ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<FlightServer> server, Start(supervisor));
     supervisor.Keep(server);
-    if (options_.tables.empty()) supervisor.Notice("with no --table, there is nothing to serve");
+    if (options_.tables.empty() && !options_.serve_catalog) {
+      supervisor.Notice("with neither --table nor --catalog, there is nothing to serve");
+    }
     const std::future<void> stop_request = supervisor.CatchStopRequest();
     ARROW_ASSIGN_OR_RAISE(OutputFile* const output, supervisor.Open(""));
     ARROW_RETURN_NOT_OK(supervisor.Complete(*output, server->uri() + '\n'));
@@ -77,6 +79,8 @@ class ServeCommand final : public Command {
  private:
   arrow::Result<std::unique_ptr<FlightServer>> Start(Supervisor& supervisor) {
     options_.storage = common_.Storage(supervisor);
+    // Beside --table it only says where those tables are, and must not give away the others.
+    options_.serve_catalog = options_.tables.empty() && !options_.storage.catalog.empty();
     options_.read = execution_.read;
     options_.planning = execution_.planning;
     options_.timezone = common_.timezone;
@@ -104,7 +108,9 @@ class ServeCommand final : public Command {
         {{"--listen", "HOST:PORT",
           "Port 0 picks a free one; the address is printed (default: 127.0.0.1:8815)",
           StoreText(options_.listen)},
-         {"--table", "NAME=TABLE", "Serve a table under this name. Its workers need it too",
+         {"--table", "NAME=TABLE",
+          "Serve a table under this name; its workers need it too (default: every table of "
+          "--catalog)",
           StoreTable(options_.tables, /*ignore_case=*/false), /*repeatable=*/true},
          {"--worker", "URI", "A server that runs this one's shards (default: this one)", add_worker,
           /*repeatable=*/true},

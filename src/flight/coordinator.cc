@@ -101,10 +101,22 @@ Result<std::vector<rpc::FlightInfo>> Coordinator::List() {
     ARROW_ASSIGN_OR_RAISE(auto flight, rpc::FlightInfo::Make(schema, descriptor, {}, -1, -1));
     flights.push_back(std::move(flight));
   }
+  ARROW_ASSIGN_OR_RAISE(const std::vector<std::string> names, tables_.InCatalog());
+  for (const std::string& name : names) {
+    if (options_.tables.contains(name)) continue;
+    // With no schema, which would take the opening of what may be thousands of tables.
+    ARROW_ASSIGN_OR_RAISE(
+        auto flight,
+        rpc::FlightInfo::Make(nullptr, rpc::FlightDescriptor::Path({name}), {}, -1, -1));
+    flights.push_back(std::move(flight));
+  }
   return flights;
 }
 
 Result<Request> Coordinator::Parse(const rpc::FlightDescriptor& descriptor) const {
+  if (options_.serve_catalog && descriptor.path.size() > 1) {
+    return Parse(rpc::FlightDescriptor::Path({Catalog::JoinName(descriptor.path)}));
+  }
   return ParseRequest(descriptor, {.scan = {.timezone = options_.timezone, .prune = options_.prune},
                                    .planning = options_.planning,
                                    .assignment = options_.assignment,

@@ -18,7 +18,7 @@ class Coordinator {
 
   Result<rpc::FlightInfo> Plan(const rpc::FlightDescriptor& descriptor);
   Result<std::shared_ptr<arrow::Schema>> SchemaOf(const rpc::FlightDescriptor& descriptor);
-  /// Each table's path and schema, with no endpoints.
+  /// Each table's path, and its schema unless it is a catalog's. No endpoints.
   Result<std::vector<rpc::FlightInfo>> List();
 
  private:

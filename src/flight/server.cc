@@ -44,13 +44,13 @@ class Server final : public FlightServer, private rpc::FlightServerBase {
   }
 
   Status Listen(Address address, const rpc::FlightServerOptions& transport) {
-    ARROW_RETURN_NOT_OK(tables_.CheckAll());
+    ARROW_RETURN_NOT_OK(tables_.Start());
     ARROW_RETURN_NOT_OK(CheckCanListen(address));
     if (const Status status = Init(transport); !status.ok()) {
       return Status::IOError(
           "cannot listen on ", address.ToUri(), ": ",
           address.tls ? "the certificate and its key must be a pair, in PEM, with no passphrase"
-                      : status.message());
+                      : "another program may just have taken the port");
     }
     address.port = port();
     uri_ = address.ToUri();
@@ -152,8 +152,9 @@ class Server final : public FlightServer, private rpc::FlightServerBase {
       return NotServed("action '" + action.type + "'");
     }
     const std::string_view body = action.body ? std::string_view(*action.body) : "";
-    ARROW_ASSIGN_OR_RAISE(auto request, rpc::RenewFlightEndpointRequest::Deserialize(body));
-    ARROW_ASSIGN_OR_RAISE(const auto renewed, office_.Renew(std::move(request.endpoint)));
+    auto request = rpc::RenewFlightEndpointRequest::Deserialize(body);
+    if (!request.ok()) return Status::Invalid("the action's body is no RenewFlightEndpointRequest");
+    ARROW_ASSIGN_OR_RAISE(const auto renewed, office_.Renew(std::move(request->endpoint)));
     ARROW_ASSIGN_OR_RAISE(auto reply, renewed.SerializeToBuffer());
     return std::make_unique<rpc::SimpleResultStream>(std::vector<rpc::Result>{std::move(reply)});
   }

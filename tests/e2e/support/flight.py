@@ -92,14 +92,17 @@ class Server:
 
 
 class Servers(ExitStack):
-    """Starts servers of one table, named `t`, and kills them when its block ends."""
+    """Starts servers, mostly of one table named `t`, and kills them when its block ends."""
 
     def __init__(self, calve: Calve) -> None:
         super().__init__()
         self.calve = calve
 
     def start(self, table: object, *arguments: object, **variables: str) -> Server:
-        options = ["--listen", "127.0.0.1:0", "--table", f"t={table}", *arguments]
+        return self.serve("--table", f"t={table}", *arguments, **variables)
+
+    def serve(self, *arguments: object, **variables: str) -> Server:
+        options = ["--listen", "127.0.0.1:0", *arguments]
         process = self.enter_context(self.calve.with_env(**variables).start("serve", *options))
         self.callback(process.kill)
         uri = process.stdout.readline().decode().strip()
