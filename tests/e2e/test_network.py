@@ -29,7 +29,7 @@ def scan_exactly(calve, store, table, *options):
 
 def test_a_store_that_takes_fifty_at_once_refuses_few(calve, table):
     with run_store(table.root, delay_ms=100, most_at_once=50) as store:
-        assert 0 < scan_exactly(calve, store, table)["refused"] <= FILES / 10
+        assert 0 < scan_exactly(calve, store, table, "--threads=2")["refused"] <= FILES / 10
 
 
 def test_tls_connections_are_reused_and_sessions_resumed(calve, table):

@@ -25,9 +25,10 @@ class Outage : public test::Warehouse {
   // The store goes down in mid-scan. Each request that it fails takes a tenth of a second.
   arrow::Result<std::shared_ptr<Reader>> ReadThrough(double seconds, ScriptedServer::Reply fault) {
     runtime_.resources()->clock = clock_;
-    intercept = [this, seconds, fault](size_t number) -> std::optional<ScriptedServer::Reply> {
-      if (number < 25 || clock_->Now() >= seconds) return std::nullopt;
-      ++clock_->tenths;
+    intercept = [clock = clock_, seconds,
+                 fault](size_t number) -> std::optional<ScriptedServer::Reply> {
+      if (number < 25 || clock->Now() >= seconds) return std::nullopt;
+      ++clock->tenths;
       return fault;
     };
     return Ok(Ok(Table::Open(runtime_, kMetadata, Storage())).NewScan()).Read();
