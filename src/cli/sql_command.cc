@@ -1,4 +1,5 @@
 #include <arrow/array/array_binary.h>
+#include <arrow/util/utf8.h>
 #include <unistd.h>
 
 #include "calve/sql.h"
@@ -118,6 +119,10 @@ class SqlCommand final : public Command {
 
   Status AddParameter(const std::string& text) {
     ARROW_ASSIGN_OR_RAISE(const auto pair, ParsePair(text));
+    arrow::util::InitializeUTF8();
+    if (!arrow::util::ValidateUTF8(text)) {
+      return Status::Invalid("the value of ", pair.first, " is not UTF-8");
+    }
     if (parameters_.emplace(pair.first, pair.second).second) return Status::OK();
     return Status::Invalid("the name ", pair.first, " is given twice");
   }

@@ -75,6 +75,7 @@ def test_orc(calve, tmp_path, start, part):
         (["scan", "t", "--ordered=no"], 2, "--ordered takes no value"),
         (["sql", "--file=gone.sql"], 1, "cannot read gone.sql: No such file or directory"),
         (["sql", "--file=."], 1, "cannot read .: Is a directory"),
+        (["sql", "select $a", "--param=a=\udcff"], 2, "the value of a is not UTF-8"),
         (["run", "[a,b]"], 1, "[a,b]"),
         (
             ["sql", "select interval 1 month as wait", "--output=a.parquet"],
