@@ -81,6 +81,24 @@ def test_history_is_kept_privately_and_without_secrets(calve):
     leave(shell)
 
 
+def test_history_is_searched(calve):
+    shell = open_shell(calve)
+    enter(shell, "select 6 * 7 as answer;")
+    enter(shell, "select 1;")
+    assert "42" in enter(shell, "\x12answ")
+    leave(shell)
+
+
+def test_editrc_chooses_the_keys(calve):
+    (calve.folder / ".editrc").write_text("calve:bind -v\n")
+    shell = open_shell(calve)
+    assert "42" in enter(shell, "xselect 6 * 7;\x1b0x")
+    shell.type("selec", then="selec")
+    shell.type("\t", then="t")
+    assert "54" in enter(shell, " 6 * 9;")
+    leave(shell)
+
+
 def test_history_can_be_turned_off_and_need_not_be_writable(calve):
     (calve.folder / "notes").write_text("mine\n")
     for place, is_told in ("", False), ("no/such/folder", True), ("notes", True):

@@ -156,12 +156,14 @@ class LibeditEditor final : public LineEditor {
         editor, EL_ADDFN, "complete", "Complete a word",
         +[](EditLine* of, int /*key*/) { return Of(of).Complete(); });
     for (const auto& [key, action] :
-         {std::pair{"^I", "complete"}, std::pair{"^R", "em-inc-search-prev"},
-          std::pair{"^W", "ed-delete-prev-word"}, std::pair{"\\e[3~", "ed-delete-next-char"},
-          std::pair{"\\e[1;5C", "em-next-word"}, std::pair{"\\e[1;5D", "ed-prev-word"}}) {
+         {std::pair{"^R", "em-inc-search-prev"}, std::pair{"^W", "ed-delete-prev-word"},
+          std::pair{"\\e[3~", "ed-delete-next-char"}, std::pair{"\\e[1;5C", "em-next-word"},
+          std::pair{"\\e[1;5D", "ed-prev-word"}}) {
       el_set(editor, EL_BIND, key, action, nullptr);
     }
     el_source(editor, nullptr);
+    // Last, since a file that chooses vi's keys drops every binding so far.
+    el_set(editor, EL_BIND, "^I", "complete", nullptr);
     return arrow::Status::OK();
   }
 
