@@ -110,6 +110,15 @@ if(CALVE_BUILD_CLI)
     add_dependencies(calve_cli calve_shell)
     install(TARGETS calve_shell DESTINATION "${CMAKE_INSTALL_LIBDIR}")
   endif()
+
+  # The same for the wheel's `calve sql`, which has to run inside the Python that has DuckDB.
+  set_target_properties(calve_cli PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(calve_cli PRIVATE -fPIC)
+  add_library(calve_program MODULE EXCLUDE_FROM_ALL $<TARGET_OBJECTS:calve_cli>)
+  target_link_libraries(calve_program PRIVATE $<TARGET_PROPERTY:calve_cli,LINK_LIBRARIES>)
+  target_link_options(calve_program PRIVATE LINKER:--defsym=calve_main=main)
+  calve_export_only(calve_program entry_points)
+  install(TARGETS calve_program DESTINATION "${CMAKE_INSTALL_LIBDIR}" OPTIONAL)
 endif()
 
 if(CALVE_BUILD_PYTHON)

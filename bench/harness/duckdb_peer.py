@@ -1,24 +1,23 @@
 """DuckDB as a peer: its program, its extensions from PyPI, and its text of the TPC-H queries."""
 
 import json
-import sysconfig
+import subprocess
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import duckdb
-
 from bench.harness.store import Store
+from tools.dev.environment import apart_pins
+from tools.dev.paths import APART
 
-PACKAGES = Path(sysconfig.get_path("purelib"))
-PROGRAM = PACKAGES / "duckdb_cli/duckdb"
-VERSION: str = duckdb.__version__
+PROGRAM = APART / "tpch/duckdb_cli/duckdb"
+VERSION = apart_pins()["duckdb1"]["duckdb"]
 NO_DOWNLOADS = "SET autoinstall_known_extensions = false;"
 
 
 def _load(name: str) -> str:
-    folder = PACKAGES / f"duckdb_extension_{name}/extensions/v{VERSION}"
+    packages = APART / ("tpch" if name == "tpch" else "duckdb1")
+    folder = packages / f"duckdb_extension_{name}/extensions/v{VERSION}"
     return f"LOAD '{folder}/{name}.duckdb_extension';"
 
 
@@ -56,18 +55,20 @@ def _mentions(node: Any) -> Iterator[Mention]:
             yield from _mentions(child)
 
 
+def ask_tpch(sql: str) -> list[dict[str, Any]]:
+    """The rows that statements give with the TPC-H extension loaded."""
+    words = [str(PROGRAM), "-bail", "-json", "-c", NO_DOWNLOADS + _load("tpch") + sql]
+    rows: list[dict[str, Any]] = json.loads(subprocess.check_output(words))
+    return rows
+
+
 def tpch_queries(scale: int) -> dict[int, Query]:
-    with duckdb.connect() as connection:
-        connection.execute(NO_DOWNLOADS + _load("tpch"))
-        # The specification divides the fraction in query 11 by the scale factor.
-        rows = connection.execute(
-            "SELECT query_nr, replace(query, '0.0001000000', ?) AS text, json_serialize_sql(text) "
-            "FROM tpch_queries()",
-            [f"{0.0001 / scale:.10f}"],
-        ).fetchall()
-    return {
-        number: Query(text, list(set(_mentions(json.loads(tree))))) for number, text, tree in rows
-    }
+    # The specification divides the fraction in query 11 by the scale factor.
+    rows = ask_tpch(
+        f"SELECT query_nr, replace(query, '0.0001000000', '{0.0001 / scale:.10f}') AS text, "
+        "json_serialize_sql(text) AS tree FROM tpch_queries()"
+    )
+    return {row["query_nr"]: Query(row["text"], list(set(_mentions(row["tree"])))) for row in rows}
 
 
 def command(sql: str) -> list[str]:

@@ -12,14 +12,19 @@ from statistics import median
 from bench.harness import answers, duckdb_peer
 from bench.harness.goals import Goal, aligned, ratio
 from bench.harness.measure import Bench
+from bench.peers.process import FOLDERS, python_with
 from bench.tables import iceberg
 from bench.tables.cache import BUCKET, tables_root
 from bench.tables.tpch import tpch_tables
 from tools.dev.process import Failure
+from tools.tables.catalog import new_catalog
 
 DEPTHS = {"depth 0": "0", "depth 1": "1", "auto": "auto"}
 PEER, LOCAL, LOCAL_PEER = "DuckDB-Iceberg", "local", "read_parquet"
-CASES = (*DEPTHS, PEER, LOCAL, LOCAL_PEER)
+# These two leave out the start of a process, which for the extension is Python's.
+STATEMENT, EXTENSION = "auto, inside", "extension"
+CASES = (*DEPTHS, EXTENSION, PEER, LOCAL, LOCAL_PEER)
+COLUMNS = (*DEPTHS, STATEMENT, EXTENSION, PEER, LOCAL, LOCAL_PEER)
 # At scale factor 1 these take many seconds, nearly all of them the store's fixed delays.
 WAITING = ("depth 0", "depth 1", PEER)
 SPEED_UP_OVER_PEER = {1: 5, 10: 1.5}
@@ -39,6 +44,11 @@ class Workload:
         self.scale = scale
         self.tables = tpch_tables(scale)
         self.queries = duckdb_peer.tpch_queries(scale)
+        folder = Path(tempfile.mkdtemp(dir=bench.scratch))
+        with new_catalog(folder, **bench.store.properties) as catalog:
+            for name, table in self.tables.items():
+                catalog.register_table(f"db.{name}", table.metadata)
+            self.catalog_uri = catalog.properties["uri"]
         self.expected: dict[int, answers.Rows] = {}
         self.runs: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
 
@@ -47,7 +57,17 @@ class Workload:
 
     def time(self, number: int, case: str) -> None:
         """The first run of a query must be DuckDB's over the local files: that is its answer."""
-        seconds, output = self._run(self._command(self.queries[number], case))
+        with tempfile.NamedTemporaryFile(dir=self.bench.scratch) as file:
+            report = Path(file.name)
+            if case == EXTENSION:
+                _, output = self._run(self._extension_command(self.queries[number], report))
+                seconds = float(report.read_text())
+            else:
+                metrics = [f"--metrics={report}"] if case == "auto" else []
+                seconds, output = self._run([*self._command(self.queries[number], case), *metrics])
+            if case == "auto":
+                inside = json.loads(report.read_text())["time_elapsed"]
+                self.runs[f"Q{number}"][STATEMENT].append(inside)
         if number not in self.expected and case == LOCAL_PEER:
             self.expected[number] = answers.parse(output)
         self._check(number, case, output)
@@ -65,6 +85,10 @@ class Workload:
         self._record(
             "SELECT 1", case, self._run(self._command(duckdb_peer.Query("SELECT 1", []), case))[0]
         )
+
+    def _extension_command(self, query: duckdb_peer.Query, report: Path) -> list[str]:
+        script = [*python_with(FOLDERS["calve"]), "-m", "bench.peers.query_with_extension"]
+        return [*script, self.catalog_uri, query.text, str(report)]
 
     def _command(self, query: duckdb_peer.Query, case: str) -> list[str]:
         uris = {name: table.metadata for name, table in self.tables.items()}
@@ -100,7 +124,7 @@ class Workload:
 def _worth_repeating(load: Workload, row: str) -> list[str]:
     """The cases that noise could decide. Those that a goal compares are repeated together."""
     first = {case: runs[0] for case, runs in load.runs[row].items()}
-    cases = {"auto"} if first["auto"] < SHORT else set()
+    cases = {"auto", EXTENSION} if first["auto"] < SHORT else set()
     if max(first["depth 1"], first["auto"]) > CLOSE_CALL * first["depth 0"]:
         cases |= DEPTHS.keys()
     if LOCAL in first and max(first[LOCAL], first[LOCAL_PEER]) < SHORT:
@@ -133,10 +157,10 @@ def _measure(load: Workload, numbers: Sequence[int]) -> None:
 
 def _table(load: Workload, rows: list[str], totals: dict[str, float]) -> str:
     def cells(row: str) -> list[str]:
-        return [f"{load.seconds(row, c):.2f}" if c in load.runs[row] else "" for c in CASES]
+        return [f"{load.seconds(row, c):.2f}" if c in load.runs[row] else "" for c in COLUMNS]
 
-    lines = [[f"SF{load.scale}, seconds", *CASES], *([row, *cells(row)] for row in rows)]
-    lines.append(["total", *(f"{totals[case]:.2f}" for case in CASES)])
+    lines = [[f"SF{load.scale}, seconds", *COLUMNS], *([row, *cells(row)] for row in rows)]
+    lines.append(["total", *(f"{totals[case]:.2f}" for case in COLUMNS)])
     return aligned(lines + [[row, *cells(row)] for row in (WARM, "SELECT 1") if row in load.runs])
 
 
@@ -167,6 +191,8 @@ def _goals(load: Workload, rows: list[str], totals: dict[str, float]) -> Iterato
         value, basis = quotient(totals[PEER], totals["auto"])
         subject = f"{prefix}: speed-up of auto over {PEER} {duckdb_peer.VERSION}"
         yield Goal(subject, value, "at least", SPEED_UP_OVER_PEER[load.scale], "x", basis)
+    value, basis = quotient(totals[EXTENSION], totals[STATEMENT])
+    yield Goal(f"{prefix}: the extension over calve sql", value, "at most", 1.1, "x", basis)
     value, basis = quotient(totals[LOCAL], totals[LOCAL_PEER])
     yield Goal(f"{prefix}: local disk over {LOCAL_PEER}", value, "at most", 1.1, "x", basis)
 
@@ -179,7 +205,7 @@ def run(bench: Bench) -> Iterator[Goal]:
             raise Failure(f"TPC-H has no query {min(unknown)}")
         _measure(load, numbers)
         rows = [f"Q{number}" for number in numbers]
-        totals = {case: sum(load.seconds(row, case) for row in rows) for case in CASES}
+        totals = {case: sum(load.seconds(row, case) for row in rows) for case in COLUMNS}
         print(_table(load, rows, totals))
         if scale == 1 and bench.choice.jobs > 1:
             print(f"{', '.join(WAITING)} ran {bench.choice.jobs} at a time.")

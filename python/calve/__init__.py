@@ -6,9 +6,11 @@ from calve._changes import Changes
 from calve._check import Report
 from calve._display import Explanation
 from calve._expression import Column, Expression, col
+from calve._extension import register
 from calve._open import open, tables
 from calve._reader import Reader, ReadOptions
 from calve._runtime import Runtime
+from calve._sql import sql
 from calve._statistics import ColumnStatistics, Estimate, Statistics
 from calve._table import Scan, Table
 from calve._tasks import Shard, Task, run
@@ -54,6 +56,8 @@ __all__ = [
     "UnsupportedError",
     "col",
     "open",
+    "register",
     "run",
+    "sql",
     "tables",
 ]

@@ -48,7 +48,7 @@ class Node:
     @staticmethod
     def read(tokens: Iterator[Token]) -> Node:
         """A run of one connective, which may be longer than Python can recurse, is one node."""
-        calls = [Node.call("")]
+        calls = [Node("call", "")]
         while len(calls) > 1 or not calls[0].children:
             node = Node(*next(tokens))
             if node.kind == "call":
@@ -63,20 +63,6 @@ class Node:
                     node.children = [Node.read(tokens) for _ in range(int(node.value))]
                 calls[-1].children.append(node)
         return calls[0].children[0]
-
-    @staticmethod
-    def call(function: str, *arguments: Node) -> Node:
-        return Node("call", function, list(arguments))
-
-    def tokens(self) -> list[Token]:
-        children = self.children
-        # Arrow's connectives take two operands.
-        if self.value in _CONNECTIVES and self.kind == "call" and len(children) > 2:
-            halves = children[: len(children) // 2], children[len(children) // 2 :]
-            children = [Node.call(self.value, *half) if half[1:] else half[0] for half in halves]
-        tokens = [(self.kind, self.value)]
-        tokens += [token for child in children for token in child.tokens()]
-        return [*tokens, ("end", self.value)] if self.kind == "call" else tokens
 
     def path(self) -> list[str]:
         if self.kind == "nested_field_ref":

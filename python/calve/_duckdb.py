@@ -1,132 +1,61 @@
-"""Rows as a DuckDB relation, with what a query needs pushed down.
-
-DuckDB tells only a pyarrow dataset which columns and rows it needs, and counts on it to filter.
-"""
+"""Rows as a DuckDB relation."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import duckdb
-import pyarrow as pa
-import pyarrow.dataset as ds
 
-from calve._arrow_filter import Node, Tree
+from calve._extension import is_registered
 from calve._filter import quoted
-from calve._reader import ReadOptions, Source
-from calve._typed import Fields
-from calve.errors import InvalidError, UnsupportedError
+from calve._pyarrow import has_pyarrow
+from calve._reader import ReadOptions, column_names
+
+if TYPE_CHECKING:
+    from calve import _calve
+    from calve._readable import Readable
+
+# DuckDB does not tell Python of a LIMIT. Under any limit a read starts shallow, and so has fetched
+# little if DuckDB stops early.
+_ANY_LIMIT = 2**63 - 1
 
 
 def relation(
-    source: Source, connection: duckdb.DuckDBPyConnection | None, options: ReadOptions
+    rows: Readable, connection: duckdb.DuckDBPyConnection | None, options: ReadOptions
 ) -> duckdb.DuckDBPyRelation:
-    rows = (connection or duckdb.default_connection()).from_arrow(_Dataset(source, options))
-    # DuckDB hands over no filter on an expression, and so applies it itself.
-    shields = [
-        f"coalesce({name}, {name}) AS {name}"
-        for name, column in zip(map(quoted, rows.columns), source.schema, strict=True)
-        if _is_mistranslated(column)
-    ]
-    return rows.project(f"* REPLACE ({', '.join(shields)})") if shields else rows
+    connection = connection or duckdb.default_connection()
+    options = {"ordered": True, **options}
+    if is_registered(connection) and (loan := rows._lend(options)):
+        # DuckDB keeps an Arrow source for as long as a relation or a view has it, and the source
+        # keeps the loan. The optimiser drops the join.
+        keeper = connection.from_arrow(_Stream(rows, options, loan)).select("1").filter("false")
+        return connection.table_function("calve_scan", [loan.name]).join(keeper, "1 = 1", "anti")
+    if not has_pyarrow():
+        return connection.from_arrow(_Stream(rows, options))
+    from calve._dataset import Dataset
 
-
-def _is_mistranslated(column: pa.Field) -> bool:
-    """DuckDB fails to spell a uuid, and compares zoned nanoseconds as microseconds."""
-    kind = column.type
-    # Such a name keeps `Tree` from parsing the filter, and so from mending it.
-    if "\n" in column.name:
-        return True
-    if pa.types.is_struct(kind):
-        return any(map(_is_mistranslated, kind))
-    return bool(kind == pa.uuid() or (_has_nanoseconds(kind) and kind.tz))
-
-
-def _may_need_mending(kind: pa.DataType) -> bool:
-    if pa.types.is_struct(kind):
-        return any(_may_need_mending(child.type) for child in kind)
-    return pa.types.is_floating(kind) or _has_nanoseconds(kind)
-
-
-def _has_nanoseconds(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_timestamp(kind) and kind.unit == "ns")
-
-
-class _Dataset(ds.FileSystemDataset):  # type: ignore[misc]
-    def __init__(self, source: Source, options: ReadOptions) -> None:
-        # Its one file is empty, so that any way in but `scanner` fails rather than finds no rows.
-        format = ds.IpcFileFormat()
-        super().__init__([format.make_fragment(pa.py_buffer(b""))], source.schema, format)
-        self._source = source
-        self._options = options
-
-    def scanner(
-        self, columns: list[str] | None = None, filter: ds.Expression | None = None
-    ) -> _Scanner:
-        wanted = self.schema.names if columns is None else columns
-        return _Scanner(self._source, self._options, wanted, filter)
+    source = connection.from_arrow(
+        Dataset(rows.schema, lambda names: rows._read_at_least(names, None, _ANY_LIMIT, options))
+    )
+    # DuckDB hands over no filter on an expression. It applies that itself, and so still says which
+    # columns it needs.
+    names = map(quoted, source.columns[1:])
+    return source.project(", ".join(f"coalesce({name}, {name}) AS {name}" for name in names))
 
 
 @dataclass(frozen=True)
-class _Scanner:
-    source: Source
+class _Stream:
+    """Every column, for a DuckDB that cannot say which it needs."""
+
+    rows: Readable
     options: ReadOptions
-    columns: list[str]
-    filter: ds.Expression | None
+    loan: _calve.Loan | None = None
 
-    def to_reader(self) -> pa.RecordBatchReader:
-        schema = pa.schema(map(self.source.schema.field, self.columns))
-        return pa.RecordBatchReader.from_batches(schema, self._batches())
+    def __arrow_c_schema__(self) -> object:
+        return self.rows.__arrow_c_schema__()
 
-    def _batches(self) -> Iterator[pa.RecordBatch]:
-        schema, exact = self.source.schema, self.filter
-        needed, pushed = self.columns, None
-        if exact is not None:
-            needed = schema.names
-            if parsed := Tree.parse(exact):
-                needed = [*self.columns, *parsed.root.columns()]
-                fields = self.source._no_rows().fields()
-                meant = _as_meant(parsed, parsed.root, fields)
-                # One that is nested too deep prunes nothing.
-                with suppress(InvalidError):
-                    pushed = parsed.cover(meant, fields).true
-                exact = parsed.write(meant.tokens())
-            elif _may_need_mending(pa.struct(schema)):
-                raise UnsupportedError(
-                    "DuckDB gave a filter that calve cannot read, and that pyarrow may apply "
-                    "wrongly; run SET disabled_optimizers = 'filter_pushdown,join_filter_pushdown'"
-                )
-        options: ReadOptions = {"ordered": True, **self.options}
-        with self.source._read_at_least(needed, pushed, None, options) as reader:
-            for batch in reader:
-                kept = batch if exact is None else pa.Table.from_batches([batch]).filter(exact)
-                yield from pa.table(kept.select(self.columns)).to_batches()
-
-
-def _as_meant(tree: Tree, node: Node, fields: Fields) -> Node:
-    """The filter, mended where Arrow would drop rows that DuckDB means to keep."""
-    if node.kind != "call" or not node.children:
-        return node
-    call, operand = Node.call, node.children[0]
-    column = operand.subject(fields)
-    if column is None:
-        return call(node.value, *(_as_meant(tree, child, fields) for child in node.children))
-    # The list has lost its nanoseconds. It is only a hint: DuckDB checks the rows again.
-    if node.value == "is_in" and column.kind.unit == "ns":
-        return call("is_valid", operand)
-    if not column.holds_nan:
-        return node
-    # For Arrow, NaN is greater than nothing.
-    if node.value in ("greater", "greater_equal"):
-        return call("or_kleene", node, call("is_nan", operand))
-    # Arrow looks floats up by their bits, of which zero and NaN have several patterns.
-    if node.value == "is_in" and (options := tree.constant(node.children[-1])):
-        values = options["value_set"].as_py()
-        if 0 in values:
-            node = call("or_kleene", node, call("equal", operand, call("negate", operand)))
-        if any(value is not None and math.isnan(value) for value in values):
-            node = call("or_kleene", node, call("is_nan", operand))
-    return node
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        names = column_names(self.rows._no_rows())
+        reader = self.rows._read_at_least(names, None, _ANY_LIMIT, self.options)
+        return reader.__arrow_c_stream__(requested_schema)

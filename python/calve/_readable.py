@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from calve import _calve
 from calve._expression import Expression
-from calve._pyarrow import has_pyarrow, import_rows, load_pyarrow
+from calve._pyarrow import import_rows, load_pyarrow
 from calve._reader import Metrics, Reader, ReadOptions, column_names
 from calve.errors import InvalidError
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 class Readable(ABC):
     """Rows that are read when they are asked for, and anew each time. Thread-safe."""
 
-    _latest: _calve.Execution | str | None = None
+    _latest: _calve.Execution | _calve.Loan | str | None = None
 
     @abstractmethod
     def _no_rows(self) -> _calve.Rows:
@@ -43,7 +43,9 @@ class Readable(ABC):
         latest = self._latest
         if latest is None:
             return None
-        metrics: Metrics = json.loads(latest if isinstance(latest, str) else latest.metrics())
+        metrics: Metrics | None = json.loads(
+            latest if isinstance(latest, str) else latest.metrics()
+        )
         return metrics
 
     def to_batches(self, **options: Unpack[ReadOptions]) -> Reader:
@@ -94,14 +96,15 @@ class Readable(ABC):
     def to_duckdb(
         self, connection: duckdb.DuckDBPyConnection | None = None, **options: Unpack[ReadOptions]
     ) -> duckdb.DuckDBPyRelation:
-        """A relation. A scan reads only the columns, files and rows that each query needs."""
-        if not has_pyarrow():
-            import duckdb
-
-            return (connection or duckdb.default_connection()).from_arrow(self)
+        """A relation. A scan reads only the columns that each query needs and, on a connection
+        that `calve.register` has seen, only the files and rows."""
         from calve._duckdb import relation
 
         return relation(self, connection, options)
+
+    def _lend(self, options: ReadOptions) -> _calve.Loan | None:
+        """The rows for calve's DuckDB extension, if that can read them by itself."""
+        return None
 
     def _read_at_least(
         self, columns: list[str], filter: Expression | None, limit: int | None, options: ReadOptions

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal, NoReturn, Self, Unpack
 
-from calve import _calve
+from calve import _calve, _extension
 from calve._arguments import Size, Time, choose, filled, name_list, size_in_bytes, time_text
 from calve._changes import Changes
 from calve._check import Report
@@ -340,6 +340,17 @@ class Scan(FromTable[_calve.Scan | ServedScan]):
         mode = choose(_calve.Planning, "planning", planning)
         scan = local(self._native.get(), "shards()")
         return [Shard(native) for native in scan.shards(mode, options)]
+
+    def _lend(self, options: ReadOptions) -> _calve.Loan | None:
+        table = self._table._native.get()
+        # A query's filter would go before the limit.
+        if self.limit is not None or isinstance(table, ServedTable):
+            return None
+        library = str(_extension.prepare().library)
+        self._latest = loan = _calve.Loan.make(
+            library, table, self._selection.native(), native_options(options)
+        )
+        return loan
 
     def _read_at_least(
         self, columns: list[str], filter: Expression | None, limit: int | None, options: ReadOptions

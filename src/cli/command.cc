@@ -202,6 +202,12 @@ arrow::Result<Scan> Command::OpenScan(Supervisor& supervisor) const {
 }
 
 arrow::Result<std::string> ProgramFolder() {
+  // The wheel's `calve sql` runs inside Python, from a library.
+  Dl_info self{};
+  if (dladdr(reinterpret_cast<void*>(&ProgramFolder), &self) != 0 &&
+      std::string_view(self.dli_fname).ends_with("/libcalve_program.so")) {
+    return (std::filesystem::path(self.dli_fname).parent_path() / "../bin").string();
+  }
   std::error_code error;
   const auto program = std::filesystem::read_symlink("/proc/self/exe", error);
   if (error) return arrow::Status::IOError("cannot find calve's own folder: ", error.message());
@@ -209,13 +215,16 @@ arrow::Result<std::string> ProgramFolder() {
 }
 
 arrow::Result<void*> LoadFrontEnd(std::string_view name, const char* symbol) {
+  // The wheel's command loads SQL beforehand, for the DuckDB that Python has.
+  if (void* const loaded = dlsym(RTLD_DEFAULT, symbol)) return loaded;
   ARROW_ASSIGN_OR_RAISE(const std::filesystem::path folder, ProgramFolder());
   const auto path = folder / CALVE_TO_LIBRARIES / ("libcalve_" + std::string(name) + ".so");
   std::error_code error;
   if (!std::filesystem::exists(path, error)) {
     return arrow::Status::NotImplemented(
-        "this copy of calve has no ", name,
-        " support. The full program has: take the archive calve-" CALVE_VERSION
+        "this copy of calve has no ", name, " support. ",
+        name == "sql" ? "If pip installed it, run: pip install 'calve[duckdb]'. " : "",
+        "The full program has it: take the archive calve-" CALVE_VERSION
         "-linux-x86_64.tar.gz, which ./dev package makes in a checkout of calve");
   }
   void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);

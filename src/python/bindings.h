@@ -51,5 +51,6 @@ void BindTasks(nb::module_& module);
 void BindTables(nb::module_& module);
 void BindCatalogs(nb::module_& module);
 void BindFlight(nb::module_& module);
+void BindSql(nb::module_& module);
 
 }  // namespace calve::python

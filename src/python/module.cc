@@ -15,4 +15,5 @@ NB_MODULE(_calve, module) {
   BindTables(module);
   BindCatalogs(module);
   BindFlight(module);
+  BindSql(module);
 }

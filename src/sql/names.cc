@@ -94,15 +94,17 @@ Travel TakeTravel(Client& client, const Name& name) {
 
 Replacement ToReplacement(const Call& call, const Travel& travel) {
   using duckdb::ConstantExpression;
-  duckdb::vector<duckdb::FunctionArgument> arguments;
+  duckdb::vector<duckdb::unique_ptr<duckdb::ParsedExpression>> arguments;
   for (const std::string& argument : call.arguments) {
-    arguments.emplace_back(ConstantExpression::String(argument));
+    arguments.push_back(ConstantExpression::String(argument));
   }
   if (travel.snapshot_id) {
-    arguments.emplace_back("snapshot", ConstantExpression::Integer(*travel.snapshot_id));
+    arguments.emplace_back(ConstantExpression::Integer(*travel.snapshot_id))->SetAlias("snapshot");
+  } else if (travel.ref) {
+    arguments.emplace_back(ConstantExpression::String(*travel.ref))->SetAlias("ref");
+  } else if (travel.as_of) {
+    arguments.emplace_back(ConstantExpression::String(*travel.as_of))->SetAlias("as_of");
   }
-  if (travel.ref) arguments.emplace_back("ref", ConstantExpression::String(*travel.ref));
-  if (travel.as_of) arguments.emplace_back("as_of", ConstantExpression::String(*travel.as_of));
   auto replacement = duckdb::make_uniq<duckdb::TableFunctionRef>();
   replacement->function = duckdb::make_uniq<duckdb::FunctionExpression>(
       duckdb::Identifier(call.function), std::move(arguments));

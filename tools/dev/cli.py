@@ -21,11 +21,12 @@ INTERRUPTED = 130
 SUITES = sorted(path.stem for path in ROOT.glob("bench/suites/*.py"))
 # The groups of packages that a suite needs, where that is not just the one of its name.
 SUITE_GROUPS = {
-    "peers": ["peers", "tpch"],
+    "tpch": ["tpch", "duckdb1"],
+    "peers": ["peers", "tpch", "duckdb1"],
     "workers": ["ray"],
-    "planning": ["peers", "tpch", "java"],
-    "tls": ["peers", "tpch"],
-    "production": ["peers", "tpch", "java", "daft", "duckdb2"],
+    "planning": ["peers", "tpch", "duckdb1", "java"],
+    "tls": ["peers", "tpch", "duckdb1"],
+    "production": ["peers", "tpch", "duckdb1", "java", "daft", "duckdb2"],
 }
 
 

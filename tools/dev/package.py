@@ -13,7 +13,7 @@ from tools.dev.process import run
 
 def pack(folder: Path, *kinds: str) -> None:
     environment.require("package")
-    build("calve_cli", "calve_python")
+    build("calve_cli", "calve_python", "calve_program", "calve_duckdb_releases")
     run(PYTHON, "-m", "tools.package.main", folder, *kinds)
 
 

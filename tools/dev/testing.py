@@ -81,7 +81,7 @@ def test(quick: bool) -> bool:
         "frames",
         "test",
         "shells",
-        *([] if quick else ["minio", "azurite", "java", "ray"]),
+        *([] if quick else ["minio", "azurite", "java", "ray", "tpch"]),
     )
     build("calve_cli", "calve_python", "calve_tests", "calve_store")
     if not quick:

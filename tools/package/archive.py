@@ -1,4 +1,5 @@
-"""The relocatable archive: the whole program, the libraries, headers and CMake package."""
+"""The relocatable archive: the whole program, the libraries, headers, CMake package and
+DuckDB extension."""
 
 import shutil
 import tarfile
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from tools.dev.paths import ROOT
 from tools.package.bundle import bundle
-from tools.package.staging import install, version
+from tools.package.staging import install, seal_for_good, version
 from tools.package.symbols import hide_foreign_symbols
 
 
@@ -20,10 +21,12 @@ def make_archive(folder: Path) -> Path:
     with tempfile.TemporaryDirectory() as scratch:
         prefix = Path(scratch, name)
         install(prefix)
+        (prefix / "lib/libcalve_program.so").unlink()
         documents = prefix / "share/doc/calve"
         bundle(prefix, documents / "licenses")
         (libparquet,) = prefix.glob("lib/libparquet.so.*")
         hide_foreign_symbols(libparquet)
+        seal_for_good(prefix / "lib/duckdb")
         shutil.copytree(ROOT / "docs", documents / "docs")
         for file in "LICENSE", "README.md":
             shutil.copy(ROOT / file, documents)

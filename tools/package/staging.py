@@ -4,9 +4,11 @@ import importlib.metadata
 import re
 from pathlib import Path
 
+from tools.dev import duckdb_files
 from tools.dev.build import CMAKE
 from tools.dev.paths import BUILD, ROOT
 from tools.dev.process import Failure, capture
+from tools.package.extension import seal
 
 
 def version() -> str:
@@ -18,6 +20,15 @@ def install(prefix: Path) -> None:
     done = capture(CMAKE, "--install", BUILD, "--prefix", prefix, "--strip")
     if done.returncode != 0:
         raise Failure(f"cmake --install failed:\n{done.stderr}")
+
+
+def seal_for_good(repository: Path) -> None:
+    """Turns the loaders into extensions. Nothing may edit them after this."""
+    loaders = seal(repository, version())
+    if {loader.parts[-3] for loader in loaders} != {f"v{one}" for one in duckdb_files.releases()}:
+        raise Failure("the extension is not built for each release of DuckDB: run ./dev package")
+    for loader in loaders:
+        loader.unlink()
 
 
 def file_of(package: str, name: str) -> Path:

@@ -1,4 +1,4 @@
-"""The wheel: the Python package, and the program without SQL, on an Arrow of their own."""
+"""The wheel: the Python package, and the program, on an Arrow of their own and no DuckDB."""
 
 import importlib.metadata
 import shutil
@@ -14,7 +14,7 @@ from tools.dev.paths import BUILD, PYTHON, ROOT
 from tools.dev.process import Failure, capture
 from tools.package import elf
 from tools.package.bundle import PLATFORM, bundle, empty_icu_data
-from tools.package.staging import install, licences_of, version
+from tools.package.staging import install, licences_of, seal_for_good, version
 from tools.package.symbols import hide_foreign_symbols, make_private
 
 # One module serves every Python from 3.11 on, as src/python/CMakeLists.txt says.
@@ -51,6 +51,7 @@ def _copy_binaries(installed: Path, package: Path) -> None:
         # DuckDB would double the wheel, and Python users have their own.
         if library.name != "libcalve_sql.so":
             shutil.copy(library, package / "lib")
+    shutil.copytree(installed / "lib/duckdb", package / "lib/duckdb")
     shutil.copy(BUILD / "python/calve/_calve.abi3.so", package)
 
 
@@ -69,6 +70,7 @@ def make_wheel(folder: Path) -> Path:
             elif copy.name.startswith("libparquet"):
                 hide_foreign_symbols(copy)
         make_private(copies, own)
+        seal_for_good(tree / "calve/lib/duckdb")
         _write_metadata(information)
         done = capture(PYTHON, "-m", "wheel", "pack", tree, "--dest-dir", folder)
         if done.returncode != 0:

@@ -1,0 +1,94 @@
+"""SQL on a DuckDB database of the query's own."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from calve import _extension
+from calve._extension import literal
+from calve._open import open as open_table
+from calve._readable import Readable
+from calve._table import Table
+from calve.errors import InvalidError
+
+if TYPE_CHECKING:
+    import duckdb
+
+
+def sql(
+    query: str,
+    params: Sequence[object] | Mapping[str, object] | None = None,
+    tables: Mapping[str, object] | None = None,
+) -> duckdb.DuckDBPyRelation:
+    """A DuckDB relation for the last of the statements, which name tables as in `calve sql`.
+
+    `params` are the values of `?`, `$1` or `$name`. `tables` gives names to Iceberg tables (a
+    `Table`, a `Scan`, or what `calve.open` takes) and to data frames. DuckDB also finds a data
+    frame by the name of the caller's variable.
+    """
+    names = [name.lower() for name in tables or {}]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise InvalidError(f"tables has the name {twice!r} twice, and SQL ignores letter case")
+    connection = _connect()
+    _name_tables(connection, tables or {})
+    # DuckDB looks among the variables of the frame that calls it, which must be the caller's.
+    caller, run = sys._getframe(1), partial(connection.sql, query, params=params)
+    variables = {**caller.f_locals, "_calve_run": run}
+    relation: duckdb.DuckDBPyRelation = eval("_calve_run()", caller.f_globals, variables)
+    return relation
+
+
+def _connect() -> duckdb.DuckDBPyConnection:
+    extension = _extension.prepare()
+    import duckdb
+
+    # DuckDB's own would be in the working directory, and open to other users.
+    spill = tempfile.mkdtemp(prefix="calve-")
+    connection = duckdb.connect(
+        config={
+            "allow_unsigned_extensions": True,
+            "autoinstall_known_extensions": False,
+            "catalog_error_max_schemas": 0,
+            "temp_directory": spill,
+        }
+    )
+    weakref.finalize(connection, _remove, spill, os.getpid())
+    connection.execute(f"LOAD {literal(extension.file)}; SET allow_unsigned_extensions = false")
+    return connection
+
+
+def _remove(folder: str, owner: int) -> None:
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _name_tables(connection: duckdb.DuckDBPyConnection, tables: Mapping[str, object]) -> None:
+    locations, frames, loans = {}, {}, []
+    for name, given in tables.items():
+        is_served = isinstance(given, str) and given.startswith(("grpc://", "grpc+"))
+        table = open_table(str(given)) if is_served else given
+        rows = table.scan() if isinstance(table, Table) else table
+        if isinstance(rows, str | os.PathLike):
+            locations[name] = os.fspath(rows)
+        elif isinstance(rows, Readable) and (loan := rows._lend({})):
+            locations[name] = loan.name
+            loans.append(loan)
+        else:
+            frames[name] = rows
+    # The database keeps the loans from here on.
+    pairs = ", ".join(f"{literal(name)}: {literal(place)}" for name, place in locations.items())
+    connection.execute(
+        f"ATTACH OR REPLACE ':memory:' AS memory (TYPE calve_own, tables MAP {{{pairs}}})"
+    )
+    for name, frame in frames.items():
+        if isinstance(frame, Readable):
+            frame.to_duckdb(connection).create_view(name)
+        else:
+            connection.register(name, frame)
