@@ -21,9 +21,9 @@ def _cell(text: str) -> Cell:
     return number if number.is_finite() else text
 
 
-def parse(output: bytes) -> Rows:
+def parse(output: bytes, delimiter: str = ",") -> Rows:
     """The rows under the header, sorted, since ties under ORDER BY may fall either way."""
-    rows = list(csv.reader(io.StringIO(output.decode(), newline="")))[1:]
+    rows = list(csv.reader(io.StringIO(output.decode(), newline=""), delimiter=delimiter))[1:]
     return sorted(
         ([_cell(text) for text in row] for row in rows),
         key=lambda row: [(isinstance(cell, str), cell) for cell in row],

@@ -85,7 +85,7 @@ def register(connection: duckdb.DuckDBPyConnection) -> None:
         name = "calve_" + hashlib.sha256(key.encode()).hexdigest()[:16]
         try:
             cursor.execute(f"LOAD calve FROM {name}")
-        except duckdb.IOException:
+        except (duckdb.BinderException, duckdb.IOException):
             cursor.execute(
                 "SET allow_extension_repositories = 'allowed';"
                 f"CREATE OR REPLACE EXTENSION REPOSITORY {name} WITH PREFIX {literal(REPOSITORY)} "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -15,7 +16,7 @@ from calve import _extension
 from calve._extension import literal
 from calve._open import open as open_table
 from calve._readable import Readable
-from calve._table import Table
+from calve._table import Scan, Table
 from calve.errors import InvalidError
 
 if TYPE_CHECKING:
@@ -30,18 +31,25 @@ def sql(
     """A DuckDB relation for the last of the statements, which name tables as in `calve sql`.
 
     `params` are the values of `?`, `$1` or `$name`. `tables` gives names to Iceberg tables (a
-    `Table`, a `Scan`, or what `calve.open` takes) and to data frames. DuckDB also finds a data
-    frame by the name of the caller's variable.
+    `Table`, a `Scan`, or what `calve.open` takes) and to data frames. The caller's variables that
+    hold a table, a scan or a data frame are tables too.
     """
     names = [name.lower() for name in tables or {}]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InvalidError(f"tables has the name {twice!r} twice, and SQL ignores letter case")
+    caller, words = sys._getframe(1), set(re.findall(r"\w+", query))
+    variables = {**caller.f_globals, **caller.f_locals}
+    # DuckDB would take these for any Arrow stream, and read all of it.
+    ours = {
+        name: variables[name]
+        for name in words
+        if isinstance(variables.get(name), Table | Scan) and name.lower() not in names
+    }
     connection = _connect()
-    _name_tables(connection, tables or {})
+    _name_tables(connection, {**ours, **(tables or {})})
     # DuckDB looks among the variables of the frame that calls it, which must be the caller's.
-    caller, run = sys._getframe(1), partial(connection.sql, query, params=params)
-    variables = {**caller.f_locals, "_calve_run": run}
-    relation: duckdb.DuckDBPyRelation = eval("_calve_run()", caller.f_globals, variables)
+    run = {"_calve_run": partial(connection.sql, query, params=params)}
+    relation: duckdb.DuckDBPyRelation = eval("_calve_run()", variables, run)
     return relation
 
 

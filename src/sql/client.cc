@@ -11,6 +11,8 @@
 namespace calve::sql {
 
 Client& Client::Of(duckdb::ClientContext& context) {
+  if (const auto known = context.registered_state->Get<Client>(kKey)) return *known;
+  RegisterMetadataTableNames(context);
   return *context.registered_state->GetOrCreate<Client>(kKey, Host::Of(context),
                                                         Statements::kAsDuckDbTells);
 }

@@ -35,7 +35,6 @@ void Register(duckdb::ExtensionLoader& loader, const Host& host) {
   RegisterCatalogType(config, host);
   RegisterOwnCatalogType(config);
   RegisterFunctions(loader);
-  RegisterMetadataTableNames(config);
   RegisterPlanHints(config);
   config.AddExtensionOption(kOrderedSetting, "Keep the order of an Iceberg table's files and rows",
                             duckdb::LogicalType::BOOLEAN,

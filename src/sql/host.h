@@ -33,7 +33,6 @@ void Register(duckdb::ExtensionLoader& loader, const Host& host);
 // The parts of that.
 void RegisterFunctions(duckdb::ExtensionLoader& loader);
 void RegisterCatalogType(duckdb::DBConfig& config, const Host& host);
-void RegisterMetadataTableNames(duckdb::DBConfig& config);
 void RegisterOwnCatalogType(duckdb::DBConfig& config);
 
 }  // namespace calve::sql

@@ -11,6 +11,7 @@
 #include <duckdb/parser/expression/function_expression.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <duckdb/parser/tableref/table_function_ref.hpp>
+#include <filesystem>
 
 #include "calve/inspect.h"
 #include "sql/attached_catalog.h"
@@ -119,13 +120,24 @@ Replacement Replace(ClientContext& context, duckdb::ReplacementScanInput& input,
   return call ? ToReplacement(*call, TakeTravel(Client::Of(context), name)) : nullptr;
 }
 
-// A name with an AT clause goes no further: whoever else took it would drop the clause.
-std::optional<Call> ResolveFirstOrTravelling(ClientContext& context, const Name& name) {
+// Whoever else took a name would drop its AT clause, and Python, which takes any for that of a
+// variable, its qualifiers too.
+std::optional<Call> ResolveBeforeOthers(ClientContext& context, const Name& name) {
   if (auto call = ResolveFirst(context, name)) return call;
   const std::optional<Client::Miss> miss = Client::Of(context).miss();
-  if (!miss || miss->table != name.last || miss->travel.is_now()) return {};
-  if (auto call = ResolveLast(context, name)) return call;
+  const bool travels = miss && miss->table == name.last && !miss->travel.is_now();
+  std::error_code ignored;
+  const bool may_be_others =
+      name.parent.empty() || std::filesystem::is_regular_file(name.full, ignored);
+  if (may_be_others && !travels) return {};
+  auto call = ResolveLast(context, name);
+  if (call || !travels) return call;
   throw duckdb::CatalogException("Table with name " + name.full + " is no Iceberg table");
+}
+
+void AskFirst(ClientContext& context, duckdb::replacement_scan_t replace) {
+  auto& scans = context.config.replacement_scans;
+  scans.insert(scans.begin(), duckdb::make_shared_ptr<duckdb::ReplacementScan>(replace));
 }
 
 }  // namespace
@@ -158,20 +170,18 @@ std::optional<std::string> Name::InAttachedCatalog(ClientContext& context) const
   return Catalog::JoinName(qualified);
 }
 
-void RegisterMetadataTableNames(duckdb::DBConfig& config) {
-  config.replacement_scans.emplace_back(Replace<ResolveMetadataTable>);
+void RegisterMetadataTableNames(ClientContext& context) {
+  AskFirst(context, Replace<ResolveMetadataTable>);
 }
 
 void RegisterNames(ClientContext& context) {
-  auto& first = context.config.replacement_scans;
-  first.insert(first.begin(),
-               duckdb::make_shared_ptr<duckdb::ReplacementScan>(Replace<ResolveFirstOrTravelling>));
+  AskFirst(context, Replace<ResolveBeforeOthers>);
   duckdb::DBConfig::GetConfig(context).replacement_scans.emplace_back(Replace<ResolveLast>);
 }
 
 bool ResolvesNames(ClientContext& context) {
   return std::ranges::any_of(context.config.replacement_scans, [](const auto& scan) {
-    return scan->function == Replace<ResolveFirstOrTravelling>;
+    return scan->function == Replace<ResolveBeforeOthers>;
   });
 }
 

@@ -30,6 +30,9 @@ struct Name {
   std::string last;
 };
 
+/// Lets this connection name the metadata tables of an attached catalog's tables.
+void RegisterMetadataTableNames(duckdb::ClientContext& context);
+
 /// Has this connection's database take each table that it does not know for an Iceberg table: one
 /// that was given a name, one at a path, or one of the configured catalog.
 void RegisterNames(duckdb::ClientContext& context);

@@ -11,6 +11,7 @@
 
 #include "calve/sql.h"
 #include "sql/client.h"
+#include "sql/completions.h"
 #include "sql/errors.h"
 #include "sql/names.h"
 #include "sql/own_catalog.h"
@@ -116,14 +117,14 @@ class Session final : public SqlSession {
     return LengthOfWholeStatements(text);
   }
 
-  std::vector<std::string> Completions(const std::string& /*statement*/,
+  std::vector<std::string> Completions(const std::string& statement,
                                        const std::string& start) override {
-    std::vector<std::string> words;
-    for (const auto& keyword : duckdb::Parser::KeywordList()) {
-      if (duckdb::StringUtil::CIStartsWith(keyword.name, start)) words.push_back(keyword.name);
-    }
-    std::ranges::sort(words);
-    return words;
+    auto words = Catching([&]() -> arrow::Result<std::vector<std::string>> {
+      if (!connection_) ARROW_RETURN_NOT_OK(Connect());
+      client_->BeginStatement();
+      return WordsToComplete(*connection_, statement, start);
+    });
+    return std::move(words).ValueOr(std::vector<std::string>());
   }
 
   const std::string& spill_directory() const override { return spill_folder_.path(); }

@@ -130,10 +130,9 @@ def test_a_results_time_zone_is_one_that_arrow_knows(calve):
 
 
 @pytest.mark.parametrize("name", ["t", "a.b.c"])
-def test_an_at_clause_is_refused_rather_than_dropped(calve, ids, name):
-    given = f"--table={name}={ids.folder}"
-    assert calve.text("sql", f"SELECT count(*) AS n FROM {name}", given) == "n\n5\n"
-    assert "Binder Error" in calve.fails("sql", f"FROM {name} AT (VERSION => 1)", given)
+def test_an_at_clause_is_never_dropped(calve, ids, name):
+    query = f"SELECT count(*) AS n FROM {name} AT (VERSION => 1), {name} now"
+    assert calve.text("sql", query, f"--table={name}={ids.folder}") == "n\n15\n"
 
 
 def test_names_resolve_through_the_catalog(calve, catalog):
@@ -317,13 +316,16 @@ def test_variant_geometry_and_unknown(calve, tmp_path):
     )
     table = CraftedTable(tmp_path, schema, version=3)
     a_is_7 = {"metadata": b"\x01\x01\x00\x01a", "value": b"\x02\x01\x00\x00\x02\x0c\x07"}
-    file = table.write_data(pa.table({"v": [a_is_7, None], "g": [b"\x01\x02", None]}))
+    a_is_a_decimal = a_is_7 | {"value": b"\x02\x01\x00\x00\x06\x20\x02\x7d\x00\x00\x00"}
+    rows = {"v": [a_is_7, None, a_is_a_decimal], "g": [b"\x01\x02", None, None]}
+    file = table.write_data(pa.table(rows))
     fields = table.metadata["schemas"][0]["fields"]
     fields[0]["type"], fields[1]["type"] = "variant", "geometry"
-    query = f"SELECT v->>'$.a' AS a, g, u FROM '{table.commit([file])}'"
+    query = f"SELECT v->>'$.a' AS a, v::VARCHAR AS v, g, u FROM '{table.commit([file])}'"
     assert calve.arrow("sql", query).to_pylist() == [
-        {"a": "7", "g": b"\x01\x02", "u": None},
-        {"a": None, "g": None, "u": None},
+        {"a": "7", "v": '{"a":7}', "g": b"\x01\x02", "u": None},
+        {"a": None, "v": None, "g": None, "u": None},
+        {"a": "1.25", "v": '{"a":1.25}', "g": None, "u": None},
     ]
 
 

@@ -4,6 +4,7 @@ import os
 import signal
 import stat
 
+import pyarrow as pa
 import pytest
 
 from tests.e2e.support.sql_shell import CTRL_C, LEFT, PROMPT, UP, enter, leave, open_shell
@@ -58,6 +59,16 @@ def test_tab_completes_unless_it_was_pasted(calve):
     assert "distinct" in shell.type("select d\t", then=PROMPT).lower()
     shell.type(CTRL_C, then="^C\r\n" + PROMPT)
     assert "53454C454309" in enter(shell, "select\thex('SELEC\t');")
+    leave(shell)
+
+
+def test_tab_completes_tables_columns_and_functions(calve, catalog):
+    catalog.create_table("db.journeys", pa.schema({"passengers": pa.int64()}))
+    shell = open_shell(calve, f"--set=uri={catalog.properties['uri']}")
+    shell.type("from db.jour\t", then="neys")
+    shell.type(" select passen\t", then="gers")
+    shell.type(", calve_insp\t", then="ect")
+    shell.type(CTRL_C, then="^C\r\n" + PROMPT)
     leave(shell)
 
 

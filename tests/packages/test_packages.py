@@ -94,12 +94,6 @@ def test_the_wheel_works_beside_its_peers(calve, wheel, numbers, first):
     assert printed == "[1, 2, 3]\n[1, 2, 3]\n[2, 3]\n[(3,)]\nTrue\n"
 
 
-def test_the_wheel_says_where_to_get_sql(calve, wheel):
-    message = replace(calve, program=wheel.calve).fails("sql", "select 1")
-    assert "has no sql support" in message
-    assert "linux-x86_64.tar.gz" in message
-
-
 def test_the_archive_has_sql(calve, archive, numbers):
     query = f"select sum(x) as s from '{numbers}'"
     assert run_alone(calve, archive / "bin/calve", "sql", query) == "s\n6\n"

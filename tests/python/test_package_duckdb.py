@@ -1,6 +1,8 @@
 """DuckDB on a scan gives what it gives on a table of its own with the same rows."""
 
+import gc
 import math
+import random
 from itertools import pairwise
 
 import duckdb
@@ -9,7 +11,8 @@ import pyarrow.dataset as ds
 import pytest
 
 import calve
-from calve._duckdb import _Dataset
+from calve._dataset import Dataset
+from calve._extension import is_registered
 from calve._filter import quoted
 from tests.e2e.support.plain_table import PlainTable
 from tests.e2e.support.schemas import field, stored, struct, table_of
@@ -57,9 +60,17 @@ def comparisons(cases):
     ]
 
 
-@pytest.fixture
-def sql():
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+def connect(*, registered):
+    settings = {"autoinstall_known_extensions": False, "allow_unsigned_extensions": True}
+    connection = duckdb.connect(config=settings)
+    if registered:
+        calve.register(connection)
+    return connection
+
+
+@pytest.fixture(params=[False, True], ids=["stock", "registered"])
+def sql(request):
+    with connect(registered=request.param) as connection:
         yield connection
 
 
@@ -86,7 +97,7 @@ def test_filters_keep_duckdbs_meaning(edges, sql):
         query = f"SELECT n FROM {{}} WHERE {condition} ORDER BY n"
         expected = sql.sql(query.format("own")).fetchall()
         assert sql.sql(query.format("ours")).fetchall() == expected, condition
-        if condition in whole and expected:
+        if condition in whole and expected and is_registered(sql):
             assert scan.metrics["rows"] == len(expected), condition
 
 
@@ -161,26 +172,53 @@ def test_nan_is_kept_whatever_the_length_of_a_name_or_a_chain(tmp_path, sql, nam
         assert [n for (n,) in rows] == kept
 
 
-def test_a_named_scan_is_exact_with_duckdbs_pushdown_off(edges, sql):
-    sql.sql("SET disabled_optimizers = 'filter_pushdown,join_filter_pushdown'")
+def test_a_scan_that_is_named_directly_is_exact(edges):
+    sql = connect(registered=False)
     scan = edges.scan(["n", "d", "ns", "u"])
     assert_keys_match(scan, sql, ["d", "ns", "u"], sql.from_arrow(scan))
     query = "SELECT count(*) FROM {} WHERE d <= 'nan'::DOUBLE"
     assert sql.sql(query.format("ours")).fetchall() == sql.sql(query.format("own")).fetchall()
 
 
-def test_a_filter_spares_requests(gate, sql):
+def test_a_filter_spares_requests(gate):
+    sql = connect(registered=True)
     relation = calve.open(gate.location, **gate.options).scan(snapshot_id=3).to_duckdb(sql)
     assert relation.filter("city = 'Lima' AND id > 450").sum("id").fetchall() == [(54_950,)]
     assert gate.data_files_asked_for() == 1
 
 
-def test_only_the_columns_of_the_query_are_read(trips, sql, monkeypatch):
+def test_only_the_columns_of_the_query_are_read(trips, monkeypatch):
+    sql = connect(registered=False)
     read = []
     execute = calve.Scan._execute
     monkeypatch.setattr(calve.Scan, "_execute", lambda *a: read.append(a[0]) or execute(*a))
-    assert trips.scan().to_duckdb(sql).max("id").fetchall() == [(599,)]
+    assert trips.scan().to_duckdb(sql).filter("id > 5").max("id").fetchall() == [(599,)]
     assert [scan.schema.names for scan in read] == [["id"]]
+
+
+def test_a_count_and_a_limit_read_little(tmp_path, sql):
+    table = PlainTable(tmp_path, [field(1, "text", "string")])
+    chance = random.Random(1)
+    files = [table.data([chance.randbytes(20).hex() for _ in range(5000)]) for _ in range(120)]
+    scan = calve.open(table.commit(files)).scan()
+    assert scan.to_duckdb(sql).count("*").fetchall() == [(600_000,)]
+    assert scan.metrics["row_groups"] == 0
+    assert len(scan.to_duckdb(sql).limit(5).fetchall()) == 5
+    assert scan.metrics["files"] < (10 if is_registered(sql) else 60)
+
+
+def test_a_view_keeps_its_scan_and_nothing_else_does(trips_file):
+    sql = connect(registered=True)
+    scan = calve.open(trips_file).scan(filter="id < 3")
+    scan.to_duckdb(sql).create_view("kept")
+    name = scan._latest.name
+    del scan
+    gc.collect()
+    assert sql.sql("SELECT id FROM kept ORDER BY id").fetchall() == [(1,), (2,)]
+    sql.execute("DROP VIEW kept; CHECKPOINT")
+    gc.collect()
+    with pytest.raises(duckdb.Error, match=name):
+        sql.execute("FROM calve_scan(?)", [name])
 
 
 def test_a_filter_comes_after_the_scans_limit(trips, sql):
@@ -205,11 +243,9 @@ def test_a_failure_names_its_cause(gate, sql):
             relation.fetchall()
 
 
-def test_an_expression_that_is_not_understood_is_applied_where_that_is_safe(trips):
-    with pytest.raises(calve.UnsupportedError, match="disabled_optimizers"):
-        _Dataset(trips.scan(), {}).scanner(["id"], ds.field(0) < 3).to_reader().read_all()
-    dataset = _Dataset(trips.scan(["id", "city"]), {})
-    by_position = dataset.scanner(["id"], ds.field(0) < 3).to_reader().read_all()
-    assert by_position["id"].to_pylist() == [1, 2]
+def test_a_filter_that_duckdb_does_hand_over_is_applied(trips):
+    dataset = Dataset(trips.schema, lambda names: trips.scan(names).to_batches())
+    rows = dataset.scanner(["city"], ds.field("id") < 3).to_reader().read_all()
+    assert rows == trips.scan(["city"], "id < 3").to_arrow()
     with pytest.raises(pa.ArrowInvalid):
         ds.Scanner.from_dataset(dataset).to_table()
