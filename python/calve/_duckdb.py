@@ -26,13 +26,17 @@ def relation(
 ) -> duckdb.DuckDBPyRelation:
     connection = connection or duckdb.default_connection()
     options = {"ordered": True, **options}
-    if is_registered(connection) and (loan := rows._lend(options)):
-        # DuckDB keeps an Arrow source for as long as a relation or a view has it, and the source
-        # keeps the loan. The optimiser drops the join.
-        keeper = connection.from_arrow(_Stream(rows, options, loan)).select("1").filter("false")
-        return connection.table_function("calve_scan", [loan.name]).join(keeper, "1 = 1", "anti")
+    loan = rows._lend(options) if is_registered(connection) else None
+    stream = connection.from_arrow(_Stream(rows, options, loan))
+    if loan:
+        own = connection.table_function("calve_scan", [loan.name])
+        # A query must mean the same with and without the extension.
+        if (own.columns, own.types) == (stream.columns, stream.types):
+            # DuckDB keeps an Arrow source for as long as a relation or a view has it, and this one
+            # keeps the loan. The optimiser drops the join.
+            return own.join(stream.select("1").filter("false"), "1 = 1", "anti")
     if not has_pyarrow():
-        return connection.from_arrow(_Stream(rows, options))
+        return stream
     from calve._dataset import Dataset
 
     source = connection.from_arrow(

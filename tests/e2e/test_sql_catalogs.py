@@ -121,8 +121,9 @@ def test_two_tables_are_never_taken_for_one(sql, catalog):
     assert sql(f"{ATTACH} SELECT {sums}; {twice}") == [[6, 24, 3, 6], [9]]
 
 
-@pytest.mark.parametrize("write", [*WRITES[:-1], "CREATE VIEW {}2 AS SELECT 1"])
-def test_a_write_is_refused(sql, write):
+@pytest.mark.parametrize("write", [*WRITES, "CREATE VIEW {}2 AS SELECT 1"])
+def test_a_write_is_refused(calve, sql, write):
+    (calve.folder / "rows.csv").write_text("1\n")
     assert "calve only reads Iceberg tables" in sql.fails(ATTACH + write.format("lake.db.t"))
 
 

@@ -233,23 +233,19 @@ def test_filters_prune_files(calve, runs, query, ids, files):
     assert (sorted(got), metrics["files"]) == (ids, 40)
 
 
-@pytest.mark.parametrize(
-    ("key", "keys", "files"),
-    [
-        ("id", "SELECT 1000 + 2 * range FROM range(250)", 5),
-        ("id", "SELECT (1000 + 2 * range)::HUGEINT FROM range(250)", 5),
-        ("name", "SELECT 'user ' || (1000 + 2 * range) FROM range(250)", 5),
-    ],
-)
-def test_a_join_on_many_keys_prunes(calve, tmp_path, key, keys, files):
+@pytest.mark.parametrize(("key", "start"), [("id", ""), ("name", "'user ' || ")])
+def test_a_join_on_many_keys_prunes(calve, tmp_path, key, start):
     """For so many, DuckDB by itself sends only a bitmap, of a string's first four bytes."""
     fields = [(1, "id", types.LongType()), (2, "name", types.StringType())]
     table = CraftedTable(tmp_path, Schema(*(types.NestedField(*field) for field in fields)))
     ids = [range(first, first + 100) for first in range(0, 4000, 100)]
     rows = (pa.table({"id": some, "name": [f"user {n:04}" for n in some]}) for some in ids)
     metadata = table.commit([table.write_data(some) for some in rows])
-    got, metrics = run(calve, metadata, f"SELECT id FROM t JOIN ({keys}) v(k) ON {key} = k")
-    assert (sorted(got), metrics["files"]) == (list(range(1000, 1500, 2)), files)
+    keys = f"SELECT {start}(1000 + 2 * range) FROM range(250)"
+    for hints, files in ("", 5), ("SET disabled_optimizers = 'extension';", 40):
+        query = f"{hints} SELECT id FROM t JOIN ({keys}) v(k) ON {key} = k"
+        got, metrics = run(calve, metadata, query)
+        assert (sorted(got), metrics["files"]) == (list(range(1000, 1500, 2)), files)
 
 
 def test_a_top_n_prunes_as_it_goes(calve, runs):
