@@ -24,6 +24,8 @@ _ANY_LIMIT = 2**63 - 1
 def relation(
     rows: Readable, connection: duckdb.DuckDBPyConnection | None, options: ReadOptions
 ) -> duckdb.DuckDBPyRelation:
+    # DuckDB would wrap a refusal of the schema in an error of its own.
+    rows.__arrow_c_schema__()
     connection = connection or duckdb.default_connection()
     options = {"ordered": True, **options}
     loan = rows._lend(options) if is_registered(connection) else None
