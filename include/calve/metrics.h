@@ -53,7 +53,13 @@ struct Metrics {
   int64_t rows_scanned = 0;
   int64_t rows_removed_by_filter = 0;
 
+  /// A file that is loaded again counts again. Its bytes are as its manifest records them.
   int64_t delete_files_loaded = 0;
+  int64_t delete_bytes_loaded = 0;
+  /// Of equality deletes: the keys read, the most memory that they held, and what went to disk.
+  int64_t delete_keys_loaded = 0;
+  int64_t delete_keys_peak_memory = 0;
+  int64_t delete_bytes_spilled = 0;
   /// Decoding delete files and applying them, each summed over threads.
   double delete_load_time = 0;
   double delete_apply_time = 0;

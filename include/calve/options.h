@@ -88,6 +88,9 @@ struct ReadOptions {
   bool full_batches = true;
   /// The most rows of a Parquet row group that one thread takes. Slices of wide rows are shorter.
   int64_t slice_rows = 262144;
+  /// Where keys of equality deletes that do not fit the memory limit wait, in files without names.
+  /// Empty means `TMPDIR`, or else /tmp.
+  std::string spill_directory;
 
   /// For an engine with threads of its own: `threads` of them call `ReadNext` and do all the
   /// decoding, and the runtime's threads only open files ahead.

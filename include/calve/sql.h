@@ -88,7 +88,7 @@ class SqlSession {
   virtual std::vector<std::string> Completions(const std::string& statement,
                                                const std::string& start) = 0;
 
-  /// The folder in `TMPDIR` that DuckDB spills to, which only this user can enter. It is made by
+  /// The folder that DuckDB spills to, which only this user can enter. It is made by
   /// the first statement and goes with the session; a program that exits sooner should remove it.
   virtual const std::string& spill_directory() const = 0;
 };

@@ -98,6 +98,7 @@ class ReadOptions:
     collects: bool
     full_batches: bool
     slice_rows: int
+    spill_directory: str
     batch_size: int
 
 class Assignment(enum.Enum):

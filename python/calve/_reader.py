@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -45,6 +46,8 @@ class ReadOptions(TypedDict, total=False):
     """`eager` reads every manifest before the first file."""
     progress: bool | None
     """A bar for a long read; by default in a terminal or a notebook, unless CALVE_PROGRESS is 0."""
+    spill_directory: str | os.PathLike[str] | None
+    """For keys of equality deletes that pass the memory limit. By default, TMPDIR."""
 
     # As in `calve.open`, and for tasks and shards alone: a scan has its table's.
     runtime: Runtime | None
@@ -71,6 +74,7 @@ def native_options(options: ReadOptions, on_worker: bool = False) -> _calve.Read
         collects=options.get("collects"),
         slice_rows=options.get("slice_rows"),
         open_ahead=options.get("open_ahead"),
+        spill_directory=os.fspath(options.get("spill_directory") or ""),
         planning=choose(_calve.Planning, "planning", options.get("planning", "lazy")),
     )
 

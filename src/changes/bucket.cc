@@ -173,7 +173,7 @@ Status Bucket::Seal() { return is_spilled_ ? WriteChunks() : Status::OK(); }
 
 Result<std::vector<Record*>> Bucket::Next() {
   if (!extents_.empty()) {
-    const SpillFile::Extent extent = extents_.front();
+    const io::SpillFile::Extent extent = extents_.front();
     extents_.pop_front();
     chunks_.clear();
     chunks_given_ = 0;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "changes/record.h"
-#include "changes/spill_file.h"
+#include "io/spill_file.h"
 #include "runtime/memory.h"
 
 namespace calve::changes {
@@ -31,7 +31,7 @@ struct Storage {
   /// The same file and account, with an allowance of its own.
   Storage Allowing(int64_t bytes, bool spills = true) const;
 
-  std::shared_ptr<SpillFile> file;
+  std::shared_ptr<io::SpillFile> file;
   /// The execution's.
   std::shared_ptr<runtime::MemoryAccount> memory;
   /// Counts the same bytes again. The bucket that takes it past its limit spills, if it may.
@@ -95,7 +95,7 @@ class Bucket {
   std::vector<Chunk> chunks_;
   int64_t chunk_bytes_ = 0;
   size_t chunks_given_ = 0;
-  std::deque<SpillFile::Extent> extents_;
+  std::deque<io::SpillFile::Extent> extents_;
   bool is_spilled_ = false;
 
   // Of every record that was kept.

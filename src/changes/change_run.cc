@@ -168,6 +168,7 @@ Status ChangeRun::StartNextStage() {
                                           .depth = drains ? std::optional(0) : options_.open_ahead,
                                           .ordered = options_.ordered});
     ARROW_RETURN_NOT_OK(Fill(stage, *stream));
+    if (!drains) units_->queue().Flush(*stream, /*is_last=*/stage == Stage::kPassing);
     stream->Close();
   }
   // The stream that has ended is destroyed after the lock is let go.
@@ -202,17 +203,21 @@ Status ChangeRun::Plan() {
   passing_sign_ = files_.inserted.empty() || (deleted > inserted) ? -1 : 1;
   int64_t held = ExpectedRows(files_.mixed);
   format::AddRecorded(held, passing_sign_ > 0 ? deleted : inserted);
+  const std::string& spill_directory =
+      state_->spill_directory.empty() ? options_.spill_directory : state_->spill_directory;
   comparison_.emplace(
       state_->shape,
       ComparisonOptions{.memory = MemoryForRows(*execution_.memory, options_.ordered),
-                        .spill_directory = state_->spill_directory,
+                        .spill_directory = spill_directory,
                         .expected_rows = held,
                         .threads = draining_threads_,
                         .batch = read::LimitsFor(execution_, options_.batch_size)},
       execution_.memory);
   ReadOptions plain = options_;
   plain.compact_arrays = false;
-  ARROW_ASSIGN_OR_RAISE(units_, read::TaskUnits::Make(execution_, to.context, plain));
+  plain.spill_directory = spill_directory;
+  ARROW_ASSIGN_OR_RAISE(
+      units_, read::TaskUnits::Make(execution_, to.context, plain, /*keeps_order=*/false));
   const std::lock_guard lock(mutex_);
   figures_ = planned;
   return Status::OK();
@@ -221,14 +226,13 @@ Status ChangeRun::Plan() {
 Status ChangeRun::AddFiles(std::vector<ChangedFile> files, const Digest& digest,
                            stream::Stream& stream) {
   for (ChangedFile& file : files) {
-    task::ScanTask with_all_deletes = file.task;
-    if (file.contrast) with_all_deletes.deletes.AppendAll(file.contrast->other.deletes);
-    const int64_t key_bytes = units_->NewKeyBytes(with_all_deletes);
-    ARROW_ASSIGN_OR_RAISE(
-        stream::UnitPtr unit,
-        file.contrast ? MakeContrastUnit(*units_, std::move(file.task), std::move(*file.contrast))
-                      : units_->UnitFor(std::move(file.task)));
-    stream.Add(std::make_unique<DigestUnit>(std::move(unit), digest, options_.ordered), key_bytes);
+    ARROW_ASSIGN_OR_RAISE(read::KeyedUnit keyed,
+                          file.contrast
+                              ? MakeContrastUnit(*units_, std::move(file.task),
+                                                 std::move(*file.contrast), files_.difference)
+                              : units_->UnitFor(std::move(file.task)));
+    keyed.unit = std::make_unique<DigestUnit>(std::move(keyed.unit), digest, options_.ordered);
+    units_->queue().Add(std::move(keyed), stream);
   }
   return Status::OK();
 }

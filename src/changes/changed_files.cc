@@ -29,18 +29,28 @@ int64_t ChangedFile::ExpectedRows() const {
   const int64_t rows = std::max<int64_t>(task.file->record_count, 0);
   if (!contrast) return rows;
   int64_t deleted = 0;
-  for (const auto& file : contrast->other.deletes) format::AddRecorded(deleted, file->record_count);
-  if (contrast->both_ways) {
-    for (const auto& file : task.deletes) format::AddRecorded(deleted, file->record_count);
-  }
+  // A long run is taken to be like its newest file.
+  const auto add = [&](const task::DeleteList& deletes) {
+    for (const task::DeleteList::Run& run : deletes.runs()) {
+      const auto files = deletes.FilesOf(run);
+      if (run.pool) {
+        format::AddRecorded(deleted, std::clamp<int64_t>(files.back()->record_count, 0, INT32_MAX) *
+                                         std::ssize(files));
+      } else {
+        for (const auto& file : files) format::AddRecorded(deleted, file->record_count);
+      }
+    }
+  };
+  add(contrast->other.deletes);
+  if (contrast->both_ways) add(task.deletes);
   return std::min(rows, deleted);
 }
 
 void ChangedFiles::AddShared(task::ScanTask from, task::ScanTask to) {
   using enum format::Content;
   // Sequence numbers play no part: they have already decided which deletes a task lists.
-  task::DeleteList dropped = from.deletes.Without(to.deletes);
-  task::DeleteList added = to.deletes.Without(from.deletes);
+  task::DeleteList dropped = difference.Without(from.deletes, to.deletes);
+  task::DeleteList added = difference.Without(to.deletes, from.deletes);
   if (dropped.empty() && added.empty()) return;
   const bool shares_keys =
       dropped.OfKind(kEqualityDeletes).empty() && added.OfKind(kEqualityDeletes).empty();

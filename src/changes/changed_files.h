@@ -7,6 +7,7 @@
 
 #include "changes/contrast.h"
 #include "plan/planner.h"
+#include "task/delete_difference.h"
 
 namespace calve::changes {
 
@@ -32,6 +33,8 @@ struct ChangedFiles {
   std::vector<ChangedFile> inserted;
   /// Tasks of `to`, contrasted both ways.
   std::vector<ChangedFile> mixed;
+
+  task::DeleteDifference difference;
 };
 
 /// Whether the rows of a request depend on what a file inherits from its manifest.

@@ -102,7 +102,7 @@ Comparison::Comparison(const RowShape& shape, const ComparisonOptions& options,
     : shape_(shape),
       options_(options),
       netting_memory_(has_key() ? LedgerMemory(options) / 3 * 2 : LedgerMemory(options)),
-      storage_{std::make_shared<SpillFile>(options.spill_directory), memory},
+      storage_{std::make_shared<io::SpillFile>(options.spill_directory, "rows to compare"), memory},
       sieve_(std::in_place, options.expected_rows, options.memory / kSieveShare, memory),
       netting_(storage_.Allowing(netting_memory_)),
       pairing_(storage_.Allowing(LedgerMemory(options) - netting_memory_)) {}

@@ -9,8 +9,8 @@
 
 #include "changes/ledger.h"
 #include "changes/row_encoder.h"
-#include "changes/sieve.h"
 #include "read/file_format.h"
+#include "runtime/sieve.h"
 #include "stream/unit.h"
 
 namespace calve::changes {
@@ -63,7 +63,7 @@ class Comparison {
   const int64_t netting_memory_;
   const Storage storage_;
   /// Of the held rows' keys, or without a key of the rows. A row that fails it meets none of them.
-  std::optional<Sieve> sieve_;
+  std::optional<runtime::Sieve> sieve_;
   Ledger netting_;
   Ledger pairing_;
   std::atomic<bool> holds_rows_ = false;

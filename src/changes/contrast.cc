@@ -3,6 +3,7 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <utility>
 
@@ -18,14 +19,15 @@ using read::RowSpan;
 struct BothPending {
   Status Request(read::DeleteLoader& loader, const task::ScanTask& own,
                  const task::ScanTask& other) {
-    ARROW_RETURN_NOT_OK(loader.Request(own).Value(&here));
-    return loader.Request(other).Value(&there);
+    ARROW_RETURN_NOT_OK(loader.Request(own, keys[0].get()).Value(&here));
+    return loader.Request(other, keys[1].get()).Value(&there);
   }
-  std::vector<std::shared_ptr<stream::SharedWork>> TakeWorks() {
+  read::Works TakeWorks() {
     std::ranges::move(std::exchange(there.works, {}), std::back_inserter(here.works));
     return std::exchange(here.works, {});
   }
 
+  std::array<read::WantedKeysPtr, 2> keys;
   read::PendingDeletes here;
   read::PendingDeletes there;
 };
@@ -35,16 +37,27 @@ class ChangedRows final : public read::RowSelector {
  public:
   explicit ChangedRows(Contrast contrast) : contrast_(std::move(contrast)) {}
 
+  std::vector<read::WantedKeysPtr> WantKeys(const task::ScanTask& task) override {
+    pending_.keys = {read::WantedKeys::Of(task), read::WantedKeys::Of(contrast_.other)};
+    return {pending_.keys.begin(), pending_.keys.end()};
+  }
+
   Result<Requested> Request(const task::ScanTask& task, read::DeleteLoader* loader) override {
     ARROW_RETURN_NOT_OK(pending_.Request(*loader, task, contrast_.other));
     return Requested{pending_.TakeWorks()};
+  }
+
+  Result<read::Works> Settle(const read::FileReader& file) override {
+    ARROW_ASSIGN_OR_RAISE(pending_.here.works, pending_.here.Settle(&file));
+    ARROW_ASSIGN_OR_RAISE(pending_.there.works, pending_.there.Settle(&file));
+    return pending_.TakeWorks();
   }
 
   Result<Needs> Prepare(const read::FileReader& /*file*/, int64_t /*size*/) override {
     here_ = pending_.here.Finish();
     there_ = pending_.there.Finish();
     pending_ = {};
-    Needs needs{here_.KeyFields(), !here_.by_position.empty() || !there_.by_position.empty(),
+    Needs needs{here_.KeyFields(), here_.needs_positions() || there_.needs_positions(),
                 !contrast_.shares_keys};
     std::ranges::move(there_.KeyFields(), std::back_inserter(needs.fields));
     if (contrast_.shares_keys && contrast_.both_ways) there_.by_key = here_.by_key;
@@ -105,12 +118,6 @@ class ChangedRows final : public read::RowSelector {
   FileDeletes there_;
 };
 
-// `task`, with only those position deletes that `other` lacks.
-task::ScanTask WithUnsharedPositions(task::ScanTask task, const task::ScanTask& other) {
-  task.deletes = task.deletes.OfKind(format::Content::kPositionDeletes).Without(other.deletes);
-  return task;
-}
-
 // Equal bounds are not enough: both may be cut to a start that many paths have.
 bool HasDeletesThatMayMiss(const task::ScanTask& task) {
   const std::string& path = task.file->path;
@@ -166,20 +173,27 @@ class ProbingUnit final : public stream::Unit {
 
 }  // namespace
 
-Result<stream::UnitPtr> MakeContrastUnit(read::TaskUnits& units, task::ScanTask task,
-                                         Contrast contrast) {
-  task::ScanTask there = WithUnsharedPositions(contrast.other, task);
+Result<read::KeyedUnit> MakeContrastUnit(read::TaskUnits& units, task::ScanTask task,
+                                         Contrast contrast, task::DeleteDifference& difference) {
+  const auto with_unshared_positions = [&](task::ScanTask own, const task::ScanTask& other) {
+    own.deletes =
+        difference.Without(own.deletes.OfKind(format::Content::kPositionDeletes), other.deletes);
+    return own;
+  };
+  task::ScanTask there = with_unshared_positions(contrast.other, task);
   // One way, the task's own deletes can only take rows from the result.
-  task::ScanTask here = WithUnsharedPositions(task, contrast.both_ways ? contrast.other : task);
+  task::ScanTask here = with_unshared_positions(task, contrast.both_ways ? contrast.other : task);
   // Where the file will be opened in any case, probing would only add a round trip.
   const bool probes =
       contrast.shares_keys && (HasDeletesThatMayMiss(here) || HasDeletesThatMayMiss(there));
   ARROW_ASSIGN_OR_RAISE(
-      stream::UnitPtr file,
+      read::KeyedUnit file,
       units.UnitFor(std::move(task), std::make_shared<ChangedRows>(std::move(contrast))));
-  if (!probes) return file;
-  return std::make_unique<ProbingUnit>(std::move(file), units.deletes(), std::move(here),
-                                       std::move(there));
+  if (probes) {
+    file.unit = std::make_unique<ProbingUnit>(std::move(file.unit), units.deletes(),
+                                              std::move(here), std::move(there));
+  }
+  return file;
 }
 
 }  // namespace calve::changes

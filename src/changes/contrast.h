@@ -1,6 +1,7 @@
 #pragma once
 
 #include "read/task_units.h"
+#include "task/delete_difference.h"
 
 namespace calve::changes {
 
@@ -18,7 +19,7 @@ struct Contrast {
 };
 
 /// The unit that reads the rows which differ.
-Result<stream::UnitPtr> MakeContrastUnit(read::TaskUnits& units, task::ScanTask task,
-                                         Contrast contrast);
+Result<read::KeyedUnit> MakeContrastUnit(read::TaskUnits& units, task::ScanTask task,
+                                         Contrast contrast, task::DeleteDifference& difference);
 
 }  // namespace calve::changes

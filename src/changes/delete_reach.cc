@@ -56,7 +56,10 @@ void DeleteReach::Add(const format::ContentFilePtr& deletes) {
 
 void DeleteReach::Meet(const task::DeleteList& deletes) {
   if (strays_.empty()) return;
-  for (const format::ContentFilePtr& file : deletes) strays_.erase(file);
+  met_.VisitOpen(deletes, [&](const format::ContentFilePtr& file) {
+    strays_.erase(file);
+    return true;
+  });
 }
 
 bool DeleteReach::MayTouch(const format::ManifestFile& manifest) const {

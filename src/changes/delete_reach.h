@@ -8,7 +8,7 @@
 
 #include "format/content_file.h"
 #include "format/manifest_file.h"
-#include "task/delete_list.h"
+#include "task/delete_checklist.h"
 #include "task/scan_context.h"
 
 namespace calve::changes {
@@ -36,6 +36,7 @@ class DeleteReach {
   /// By spec, and then by a key that tells partitions apart.
   std::map<int32_t, std::map<std::string, format::PartitionValues>> partitions_;
   std::unordered_set<format::ContentFilePtr> strays_;
+  task::DeleteChecklist met_;
 };
 
 }  // namespace calve::changes

@@ -20,10 +20,10 @@ constexpr int64_t kMostFindingsInBatch = 1024;
 // Enough files to keep the deepest open-ahead fed.
 constexpr int64_t kMostUnderWay = 2048;
 // A long list of deletes takes as much memory as several files do.
-constexpr int64_t kDeletesPerWeight = 256;
+constexpr int64_t kDeleteBytesPerWeight = 4096;
 
 int64_t WeightOf(const ListedFile& listed) {
-  return 1 + std::ssize(listed.deletes) / kDeletesPerWeight;
+  return 1 + listed.deletes.bytes() / kDeleteBytesPerWeight;
 }
 
 Subject SubjectOf(const scan::ScanState& scan, const ReadOptions& options, bool deep,
@@ -59,6 +59,7 @@ class Checker final : public BatchSource {
   Status Feed();
   void FeedDeepDeletes();
   Status Begin();
+  void Mark(const task::DeleteList& files, bool DeleteFile::* flag, task::DeleteChecklist& marked);
   Status Start(ListedFile listed);
   Status Take(const Examined& examined);
   Status ReportOn(DeleteFile& deletes);
@@ -71,6 +72,9 @@ class Checker final : public BatchSource {
   task::ScanContextPtr context_;
   Report report_{subject_};
   DeleteFiles deletes_{subject_.execution.memory};
+  task::DeleteChecklist applying_;
+  task::DeleteChecklist doubted_;
+  task::DeleteChecklist reported_;
   Health health_{subject_, report_};
   std::unique_ptr<Listing> listing_;
   bool listed_all_ = false;
@@ -103,10 +107,13 @@ Status Checker::Begin() {
   read::DeleteHooks hooks{
       [this] { return std::make_unique<DeleteWitness>(deletes_); },
       [this](const format::ContentFile& described, const read::FileReader& file) {
+        if (described.content == format::Content::kData) return;
         deletes_.Find(described).SetRows(&Outcome::stated_rows, file.stated_row_count());
       }};
   ARROW_ASSIGN_OR_RAISE(units_,
-                        read::TaskUnits::Make(subject_.execution, context_, {}, std::move(hooks)));
+                        read::TaskUnits::Make(subject_.execution, context_,
+                                              {.spill_directory = subject_.options.spill_directory},
+                                              /*keeps_order=*/false, std::move(hooks)));
   // So that files are opened while manifests are still being read.
   if (subject_.options.planning == Planning::kLazy) stream_->Start();
   return Status::OK();
@@ -132,7 +139,7 @@ Status Checker::Step() {
 
 Status Checker::Feed() {
   const bool is_eager = subject_.options.planning == Planning::kEager;
-  while (!listed_all_ && (is_eager || under_way_ < kMostUnderWay)) {
+  while (!listed_all_ && (is_eager || under_way_ < kMostUnderWay || units_->queue().held() > 0)) {
     ARROW_ASSIGN_OR_RAISE(std::optional<ListedFile> listed, listing_->Next());
     listed_all_ = !listed;
     subject_.execution.recorder->Update([&](Metrics& metrics) {
@@ -150,8 +157,9 @@ Status Checker::Feed() {
   ended_data_ = ended_data_ || under_way_ == 0;
   while (ended_data_ && next_unread_ < deletes_.all().size() && under_way_ < kMostUnderWay) {
     DeleteFile& one = deletes_.all()[next_unread_++];
-    if (!one.reported_ok) ARROW_RETURN_NOT_OK(Start({nullptr, {&one}}));
+    if (!one.reported_ok) ARROW_RETURN_NOT_OK(Start(ListedFile::Alone(one)));
   }
+  units_->queue().Flush(*stream_, /*is_last=*/false);
   return Status::OK();
 }
 
@@ -160,19 +168,25 @@ void Checker::FeedDeepDeletes() {
   while (next_undecoded_ < deletes_.all().size() && under_way_ < kMostUnderWay) {
     DeleteFile& one = deletes_.all()[next_undecoded_++];
     if (one.reported_ok != true || one.file->is_deletion_vector()) continue;
-    under_way_ += WeightOf({nullptr, {&one}});
+    under_way_ += WeightOf(ListedFile::Alone(one));
     stream_->Add(DecodeOtherColumns(subject_, one));
   }
 }
 
+void Checker::Mark(const task::DeleteList& files, bool DeleteFile::* flag,
+                   task::DeleteChecklist& marked) {
+  marked.VisitOpen(files, [&](const format::ContentFilePtr& file) {
+    deletes_.Find(*file).*flag = true;
+    return true;
+  });
+}
+
 Status Checker::Start(ListedFile listed) {
-  for (DeleteFile* one : listed.deletes) one->applies = one->applies || listed.file;
+  if (listed.file) Mark(listed.deletes, &DeleteFile::applies, applying_);
   under_way_ += WeightOf(listed);
-  task::ScanTask task = TaskOf(listed, context_);
-  const int64_t key_bytes = units_->NewKeyBytes(task);
-  ARROW_ASSIGN_OR_RAISE(stream::UnitPtr unit,
-                        Examine(subject_, *units_, deletes_, std::move(listed), std::move(task)));
-  stream_->Add(std::move(unit), key_bytes);
+  ARROW_ASSIGN_OR_RAISE(read::KeyedUnit unit,
+                        Examine(subject_, *units_, deletes_, std::move(listed), context_));
+  units_->queue().Add(std::move(unit), *stream_);
   return Status::OK();
 }
 
@@ -185,9 +199,15 @@ Status Checker::Take(const Examined& examined) {
       report_.AddWrongBounds(*examined.listed.file, bounds);
     }
     health_.Add(examined);
+    if (!examined.live_rows) Mark(examined.listed.deletes, &DeleteFile::in_doubt, doubted_);
   }
-  for (DeleteFile* one : examined.listed.deletes) ARROW_RETURN_NOT_OK(ReportOn(*one));
-  return Status::OK();
+  Status status;
+  reported_.VisitOpen(examined.listed.deletes, [&](const format::ContentFilePtr& file) {
+    DeleteFile& one = deletes_.Find(*file);
+    if (status.ok()) status = ReportOn(one);
+    return one.reported_ok.has_value();
+  });
+  return status;
 }
 
 // Once, and again if the file fails when it is loaded anew.
@@ -199,6 +219,7 @@ Status Checker::ReportOn(DeleteFile& deletes) {
 }
 
 Status Checker::Finish() {
+  for (DeleteFile& one : deletes_.all()) ARROW_RETURN_NOT_OK(ReportOn(one));
   ARROW_RETURN_NOT_OK(report_.EndFiles());
   RecordTimes();
   on_stop_.reset();

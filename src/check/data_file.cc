@@ -75,21 +75,27 @@ class Examination final : public read::RowSelector {
         files_(files),
         result_(std::make_shared<Examined>(Examined{std::move(listed)})) {}
 
+  std::vector<read::WantedKeysPtr> WantKeys(const task::ScanTask& task) override {
+    keys_ = read::WantedKeys::Of(task);
+    return {keys_};
+  }
+
   Result<Requested> Request(const task::ScanTask& task, read::DeleteLoader* loader) override {
     task_ = {task.context, task.file, {}, task.start, task.length, task.residual};
-    ARROW_ASSIGN_OR_RAISE(pending_, loader->Request(task));
+    ARROW_ASSIGN_OR_RAISE(pending_, loader->Request(task, keys_.get()));
     return Requested{
         std::exchange(pending_.works, {}),
         !subject_.deep_columns && task.deletes.OfKind(format::Content::kEqualityDeletes).empty()};
   }
 
+  Result<read::Works> Settle(const read::FileReader& file) override {
+    return pending_.Settle(&file);
+  }
+
   Result<Needs> Prepare(const read::FileReader& file, int64_t size) override {
     result_->outcome = {
         .size = size, .rows = file.row_count(), .stated_rows = file.stated_row_count()};
-    can_count_ = std::ranges::all_of(result_->listed.deletes, [&](const DeleteFile* one) {
-      const std::optional<Outcome> outcome = one->outcome();
-      return outcome && IsSound(*one->file, *outcome, subject_.context());
-    });
+    can_count_ = files_.AreSound(result_->listed.deletes, subject_.context());
     if (!can_count_) pending_ = {};
     deletes_ = pending_.Finish();
 
@@ -101,8 +107,8 @@ class Examination final : public read::RowSelector {
     // A sound footer in a file that is shorter than recorded: only its rows tell whether the size
     // is wrong or bytes are gone.
     decodes_all_ = subject_.deep_columns || size < task_.file->file_size;
-    Needs needs{deletes_.KeyFields(), !deletes_.by_key.empty() && !deletes_.by_position.empty()};
-    decodes_ = decodes_all_ || !needs.fields.empty() || !file.row_count();
+    Needs needs{deletes_.KeyFields(), !deletes_.by_key.empty() && deletes_.needs_positions()};
+    decodes_ = decodes_all_ || !deletes_.by_key.empty() || !file.row_count();
     if (decodes_all_ || !decodes_) {
       for (const format::Field& column : AllColumns()) needs.fields.push_back({column});
     }
@@ -122,11 +128,10 @@ class Examination final : public read::RowSelector {
     for (const read::FileDeletes::ByKey& by_key : deletes_.by_key) {
       window.marks.assign(window.keep.size(), 1);
       ARROW_RETURN_NOT_OK(window.ApplyKeys({&by_key, 1}, window.marks));
-      if (std::ranges::count(window.marks, 0) == 0) continue;
-      ARROW_ASSIGN_OR_RAISE(const std::vector<read::ArrayPtr> keys, window.KeysOf(by_key));
-      static_cast<DeleteWitness&>(*by_key.observer)
-          .OnApplied(keys, by_key.data_sequence_number, window.marks);
       std::ranges::transform(window.keep, window.marks, window.keep.begin(), std::bit_and());
+      if (!by_key.table || std::ranges::count(window.marks, 0) == 0) continue;
+      ARROW_ASSIGN_OR_RAISE(const std::vector<read::ArrayPtr> keys, window.KeysOf(by_key));
+      static_cast<DeleteWitness&>(*by_key.observer).OnApplied(keys, by_key.data_rank, window.marks);
     }
     const int64_t kept = std::ranges::count(window.keep, 1);
     rows_read_ += window.rows().count;
@@ -194,6 +199,7 @@ class Examination final : public read::RowSelector {
   const std::shared_ptr<Examined> result_;
   // Without its deletes.
   task::ScanTask task_;
+  read::WantedKeysPtr keys_;
   read::PendingDeletes pending_;
   read::FileDeletes deletes_;
   bool can_count_ = false;
@@ -241,12 +247,16 @@ class ExaminedFile final : public stream::Unit {
 // Loads a task's deletes, and opens no data file.
 class DeletesAlone final : public stream::Unit {
  public:
-  DeletesAlone(read::DeleteLoader& loader, task::ScanTask task)
-      : loader_(loader), task_(std::move(task)) {}
+  DeletesAlone(read::DeleteLoader& loader, task::ScanTask task, read::WantedKeysPtr keys)
+      : loader_(loader), task_(std::move(task)), keys_(std::move(keys)) {}
 
   Result<stream::Step> Advance(std::vector<io::ReadResult> /*fetched*/) override {
-    if (pending_) return stream::Done{};
-    ARROW_ASSIGN_OR_RAISE(pending_, loader_.Request(task_));
+    if (!pending_) {
+      ARROW_ASSIGN_OR_RAISE(pending_, loader_.Request(task_, keys_.get()));
+    }
+    if (pending_->works.empty())
+      ARROW_RETURN_NOT_OK(pending_->Settle(nullptr).Value(&pending_->works));
+    if (pending_->works.empty()) return stream::Done{};
     return stream::Wait{.shared = std::exchange(pending_->works, {})};
   }
   const std::string& name() const override { return task_.file->path; }
@@ -254,35 +264,37 @@ class DeletesAlone final : public stream::Unit {
  private:
   read::DeleteLoader& loader_;
   const task::ScanTask task_;
+  const read::WantedKeysPtr keys_;
   std::optional<read::PendingDeletes> pending_;
 };
 
 }  // namespace
 
-task::ScanTask TaskOf(const ListedFile& listed, task::ScanContextPtr context) {
-  task::ScanTask task{.context = std::move(context), .file = listed.file, .residual = expr::True()};
+Result<read::KeyedUnit> Examine(const Subject& subject, read::TaskUnits& units,
+                                const DeleteFiles& deletes, ListedFile listed,
+                                task::ScanContextPtr context) {
+  task::ScanTask task{std::move(context), listed.file, deletes.WithoutFailed(listed.deletes)};
   if (!task.file) {
-    const format::ContentFile& deletes = *listed.deletes.front()->file;
+    const format::ContentFile& alone = *listed.deletes.front();
     task.file = std::make_shared<format::ContentFile>(
-        format::ContentFile{.path = deletes.referenced_data_file.value_or(deletes.path)});
+        format::ContentFile{.path = alone.referenced_data_file.value_or(alone.path)});
   }
   task.length = task.file->file_size;
-  for (const DeleteFile* one : listed.deletes) {
-    if (one->outcome().value_or(Outcome{}).failure.ok()) task.deletes.push_back(one->file);
-  }
-  return task;
-}
-
-Result<stream::UnitPtr> Examine(const Subject& subject, read::TaskUnits& units,
-                                const DeleteFiles& deletes, ListedFile listed,
-                                task::ScanTask task) {
   const bool has_data = listed.file != nullptr;
+  // Nothing opens the file of a task that no row passes.
+  task.residual = expr::Always(has_data);
   const auto examination = std::make_shared<Examination>(subject, deletes, std::move(listed));
-  if (!has_data) {
-    return AsPartOf(examination, std::make_unique<DeletesAlone>(units.deletes(), std::move(task)));
+  read::KeyedUnit keyed;
+  if (has_data) {
+    ARROW_ASSIGN_OR_RAISE(keyed, units.UnitFor(std::move(task), examination));
+    keyed.unit = std::make_unique<ExaminedFile>(examination, std::move(keyed.unit));
+  } else {
+    keyed.keys = {read::WantedKeys::Of(task)};
+    keyed.unit =
+        std::make_unique<DeletesAlone>(units.deletes(), std::move(task), keyed.keys.front());
   }
-  ARROW_ASSIGN_OR_RAISE(stream::UnitPtr file, units.UnitFor(std::move(task), examination));
-  return AsPartOf(examination, std::make_unique<ExaminedFile>(examination, std::move(file)));
+  keyed.unit = AsPartOf(examination, std::move(keyed.unit));
+  return keyed;
 }
 
 }  // namespace calve::check

@@ -17,15 +17,12 @@ struct Examined {
   std::vector<WrongBounds> wrong_bounds;
 };
 
-/// The task of the file, with those of its deletes that are not known to fail. `context` has no
-/// columns.
-task::ScanTask TaskOf(const ListedFile& listed, task::ScanContextPtr context);
-
 /// A unit that gives exactly one item, an `Examined`. It reads the footer, and the key columns
 /// where equality deletes apply, or in a deep check all. With no data file, it only reads the one
 /// delete file. The references must outlive it, and `units` must have its deletes followed by
-/// `DeleteWitness`es.
-Result<stream::UnitPtr> Examine(const Subject& subject, read::TaskUnits& units,
-                                const DeleteFiles& deletes, ListedFile listed, task::ScanTask task);
+/// `DeleteWitness`es. `context` has no columns.
+Result<read::KeyedUnit> Examine(const Subject& subject, read::TaskUnits& units,
+                                const DeleteFiles& deletes, ListedFile listed,
+                                task::ScanContextPtr context);
 
 }  // namespace calve::check

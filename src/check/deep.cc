@@ -80,7 +80,8 @@ stream::UnitPtr DecodeOtherColumns(const Subject& subject, DeleteFile& deletes) 
   return std::make_unique<Attempt>(
       std::move(decode), [&deletes](Outcome outcome) -> Result<std::shared_ptr<void>> {
         if (!outcome.failure.ok()) deletes.SetOutcome(std::move(outcome));
-        return std::shared_ptr<void>(std::make_shared<Examined>(Examined{{nullptr, {&deletes}}}));
+        return std::shared_ptr<void>(
+            std::make_shared<Examined>(Examined{ListedFile::Alone(deletes)}));
       });
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <ankerl/unordered_dense.h>
-
 #include <cstdint>
 #include <mutex>
 #include <unordered_map>
@@ -24,29 +22,30 @@ class DeleteWitness final : public read::DeleteObserver {
   /// files hold its key.
   ~DeleteWitness() override;
 
-  stream::UnitPtr Wrap(const format::ContentFile& file, stream::UnitPtr load) override;
-  void OnKeys(const format::ContentFile& file, read::EqualityTable::Keys keys,
-              int64_t sequence_number) override;
+  stream::UnitPtr Wrap(const format::ContentFile& file, stream::UnitPtr load,
+                       std::function<void()> on_loaded) override;
+  stream::UnitPtr WrapData(stream::UnitPtr read, std::function<void(Status)> on_failure) override;
+  void OnKeys(const format::ContentFile& file, read::KeyArrays keys, read::Rank rank) override;
+  void OnMatch(const format::ContentFile& file) override { files_.Find(file).matched = true; }
   void OnRead(const format::ContentFile& file, int64_t count) override;
-  int64_t bytes() const override;
+  /// A hash, and an entry among the oldest rows.
+  int64_t bytes_per_key() const override { return sizeof(uint64_t) + read::KeyMap::kBytesPerKey; }
 
-  /// The set's table deleted the rows that are clear in `keep`.
-  void OnApplied(read::EqualityTable::Keys keys, int64_t data_sequence_number,
-                 const read::RowFlags& keep);
+  /// The table deleted the rows that are clear in `keep`.
+  void OnApplied(read::KeyArrays keys, read::Rank data_rank, const read::RowFlags& keep);
 
  private:
   /// Hashes stand for keys: two that collide can only cost a piece of advice.
   struct Keys {
-    int64_t sequence_number = 0;
+    read::Rank rank = 0;
     std::vector<uint64_t> hashes;
   };
 
   DeleteFiles& files_;
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::unordered_map<DeleteFile*, Keys> keys_;
-  int64_t key_count_ = 0;
-  /// For each key that deleted a row, the sequence number of the oldest such row.
-  ankerl::unordered_dense::map<uint64_t, int64_t> oldest_rows_;
+  /// For each key that deleted a row, the rank of the oldest such row, turned upside down.
+  read::KeyMap oldest_rows_;
 };
 
 }  // namespace calve::check

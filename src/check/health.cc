@@ -57,7 +57,6 @@ void Health::Add(const Examined& examined) {
   }
   if (!examined.live_rows) {
     counted_all_ = false;
-    for (DeleteFile* one : examined.listed.deletes) one->in_doubt = true;
     return;
   }
   const int64_t rows = examined.outcome.rows.value_or(0);

@@ -7,7 +7,7 @@
 #include "check/manifest_entries.h"
 #include "plan/delete_index.h"
 #include "plan/plan_state.h"
-#include "read/deletes/delete_files.h"
+#include "read/deletes/key_files.h"
 
 namespace calve::check {
 namespace {
@@ -102,11 +102,23 @@ class BasicListing : public Listing {
 
   ListedFile WithDeletes(format::ContentFilePtr file, const task::DeleteList& deletes) {
     ListedFile listed{std::move(file)};
-    for (const format::ContentFilePtr& described : deletes) {
+    const auto add = [&](const format::ContentFilePtr& described) {
       const auto [one, is_new] = deletes_.Add(described);
       const Status fault = is_new ? CheckDescription(*described, subject_.context()) : Status::OK();
       if (!fault.ok()) one->SetOutcome({fault});
-      listed.deletes.push_back(one);
+      return one;
+    };
+    for (const task::DeleteList::Run& run : deletes.runs()) {
+      if (!run.pool) {
+        for (const auto& described : deletes.FilesOf(run))
+          listed.deletes.push_back(add(described)->file);
+        continue;
+      }
+      added_.VisitOpen(run, [&](const format::ContentFilePtr& described) {
+        deletes_.AddAlias(described, *add(described));
+        return true;
+      });
+      listed.deletes.Append(run);
     }
     return listed;
   }
@@ -117,6 +129,7 @@ class BasicListing : public Listing {
 
  private:
   SeenPaths seen_;
+  task::DeleteChecklist added_;
 };
 
 class ManifestListing final : public BasicListing {

@@ -12,8 +12,16 @@ namespace calve::check {
 
 /// A live data file, and the deletes that apply to it.
 struct ListedFile {
+  /// With no data file.
+  static ListedFile Alone(const DeleteFile& deletes) {
+    ListedFile listed;
+    listed.deletes.push_back(deletes.file);
+    return listed;
+  }
+
   format::ContentFilePtr file;
-  std::vector<DeleteFile*> deletes;
+  /// `DeleteFiles::Find` knows each.
+  task::DeleteList deletes;
 };
 
 /// How far a listing can be relied on, once it has ended.

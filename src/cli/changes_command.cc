@@ -10,9 +10,7 @@ class ChangesCommand final : public Command {
   Description Describe() override {
     const OptionGroup execution = execution_.Options().With(
         {{"--no-prune", "", "Trust no statistic: read every file that a delete may touch",
-          StoreFlag(changes_.prune, false)},
-         {"--spill-dir", "DIR", "For rows that pass the memory limit (default: TMPDIR, else /tmp)",
-          StoreText(changes_.spill_directory)}});
+          StoreFlag(changes_.prune, false)}});
     return {"changes",
             "List the rows inserted and deleted between two snapshots",
             {TableOptions(), Selection(), output_.Options(), execution, common_.Options()},

@@ -121,6 +121,8 @@ OptionGroup ExecutionArguments::Options() {
         "For fetched data, deletes and waiting batches (default: 256MiB a thread and at least "
         "1GiB, or a quarter of the memory available if less)",
         StoreSize(runtime.memory_limit)},
+       {"--spill-dir", "DIR", "For what passes the memory limit (default: TMPDIR, else /tmp)",
+        StoreText(read.spill_directory)},
        {"--planning", "lazy|eager",
         "lazy (the default) starts on the data files at once; eager first reads every manifest",
         choose_planning},

@@ -147,7 +147,11 @@ void ReportRun(const Metrics& metrics, Report& report) {
   report.Line("by the filter", Grouped(metrics.rows_removed_by_filter) + " rows");
 
   report.Section("Deletes");
-  report.Line("files loaded", Grouped(metrics.delete_files_loaded));
+  report.Line("files loaded", Grouped(metrics.delete_files_loaded) + " (" +
+                                  SizeText(metrics.delete_bytes_loaded) + ")");
+  report.Line("keys loaded", Grouped(metrics.delete_keys_loaded));
+  report.Line("memory for keys", SizeText(metrics.delete_keys_peak_memory) + " at the most");
+  report.Line("spilled to disk", SizeText(metrics.delete_bytes_spilled));
   report.Line("by position", Grouped(metrics.rows_removed_by_position_deletes) + " rows");
   report.Line("by vector", Grouped(metrics.rows_removed_by_deletion_vectors) + " rows");
   report.Line("by equality", Grouped(metrics.rows_removed_by_equality_deletes) + " rows");

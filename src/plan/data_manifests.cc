@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 
 #include "plan/plan_state.h"
 
@@ -84,13 +85,23 @@ class DataManifestUnit final : public ManifestUnit {
       reader.LoadMetrics(plan_.deletes->key_ids());
       ARROW_ASSIGN_OR_RAISE(task.deletes, plan_.deletes->Match(reader.file()));
     }
-    reader.LoadMetrics(plan_.request.metrics_to_keep);
+    const bool has_keys = !task.deletes.OfKind(format::Content::kEqualityDeletes).empty();
+    reader.LoadMetrics(has_keys ? MetricsWithKeys() : plan_.request.metrics_to_keep);
     task.file = std::make_shared<const format::ContentFile>(reader.Copy());
     planned_.Add(*task.file);
     if (plan_.checks_counts && reader.ContradictsItsCount(*task.context->schema)) ForgetCount(task);
     bytes_ += FootprintOf(*task.file) + static_cast<int64_t>(sizeof(task)) + task.deletes.bytes();
     tasks_.push_back(std::move(task));
     return Status::OK();
+  }
+
+  // A reader holds only those keys of deletes that are within the data's bounds.
+  const std::vector<int32_t>& MetricsWithKeys() {
+    if (with_keys_.empty()) {
+      std::ranges::set_union(plan_.request.metrics_to_keep, plan_.deletes->key_ids(),
+                             std::back_inserter(with_keys_));
+    }
+    return with_keys_;
   }
 
   void Record() {
@@ -107,6 +118,7 @@ class DataManifestUnit final : public ManifestUnit {
 
   PlanState& plan_;
   std::optional<EntryPruner> pruner_;
+  std::vector<int32_t> with_keys_;
   std::vector<ScanTask> tasks_;
   int64_t bytes_ = 0;
   Tally considered_;

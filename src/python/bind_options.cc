@@ -83,6 +83,7 @@ void BindOptions(nb::module_& module) {
       .def_rw("collects", &ReadOptions::collects)
       .def_rw("full_batches", &ReadOptions::full_batches)
       .def_rw("slice_rows", &ReadOptions::slice_rows)
+      .def_rw("spill_directory", &ReadOptions::spill_directory)
       .def_rw("batch_size", &ReadOptions::batch_size);
 
   nb::enum_<Assignment>(module, "Assignment")

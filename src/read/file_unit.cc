@@ -16,7 +16,7 @@ namespace {
 constexpr int64_t kMaxBatchRows = 1 << 24;
 // A file is fetched before its footer only where so many of its size fit the memory limit.
 constexpr int64_t kBlindFetchesInLimit = 16;
-constexpr int64_t kDeleteBatchRows = 8192;
+constexpr int64_t kDeleteBatchRows = 16384;
 
 class FileUnit final : public stream::Unit {
  public:
@@ -35,13 +35,21 @@ class FileUnit final : public stream::Unit {
       if (WillReadEveryByte()) return *opening_->bytes.WantAll();
     }
     Opening& opening = *opening_;
-    opening.bytes.Add(std::move(fetched));
-    ARROW_ASSIGN_OR_RAISE(std::optional<stream::Wait> wait, opening.reader->Open(opening.bytes));
-    if (!wait) return YieldRowGroups(opening);
-    // The first wait is for the footer or header, and the deletes load beside it.
-    wait->shared = std::exchange(opening.works, {});
-    wait->cacheable = true;
-    return std::move(*wait);
+    if (!opening.is_open) {
+      opening.bytes.Add(std::move(fetched));
+      ARROW_ASSIGN_OR_RAISE(std::optional<stream::Wait> wait, opening.reader->Open(opening.bytes));
+      opening.is_open = !wait;
+      if (wait) {
+        // The first wait is for the footer or header, and the deletes load beside it.
+        wait->shared = std::exchange(opening.works, {});
+        wait->cacheable = true;
+        return std::move(*wait);
+      }
+    }
+    if (opening.works.empty())
+      ARROW_RETURN_NOT_OK(selector_->Settle(*opening.reader).Value(&opening.works));
+    if (!opening.works.empty()) return stream::Wait{.shared = std::exchange(opening.works, {})};
+    return YieldRowGroups(opening);
   }
 
   const std::string& name() const override { return task_.file->path; }
@@ -51,7 +59,8 @@ class FileUnit final : public stream::Unit {
   struct Opening {
     stream::FileBytes bytes;
     std::unique_ptr<FileReader> reader;
-    std::vector<std::shared_ptr<stream::SharedWork>> works;
+    Works works;
+    bool is_open = false;
   };
 
   // By whichever metrics the plan has kept.

@@ -8,14 +8,22 @@ namespace {
 
 class LiveRows final : public RowSelector {
  public:
+  std::vector<WantedKeysPtr> WantKeys(const task::ScanTask& task) override {
+    keys_ = WantedKeys::Of(task);
+    return {keys_};
+  }
+
   Result<Requested> Request(const task::ScanTask& task, DeleteLoader* loader) override {
-    if (!task.deletes.empty()) ARROW_RETURN_NOT_OK(loader->Request(task).Value(&pending_));
+    if (!task.deletes.empty())
+      ARROW_RETURN_NOT_OK(loader->Request(task, keys_.get()).Value(&pending_));
     return Requested{std::exchange(pending_.works, {})};
   }
 
+  Result<Works> Settle(const FileReader& file) override { return pending_.Settle(&file); }
+
   Result<Needs> Prepare(const FileReader& /*file*/, int64_t /*size*/) override {
     deletes_ = std::exchange(pending_, {}).Finish();
-    return Needs{deletes_.KeyFields(), !deletes_.by_position.empty()};
+    return Needs{deletes_.KeyFields(), deletes_.needs_positions()};
   }
 
   bool RulesOut(RowSpan rows, runtime::Recorder& recorder) override {
@@ -44,6 +52,7 @@ class LiveRows final : public RowSelector {
   }
 
  private:
+  WantedKeysPtr keys_;
   PendingDeletes pending_;
   FileDeletes deletes_;
 };

@@ -8,13 +8,13 @@
 
 namespace calve::read {
 
-/// Decides which rows of one file are given. `Request` and `Prepare` are called once each, in that
+/// Decides which rows of one file are given. `Request`, `Settle` and `Prepare` are called in that
 /// order; the rest then from any threads at once.
 class RowSelector {
  public:
   struct Requested {
     /// To be done beside the fetch of the footer.
-    std::vector<std::shared_ptr<stream::SharedWork>> works;
+    Works works;
     /// Whether no row is likely to be read, so that even a small file is not worth fetching whole.
     bool footer_may_suffice = false;
   };
@@ -30,8 +30,12 @@ class RowSelector {
 
   virtual ~RowSelector() = default;
 
+  /// What it will ask the loader for. Called once, before all else.
+  virtual std::vector<WantedKeysPtr> WantKeys(const task::ScanTask& task) = 0;
   virtual Result<Requested> Request(const task::ScanTask& task, DeleteLoader* loader) = 0;
-  /// The works are done, and the file, of this size, is open.
+  /// The works are done, and the file is open. Called again after any works that it gives.
+  virtual Result<Works> Settle(const FileReader& file) = 0;
+  /// The file has this size.
   virtual Result<Needs> Prepare(const FileReader& file, int64_t size) = 0;
 
   /// Whether none of these rows can be selected, so that they need not be fetched.

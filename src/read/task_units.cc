@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "read/columns/arrow_types.h"
-#include "read/deletes/key_forecast.h"
 #include "read/file_unit.h"
 
 namespace calve::read {
@@ -57,7 +56,7 @@ int64_t BatchBytes(int64_t memory_limit) {
 
 Result<TaskUnits> TaskUnits::Make(const stream::Execution& execution,
                                   const task::ScanContextPtr& context, const ReadOptions& options,
-                                  DeleteHooks hooks) {
+                                  bool keeps_order, DeleteHooks hooks) {
   TaskUnits units;
   units.context_ = context;
   ARROW_ASSIGN_OR_RAISE(auto output, OutputOf(*context));
@@ -70,16 +69,12 @@ Result<TaskUnits> TaskUnits::Make(const stream::Execution& execution,
       execution, limits,
       std::make_unique<DeleteLoader>(execution,
                                      DeleteFileOpener(execution, std::move(hooks.on_open)),
-                                     std::move(hooks.observe)));
-  units.forecast_ = std::make_shared<KeyForecast>(execution.memory->limit());
+                                     std::move(hooks.observe), options));
+  units.queue_ = std::make_unique<KeyQueue>(units.deletes().resources(), keeps_order);
   return units;
 }
 
 void TaskUnits::Narrow(expr::ExprPtr filter) const { settings_->narrowing.Set(std::move(filter)); }
-
-int64_t TaskUnits::NewKeyBytes(const task::ScanTask& task) {
-  return forecast_->NewBytes(task.deletes);
-}
 
 Status TaskUnits::UseContextOf(const task::ScanTask& task) {
   if (task.context != context_) {
@@ -101,13 +96,16 @@ bool TaskUnits::TakesRecordedCount(const task::ScanTask& task) const {
          !settings_->has_seen_miscount;
 }
 
-Result<stream::UnitPtr> TaskUnits::UnitFor(task::ScanTask task,
-                                           std::shared_ptr<RowSelector> selector) {
+Result<KeyedUnit> TaskUnits::UnitFor(task::ScanTask task, std::shared_ptr<RowSelector> selector) {
   ARROW_RETURN_NOT_OK(UseContextOf(task));
   if (!selector && TakesRecordedCount(task)) {
-    return std::make_unique<CountUnit>(std::move(task.file), schema());
+    return KeyedUnit{std::make_unique<CountUnit>(std::move(task.file), schema())};
   }
-  return MakeFileUnit(settings_, std::move(task), output_, std::move(selector));
+  if (!selector && !task.deletes.empty()) selector = SelectLiveRows();
+  KeyedUnit keyed;
+  if (selector) keyed.keys = selector->WantKeys(task);
+  keyed.unit = MakeFileUnit(settings_, std::move(task), output_, std::move(selector));
+  return keyed;
 }
 
 }  // namespace calve::read

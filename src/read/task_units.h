@@ -12,8 +12,6 @@
 
 namespace calve::read {
 
-class KeyForecast;
-
 /// The schema of the batches that a context's tasks give.
 Result<std::shared_ptr<arrow::Schema>> OutputSchema(const task::ScanContext& context);
 
@@ -31,9 +29,10 @@ struct DeleteHooks {
 /// thread-safe.
 class TaskUnits {
  public:
+  /// With `keeps_order`, units reach the stream in the order in which they are queued.
   static Result<TaskUnits> Make(const stream::Execution& execution,
                                 const task::ScanContextPtr& context, const ReadOptions& options,
-                                DeleteHooks hooks = {});
+                                bool keeps_order, DeleteHooks hooks = {});
 
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
 
@@ -44,14 +43,12 @@ class TaskUnits {
   /// any file has turned out to be miscounted, so such tasks are best started after the others.
   bool TakesRecordedCount(const task::ScanTask& task) const;
   /// Fails where the task's context has other columns than the first one. A `selector` chooses the
-  /// rows in place of the task's deletes, and the file is then always opened.
-  Result<stream::UnitPtr> UnitFor(task::ScanTask task,
-                                  std::shared_ptr<RowSelector> selector = nullptr);
+  /// rows in place of the task's deletes, and the file is then always opened. The unit must
+  /// reach its stream through `queue()`.
+  Result<KeyedUnit> UnitFor(task::ScanTask task, std::shared_ptr<RowSelector> selector = nullptr);
   /// What the units load their deletes with. It lives as long as this, or any of them.
   DeleteLoader& deletes() const { return *settings_->deletes; }
-  /// What the task's unit will set aside for equality deletes, less those of the tasks that were
-  /// asked about shortly before it, which are loaded by then.
-  int64_t NewKeyBytes(const task::ScanTask& task);
+  KeyQueue& queue() { return *queue_; }
 
  private:
   Status UseContextOf(const task::ScanTask& task);
@@ -60,7 +57,8 @@ class TaskUnits {
   task::ScanContextPtr context_;
   std::shared_ptr<const OutputColumns> output_;
   std::shared_ptr<arrow::Schema> schema_;
-  std::shared_ptr<KeyForecast> forecast_;
+  /// After the settings, whose loader it refers to.
+  std::unique_ptr<KeyQueue> queue_;
 };
 
 }  // namespace calve::read

@@ -86,9 +86,13 @@ Result<std::vector<ArrayPtr>> Window::KeysOf(const FileDeletes::ByKey& table) {
 Status Window::ApplyKeys(std::span<const FileDeletes::ByKey> tables, RowFlags& mask) {
   for (const FileDeletes::ByKey& by_key : tables) {
     if (!AnyKept(mask)) break;
+    if (by_key.rows) {
+      removed.by_keys += by_key.rows->Apply(rows_.first, mask);
+      continue;
+    }
     ARROW_ASSIGN_OR_RAISE(const std::vector<ArrayPtr> keys, KeysOf(by_key));
     const double start = clock_.Now();
-    removed.by_keys += by_key.table->Apply(keys, by_key.data_sequence_number, mask);
+    removed.by_keys += by_key.table->Apply(keys, by_key.data_rank, mask);
     removed.seconds += clock_.Now() - start;
   }
   return Status::OK();

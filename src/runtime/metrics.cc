@@ -40,6 +40,10 @@ void VisitFigures(const Visitor& visit) {
   visit("rows_scanned", &Metrics::rows_scanned);
   visit("rows_removed_by_filter", &Metrics::rows_removed_by_filter);
   visit("delete_files_loaded", &Metrics::delete_files_loaded);
+  visit("delete_bytes_loaded", &Metrics::delete_bytes_loaded);
+  visit("delete_keys_loaded", &Metrics::delete_keys_loaded);
+  visit("delete_keys_peak_memory", &Metrics::delete_keys_peak_memory);
+  visit("delete_bytes_spilled", &Metrics::delete_bytes_spilled);
   visit("delete_load_time", &Metrics::delete_load_time);
   visit("delete_apply_time", &Metrics::delete_apply_time);
   visit("rows_removed_by_position_deletes", &Metrics::rows_removed_by_position_deletes);

@@ -20,6 +20,9 @@ namespace calve::scan {
 namespace {
 
 constexpr size_t kReadSize = size_t{256} * 1024;
+constexpr int kNoTimeout = -1;
+// A planner that writes to the pipe seldom pauses for longer.
+constexpr int kMomentMs = 200;
 
 Status LastError() { return Status::IOError(std::generic_category().message(errno)); }
 
@@ -44,12 +47,9 @@ class FileFeed final : public ShardFeed {
   }
 
   Result<std::optional<task::Shard>> Next() override {
-    while (failure_.ok() && objects_.empty()) {
-      if (!file_ && next_path_ == paths_.size()) return std::nullopt;
-      const Status status = file_ ? ReadMore(*file_) : OpenNext();
-      if (!status.ok()) failure_ = status.WithMessage(name_, ": ", status.message());
-    }
+    Fill(kNoTimeout);
     ARROW_RETURN_NOT_OK(failure_);
+    if (objects_.empty()) return std::nullopt;
     const task::ObjectSplitter::Object object = std::move(objects_.front());
     objects_.pop_front();
     Result<task::Shard> shard = Parse(object.text);
@@ -61,9 +61,27 @@ class FileFeed final : public ShardFeed {
 
   bool ready() const override { return !objects_.empty(); }
 
+  bool Stalls() override { return !Fill(kMomentMs); }
+
   void Cancel() override { eventfd_write(cancelled_.get(), 1); }
 
  private:
+  // Reads as far as an object, a failure or the end. False if nothing came for so long.
+  bool Fill(int timeout_ms) {
+    while (failure_.ok() && objects_.empty() && (file_ || next_path_ < paths_.size())) {
+      std::array<pollfd, 2> watched = {
+          {{cancelled_.get(), POLLIN, 0}, {file_ ? file_->get() : -1, POLLIN, 0}}};
+      const int events = poll(watched.data(), watched.size(), file_ ? timeout_ms : 0);
+      if (events == 0 && file_) return false;
+      if (events < 0 && errno == EINTR) continue;
+      Status status = events < 0 ? LastError() : Status::OK();
+      if (watched[0].revents != 0) status = runtime::CancelledStatus();
+      if (status.ok()) status = file_ ? ReadMore(*file_) : OpenNext();
+      if (!status.ok()) failure_ = status.WithMessage(name_, ": ", status.message());
+    }
+    return true;
+  }
+
   Status OpenNext() {
     const std::string& path = paths_[next_path_++];
     name_ = path == "-" ? "standard input" : path;
@@ -75,10 +93,6 @@ class FileFeed final : public ShardFeed {
   }
 
   Status ReadMore(const io::Descriptor& file) {
-    std::array<pollfd, 2> watched = {{{cancelled_.get(), POLLIN, 0}, {file.get(), POLLIN, 0}}};
-    if (poll(watched.data(), watched.size(), -1) < 0)
-      return errno == EINTR ? Status::OK() : LastError();
-    if (watched[0].revents != 0) return runtime::CancelledStatus();
     const ssize_t count = ::read(file.get(), buffer_.data(), buffer_.size());
     if (count < 0) return errno == EINTR || errno == EAGAIN ? Status::OK() : LastError();
     if (count > 0) return splitter_.Feed({buffer_.data(), static_cast<size_t>(count)}, objects_);

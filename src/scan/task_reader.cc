@@ -139,12 +139,15 @@ class Pipeline final : public BatchSource {
     while (true) {
       ARROW_ASSIGN_OR_RAISE(const bool wanted, WantsMore());
       if (!wanted) return Status::OK();
+      if (units_.queue().held() > 0 && source_->Stalls()) units_.queue().Flush(stream_, false);
       ARROW_ASSIGN_OR_RAISE(std::vector<task::ScanTask> tasks, source_->Next());
       if (tasks.empty()) break;
       std::ranges::move(tasks, std::back_inserter(planned));
       if (planning_ == Planning::kLazy) ARROW_RETURN_NOT_OK(Take(std::exchange(planned, {})));
     }
     ARROW_RETURN_NOT_OK(Take(std::move(planned)));
+    // Those that were put off have no deletes.
+    units_.queue().Flush(stream_, /*is_last=*/true);
     return AddPutOff();
   }
 
@@ -175,6 +178,7 @@ class Pipeline final : public BatchSource {
 
   // A recorded count is believed only after the files that are opened anyway have borne theirs out.
   Status AddPutOff() {
+    units_.queue().Flush(stream_, false);
     if (put_off_.empty() || !stream_.WaitUntilIdle()) return Status::OK();
     for (task::ScanTask& task : std::exchange(put_off_, {})) {
       if (!stream_.WaitForRoom()) break;
@@ -184,9 +188,8 @@ class Pipeline final : public BatchSource {
   }
 
   Status Add(task::ScanTask task) {
-    const int64_t new_key_bytes = units_.NewKeyBytes(task);
-    ARROW_ASSIGN_OR_RAISE(stream::UnitPtr unit, units_.UnitFor(std::move(task)));
-    stream_.Add(std::move(unit), new_key_bytes);
+    ARROW_ASSIGN_OR_RAISE(read::KeyedUnit unit, units_.UnitFor(std::move(task)));
+    units_.queue().Add(std::move(unit), stream_);
     return Status::OK();
   }
 
@@ -227,7 +230,8 @@ Result<std::shared_ptr<Reader>> ReadTasks(stream::Execution execution, task::Sca
   ARROW_RETURN_NOT_OK(CheckReadOptions(options));
   ReadOptions decoding = options;
   if (Joins(options, *context)) decoding.batch_size = BatchJoiner::RowsToDecode(options.batch_size);
-  ARROW_ASSIGN_OR_RAISE(read::TaskUnits units, read::TaskUnits::Make(execution, context, decoding));
+  ARROW_ASSIGN_OR_RAISE(read::TaskUnits units,
+                        read::TaskUnits::Make(execution, context, decoding, options.ordered));
   const int threads = options.threads > 0 ? options.threads : execution.resources->threads;
   const stream::StreamOptions stream_options{.threads = threads,
                                              .helpers = options.callers_decode ? 0 : threads - 1,

@@ -38,6 +38,8 @@ class ShardTasks final : public task::TaskSource {
     return tasks;
   }
 
+  bool Stalls() override { return !planner_ && rest_ && rest_->Stalls(); }
+
   void Cancel() override {
     const std::scoped_lock lock(mutex_);
     cancelled_ = true;

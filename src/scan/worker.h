@@ -21,6 +21,8 @@ class ShardFeed {
   virtual Result<std::optional<task::Shard>> Next() = 0;
   /// Whether `Next` would give a shard without blocking.
   virtual bool ready() const = 0;
+  /// As `task::TaskSource::Stalls`.
+  virtual bool Stalls() = 0;
   /// Makes a blocked `Next` fail soon. May be called from any thread.
   virtual void Cancel() = 0;
 };

@@ -64,14 +64,14 @@ arrow::Result<Statements> Parse(const std::string& text) {
   }
 }
 
-// A folder in `TMPDIR` for DuckDB to spill to, removed with all that it holds. DuckDB's own would
+// A folder for DuckDB to spill to, removed with all that it holds. DuckDB's own would
 // be in the working directory, and open to other users.
 class SpillFolder {
  public:
-  // Only chooses the name.
-  SpillFolder() {
-    const char* parent = std::getenv("TMPDIR");
-    path_ = std::string(parent != nullptr && *parent != 0 ? parent : "/tmp") + "/calve-" +
+  // Only chooses the name. With no `parent`, it is in `TMPDIR`.
+  explicit SpillFolder(const std::string& parent) {
+    const char* chosen = parent.empty() ? std::getenv("TMPDIR") : parent.c_str();
+    path_ = std::string(chosen != nullptr && *chosen != 0 ? chosen : "/tmp") + "/calve-" +
             duckdb::UUID::ToString(duckdb::UUID::GenerateRandomUUID());
   }
   SpillFolder(const SpillFolder&) = delete;
@@ -174,7 +174,7 @@ class Session final : public SqlSession {
   const Host host_;
   const int64_t engine_memory_;
   const std::string timezone_;
-  const SpillFolder spill_folder_;
+  const SpillFolder spill_folder_{host_.read.spill_directory};
   const duckdb::shared_ptr<Client> client_;
   std::mutex mutex_;
   std::weak_ptr<SqlResult> running_;

@@ -82,10 +82,12 @@ bool Schedule::MayActivate(int64_t first_step_bytes) const {
       sliced_places_ >= std::max(kFewestSlicedPlaces, kUnitsPerThread * options_.threads)) {
     return false;
   }
+  // Units that wait for shared work must leave it as much room as they take.
+  const int64_t for_shared = shared_.empty() ? 0 : fetched_bytes_->used() + active_ * kUnitOverhead;
   // A unit shows what it will cost only in its first step, so few are let in ahead of that.
   return std::ssize(runnable_) < kUnitsPerThread * options_.threads &&
          fetching_ < MaxFetches(options_) &&
-         MayHoldAhead(kUnitOverhead + promised_bytes_ + first_step_bytes);
+         MayHoldAhead(kUnitOverhead + promised_bytes_ + first_step_bytes + for_shared);
 }
 
 // Decoded items are never refused, so the room that they may take is kept free.

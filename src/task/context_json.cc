@@ -128,14 +128,14 @@ Status ReadSettings(Json json, ScanContext& context) {
 
 }  // namespace
 
-Status CheckVersion(Json json, std::string_view key, std::string_view what) {
+Status CheckVersion(Json json, std::string_view key, std::string_view what, int64_t newest) {
   int64_t version = 0;
   ARROW_RETURN_NOT_OK(json.Read(key, version));
   if (version < 1) return json.Get(key)->Error("versions start at 1");
-  if (version <= kFormatVersion) return Status::OK();
+  if (version <= newest) return Status::OK();
   return Status::NotImplemented(
       fmt::format("the {} has format version {}, and this calve reads up to version {}; upgrade it",
-                  what, version, kFormatVersion));
+                  what, version, newest));
 }
 
 void WriteContext(JsonWriter& out, const ScanContext& context,

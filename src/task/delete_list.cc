@@ -4,8 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
-#include <string_view>
 #include <utility>
 
 namespace calve::task {
@@ -13,10 +11,6 @@ namespace {
 
 // A shorter run would save no memory or time over its files, and yet keep the whole pool alive.
 constexpr size_t kShortestSharedRun = 8;
-
-std::pair<std::string_view, int64_t> NameOf(const format::ContentFile& file) {
-  return {file.path, file.content_offset.value_or(0)};
-}
 
 }  // namespace
 
@@ -46,33 +40,6 @@ void DeleteList::Append(const Run& run) {
   }
 }
 
-void DeleteList::AppendAll(const DeleteList& other) {
-  for (const Run& run : other.runs_) {
-    if (run.pool) {
-      runs_.push_back(run);
-    } else {
-      std::ranges::copy(other.FilesOf(run), std::back_inserter(*this));
-    }
-  }
-}
-
-template <typename Keep>
-void DeleteList::AppendIf(const DeleteList& source, const Keep& keep) {
-  for (const Run& run : source.runs_) {
-    if (!run.pool) {
-      std::ranges::copy_if(source.FilesOf(run), std::back_inserter(*this), keep);
-      continue;
-    }
-    size_t first_kept = run.begin;
-    for (size_t place = run.begin; place < run.end; ++place) {
-      if (keep((*run.pool)[place])) continue;
-      if (first_kept < place) Append({run.pool, first_kept, place});
-      first_kept = place + 1;
-    }
-    Append({run.pool, first_kept, run.end});
-  }
-}
-
 size_t DeleteList::size() const {
   size_t size = 0;
   for (const Run& run : runs_) size += run.end - run.begin;
@@ -94,28 +61,6 @@ DeleteList DeleteList::OfKind(format::Content content) const {
     }
   }
   return some;
-}
-
-DeleteList DeleteList::Without(const DeleteList& other) const {
-  DeleteList rest;
-  for (const auto content :
-       {format::Content::kPositionDeletes, format::Content::kEqualityDeletes}) {
-    const DeleteList own = OfKind(content);
-    const DeleteList others = other.OfKind(content);
-    // Deletes come oldest first, so the lists of a file in two snapshots start alike.
-    const auto [own_tail, others_tail] = std::ranges::mismatch(own, others);
-    if (own_tail == own.end()) continue;
-    std::set<std::pair<std::string_view, int64_t>> names;
-    std::for_each(others_tail, others.end(),
-                  [&](const value_type& file) { names.insert(NameOf(*file)); });
-    bool in_tail = false;
-    const value_type* const first = &*own_tail;
-    rest.AppendIf(own, [&](const value_type& file) {
-      in_tail = in_tail || &file == first;
-      return in_tail && !names.contains(NameOf(*file));
-    });
-  }
-  return rest;
 }
 
 }  // namespace calve::task

@@ -68,8 +68,6 @@ class DeleteList {
   void push_back(value_type file);
   /// Adds the files of a pool's run, if it has any. A few are copied rather than shared.
   void Append(const Run& run);
-  /// `other` is another list than this.
-  void AppendAll(const DeleteList& other);
 
   Iterator begin() const { return {this, 0}; }
   Iterator end() const { return {this, runs_.size()}; }
@@ -86,14 +84,8 @@ class DeleteList {
   }
 
   DeleteList OfKind(format::Content content) const;
-  /// Those whose path and offset `other` lacks, position deletes first.
-  DeleteList Without(const DeleteList& other) const;
 
  private:
-  /// Adds the files of `source` that pass `keep`, which is asked of each in order.
-  template <typename Keep>
-  void AppendIf(const DeleteList& source, const Keep& keep);
-
   std::vector<Run> runs_;
   std::vector<value_type> own_;
 };

@@ -11,7 +11,8 @@ namespace calve::task {
 inline constexpr int32_t kFormatVersion = 1;
 
 /// Checks the format version in the member `key`. `what` is "task" or "shard".
-Status CheckVersion(Json json, std::string_view key, std::string_view what);
+Status CheckVersion(Json json, std::string_view key, std::string_view what,
+                    int64_t newest = kFormatVersion);
 
 /// Writes, as one object, whatever differs from a bare schema's defaults. It leaves out the schema,
 /// and the spec `written_apart`.

@@ -1,31 +1,20 @@
 #include "task/shard.h"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
-#include <queue>
-#include <span>
+#include <map>
+#include <unordered_set>
 
-#include "format/transform.h"
+#include "task/delete_checklist.h"
+#include "task/distribute.h"
 
 namespace calve::task {
 namespace {
 
 constexpr int64_t kMaxGroups = 1 << 20;
-// Greedy cuts ever finer pieces until the heaviest shard is this close to the mean.
-constexpr double kBalanced = 1.03;
+// Greedy cuts ever finer pieces until the shards are balanced.
 constexpr int64_t kMostPiecesPerShard = 64;
 // More pieces mean more opens, so they must buy at least this much.
 constexpr double kLeastGain = 0.005;
-constexpr double kRendezvousLoadBound = 1.25;
-
-// Something to give out. The URI is borrowed.
-struct Item {
-  std::string_view uri;
-  // Tells the ranges of one file apart.
-  int64_t start = 0;
-  double cost = 0;
-};
 
 struct Piece {
   const ScanTask* task;
@@ -38,76 +27,6 @@ struct Layout {
   std::vector<Item> items;
   std::vector<size_t> shard_of;
 };
-
-std::vector<size_t> CostliestFirst(std::span<const Item> items) {
-  std::vector<size_t> order(items.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return items[i].cost; });
-  return order;
-}
-
-std::vector<size_t> Greedy(std::span<const Item> items, size_t bins) {
-  using Load = std::pair<double, size_t>;
-  std::priority_queue<Load, std::vector<Load>, std::greater<>> lightest;
-  for (size_t bin = 0; bin < bins; ++bin) lightest.emplace(0, bin);
-  std::vector<size_t> chosen(items.size());
-  for (const size_t i : CostliestFirst(items)) {
-    const auto [load, bin] = lightest.top();
-    lightest.pop();
-    lightest.emplace(load + items[i].cost, bin);
-    chosen[i] = bin;
-  }
-  return chosen;
-}
-
-// The spec's own hash, since it is the same on every machine and in every release.
-int64_t Hash(const format::Literal& value) {
-  return static_cast<uint32_t>(
-      format::BucketHash(*format::Primitive(format::TypeId::kLong), value));
-}
-
-int64_t HashPair(int64_t left, int64_t right) {
-  return Hash(format::Literal::Integer(
-      static_cast<int64_t>((static_cast<uint64_t>(left) << 32U) ^ static_cast<uint64_t>(right))));
-}
-
-std::vector<size_t> Rendezvous(std::span<const Item> items, size_t bins,
-                               std::span<const std::string> names) {
-  std::vector<int64_t> seeds(bins);
-  for (size_t bin = 0; bin < bins; ++bin) {
-    seeds[bin] = Hash(format::Literal::Bytes(names.empty() ? std::to_string(bin) : names[bin]));
-  }
-  double total = 0;
-  for (const Item& item : items) total += item.cost;
-  const double bound = kRendezvousLoadBound * total / static_cast<double>(bins);
-
-  std::vector<double> loads(bins);
-  std::vector<size_t> chosen(items.size());
-  for (const size_t i : CostliestFirst(items)) {
-    const Item& item = items[i];
-    const int64_t key = HashPair(Hash(format::Literal::Bytes(std::string(item.uri))), item.start);
-    // Where no bin has room, the least overfull wins.
-    std::pair<double, int64_t> best;
-    for (size_t bin = 0; bin < bins; ++bin) {
-      const std::pair rank(std::max(loads[bin] + item.cost, bound), HashPair(key, seeds[bin]));
-      if (bin > 0 && rank >= best) continue;
-      best = rank;
-      chosen[i] = bin;
-    }
-    loads[chosen[i]] += item.cost;
-  }
-  return chosen;
-}
-
-// The bin of each item. `bins` is positive, and `names` has one for each bin or none.
-std::vector<size_t> Distribute(std::span<const Item> items, size_t bins, Assignment policy,
-                               std::span<const std::string> names = {}) {
-  if (policy == Assignment::kGreedy) return Greedy(items, bins);
-  if (policy == Assignment::kRendezvous) return Rendezvous(items, bins, names);
-  std::vector<size_t> chosen(items.size());
-  for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = i % bins;
-  return chosen;
-}
 
 Status Check(const ShardOptions& options) {
   if (options.shards < 1 || options.partitions < 1 ||
@@ -123,40 +42,86 @@ Status Check(const ShardOptions& options) {
   return Status::OK();
 }
 
-// For each task, what every range of its file pays, however short.
-std::vector<double> FixedCosts(const std::vector<ScanTask>& tasks, const ShardOptions& options) {
-  std::vector<double> costs;
-  costs.reserve(tasks.size());
-  for (const ScanTask& task : tasks) {
-    auto cost = static_cast<double>(options.open_cost);
-    for (const auto& file : task.deletes)
-      cost += static_cast<double>(file->content_size.value_or(file->file_size));
-    costs.push_back(cost);
+// What each task brings to its pieces, besides their bytes.
+class Burdens {
+ public:
+  Burdens(const std::vector<ScanTask>& tasks, const ShardOptions& options) {
+    for (const ScanTask& task : tasks) {
+      auto& [cost, family] = tasks_.emplace_back(static_cast<double>(options.open_cost), nullptr);
+      DeleteList shared;
+      for (const DeleteList::Run& run : task.deletes.runs()) {
+        if (run.pool) {
+          shared.Append(run);
+          continue;
+        }
+        for (const format::ContentFilePtr& file : task.deletes.FilesOf(run)) {
+          const bool has_keys = file->content == format::Content::kEqualityDeletes;
+          if (has_keys) shared.push_back(file);
+          if (!has_keys) cost += BytesOf(*file);
+        }
+      }
+      if (!shared.empty()) family = Join(task, shared);
+    }
   }
-  return costs;
-}
 
-Layout Lay(const std::vector<ScanTask>& tasks, const std::vector<double>& fixed_costs,
-           int64_t piece_size, const ShardOptions& options) {
+  // What every range of the task's file pays, however short. A family shares its deletes.
+  double FixedCost(size_t task) const {
+    const auto& [cost, family] = tasks_[task];
+    return cost + (family != nullptr ? family->second.bytes / family->second.tasks : 0);
+  }
+  std::string_view FamilyName(size_t task) const {
+    return tasks_[task].second != nullptr ? tasks_[task].second->first : std::string_view();
+  }
+
+ private:
+  // The tasks of one partition that have equality deletes, or runs of any.
+  struct Sharers {
+    double tasks = 0;
+    double bytes = 0;
+    DeleteChecklist shared;
+    std::unordered_set<std::string_view> paths;
+  };
+  using Named = std::pair<const std::string, Sharers>;
+
+  static double BytesOf(const format::ContentFile& file) {
+    return static_cast<double>(file.content_size.value_or(file.file_size));
+  }
+
+  const Named* Join(const ScanTask& task, const DeleteList& deletes) {
+    const bool is_partitioned = std::ranges::any_of(deletes.runs(), [&](const auto& run) {
+      return !deletes.FilesOf(run).back()->partition.empty();
+    });
+    Named& named = *families_.try_emplace(is_partitioned ? DeleteScope(*task.file) : "all").first;
+    Sharers& family = named.second;
+    ++family.tasks;
+    family.shared.VisitOpen(deletes, [&](const format::ContentFilePtr& file) {
+      if (family.paths.insert(file->path).second) family.bytes += BytesOf(*file);
+      return true;
+    });
+    return &named;
+  }
+
+  std::map<std::string, Sharers> families_;
+  std::vector<std::pair<double, const Named*>> tasks_;
+};
+
+Layout Lay(const std::vector<ScanTask>& tasks, const Burdens& burdens, int64_t piece_size,
+           const ShardOptions& options) {
   Layout layout;
   for (const ScanTask& task : tasks) {
-    const double fixed_cost = fixed_costs[&task - tasks.data()];
+    const auto index = static_cast<size_t>(&task - tasks.data());
     // A blind slice may hold no rows, so none is smaller than what it costs to open.
     const int64_t least =
         HasUsableOffsets(*task.file) ? 1 : std::max<int64_t>(options.open_cost, 1);
     for (const Range range : SplitRange(task, std::max(piece_size, least))) {
       layout.pieces.push_back({&task, range});
-      layout.items.push_back(
-          {task.file->path, range.start, static_cast<double>(range.length) + fixed_cost});
+      layout.items.push_back({task.file->path, range.start,
+                              static_cast<double>(range.length) + burdens.FixedCost(index),
+                              burdens.FamilyName(index)});
     }
   }
   layout.shard_of = Distribute(layout.items, options.shards, options.assignment, options.names);
   return layout;
-}
-
-double HeaviestOverMean(const std::vector<double>& loads) {
-  const double total = std::accumulate(loads.begin(), loads.end(), 0.0);
-  return total > 0 ? std::ranges::max(loads) * static_cast<double>(loads.size()) / total : 1;
 }
 
 // The cost of an open is a guess, so bytes alone must balance too.
@@ -170,15 +135,15 @@ double Imbalance(const Layout& layout, size_t shards) {
   return std::max(HeaviestOverMean(costs), HeaviestOverMean(bytes));
 }
 
-Layout ChooseLayout(const std::vector<ScanTask>& tasks, const ShardOptions& options) {
-  const std::vector<double> fixed_costs = FixedCosts(tasks, options);
-  Layout best = Lay(tasks, fixed_costs, INT64_MAX, options);
+Layout ChooseLayout(const std::vector<ScanTask>& tasks, const Burdens& burdens,
+                    const ShardOptions& options) {
+  Layout best = Lay(tasks, burdens, INT64_MAX, options);
   if (options.assignment != Assignment::kGreedy || !options.split) return best;
   int64_t total = 0;
   for (const ScanTask& task : tasks) total = SaturatingAdd(total, task.length);
   double imbalance = Imbalance(best, options.shards);
   for (int64_t pieces = 1; pieces <= kMostPiecesPerShard && imbalance > kBalanced; pieces *= 2) {
-    Layout finer = Lay(tasks, fixed_costs, total / (pieces * options.shards) + 1, options);
+    Layout finer = Lay(tasks, burdens, total / (pieces * options.shards) + 1, options);
     const double finer_imbalance = Imbalance(finer, options.shards);
     if (finer_imbalance > imbalance - kLeastGain) continue;
     best = std::move(finer);
@@ -230,7 +195,8 @@ Result<std::vector<Shard>> AssignTasks(const ScanContextPtr& context,
                                        const std::vector<ScanTask>& tasks,
                                        const ShardOptions& options) {
   ARROW_RETURN_NOT_OK(Check(options));
-  const Layout layout = ChooseLayout(tasks, options);
+  const Burdens burdens(tasks, options);
+  const Layout layout = ChooseLayout(tasks, burdens, options);
   std::vector<std::vector<size_t>> members(options.shards);
   for (size_t i = 0; i < layout.pieces.size(); ++i) members[layout.shard_of[i]].push_back(i);
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <unordered_map>
 #include <utility>
 
 #include "expr/expr_json.h"
 #include "format/spec_json.h"
+#include "task/delete_checklist.h"
 #include "task/entry_json.h"
 #include "task/task_json.h"
 
@@ -17,6 +19,8 @@ using format::ContentFile;
 using format::ManifestFile;
 
 constexpr std::string_view kVersionKey = "calve-shard";
+// It names runs of delete files. A shard with none keeps the version before, for older workers.
+constexpr int64_t kVersionWithRuns = 2;
 
 constexpr std::array<std::pair<std::string_view, std::optional<int64_t> ManifestFile::*>, 8>
     kManifestNumbers = {{
@@ -45,6 +49,13 @@ class SharedValues {
     return place->second = entry->second;
   }
 
+  // Gives it the next place, even if it has one.
+  void Append(const void* value, std::string text) {
+    by_address_.try_emplace(value, std::ssize(texts_));
+    texts_.push_back(&by_text_.try_emplace(std::move(text), std::ssize(texts_)).first->first);
+  }
+  int64_t size() const { return std::ssize(texts_); }
+
   void WriteTo(JsonWriter& out, std::string_view key) const {
     out.Key(key).BeginArray();
     for (const std::string* text : texts_) out.Raw(*text);
@@ -62,9 +73,70 @@ void BeginFile(JsonWriter& out, const ContentFile& file, const ScanContext& cont
   out.OptionalInt("sequence-number", file.sequence_number);
 }
 
-void WriteGroups(JsonWriter& out, const Shard& shard) {
+// The delete files of a shard. Those of a pool keep its order, so that a run of them stays one.
+class DeleteTable {
+ public:
+  explicit DeleteTable(const Shard& shard) : context_(*shard.context) {
+    std::vector<DeleteList::Pool> pools;
+    DeleteChecklist seen;
+    for (const ScanTask& task : shard.groups | std::views::join) {
+      for (const DeleteList::Run& run : task.deletes.runs()) {
+        if (!run.pool) continue;
+        const auto [entry, is_new] = places_.try_emplace(run.pool, run.pool->size(), kUnused);
+        if (is_new) pools.push_back(run.pool);
+        seen.VisitOpen(run, [&, &places = entry->second](const format::ContentFilePtr& file) {
+          places[&file - run.pool->data()] = 0;
+          return true;
+        });
+      }
+    }
+    for (const DeleteList::Pool& pool : pools) {
+      std::vector<int64_t>& places = places_.at(pool);
+      for (size_t i = 0; i < places.size(); ++i) {
+        if (places[i] == kUnused) continue;
+        places[i] = files_.size();
+        JsonWriter text;
+        WriteFile(text, *(*pool)[i]);
+        files_.Append((*pool)[i].get(), text.Finish());
+      }
+    }
+  }
+
+  bool has_runs() const { return !places_.empty(); }
+
+  void WritePlaces(JsonWriter& out, const DeleteList& deletes) {
+    if (deletes.empty()) return;
+    out.Key("deletes").BeginArray();
+    for (const DeleteList::Run& run : deletes.runs()) {
+      if (run.pool) {
+        const std::vector<int64_t>& places = places_.at(run.pool);
+        out.BeginArray().Int(places[run.begin]).Int(places[run.end - 1]).EndArray();
+        continue;
+      }
+      for (const format::ContentFilePtr& file : deletes.FilesOf(run)) {
+        out.Int(files_.Add(file.get(), [&](JsonWriter& text) { WriteFile(text, *file); }));
+      }
+    }
+    out.EndArray();
+  }
+
+  void WriteFiles(JsonWriter& out) const { files_.WriteTo(out, "delete-files"); }
+
+ private:
+  static constexpr int64_t kUnused = -1;
+
+  void WriteFile(JsonWriter& out, const ContentFile& file) const {
+    BeginFile(out, file, context_);
+    out.EndObject();
+  }
+
+  const ScanContext& context_;
+  SharedValues files_;
+  std::unordered_map<DeleteList::Pool, std::vector<int64_t>> places_;
+};
+
+void WriteGroups(JsonWriter& out, const Shard& shard, DeleteTable& deletes) {
   const ScanContext& context = *shard.context;
-  SharedValues deletes;
   SharedValues residuals;
   out.Key("groups").BeginArray();
   for (const std::vector<ScanTask>& group : shard.groups) {
@@ -76,15 +148,7 @@ void WriteGroups(JsonWriter& out, const Shard& shard) {
       file.split_offsets.clear();
       BeginFile(out, file, context);
       out.Key("start").Int(task.start).Key("length").Int(task.length);
-      std::vector<int64_t> places;
-      places.reserve(task.deletes.size());
-      for (const auto& item : task.deletes) {
-        places.push_back(deletes.Add(item.get(), [&](JsonWriter& text) {
-          BeginFile(text, *item, context);
-          text.EndObject();
-        }));
-      }
-      out.OptionalInts("deletes", places);
+      deletes.WritePlaces(out, task.deletes);
       if (task.residual->op != expr::Op::kTrue) {
         out.Key("residual").Int(residuals.Add(task.residual.get(), [&](JsonWriter& text) {
           expr::WriteExpr(*task.residual, *context.readable_schema, text);
@@ -95,7 +159,7 @@ void WriteGroups(JsonWriter& out, const Shard& shard) {
     out.EndArray();
   }
   out.EndArray();
-  deletes.WriteTo(out, "delete-files");
+  deletes.WriteFiles(out);
   residuals.WriteTo(out, "residuals");
 }
 
@@ -132,6 +196,8 @@ struct ListedDelete {
   /// Null for a deletion vector.
   DeleteList::Pool pool;
   size_t place = 0;
+  /// How many of the listed files, from this one on, follow each other in the pool too.
+  size_t stretch = 1;
 };
 
 // So that the tasks share runs of deletes again, as they did when they were planned.
@@ -149,20 +215,43 @@ void FillPools(std::vector<ListedDelete>& deletes) {
       pool->push_back(one->file);
     }
   }
+  for (size_t next = deletes.size(); next-- > 1;) {
+    ListedDelete& one = deletes[next - 1];
+    if (one.pool && one.pool == deletes[next].pool && one.place + 1 == deletes[next].place) {
+      one.stretch += deletes[next].stretch;
+    }
+  }
+}
+
+// One place, or the first and the last of a run.
+Result<std::span<const ListedDelete>> PickDeletes(const std::vector<ListedDelete>& deletes,
+                                                  Json item) {
+  std::vector<Json> ends{item, item};
+  if (item.is_array()) ARROW_RETURN_NOT_OK(item.AsArray().Value(&ends));
+  if (ends.size() != 2) return item.Error("a run is its first place and its last");
+  ARROW_ASSIGN_OR_RAISE(const ListedDelete* first, Pick(deletes, ends[0]));
+  ARROW_ASSIGN_OR_RAISE(const ListedDelete* last, Pick(deletes, ends[1]));
+  if (last < first) return item.Error("a run cannot end before it starts");
+  return std::span(first, last + 1);
 }
 
 Status ReadListedDeletes(Json json, const std::vector<ListedDelete>& deletes, ScanTask& task) {
-  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> places, json.FindArray("deletes"));
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> items, json.FindArray("deletes"));
   DeleteList::Run run;
-  for (const Json place : places) {
-    ARROW_ASSIGN_OR_RAISE(const ListedDelete* one, Pick(deletes, place));
-    if (one->pool != run.pool || one->place != run.end) {
-      task.deletes.Append(std::exchange(run, {one->pool, one->place, one->place}));
-    }
-    if (one->pool) {
-      ++run.end;
-    } else {
-      ARROW_RETURN_NOT_OK(AddDelete(task, one->file, place));
+  for (const Json item : items) {
+    ARROW_ASSIGN_OR_RAISE(std::span<const ListedDelete> rest, PickDeletes(deletes, item));
+    while (!rest.empty()) {
+      const ListedDelete& one = rest.front();
+      const size_t count = std::min(one.stretch, rest.size());
+      rest = rest.subspan(count);
+      if (one.pool != run.pool || one.place != run.end) {
+        task.deletes.Append(std::exchange(run, {one.pool, one.place, one.place}));
+      }
+      if (one.pool) {
+        run.end += count;
+      } else {
+        ARROW_RETURN_NOT_OK(AddDelete(task, one.file, item));
+      }
     }
   }
   task.deletes.Append(run);
@@ -233,8 +322,9 @@ Result<ManifestShare> ManifestsFromJson(Json json, const ScanContext& context) {
 }  // namespace
 
 std::string ShardToJson(const Shard& shard) {
+  DeleteTable deletes(shard);
   JsonWriter out;
-  out.BeginObject().Key(kVersionKey).Int(kFormatVersion);
+  out.BeginObject().Key(kVersionKey).Int(deletes.has_runs() ? kVersionWithRuns : kFormatVersion);
   out.Key("index").Int(shard.index).Key("count").Int(shard.count);
   format::WriteSchema(out.Key("schema"), *shard.context->schema);
   WriteContext(out.Key("context"), *shard.context, std::nullopt);
@@ -242,7 +332,7 @@ std::string ShardToJson(const Shard& shard) {
   if (shard.lazy) {
     WriteManifests(out, *shard.lazy, *shard.context);
   } else {
-    WriteGroups(out, shard);
+    WriteGroups(out, shard, deletes);
   }
   return out.EndObject().Finish();
 }
@@ -250,7 +340,7 @@ std::string ShardToJson(const Shard& shard) {
 bool IsShard(Json json) { return json.Has(kVersionKey); }
 
 Result<Shard> ShardFromJson(Json json) {
-  ARROW_RETURN_NOT_OK(CheckVersion(json, kVersionKey, "shard"));
+  ARROW_RETURN_NOT_OK(CheckVersion(json, kVersionKey, "shard", kVersionWithRuns));
   Shard shard;
   ARROW_ASSIGN_OR_RAISE(shard.index, json.GetId("index"));
   ARROW_ASSIGN_OR_RAISE(shard.count, json.GetId("count"));

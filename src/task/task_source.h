@@ -14,6 +14,8 @@ class TaskSource {
 
   /// The next few tasks, and none at the end. May block.
   virtual Result<std::vector<ScanTask>> Next() = 0;
+  /// Whether `Next` may wait for as long as someone else likes. It may take a moment to tell.
+  virtual bool Stalls() { return false; }
   /// Makes a blocked or later `Next` fail soon. May be called from any thread.
   virtual void Cancel() = 0;
 };

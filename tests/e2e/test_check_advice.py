@@ -152,7 +152,7 @@ def test_keys_beyond_the_memory_limit_are_loaded_in_turn(calve: Calve, tmp_path:
     assert only(findings, "live_rows")["actual"] == 12
     assert files_with(findings, "idle_deletes") == paths(idle)
     assert json.loads(metrics.read_text())["peak_memory"] < 20 << 20
-    assert "raise the memory limit" in calve.fails("check", tmp_path, "--memory-limit=1MiB")
+    assert check(calve, tmp_path, "--memory-limit=1MiB") == findings
 
 
 def test_many_manifests(calve: Calve, table: MixedTable) -> None:

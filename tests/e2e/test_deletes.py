@@ -327,9 +327,7 @@ def test_deletes_under_a_memory_limit(calve: Calve, tmp_path: Path) -> None:
         return metrics
 
     assert scan("256MiB")["delete_files_loaded"] == 8
-    tight = scan("12MiB")
-    assert 8 < tight["delete_files_loaded"] <= 24
-    assert tight["peak_memory"] <= 12 << 20
-    message = calve.fails("scan", table, "--memory-limit", "1MiB")
-    assert ".parquet" in message
-    assert "raise the memory limit" in message
+    tight = scan("4MiB")
+    assert tight["delete_files_loaded"] <= 16
+    assert tight["peak_memory"] <= 4 << 20
+    assert scan("1MiB")["delete_bytes_spilled"] > 0

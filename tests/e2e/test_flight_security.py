@@ -61,7 +61,7 @@ def test_an_outsized_ticket_is_refused_under_a_cap(calve, trips):
 def test_a_newer_format_is_refused_by_both_versions(servers, trips):
     server = servers.start(trips, "--secret", SECRET)
     header, shard = open_ticket(ticket_of(server))
-    with pytest.raises(pa.ArrowNotImplementedError, match=r"shard has format version 7.*version 1"):
+    with pytest.raises(pa.ArrowNotImplementedError, match=r"shard has format version 7.*version 2"):
         server.fetch(seal_ticket(header, shard | {"calve-shard": 7}, SECRET))
     with pytest.raises(
         pa.ArrowNotImplementedError, match=r"ticket has format version 2.*version 1"

@@ -151,7 +151,7 @@ def test_a_narrower_plan_leaves_no_older_shard_behind(calve: Calve, trips: Path)
 
 
 def test_a_newer_version_is_refused(calve: Calve, trips: Path) -> None:
-    newer = json.loads(shard(calve, trips, 1)[0].read_text()) | {"calve-shard": 2}
+    newer = json.loads(shard(calve, trips, 1)[0].read_text()) | {"calve-shard": 3}
     message = calve.fails("run", stdin=json.dumps(newer).encode())
+    assert "version 3" in message
     assert "version 2" in message
-    assert "version 1" in message

@@ -410,7 +410,11 @@ def test_what_is_spilled_is_private_and_goes_however_the_run_ends(calve, tmp_pat
     spill.mkdir()
     query = "SELECT hash(range) AS h FROM range(10000000) ORDER BY h"
     options = ("--memory-limit=64MiB", "--threads=1")
-    with calve.with_env(TMPDIR=str(spill)).start("sql", query, *options) as process:
+    if ending == signal.SIGPIPE:
+        options += (f"--spill-dir={spill}",)
+    else:
+        calve = calve.with_env(TMPDIR=str(spill))
+    with calve.start("sql", query, *options) as process:
         assert process.stdout.readline() == b"h\n"
         [folder] = spill.iterdir()
         assert folder.stat().st_mode & 0o777 == 0o700

@@ -124,8 +124,8 @@ void CheckTable(const Result<inspect::Source>& source) {
 Result<arrow::RecordBatchVector> ReadRows(const task::ScanTask& task, std::string_view file,
                                           const ReadOptions& options) {
   ARROW_ASSIGN_OR_RAISE(auto units,
-                        read::TaskUnits::Make(ExecutionOver({}), task.context, options));
-  ARROW_ASSIGN_OR_RAISE(stream::UnitPtr unit, units.UnitFor(task));
+                        read::TaskUnits::Make(ExecutionOver({}), task.context, options, true));
+  ARROW_ASSIGN_OR_RAISE(read::KeyedUnit keyed, units.UnitFor(task));
   arrow::RecordBatchVector batches;
   int64_t rows = 0;
   const auto take = [&](const stream::Item& item) {
@@ -133,7 +133,7 @@ Result<arrow::RecordBatchVector> ReadRows(const task::ScanTask& task, std::strin
     rows += std::min(item.rows, kMostRows);
     return rows < kMostRows ? Status::OK() : Status::Cancelled("enough rows");
   };
-  stream::InlineUnit whole(std::move(unit), take, [] { return Status::OK(); });
+  stream::InlineUnit whole(std::move(keyed.unit), take, [] { return Status::OK(); });
   const Status status = Guarded([&] { return RunToEnd(whole, file); });
   for (const auto& batch : batches) CheckBatch(*batch);
   ARROW_RETURN_NOT_OK(status);

@@ -76,7 +76,7 @@ def test_every_file_needs_a_layer(tmp_path, file):
 @pytest.mark.parametrize(
     ("line", "home", "elsewhere"),
     [
-        ("read::DeleteSet keys;", "read/deletes", "check"),
+        ("read::KeyScope keys;", "read/deletes", "check"),
         ("std::optional<Contrast> other;", "changes", "read"),
         ("io::LocalFile::Open(uri, path);", "io", "stream"),
         ("WantFooter(bytes);", "read/parquet", "stream"),

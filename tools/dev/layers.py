@@ -56,12 +56,12 @@ PUBLIC_HEADERS: Mapping[str, str] = {
 # Code that may stand only in the files of `src` whose paths start so, and why.
 SEAMS = (
     (
-        r"\b(ReadKeys|ReadPositions|DeleteSet)\b",
+        r"\b(ReadKeys|ReadPositions|PositionSource|KeyScope)\b",
         ("read/deletes/",),
         "read::DeleteLoader alone loads and matches deletes",
     ),
     (r"\bContrast\b", ("changes/",), "others choose rows through a read::RowSelector"),
-    (r"\b(LocalFile|pread)\b", ("io/", "changes/spill_file"), "reads pass through an io::Store"),
+    (r"\b(LocalFile|pread)\b", ("io/",), "reads pass through an io::Store"),
     (r"\w*Footer\w*", ("read/", "output/"), "only read and output know file formats"),
     (r"\bManifestReader::Open\b", ("plan/manifest_",), "plan::ManifestUnit walks manifests"),
     (r"\bsimdjson\b", ("base/",), "base reads and writes JSON"),

@@ -100,9 +100,11 @@ class CraftedTable:
         schema = self.schema.select(*rows.column_names)
         return self._write_parquet(rows, schema, partition, options)
 
-    def write_equality_deletes(self, keys: pa.Table, partition: Record | None = None) -> Record:
+    def write_equality_deletes(
+        self, keys: pa.Table, partition: Record | None = None, **options: Any
+    ) -> Record:
         """Every column of `keys` is part of the key."""
-        return self.write_data(keys, partition) | {
+        return self.write_data(keys, partition, **options) | {
             "content": DataFileContent.EQUALITY_DELETES,
             "equality_ids": [self.schema.find_field(name).field_id for name in keys.column_names],
         }

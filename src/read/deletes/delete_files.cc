@@ -24,10 +24,6 @@ const arrow::RecordBatch& BatchOf(const stream::Item& item) {
   return *static_cast<const arrow::RecordBatch*>(item.value.get());
 }
 
-task::ScanTask WholeFile(const format::ContentFilePtr& file, task::ScanContextPtr context) {
-  return {std::move(context), file, {}, 0, file->file_size, expr::True()};
-}
-
 task::ScanContextPtr PositionDeleteContext() {
   static const task::ScanContextPtr context = [] {
     auto made = std::make_shared<task::ScanContext>();
@@ -78,18 +74,6 @@ void KeyByPlace(PositionsByPath& by_path, const std::vector<Relocation>& relocat
       by_path.emplace(place, std::move(positions));
     }
   }
-}
-
-stream::UnitPtr Counting(stream::UnitPtr file, stream::InlineUnit::ItemHandler on_batch,
-                         OnDeletesRead on_end) {
-  auto count = std::make_shared<int64_t>(0);
-  return std::make_unique<stream::InlineUnit>(
-      std::move(file),
-      [count, on_batch = std::move(on_batch)](const stream::Item& batch) {
-        *count += batch.rows;
-        return on_batch(batch);
-      },
-      [count, on_end = std::move(on_end)] { return on_end(*count); });
 }
 
 // Reads by the manifest's offset and size alone: some writers leave out the Puffin footer.
@@ -147,36 +131,6 @@ class VectorUnit final : public stream::Unit {
   const OnDeletesRead on_end_;
 };
 
-Status AddParts(const format::Schema& schema, int32_t id, std::vector<FieldPath>& parts) {
-  ARROW_ASSIGN_OR_RAISE(FieldPath path, FieldPath::Find(schema, id));
-  const format::TypePtr type = path.field().type;
-  if (type->id == TypeId::kList || type->id == TypeId::kMap || type->id == TypeId::kVariant) {
-    return Status::NotImplemented("an equality delete is keyed by \"", schema.FullName(id),
-                                  "\", and keys of type ", type->ToString(), " are not supported");
-  }
-  parts.push_back(std::move(path));
-  for (const format::Field& child : type->fields) {
-    ARROW_RETURN_NOT_OK(AddParts(schema, child.id, parts));
-  }
-  return Status::OK();
-}
-
-bool LeadsTo(const format::Field& field, int32_t id) {
-  return field.id == id ||
-         std::ranges::any_of(field.type->fields,
-                             [id](const format::Field& child) { return LeadsTo(child, id); });
-}
-
-Result<format::SchemaPtr> SchemaWith(const task::ScanContext& context, int32_t id) {
-  if (context.schema->Find(id)) return context.schema;
-  for (const format::Field& column : context.dropped_columns) {
-    if (LeadsTo(column, id)) return format::Schema::Make({column});
-  }
-  return Status::Invalid("an equality delete is keyed by field id ", id,
-                         ", which the task's schema lacks; plan the scan with calve, which keeps "
-                         "dropped columns");
-}
-
 }  // namespace
 
 int64_t BytesOf(const PositionsByPath& by_path) {
@@ -202,49 +156,15 @@ stream::UnitPtr ReadPositions(const format::ContentFilePtr& file,
   if (file->is_deletion_vector())
     return std::make_unique<VectorUnit>(file, into, std::move(finish));
   const task::ScanContextPtr own_context = PositionDeleteContext();
-  return Counting(
-      open(WholeFile(file, own_context), own_context->schema->fields(), {}, /*compact=*/true),
-      [&into](const stream::Item& batch) { return AddPositions(batch, into); }, std::move(finish));
-}
-
-Result<std::vector<FieldPath>> EqualityKey(const task::ScanContext& context,
-                                           std::vector<int32_t> equality_ids) {
-  if (equality_ids.empty()) return Status::Invalid("an equality delete file has no equality ids");
-  std::ranges::sort(equality_ids);
-  std::vector<FieldPath> parts;
-  for (const int32_t id : equality_ids) {
-    ARROW_ASSIGN_OR_RAISE(const format::SchemaPtr schema, SchemaWith(context, id));
-    ARROW_RETURN_NOT_OK(AddParts(*schema, id, parts));
-  }
-  return parts;
-}
-
-stream::UnitPtr ReadKeys(const format::ContentFilePtr& file, const std::vector<FieldPath>& key,
-                         const task::ScanContext& context, const OpenDeleteFile& open,
-                         std::function<Status(std::vector<ArrayPtr>)> on_keys,
-                         OnDeletesRead on_end) {
-  // With no specs, a key is never filled in from a partition value.
-  auto own_context = std::make_shared<task::ScanContext>();
-  own_context->schema = context.schema;
-  own_context->name_mapping = context.name_mapping;
-  own_context->missing_field_ids = context.missing_field_ids == task::MissingFieldIds::kByName
-                                       ? context.missing_field_ids
-                                       : task::MissingFieldIds::kRefuse;
-  own_context->trust_record_counts = context.trust_record_counts;
-  std::vector<format::Field> columns;
-  columns.reserve(key.size());
-  for (const FieldPath& part : key) columns.push_back(part.column);
-
-  auto flatten = [key, on_keys = std::move(on_keys)](const stream::Item& batch) -> Status {
-    std::vector<ArrayPtr> parts = BatchOf(batch).column_data();
-    for (size_t i = 0; i < parts.size(); ++i) {
-      ARROW_ASSIGN_OR_RAISE(parts[i], Flatten(parts[i], key[i].depth));
-    }
-    return on_keys(std::move(parts));
-  };
-  return Counting(open(WholeFile(file, std::move(own_context)), std::move(columns),
-                       file->equality_ids, /*compact=*/false),
-                  std::move(flatten), std::move(on_end));
+  const auto count = std::make_shared<int64_t>(0);
+  return std::make_unique<stream::InlineUnit>(
+      open({own_context, file, {}, 0, file->file_size, expr::True()}, own_context->schema->fields(),
+           {}, /*compact=*/true),
+      [&into, count](const stream::Item& batch) {
+        *count += batch.rows;
+        return AddPositions(batch, into);
+      },
+      [count, finish = std::move(finish)] { return finish(*count); });
 }
 
 }  // namespace calve::read

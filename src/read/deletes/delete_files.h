@@ -12,7 +12,8 @@
 #include "stream/unit.h"
 #include "task/scan_task.h"
 
-// Units that each read one delete file. They only wait and are done, so they can be shared work.
+// Units that each read one file of positions. They only wait and are done, so they can be shared
+// work.
 namespace calve::read {
 
 /// Makes a unit whose items are `arrow::RecordBatch`es of these columns, in their storage types.
@@ -37,17 +38,5 @@ Status CheckVectorIsPlaced(const format::ContentFile& vector);
 stream::UnitPtr ReadPositions(const format::ContentFilePtr& file,
                               const task::ScanContextPtr& context, const OpenDeleteFile& open,
                               PositionsByPath& into, OnDeletesRead on_end);
-
-/// The parts of the key that these equality ids make, in a fixed order. An id may be a dropped
-/// column's, and a struct stands for itself and all the fields inside it.
-Result<std::vector<FieldPath>> EqualityKey(const task::ScanContext& context,
-                                           std::vector<int32_t> equality_ids);
-
-/// Reads an equality delete file. `on_keys` gets one flattened array for each part of the key.
-/// `context` gives the name mapping.
-stream::UnitPtr ReadKeys(const format::ContentFilePtr& file, const std::vector<FieldPath>& key,
-                         const task::ScanContext& context, const OpenDeleteFile& open,
-                         std::function<Status(std::vector<ArrayPtr>)> on_keys,
-                         OnDeletesRead on_end);
 
 }  // namespace calve::read

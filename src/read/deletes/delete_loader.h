@@ -8,43 +8,51 @@
 #include <utility>
 #include <vector>
 
-#include "read/deletes/delete_set.h"
+#include "read/deletes/key_queue.h"
+#include "read/deletes/position_source.h"
 #include "runtime/byte_cache.h"
 
 namespace calve::read {
 
-/// One task's deletes, on their way.
+/// One task's deletes, on their way. For one thread at a time.
 struct PendingDeletes {
   struct ByPosition {
     format::ContentFilePtr file;
-    std::shared_ptr<DeleteSet> set;
+    std::shared_ptr<PositionSource> source;
   };
 
-  /// Call these once `works` are done. Null where the file has nothing for the data file.
-  std::shared_ptr<const PositionSet> PositionsIn(const ByPosition& source) const;
+  /// Call it once `works` are done, and again after any works that it gives. `file` is the task's,
+  /// if it is open.
+  Result<Works> Settle(const FileReader* file);
+  /// Once `works` are done. Null where the file has nothing for the data file.
+  std::shared_ptr<const PositionSet> PositionsIn(const ByPosition& one) const;
+  /// Once the keys, if any, are settled.
   FileDeletes Finish() const;
 
   /// `io::PlaceOf` the data file, where it has position deletes.
   std::string place;
-  std::vector<std::shared_ptr<stream::SharedWork>> works;
+  Works works;
   std::vector<ByPosition> by_position;
-  std::vector<FileDeletes::ByKey> by_key;
+  std::vector<std::shared_ptr<KeyClaim>> claims;
+  /// The claims that are settled.
+  FileDeletes by_key;
 };
 
-/// Shares loaded deletes between the tasks of one stream. They are loaded once while they fit half
-/// the memory budget, and else again. Thread-safe, and must outlive the work that it hands out.
+/// Shares loaded deletes between the tasks of one execution. Positions are loaded once while they
+/// fit half the memory budget, and else again. Thread-safe, and must outlive the work that it hands
+/// out.
 class DeleteLoader {
  public:
   /// `observe` may be null.
-  DeleteLoader(stream::Execution execution, OpenDeleteFile open, MakeDeleteObserver observe);
+  DeleteLoader(stream::Execution execution, OpenDeleteFile open, MakeDeleteObserver observe,
+               const ReadOptions& options);
 
-  Result<PendingDeletes> Request(const task::ScanTask& task);
+  /// `keys` is `WantedKeys::Of` the task, and has been through a `KeyQueue` on `resources()`.
+  Result<PendingDeletes> Request(const task::ScanTask& task, WantedKeys* keys);
+  KeyResources& resources() { return resources_; }
 
  private:
-  std::shared_ptr<DeleteSet> SetNamed(const std::string& name);
-  /// Also gives those of the files that the set may still lack.
-  std::pair<std::shared_ptr<DeleteSet>, std::vector<format::ContentFilePtr>> SetForKeys(
-      const std::string& name, const task::DeleteList& files);
+  std::shared_ptr<PositionSource> SourceOf(const format::ContentFile& file);
   /// Leaves out files that are known to have nothing for the data file at `place`.
   std::vector<format::ContentFilePtr> PositionFiles(const task::DeleteList& listed,
                                                     const std::string& place);
@@ -53,22 +61,16 @@ class DeleteLoader {
                    std::vector<format::ContentFilePtr>& files);
   Status CheckVector(const task::ScanTask& task, const format::ContentFile& vector,
                      const std::string& place) const;
-  Status RequestKeys(const task::ScanTask& task, const task::DeleteList& files,
-                     const std::string& scope, PendingDeletes& pending);
 
-  const stream::Execution execution_;
-  const OpenDeleteFile open_;
-  const MakeDeleteObserver observe_;
+  KeyResources resources_;
   std::mutex mutex_;
-  runtime::ByteCache<DeleteSet> sets_;
+  runtime::ByteCache<PositionSource> sources_;
   /// Which data files each position delete file of a pool turned out to be for: the hash of a data
   /// file's place, and the index of a delete file that has it. A manifest may not tell, and then
   /// every task lists every such file.
   std::unordered_map<task::DeleteList::Pool, std::set<std::pair<uint64_t, size_t>>> directory_;
   task::DeleteChecklist in_directory_;
   runtime::Reservation directory_memory_;
-  /// How often the key table of each name has been begun anew, for those that have.
-  std::unordered_map<std::string, int64_t> restarts_;
 };
 
 }  // namespace calve::read

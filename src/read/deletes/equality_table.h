@@ -1,71 +1,48 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstdint>
-#include <memory_resource>
 #include <shared_mutex>
 #include <span>
-#include <string_view>
-#include <vector>
 
-#include "read/columns/arrays.h"
+#include "read/deletes/key_map.h"
+#include "read/deletes/key_rows.h"
 
 namespace calve::read {
 
-/// Deleted keys, each with the highest sequence number that deletes it. Null matches null, and NaN
-/// matches NaN. Thread-safe: one delete file may be added while rows are tested against the others.
-///
-/// The hash table is ours so that it can prefetch: a large one misses the cache twice for each key,
-/// and that is all of its cost.
+/// Deleted keys, each with the highest rank that deletes it. Thread-safe: many threads may add keys
+/// at once, and others test rows meanwhile.
 class EqualityTable {
  public:
-  /// One flattened array for each part of the key, all of one length. A struct's part is only
-  /// whether it is null.
-  using Keys = std::span<const ArrayPtr>;
+  struct Room {
+    /// How many keys it is likely to end with, or zero.
+    int64_t expected_keys = 0;
+    int64_t most_bytes = INT64_MAX;
+  };
 
-  void Add(Keys keys, int64_t sequence_number);
-  /// `keep` has a 0 or a 1 for each row. Clears those whose key was deleted after
-  /// `data_sequence_number`, and gives how many of them were still set.
-  int64_t Apply(Keys keys, int64_t data_sequence_number, std::span<uint8_t> keep) const;
+  /// Adds the rows that are set in `keep`, or all if that is empty. False if it passed
+  /// `most_bytes`, and so left some out.
+  bool Add(KeyArrays keys, std::span<const uint8_t> keep, Rank rank, Room room);
+  /// `keep` has a 0 or a 1 for each row. Clears those whose key has a higher rank than the data's,
+  /// and gives how many of them were still set.
+  int64_t Apply(KeyArrays keys, Rank data_rank, std::span<uint8_t> keep) const;
 
-  int64_t bytes() const;
+  int64_t size() const { return size_; }
+  /// Of its keys' own bytes.
+  int64_t stored_bytes() const { return stored_bytes_; }
+  int64_t bytes() const { return bytes_; }
 
  private:
-  /// The key's bytes follow it in memory.
-  struct Record {
-    int64_t sequence_number;
-    size_t size;
-  };
-  struct Slot {
-    uint64_t hash = 0;
-    Record* record = nullptr;
-  };
+  // So that threads seldom want the same one, and growing copies only a small part at a time.
+  static constexpr size_t kMaps = 32;
 
-  /// Makes room for `more` keys. Needed before `Raise`.
-  void Reserve(size_t more);
-  /// Adds the key, or raises its number.
-  void Raise(uint64_t hash, std::string_view key, int64_t sequence_number);
-  /// The key's slot, or the empty one where it would go. A null `key` stands for any.
-  size_t Probe(uint64_t hash, const std::string_view* key) const;
-  void PrefetchSlot(uint64_t hash) const { __builtin_prefetch(&slots_[hash >> shift_]); }
-
-  // The sieve is a Bloom filter with three bits a key, all in one word.
-  bool MayHave(uint64_t hash) const { return (SieveBits(hash) & ~sieve_[SieveWord(hash)]) == 0; }
-  size_t SieveWord(uint64_t hash) const { return hash >> (shift_ + kSlotsPerWordLog2); }
-  static uint64_t SieveBits(uint64_t hash) {
-    return uint64_t{1} << (hash & 63) | uint64_t{1} << (hash >> 6 & 63) |
-           uint64_t{1} << (hash >> 12 & 63);
-  }
-
-  static constexpr int kSlotsPerWordLog2 = 3;
-  static constexpr int kFirstSlotsLog2 = 4;
-
-  mutable std::shared_mutex mutex_;
-  int shift_ = 64 - kFirstSlotsLog2;
-  std::vector<Slot> slots_ = std::vector<Slot>(1 << kFirstSlotsLog2);
-  std::vector<uint64_t> sieve_ = std::vector<uint64_t>(slots_.size() >> kSlotsPerWordLog2);
-  size_t size_ = 0;
-  std::pmr::monotonic_buffer_resource records_;
-  size_t record_bytes_ = 0;
+  std::array<KeyMap, kMaps> maps_;
+  mutable std::array<std::shared_mutex, kMaps> mutexes_;
+  std::atomic<size_t> calls_ = 0;
+  std::atomic<int64_t> size_ = 0;
+  std::atomic<int64_t> stored_bytes_ = 0;
+  std::atomic<int64_t> bytes_ = sizeof(EqualityTable);
 };
 
 }  // namespace calve::read

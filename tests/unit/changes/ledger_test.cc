@@ -45,7 +45,7 @@ class LedgerTest : public testing::TestWithParam<int64_t> {
 
   const test::TemporaryFolder folder_;
   const Storage storage_{
-      std::make_shared<SpillFile>(folder_.path()),
+      std::make_shared<io::SpillFile>(folder_.path(), "rows"),
       std::make_shared<runtime::MemoryAccount>(std::make_shared<runtime::MemoryBudget>(1))};
   Ledger ledger_{storage_.Allowing(GetParam())};
   std::map<std::string, int64_t> outcomes_;

@@ -46,9 +46,9 @@ std::vector<std::shared_ptr<arrow::RecordBatch>> ReadSample(bool compact) {
 
   const stream::Execution execution(runtime::MakeResources({}), store);
   auto units =
-      Ok(TaskUnits::Make(execution, context, {.batch_size = 4, .compact_arrays = compact}));
+      Ok(TaskUnits::Make(execution, context, {.batch_size = 4, .compact_arrays = compact}, true));
   stream::Stream stream(execution, {});
-  stream.Add(Ok(units.UnitFor({context, file, {}, 0, 0, expr::True()})));
+  stream.Add(Ok(units.UnitFor({context, file, {}, 0, 0, expr::True()})).unit);
   stream.Close();
   std::vector<std::shared_ptr<arrow::RecordBatch>> batches;
   while (const auto item = Ok(stream.Next())) {

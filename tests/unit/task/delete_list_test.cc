@@ -5,6 +5,7 @@
 #include <random>
 
 #include "task/delete_checklist.h"
+#include "task/delete_difference.h"
 
 namespace calve::task {
 namespace {
@@ -48,9 +49,6 @@ TEST(DeleteList, BehavesAsAVectorDoes) {
   std::mt19937 chance(1);
   for (int round = 0; round < 200; ++round) {
     Sample a(chance, pools);
-    const Sample b(chance, pools);
-    a.list.AppendAll(b.list);
-    a.files.insert(a.files.end(), b.files.begin(), b.files.end());
     EXPECT_EQ(FilesOf(a.list), a.files);
     EXPECT_EQ(a.list.size(), a.files.size());
     EXPECT_EQ(a.list.empty(), a.files.empty());
@@ -59,7 +57,25 @@ TEST(DeleteList, BehavesAsAVectorDoes) {
   }
 }
 
-TEST(DeleteList, WithoutGoesByNameAndKeepsRunsShared) {
+TEST(DeleteDifference, LeavesWhatSetsOfNamesDo) {
+  Files shuffled = *MakePool(Content::kEqualityDeletes, "e", 60);
+  std::rotate(shuffled.begin() + 5, shuffled.begin() + 25, shuffled.end());
+  shuffled[12] = shuffled[11];
+  const std::vector<DeleteList::Pool> pools = {MakePool(Content::kEqualityDeletes, "e", 40),
+                                               std::make_shared<Files>(shuffled)};
+  std::mt19937 chance(1);
+  for (int round = 0; round < 500; ++round) {
+    Sample a(chance, pools);
+    const Sample b(chance, pools);
+    std::erase_if(a.files, [&](const auto& file) {
+      return std::ranges::any_of(b.files,
+                                 [&](const auto& other) { return other->path == file->path; });
+    });
+    EXPECT_EQ(FilesOf(DeleteDifference().Without(a.list, b.list)), a.files);
+  }
+}
+
+TEST(DeleteDifference, GoesByNameAndKeepsRunsShared) {
   const DeleteList::Pool pool = MakePool(Content::kEqualityDeletes, "e", 100);
   DeleteList all;
   all.Append({pool, 0, 100});
@@ -67,13 +83,14 @@ TEST(DeleteList, WithoutGoesByNameAndKeepsRunsShared) {
   some.Append({pool, 0, 20});
   some.Append({MakePool(Content::kEqualityDeletes, "e", 100), 50, 97});
 
-  const DeleteList rest = all.Without(some);
+  DeleteDifference difference;
+  const DeleteList rest = difference.Without(all, some);
   Files expected(pool->begin() + 20, pool->begin() + 50);
   expected.insert(expected.end(), pool->begin() + 97, pool->end());
   EXPECT_EQ(FilesOf(rest), expected);
   EXPECT_EQ(rest.runs().front().pool, pool);
-  EXPECT_TRUE(some.Without(all).empty());
-  EXPECT_TRUE(all.Without(all).empty());
+  EXPECT_TRUE(difference.Without(some, all).empty());
+  EXPECT_TRUE(difference.Without(all, all).empty());
 }
 
 TEST(DeleteChecklist, VisitsWhatIsNotTickedOff) {

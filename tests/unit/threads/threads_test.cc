@@ -76,6 +76,16 @@ TEST_F(Threads, ShareTheDeletesOfOneReader) {
   EXPECT_EQ(rows, live_rows);
 }
 
+TEST_F(Threads, JoinKeysThatDoNotFit) {
+  const Runtime tight({.threads = 4, .memory_limit = 64 << 10});
+  const Scan scan = Ok(Ok(Table::Open(tight, kMetadata, Storage())).NewScan());
+  OnThreads([&](int number) {
+    const auto reader = scan.Read({.ordered = number % 2 == 0});
+    ExpectLiveRows(reader);
+    EXPECT_GT(Ok(reader)->metrics().delete_bytes_spilled, 0);
+  });
+}
+
 TEST_F(Threads, CancelBesideOthersThatFinish) {
   const Runtime uncached({.threads = 4});
   const Scan scan = Ok(Ok(Table::Open(uncached, kMetadata, Storage())).NewScan());

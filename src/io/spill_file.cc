@@ -1,4 +1,4 @@
-#include "changes/spill_file.h"
+#include "io/spill_file.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include <system_error>
 #include <utility>
 
-namespace calve::changes {
+namespace calve::io {
 namespace {
 
 // Repeats a `pread` or `pwrite` until it has moved all the bytes. Gives the error's number, or 0.
@@ -25,7 +25,8 @@ int MoveAll(int64_t size, const Move& move) {
 
 }  // namespace
 
-SpillFile::SpillFile(std::string directory) : directory_(std::move(directory)) {
+SpillFile::SpillFile(std::string directory, std::string contents)
+    : directory_(std::move(directory)), contents_(std::move(contents)) {
   if (!directory_.empty()) return;
   const char* const variable = std::getenv("TMPDIR");
   directory_ = variable != nullptr && *variable != '\0' ? variable : "/tmp";
@@ -48,7 +49,7 @@ Status SpillFile::Open() {
 
 Status SpillFile::Failure(const char* action, int error) const {
   return Status::IOError(
-      "the rows to compare pass the memory limit, and calve cannot ", action,
+      "the ", contents_, " pass the memory limit, and calve cannot ", action,
       " a temporary file in ", directory_, ": ", std::generic_category().message(error),
       "; raise the limit, or name another folder with the spill option or TMPDIR");
 }
@@ -58,7 +59,7 @@ Result<SpillFile::Extent> SpillFile::Write(std::span<const uint8_t> bytes) {
   {
     const std::lock_guard lock(mutex_);
     if (!file_) ARROW_RETURN_NOT_OK(Open());
-    extent.offset = std::exchange(size_, size_ + extent.size);
+    extent.offset = size_.fetch_add(extent.size);
   }
   const int error = MoveAll(extent.size, [&](int64_t done) {
     return pwrite(file_->get(), bytes.data() + done, extent.size - done, extent.offset + done);
@@ -67,11 +68,15 @@ Result<SpillFile::Extent> SpillFile::Write(std::span<const uint8_t> bytes) {
   return extent;
 }
 
-Status SpillFile::Take(Extent extent, uint8_t* into) const {
+Status SpillFile::Read(Extent extent, uint8_t* into) const {
   const int error = MoveAll(extent.size, [&](int64_t done) {
     return pread(file_->get(), into + done, extent.size - done, extent.offset + done);
   });
-  if (error != 0) return Failure("read from", error);
+  return error == 0 ? Status::OK() : Failure("read from", error);
+}
+
+Status SpillFile::Take(Extent extent, uint8_t* into) const {
+  ARROW_RETURN_NOT_OK(Read(extent, into));
 #ifdef FALLOC_FL_PUNCH_HOLE
   // Where this fails, the space comes back when the file is closed.
   static_cast<void>(fallocate(file_->get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
@@ -80,4 +85,4 @@ Status SpillFile::Take(Extent extent, uint8_t* into) const {
   return Status::OK();
 }
 
-}  // namespace calve::changes
+}  // namespace calve::io

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -9,7 +10,7 @@
 #include "base/status.h"
 #include "io/descriptor.h"
 
-namespace calve::changes {
+namespace calve::io {
 
 /// One temporary file, made at the first write. It has no name, so that nothing is left however the
 /// process ends. Thread-safe.
@@ -20,21 +21,25 @@ class SpillFile {
     int64_t size = 0;
   };
 
-  /// An empty `directory` means `TMPDIR`, or else /tmp.
-  explicit SpillFile(std::string directory);
+  /// An empty `directory` means `TMPDIR`, or else /tmp. `contents` is a plural, for messages.
+  SpillFile(std::string directory, std::string contents);
 
   Result<Extent> Write(std::span<const uint8_t> bytes);
-  /// An extent is read once: its disk space is then given back, where the file system can.
+  Status Read(Extent extent, uint8_t* into) const;
+  /// Reads it for the last time: its disk space is given back, where the file system can.
   Status Take(Extent extent, uint8_t* into) const;
+  /// All that has been written.
+  int64_t size() const { return size_; }
 
  private:
   Status Open();
   Status Failure(const char* action, int error) const;
 
   std::string directory_;
+  const std::string contents_;
   std::mutex mutex_;
-  std::optional<io::Descriptor> file_;
-  int64_t size_ = 0;
+  std::optional<Descriptor> file_;
+  std::atomic<int64_t> size_ = 0;
 };
 
-}  // namespace calve::changes
+}  // namespace calve::io

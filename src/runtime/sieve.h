@@ -5,22 +5,29 @@
 #include <bit>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "runtime/memory.h"
 
-namespace calve::changes {
+namespace calve::runtime {
 
 /// A Bloom filter of hashes, with one word to each. Thread-safe.
 class Sieve {
  public:
-  Sieve(int64_t expected, int64_t max_bytes, std::shared_ptr<runtime::MemoryAccount> memory)
+  Sieve(int64_t expected, int64_t max_bytes, std::shared_ptr<MemoryAccount> memory)
       : words_(std::bit_floor(static_cast<uint64_t>(
             std::max<int64_t>(std::min(expected / kHashesPerWord, max_bytes / 8), kMinWords)))),
         memory_(std::move(memory), std::ssize(words_) * 8) {}
 
   void Add(uint64_t hash) {
     words_[PlaceOf(hash)].fetch_or(BitsOf(hash), std::memory_order_relaxed);
+  }
+  void AddAll(std::span<const uint64_t> hashes) {
+    for (size_t i = 0; i < hashes.size(); ++i) {
+      if (i + kHashesAhead < hashes.size()) Prefetch(hashes[i + kHashesAhead]);
+      Add(hashes[i]);
+    }
   }
   bool MayHave(uint64_t hash) const {
     return (~words_[PlaceOf(hash)].load(std::memory_order_relaxed) & BitsOf(hash)) == 0;
@@ -29,6 +36,7 @@ class Sieve {
 
  private:
   static constexpr int64_t kHashesPerWord = 3;
+  static constexpr size_t kHashesAhead = 16;
   static constexpr int64_t kMinWords = 512;
 
   size_t PlaceOf(uint64_t hash) const { return (hash >> 24) & (words_.size() - 1); }
@@ -38,7 +46,7 @@ class Sieve {
   }
 
   std::vector<std::atomic<uint64_t>> words_;
-  runtime::Reservation memory_;
+  Reservation memory_;
 };
 
-}  // namespace calve::changes
+}  // namespace calve::runtime
