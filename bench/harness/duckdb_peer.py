@@ -21,6 +21,9 @@ def _load(name: str) -> str:
     return f"LOAD '{folder}/{name}.duckdb_extension';"
 
 
+ICEBERG = "".join(map(_load, ("httpfs", "avro", "iceberg")))
+
+
 @dataclass(frozen=True)
 class Mention:
     """A table's name in a query."""
@@ -84,7 +87,7 @@ def iceberg_set_up(store: Store) -> str:
     )
     if store.ca_bundle:
         secret += f"SET ca_cert_file = '{store.ca_bundle}';"
-    return NO_DOWNLOADS + "".join(map(_load, ("httpfs", "avro", "iceberg"))) + secret
+    return NO_DOWNLOADS + ICEBERG + secret
 
 
 def iceberg_command(sql: str, store: Store) -> list[str]:

@@ -14,7 +14,7 @@ def run(bench: Bench) -> Iterator[Goal]:
     kinds = {
         "5% deleted by vectors": (tables.with_deletion_vectors(), 1.2),
         "5% deleted by position": (tables.with_position_deletes(), 1.2),
-        equality: (tables.with_equality_deletes(), 1.5),
+        equality: (tables.with_equality_deletes(), 1.3),
     }
     cases = {"no deletes": partial(bench.scan, tables.local())}
     cases |= {name: partial(bench.scan, table) for name, (table, _) in kinds.items()}

@@ -233,7 +233,7 @@ def test_an_endless_rest_reply_is_refused(calve):
 
 
 @pytest.mark.parametrize(
-    ("depth", "words"), [(251, "nested more than 250 deep"), (FAR_TOO_DEEP, "too deeply nested")]
+    ("depth", "words"), [(251, "nested more than 250 deep"), (FAR_TOO_DEEP, "nested too deeply")]
 )
 def test_a_deep_parquet_schema_is_refused(calve, tmp_path, depth, words):
     table = PlainTable(tmp_path, IDS)

@@ -11,7 +11,7 @@ WORKS = (
     *("load-lineitem", "load-embeddings", "load-events", "ordered", "limit", "many-threads"),
     *("paused-clients", "to-csv", "to-parquet", "spread", "simulate"),
 )
-PEERS = ("duckdb", "polars", "pyiceberg", "daft", "java", "none")
+PEERS = ("duckdb", "polars", "pyiceberg", "daft", "clickhouse", "java", "none")
 
 
 def _positive(text: str) -> int:

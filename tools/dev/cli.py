@@ -27,6 +27,7 @@ SUITE_GROUPS = {
     "planning": ["peers", "tpch", "duckdb1", "java"],
     "tls": ["peers", "tpch", "duckdb1"],
     "production": ["peers", "tpch", "duckdb1", "java", "daft", "duckdb2"],
+    "upserts": ["tpch", "duckdb1", "chdb"],
 }
 
 
