@@ -8,7 +8,7 @@ import pytest
 from tests.e2e.support.sql_shell import CTRL_C, LEFT, PROMPT, UP, enter, leave, open_shell
 
 
-@pytest.mark.parametrize("package", ["archive"])
+@pytest.mark.parametrize("package", ["without_pyarrow", "archive"])
 def test_the_shell_edits_completes_recalls_and_is_interrupted(calve, request, package, numbers):
     found = request.getfixturevalue(package)
     packaged = replace(calve, program=found / "bin/calve" if package == "archive" else found.calve)
