@@ -27,7 +27,7 @@ from bench.tables.cache import Table, cached, tables_root
 from tools.dev.paths import BUILD
 from tools.ray_cluster import add_node, run_cluster
 
-LINK_MB_PER_SECOND = 2
+LINK_MB_PER_SECOND = 1
 COUNTS = (1, 2, 4, 8)
 # Of 2 MB, which is too large to be kept whole in a worker's cache.
 FILE_ROWS = 250_000
