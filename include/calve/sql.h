@@ -105,6 +105,11 @@ struct SqlLoan {
 
 }  // namespace calve
 
+/// For a host that looks for an interrupt on the thread that runs a statement, and so cannot while
+/// that waits in a scan. `watch` is called on that thread. What it gives, unless empty, is asked
+/// from another whether to cancel the scans, until the statement ends.
+extern "C" void calve_watch_sql_interrupts(std::function<bool()> (*watch)());
+
 /// Gives the name by which `calve_scan` reads the loan, for as long as the caller keeps it.
 extern "C" void calve_lend_to_sql(const std::shared_ptr<const calve::SqlLoan>* loan,
                                   std::string* name);

@@ -50,6 +50,7 @@ def prepare() -> Extension:
     # The library links no DuckDB of its own, and the program looks for the library's functions.
     for path in host.origin, library:
         ctypes.CDLL(os.fspath(path), os.RTLD_GLOBAL)
+    _calve.heed_sigint_in_sql(os.fspath(library))
     return Extension(built[release], library)
 
 

@@ -1,5 +1,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-find_package(Python 3.9 REQUIRED COMPONENTS Interpreter)
 
 # DuckDB's C++ interface changes with each release, so the code is compiled for each.
 function(calve_add_sql_for release)
@@ -58,6 +57,7 @@ if(TARGET calve_cli)
 endif()
 
 if(TARGET calve_python)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
   set(repository "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/duckdb")
   add_custom_command(OUTPUT "${repository}/key.txt"
     COMMAND Python::Interpreter -m tools.package.extension "${repository}" "${PROJECT_VERSION}"

@@ -10,17 +10,18 @@
 
 namespace calve::sql {
 
-Client& Client::Of(duckdb::ClientContext& context) {
-  if (const auto known = context.registered_state->Get<Client>(kKey)) return *known;
+Client::Client(duckdb::ClientContext& context) : tables_(Host::Of(context)), has_owner_(false) {
   RegisterMetadataTableNames(context);
-  return *context.registered_state->GetOrCreate<Client>(kKey, Host::Of(context),
-                                                        Statements::kAsDuckDbTells);
+}
+
+Client& Client::Of(duckdb::ClientContext& context) {
+  return *context.registered_state->GetOrCreate<Client>(kKey, context);
 }
 
 void Client::BeginStatement() {
   tables_.Forget();
   miss_.reset();
-  has_looked_ahead_ = statements_ == Statements::kAsOwnerTells;
+  has_looked_ahead_ = has_owner_;
   const std::scoped_lock lock(mutex_);
   executions_ = std::make_shared<Executions>();
   kept_.clear();
@@ -37,6 +38,7 @@ void Client::Keep(std::shared_ptr<void> object) {
 }
 
 Address Client::Locate(duckdb::ClientContext& context, const std::string& name) {
+  executions()->HeedHost();
   const bool reaches_out = duckdb::Settings::Get<duckdb::EnableExternalAccessSetting>(context);
   if (reaches_out && !std::exchange(has_looked_ahead_, true) && !query_.empty()) {
     try {
@@ -57,7 +59,7 @@ Address Client::Locate(duckdb::ClientContext& context, const std::string& name) 
 }
 
 void Client::OnBoundary() {
-  if (statements_ == Statements::kAsDuckDbTells) BeginStatement();
+  if (!has_owner_) BeginStatement();
 }
 
 void Client::QueryBegin(duckdb::ClientContext& context) {

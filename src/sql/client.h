@@ -16,12 +16,6 @@ namespace calve::sql {
 /// `tables`, `executions` and `Keep` are for any thread, and the rest for the one that binds.
 class Client final : public duckdb::ClientContextState {
  public:
-  enum class Statements {
-    kAsDuckDbTells,
-    /// The owner calls `BeginStatement`, and can so open tables before DuckDB starts.
-    kAsOwnerTells,
-  };
-
   /// A catalog of calve's was asked for a table that it does not have. A replacement scan comes
   /// next, and DuckDB does not tell that one of an AT clause.
   struct Miss {
@@ -31,7 +25,10 @@ class Client final : public duckdb::ClientContextState {
 
   static constexpr const char* kKey = "calve";
 
-  Client(const Host& host, Statements statements) : tables_(host), statements_(statements) {}
+  /// DuckDB tells this one where statements begin and end.
+  explicit Client(duckdb::ClientContext& context);
+  /// The owner calls `BeginStatement`, and can so open tables before DuckDB starts.
+  explicit Client(const Host& host) : tables_(host), has_owner_(true) {}
 
   static Client& Of(duckdb::ClientContext& context);
 
@@ -64,7 +61,7 @@ class Client final : public duckdb::ClientContextState {
   void OnBoundary();
 
   Tables tables_;
-  const Statements statements_;
+  const bool has_owner_;
   std::string query_;
   bool has_looked_ahead_ = false;
   std::optional<Miss> miss_;

@@ -1,11 +1,16 @@
 #include "sql/executions.h"
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <duckdb/main/client_context.hpp>
 
+#include "calve/sql.h"
+
 namespace calve::sql {
 namespace {
+
+std::atomic<std::function<bool()> (*)()> watch_host = nullptr;
 
 void Include(const Reader& reader, std::optional<Metrics>& sum) {
   if (sum) {
@@ -24,6 +29,13 @@ void Executions::Add(const std::shared_ptr<Reader>& reader, const duckdb::Client
   if (!watcher_.joinable()) {
     watcher_ = std::jthread([this](const std::stop_token& stop) { Watch(stop); });
   }
+}
+
+void Executions::HeedHost() {
+  const auto watch = watch_host.load();
+  std::function<bool()> interrupts = watch != nullptr ? watch() : nullptr;
+  const std::scoped_lock lock(mutex_);
+  if (!host_interrupts_) host_interrupts_ = std::move(interrupts);
 }
 
 void Executions::Remove(const std::shared_ptr<Reader>& reader) {
@@ -52,9 +64,13 @@ void Executions::Watch(const std::stop_token& stop) {
   while (!never.wait_for(lock, stop, std::chrono::milliseconds(50),
                          [&] { return stop.stop_requested(); })) {
     for (const auto& [reader, context] : running_) {
-      if (context->IsInterrupted()) reader->Cancel();
+      if (context->IsInterrupted() || (host_interrupts_ && host_interrupts_())) reader->Cancel();
     }
   }
 }
 
 }  // namespace calve::sql
+
+void calve_watch_sql_interrupts(std::function<bool()> (*watch)()) {
+  calve::sql::watch_host = watch;
+}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -19,6 +20,8 @@ class Executions {
  public:
   /// Until it is removed, an interrupt of `context` cancels the reader.
   void Add(const std::shared_ptr<Reader>& reader, const duckdb::ClientContext& context);
+  /// Also heeds the interrupts of `calve_watch_sql_interrupts`. On the thread that binds.
+  void HeedHost();
   /// Keeps only its figures: a recursive query can start any number of scans.
   void Remove(const std::shared_ptr<Reader>& reader);
   /// Those that start later too.
@@ -33,6 +36,7 @@ class Executions {
   std::map<std::shared_ptr<Reader>, const duckdb::ClientContext*> running_;
   std::optional<Metrics> ended_;
   bool cancelled_ = false;
+  std::function<bool()> host_interrupts_;
   std::jthread watcher_;
 };
 

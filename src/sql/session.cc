@@ -95,7 +95,7 @@ class Session final : public SqlSession {
       : host_(MakeHost(options, memory_limit)),
         engine_memory_(memory_limit - host_.runtime.memory_limit()),
         timezone_(ToDuckZone(options.timezone)),
-        client_(duckdb::make_shared_ptr<Client>(host_, Client::Statements::kAsOwnerTells)) {
+        client_(duckdb::make_shared_ptr<Client>(host_)) {
     for (const auto& [name, location] : options.tables) client_->tables().Give(name, location);
   }
 

@@ -101,7 +101,7 @@ def test_the_wheel_has_sql_on_each_release(calve, venv, release, numbers):
 
 
 def test_the_wheel_says_what_sql_needs(calve, new_venv):
-    venv = new_venv("")
+    venv = new_venv("pyarrow")
     program = replace(calve, program=venv.calve)
     assert "pip install 'calve[duckdb]'" in program.fails("sql", "SELECT 1")
     venv.install(f"duckdb=={duckdb_peer.VERSION}")

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pytest
 
 import calve
 from calve import _extension
+from tests.e2e.support.program import HANG_SECONDS
 from tests.e2e.support.rest import TABLE, config, loaded, run_server
 from tests.e2e.support.trips import LIVE_IDS
 
@@ -164,3 +166,13 @@ def test_order_is_a_setting(registered, trips, trips_file):
     registered.execute("SET calve_ordered = true; SET threads = 4")
     ids = registered.execute("SELECT id FROM calve_scan(?)", [str(trips_file)]).fetchall()
     assert [n for (n,) in ids] == trips.scan().to_arrow()["id"].to_pylist()
+
+
+def test_ctrl_c_ends_a_query_that_the_store_holds_up(gate, python):
+    gate.hold = "parquet"
+    script = "calve.sql('FROM t', tables={'t': calve.open(location, **options)}).fetchall()"
+    child = python(script, location=gate.location, options=gate.options)
+    gate.wait_until_holding()
+    child.process.send_signal(signal.SIGINT)
+    _, complaint = child.process.communicate(timeout=HANG_SECONDS)
+    assert "interrupt" in complaint.lower()
