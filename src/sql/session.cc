@@ -8,6 +8,7 @@
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/parser/parser.hpp>
 #include <filesystem>
+#include <future>
 
 #include "calve/sql.h"
 #include "sql/client.h"
@@ -97,6 +98,8 @@ class Session final : public SqlSession {
         timezone_(ToDuckZone(options.timezone)),
         client_(duckdb::make_shared_ptr<Client>(host_)) {
     for (const auto& [name, location] : options.tables) client_->tables().Give(name, location);
+    // Meanwhile the first statement is parsed, and its tables are opened.
+    database_ = std::async(std::launch::async, &Session::StartDatabase, this);
   }
 
   Status Execute(const std::string& text, const Consumer& consume,
@@ -111,6 +114,8 @@ class Session final : public SqlSession {
   void Interrupt() override {
     const std::scoped_lock lock(mutex_);
     if (const auto result = running_.lock()) result->Cancel();
+    // A PIVOT does much of its work before it has a result.
+    if (connection_) connection_->Interrupt();
   }
 
   size_t CompleteLength(const std::string& text) const override {
@@ -135,7 +140,6 @@ class Session final : public SqlSession {
     client_->BeginStatement();
     const auto started_at = std::chrono::steady_clock::now();
     if (!connection_) {
-      // DuckDB starts while the first tables are on their way.
       OpenNamedTables(*statement, client_->tables(), nullptr);
       ARROW_RETURN_NOT_OK(Connect());
     }
@@ -149,24 +153,29 @@ class Session final : public SqlSession {
     return status & result->Close();
   }
 
-  Status Connect() {
+  std::shared_ptr<duckdb::DuckDB> StartDatabase() const {
     duckdb::DBConfig config;
     config.options.maximum_memory = engine_memory_;
     config.options.maximum_threads = host_.runtime.threads();
-    spill_folder_.Make();
     config.options.temporary_directory = spill_folder_.path();
     config.SetOptionByName("autoinstall_known_extensions", false);
     // A misspelt name must not have every namespace of a catalog listed.
     config.SetOptionByName("catalog_error_max_schemas", 0);
-    duckdb::DuckDB database(nullptr, &config);
-    duckdb::ExtensionLoader loader(*database.instance, kCatalogType);
+    auto database = std::make_shared<duckdb::DuckDB>(nullptr, &config);
+    duckdb::ExtensionLoader loader(*database->instance, kCatalogType);
     Register(loader, host_);
-    auto connection = std::make_unique<duckdb::Connection>(database);
+    return database;
+  }
+
+  Status Connect() {
+    spill_folder_.Make();
+    auto connection = std::make_unique<duckdb::Connection>(*database_.get());
     connection->context->registered_state->Insert(Client::kKey, client_);
     connection->context->config.max_streaming_buffer_size = kResultBufferBytes;
     const auto set = connection->Query(std::string(kAttachOwnCatalog) + "; SET TimeZone = " +
                                        duckdb::Value(timezone_).ToSQLString());
     if (set->HasError()) return ToStatus(set->GetErrorObject());
+    const std::scoped_lock lock(mutex_);
     connection_ = std::move(connection);
     return Status::OK();
   }
@@ -178,7 +187,7 @@ class Session final : public SqlSession {
   const duckdb::shared_ptr<Client> client_;
   std::mutex mutex_;
   std::weak_ptr<SqlResult> running_;
-  // It keeps the database alive.
+  std::shared_future<std::shared_ptr<duckdb::DuckDB>> database_;
   std::unique_ptr<duckdb::Connection> connection_;
 };
 

@@ -194,6 +194,11 @@ def test_each_mention_is_a_scan_of_its_own(sql, query, count, option):
     assert len(sql(query, option)) == count
 
 
+def test_a_statement_that_stands_for_several(sql):
+    assert sql("PIVOT (SELECT id % 2 AS odd FROM t) ON odd USING count(*)") == [[2, 3]]
+    assert sql("CREATE TABLE own AS FROM t; PRAGMA show_tables") == [["own"]]
+
+
 def test_a_prepared_statement_runs_again(sql):
     script = "PREPARE q AS SELECT count(*) FROM t WHERE id > $1; EXECUTE q(0); EXECUTE q(3)"
     assert sql(script) == [[5], [2]]
