@@ -34,19 +34,21 @@ def sql(
     `Table`, a `Scan`, or what `calve.open` takes) and to data frames. The caller's variables that
     hold a table, a scan or a data frame are tables too.
     """
-    names = [name.lower() for name in tables or {}]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise InvalidError(f"tables has the name {twice!r} twice, and SQL ignores letter case")
-    caller, words = sys._getframe(1), set(re.findall(r"\w+", query))
+    caller = sys._getframe(1)
     variables = {**caller.f_globals, **caller.f_locals}
+    given = {name.lower() for name in tables or {}}
     # DuckDB would take these for any Arrow stream, and read all of it.
-    ours = {
-        name: variables[name]
-        for name in words
-        if isinstance(variables.get(name), Table | Scan) and name.lower() not in names
+    named: dict[str, object] = {
+        word: variables[word]
+        for word in re.findall(r"\w+", query)
+        if isinstance(variables.get(word), Table | Scan) and word.lower() not in given
     }
+    named |= tables or {}
+    names = [name.lower() for name in named]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise InvalidError(f"the table name {twice!r} stands twice, since SQL ignores letter case")
     connection = _connect()
-    _name_tables(connection, {**ours, **(tables or {})})
+    _name_tables(connection, named)
     # DuckDB looks among the variables of the frame that calls it, which must be the caller's.
     run = {"_calve_run": partial(connection.sql, query, params=params)}
     relation: duckdb.DuckDBPyRelation = eval("_calve_run()", variables, run)

@@ -170,6 +170,11 @@ class Transactions final : public duckdb::TransactionManager {
   std::map<duckdb::Transaction*, std::unique_ptr<duckdb::Transaction>> open_;
 };
 
+bool IsAboutFiles(const std::string& key) {
+  return key.starts_with("s3.") || key.starts_with("gcs.") || key.starts_with("adls.") ||
+         key.starts_with("read.");
+}
+
 duckdb::unique_ptr<duckdb::Catalog> Attach(optional_ptr<duckdb::StorageExtensionInfo> /*host*/,
                                            ClientContext& context,
                                            duckdb::AttachedDatabase& database,
@@ -181,6 +186,12 @@ duckdb::unique_ptr<duckdb::Catalog> Attach(optional_ptr<duckdb::StorageExtension
   const Host& host = Host::Of(context);
   StorageOptions storage = host.storage;
   if (!info.path.empty()) storage.catalog = info.path;
+  const bool is_configured_one =
+      info.path.empty() || info.path == Catalog::Configured(host.storage).ValueOr(std::nullopt);
+  // One catalog's address and login must not become another's.
+  if (!is_configured_one || options.options.contains("uri")) {
+    std::erase_if(storage.properties, [](const auto& entry) { return !IsAboutFiles(entry.first); });
+  }
   const bool waits = options.options.erase(kLogInLater) > 0;
   // DuckDB would show them to anyone who asks for its databases, and they may be secrets.
   for (const auto& [key, value] : std::exchange(options.options, {})) {

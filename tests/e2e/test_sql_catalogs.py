@@ -178,3 +178,13 @@ def test_attach_takes_settings_and_shows_none(calve, rest):
     assert "hush" not in printed
     headers = rest.seen(TABLE)[0].headers
     assert (headers["authorization"], headers["x-own"]) == ("Bearer hush", "1")
+
+
+@pytest.mark.parametrize(
+    "attach", ["'other' AS lake (TYPE calve)", "'' AS lake (TYPE calve, uri '{}')"]
+)
+def test_one_catalogs_address_and_login_are_not_anothers(calve, rest, attach):
+    other = calve.with_env(PYICEBERG_CATALOG__OTHER__URI=rest.url)
+    script = f"ATTACH {attach.format(rest.url)}; FROM lake.db.trips"
+    other.run("sql", script, "--set=uri=sqlite:///first.db", "--set=token=hush")
+    assert "authorization" not in rest.seen(TABLE)[0].headers
