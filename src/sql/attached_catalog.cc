@@ -42,6 +42,7 @@ class AttachedCatalog final : public duckdb::Catalog {
   std::string GetCatalogType() override { return kCatalogType; }
   std::string GetDBPath() override { return path_; }
   bool InMemory() override { return false; }
+  bool SupportsNestedSchemas() const override { return true; }
   bool SupportsTimeTravel() const override { return true; }
   duckdb::DatabaseSize GetDatabaseSize(ClientContext& /*context*/) override { return {}; }
   bool CheckAmbiguousCatalogOrSchema(ClientContext& /*context*/,

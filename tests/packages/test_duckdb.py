@@ -100,6 +100,16 @@ def test_the_wheel_has_sql_on_each_release(calve, venv, release, numbers):
     assert "nowhere" in replace(calve, program=venv.calve).fails("sql", "FROM nowhere")
 
 
+def test_a_catalog_on_each_release(calve, venv, catalog, numbers):
+    catalog.create_namespace("db.inner")
+    catalog.register_table("db.inner.numbers", numbers)
+    script = """
+        SELECT count(*) AS n FROM db.inner.numbers AT (TIMESTAMP => now()), db.numbers.snapshots;
+        USE db; SHOW TABLES; SELECT max(x) AS x FROM numbers JOIN range(2) ON x = range"""
+    printed = run_alone(calve, venv.calve, "sql", script, f"--set=uri={catalog.properties['uri']}")
+    assert printed == "n\n3\nname\nnumbers\nx\n1\n"
+
+
 def test_the_wheel_says_what_sql_needs(calve, new_venv):
     venv = new_venv("pyarrow")
     program = replace(calve, program=venv.calve)
