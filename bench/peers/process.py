@@ -19,7 +19,12 @@ from bench.peers.engine import Engine, Loader, Selection
 from tools.dev.paths import APART, BUILD
 
 # The engines that are not among the environment's own packages.
-FOLDERS = {"calve": BUILD / "python", "Daft": APART / "daft", "DuckDB": APART / "duckdb1"}
+FOLDERS = {
+    "calve": BUILD / "python",
+    "Daft": APART / "daft",
+    "DuckDB": APART / "duckdb1",
+    "ClickHouse": APART / "chdb",
+}
 
 
 def python_with(folder: Path) -> list[str]:

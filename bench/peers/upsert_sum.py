@@ -13,6 +13,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from bench.harness import duckdb_peer
+
 SECONDS = 20
 TIMED_OUT = -signal.SIGALRM
 MOST_MEMORY = 12 << 30
@@ -22,9 +24,7 @@ Query = Callable[[Path], list[int]]
 
 
 def _duckdb(tuned: bool) -> Query:
-    duckdb_peer = importlib.import_module("bench.harness.duckdb_peer")
-
-    connection = duckdb_peer.duckdb.connect()
+    connection = importlib.import_module("duckdb").connect()
     connection.execute(duckdb_peer.NO_DOWNLOADS + duckdb_peer.ICEBERG)
     connection.execute("SET enable_progress_bar = false")
     if tuned:

@@ -9,11 +9,10 @@ from functools import partial
 from bench.harness.goals import Goal, speed_up
 from bench.harness.measure import Bench, Run, median_seconds
 from bench.peers import upsert_sum
-from bench.peers.process import python_with
+from bench.peers.process import FOLDERS, python_with
 from bench.peers.timing import check
 from bench.tables.cache import Table
 from bench.tables.upserts import KEYS, KEYS_A_COMMIT, PARTITIONS, Upserts
-from tools.dev.paths import APART
 from tools.dev.process import Failure, say
 
 MIB = 1 << 20
@@ -68,7 +67,7 @@ def _growth(bench: Bench, subject: str, small: Table, large: Table) -> Iterator[
 def _peer_seconds(bench: Bench, peer: str, tuning: str, table: Table) -> float | None:
     """None for a wrong answer or a failure. One that takes too long counts as right in its time."""
     command = [
-        *python_with(APART / "chdb"),
+        *python_with(FOLDERS[peer]),
         "-m",
         upsert_sum.__name__,
         peer,
