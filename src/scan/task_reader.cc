@@ -230,14 +230,15 @@ Result<std::shared_ptr<Reader>> ReadTasks(stream::Execution execution, task::Sca
   ARROW_RETURN_NOT_OK(CheckReadOptions(options));
   ReadOptions decoding = options;
   if (Joins(options, *context)) decoding.batch_size = BatchJoiner::RowsToDecode(options.batch_size);
-  ARROW_ASSIGN_OR_RAISE(read::TaskUnits units,
-                        read::TaskUnits::Make(execution, context, decoding, options.ordered));
+  const bool collects = options.collects && !context->limit;
+  ARROW_ASSIGN_OR_RAISE(read::TaskUnits units, read::TaskUnits::Make(execution, context, decoding,
+                                                                     options.ordered && !collects));
   const int threads = options.threads > 0 ? options.threads : execution.resources->threads;
   const stream::StreamOptions stream_options{.threads = threads,
                                              .helpers = options.callers_decode ? 0 : threads - 1,
                                              .depth = options.open_ahead,
                                              .ordered = options.ordered,
-                                             .collects = options.collects && !context->limit,
+                                             .collects = collects,
                                              .limit = context->limit};
   std::shared_ptr<arrow::Schema> schema = units.schema();
   return std::make_shared<SourceReader>(

@@ -41,6 +41,24 @@ Schedule::Schedule(const StreamOptions& options, std::shared_ptr<runtime::Memory
       fetched_bytes_(std::make_shared<runtime::MemoryAccount>(
           std::make_shared<runtime::MemoryBudget>(options.max_bytes_ahead))) {}
 
+void Schedule::Add(UnitPtr unit, int64_t first_step_bytes, std::optional<int64_t> turn) {
+  const int64_t root = next_root_ + std::ssize(queued_);
+  if (options_.ordered && options_.collects && (!turns_.empty() || turn.value_or(root) != root)) {
+    turns_.emplace(root, turn.value_or(root));
+  }
+  queued_.emplace_back(std::move(unit), first_step_bytes);
+}
+
+void Schedule::Close() {
+  closed_ = true;
+  ReleaseParked();
+}
+
+void Schedule::ReleaseParked() {
+  if (!closed_ || !is_idle()) return;
+  for (auto& [position, item] : std::exchange(parked_, {})) output_.push_back(std::move(item));
+}
+
 std::vector<Schedule::Admission> Schedule::Admit(double now) {
   std::vector<Admission> admissions;
   if (live_.empty() && !queued_.empty()) ActivateNextRoot(now);
@@ -272,10 +290,14 @@ void Schedule::DeepenIfStarved() {
 
 void Schedule::OnWait(Slot& slot, Wait wait) {
   std::erase_if(wait.shared, [](const auto& work) { return work->done_; });
+  // What shared work starts goes before all that it started earlier, so few files are open at once.
+  first_nested_ -= std::ssize(wait.shared);
+  int64_t nested = first_nested_;
   for (const std::shared_ptr<SharedWork>& work : wait.shared) {
     Slot& runner = shared_[work.get()];
     if (!runner.work) {
-      runner.position = {slot.position.root, next_shared_++};
+      runner.position = slot.work ? Position{slot.position.root, slot.position.child, nested++}
+                                  : Position{slot.position.root, next_shared_++};
       runner.work = work;
       runner.unit = std::move(work->unit_);
       runnable_.insert(&runner);
@@ -349,6 +371,11 @@ void Schedule::OnItem(Slot& slot, Item item) {
   rows_produced_ += item.rows;
   runtime::Reservation memory(memory_, options_.collects ? 0 : item.bytes);
   waiting_bytes_ += memory.bytes();
+  if (const auto turn = turns_.find(slot.position.root); turn != turns_.end()) {
+    parked_.emplace(Position{turn->second, slot.position.child, slot.position.part},
+                    WaitingItem{std::move(item), std::move(memory)});
+    return;
+  }
   (options_.ordered ? slot.output : output_).push_back({std::move(item), std::move(memory)});
 }
 
@@ -376,6 +403,7 @@ void Schedule::Remove(const Slot& slot) {
   const bool has_siblings = (next != live_.end() && next->first.root == root) ||
                             (next != live_.begin() && std::prev(next)->first.root == root);
   if (!has_siblings) ++roots_finished_;
+  ReleaseParked();
 }
 
 std::optional<Item> Schedule::TakeItem() {

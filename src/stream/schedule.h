@@ -30,10 +30,9 @@ class Schedule {
 
   Schedule(const StreamOptions& options, std::shared_ptr<runtime::MemoryAccount> memory);
 
-  void Add(UnitPtr unit, int64_t first_step_bytes) {
-    queued_.emplace_back(std::move(unit), first_step_bytes);
-  }
-  void Close() { closed_ = true; }
+  /// As `Stream::Add`.
+  void Add(UnitPtr unit, int64_t first_step_bytes, std::optional<int64_t> turn = {});
+  void Close();
   size_t queued() const { return queued_.size(); }
 
   struct Admission {
@@ -93,6 +92,7 @@ class Schedule {
   void OnDone(Slot& slot);
   void Arrive(Slot& slot);
   void Remove(const Slot& slot);
+  void ReleaseParked();
 
   const StreamOptions options_;
   const std::shared_ptr<runtime::MemoryAccount> memory_;
@@ -113,8 +113,11 @@ class Schedule {
   SlotSet waiting_;
   /// Those that have yet to ask for the last of their bytes, where that holds others back.
   SlotSet yet_to_ask_;
-  /// Only in an unordered stream.
+  /// In an ordered stream, only what was parked.
   std::deque<WaitingItem> output_;
+  /// By root, from the first that was added out of turn; and their items, with turns for roots.
+  std::unordered_map<int64_t, int64_t> turns_;
+  std::multimap<Position, WaitingItem> parked_;
 
   /// Multiplies the stores' `useful_read_ahead`.
   int64_t read_ahead_gain_ = 1;
@@ -123,6 +126,7 @@ class Schedule {
 
   int64_t next_root_ = 0;
   int64_t next_shared_ = INT64_MIN;
+  int64_t first_nested_ = 0;
   int64_t active_ = 0;
   int64_t places_taken_ = 0;
   int64_t sliced_places_ = 0;

@@ -42,8 +42,8 @@ class Stream::Driver : public std::enable_shared_from_this<Driver> {
         options_(WithinMemory(options, execution_->memory->limit())),
         schedule_(std::in_place, options_, execution_->memory) {}
 
-  void Add(UnitPtr unit, int64_t first_step_bytes) {
-    Change([&] { schedule_->Add(std::move(unit), first_step_bytes); });
+  void Add(UnitPtr unit, int64_t first_step_bytes, std::optional<int64_t> turn) {
+    Change([&] { schedule_->Add(std::move(unit), first_step_bytes, turn); });
   }
 
   bool WaitForRoom() {
@@ -371,8 +371,8 @@ Stream::Stream(Execution execution, const StreamOptions& options)
 
 Stream::~Stream() { driver_->Shutdown(); }
 
-void Stream::Add(UnitPtr unit, int64_t first_step_bytes) {
-  driver_->Add(std::move(unit), first_step_bytes);
+void Stream::Add(UnitPtr unit, int64_t first_step_bytes, std::optional<int64_t> turn) {
+  driver_->Add(std::move(unit), first_step_bytes, turn);
 }
 bool Stream::WaitForRoom() { return driver_->WaitForRoom(); }
 std::optional<int64_t> Stream::WaitUntilIdle() { return driver_->WaitUntilIdle(); }

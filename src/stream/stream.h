@@ -26,7 +26,9 @@ class Stream {
   /// Queues a unit behind those added before. Never blocks.
   /// `first_step_bytes` is what its first step will take of the budget beyond any ranges; it does
   /// not start ahead of its turn without room for that.
-  void Add(UnitPtr unit, int64_t first_step_bytes = 0);
+  /// An ordered stream that collects gives its items by their units' `turn`s, which count from 0.
+  /// From the first unit that is added out of turn, they wait for the stream's end.
+  void Add(UnitPtr unit, int64_t first_step_bytes = 0, std::optional<int64_t> turn = {});
   /// Blocks while many units are queued. False once the stream has no use for more.
   bool WaitForRoom();
   /// Blocks until every unit so far has ended, and gives the rows of all their items. Nothing once

@@ -135,6 +135,22 @@ class DeleteTable {
   std::unordered_map<DeleteList::Pool, std::vector<int64_t>> places_;
 };
 
+// With these, a worker holds only those keys of deletes that its data may have.
+std::vector<format::ColumnMetrics> KeyBounds(const ScanTask& task) {
+  std::vector<format::ColumnMetrics> bounds;
+  const DeleteList keys = task.deletes.OfKind(format::Content::kEqualityDeletes);
+  for (const format::ColumnMetrics& column : task.file->metrics) {
+    const auto is_keyed_by_it = [&](const DeleteList::Run& run) {
+      return std::ranges::count(keys.FilesOf(run).front()->equality_ids, column.field_id) > 0;
+    };
+    if (std::ranges::none_of(keys.runs(), is_keyed_by_it)) continue;
+    bounds.push_back({.field_id = column.field_id,
+                      .lower_bound = column.lower_bound,
+                      .upper_bound = column.upper_bound});
+  }
+  return bounds;
+}
+
 void WriteGroups(JsonWriter& out, const Shard& shard, DeleteTable& deletes) {
   const ScanContext& context = *shard.context;
   SharedValues residuals;
@@ -143,7 +159,7 @@ void WriteGroups(JsonWriter& out, const Shard& shard, DeleteTable& deletes) {
     out.BeginArray();
     for (const ScanTask& task : group) {
       ContentFile file = *task.file;
-      file.metrics.clear();
+      file.metrics = KeyBounds(task);
       file.metric_maps_given = 0;
       file.split_offsets.clear();
       BeginFile(out, file, context);

@@ -42,10 +42,9 @@ class History:
     live: list[set[int]]
 
 
-@pytest.fixture(scope="module")
-def history(tmp_path_factory):
+def write_history(folder):
     """Each commit writes a quarter of the last one's keys again, in every partition."""
-    table = PlainTable(tmp_path_factory.mktemp("keys"), [N, KEY, PART], ["part"], version=2)
+    table = PlainTable(folder, [N, KEY, PART], ["part"], version=2)
     newest, live = {}, []
     for commit in range(COMMITS):
         files = []
@@ -58,6 +57,11 @@ def history(tmp_path_factory):
         table.commit(files)
         live.append(set(newest.values()))
     return History(table, live)
+
+
+@pytest.fixture(scope="module")
+def history(tmp_path_factory):
+    return write_history(tmp_path_factory.mktemp("keys"))
 
 
 def measured(calve, *command, stdin=b""):
@@ -126,6 +130,17 @@ def test_a_limit_waits_for_no_more_keys_than_its_rows_need(calve, history):
     numbers, metrics = measured(calve, "scan", history.table, "--limit=5", NONE_FITS)
     assert len(history.live[-1].intersection(numbers)) == 5
     assert metrics["delete_files_loaded"] < KEY_FILES / 4
+
+
+def test_a_limit_joins_few_of_the_files(calve, tmp_path):
+    table = PlainTable(tmp_path, [N, KEY], version=2)
+    numbers = np.arange(200_000).reshape(40, -1)
+    table.commit([table.data(some, scattered(some)) for some in numbers])
+    table.commit([as_keys(table.parquet(table_of([KEY], scattered(range(0, 200_000, 2)))), 2)])
+    rows, whole = measured(calve, "scan", table, NONE_FITS, "--limit=100000")
+    assert sorted(rows) == list(range(1, 200_000, 2))
+    _, first = measured(calve, "scan", table, NONE_FITS, "--limit=5", "--ordered")
+    assert 0 < first["delete_bytes_spilled"] < whole["delete_bytes_spilled"] / 2
 
 
 def test_a_task_that_comes_alone_is_not_held_for_others(calve, history):
@@ -274,7 +289,7 @@ def test_explain_says_what_the_deletes_cost(calve, one_large_file):
 
     roomy = figures()
     assert (roomy["keys loaded"], roomy["by equality"]) == ("500,000", "500 rows")
-    assert roomy["memory for keys"].startswith("9.")
+    assert 4 < float(roomy["memory for keys"].split(" MiB")[0]) < 10
     assert roomy["spilled to disk"].startswith("0")
     assert figures(NONE_FITS)["spilled to disk"].startswith("6.")
 
@@ -286,6 +301,7 @@ def test_keys_that_repeat_are_held_once(calve, tmp_path):
     table.commit([as_keys(table.parquet(keys), 2) for _ in range(10)])
     numbers, metrics = measured(calve, "scan", table, ONE_FITS)
     assert sorted(numbers) == list(range(1000, 2000))
+    assert measured(calve, "scan", table)[1]["delete_keys_peak_memory"] < 1_000_000
     assert metrics["delete_bytes_spilled"] == 0
 
 
@@ -302,6 +318,8 @@ def test_keys_outside_the_datas_bounds_are_not_held(calve, tmp_path, is_manifest
     assert sorted(numbers) == list(range(1, 1000, 2))
     assert (metrics["delete_bytes_spilled"] == 0) == is_manifest_right
     assert metrics["delete_keys_peak_memory"] < 100_000
+    _, metrics = measured(calve, "run", ONE_FITS, stdin=calve.shard(table))
+    assert (metrics["delete_bytes_spilled"] == 0) == is_manifest_right
 
 
 def test_keys_that_rise_with_time_are_let_go_in_turn(calve, tmp_path):

@@ -1,6 +1,7 @@
 #include "read/deletes/held_keys.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace calve::read {
 namespace {
@@ -18,7 +19,10 @@ HeldKeys::HeldKeys(KeyResources& resources)
       observer_(resources.observe ? resources.observe() : nullptr),
       memory_(resources.execution.memory, 0) {}
 
-HeldKeys::~HeldKeys() { resources_.table_bytes -= memory_.bytes(); }
+HeldKeys::~HeldKeys() {
+  resources_.table_bytes -= memory_.bytes();
+  resources_.held_bytes -= held_bytes_;
+}
 
 // The tables together may take what the stream may hold ahead.
 int64_t HeldKeys::Room() const {
@@ -45,8 +49,10 @@ HeldKeys::Forecast HeldKeys::Outlook() const {
 }
 
 void HeldKeys::Count(int64_t to_come) {
-  const int64_t bytes = std::max(table_.bytes() + ObservedBytes(), to_come <= Room() ? to_come : 0);
-  const int64_t in_all = resources_.table_bytes += bytes - memory_.bytes();
+  const int64_t held = table_.bytes() + ObservedBytes();
+  const int64_t in_all = resources_.held_bytes += held - std::exchange(held_bytes_, held);
+  const int64_t bytes = std::max(held, to_come <= Room() ? to_come : 0);
+  resources_.table_bytes += bytes - memory_.bytes();
   memory_.Resize(bytes);
   resources_.execution.recorder->Update([in_all](Metrics& metrics) {
     metrics.delete_keys_peak_memory = std::max(metrics.delete_keys_peak_memory, in_all);

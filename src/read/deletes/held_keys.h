@@ -46,6 +46,7 @@ class HeldKeys {
 
   std::mutex mutex_;
   runtime::Reservation memory_;
+  int64_t held_bytes_ = 0;
   Forecast forecast_;
   int64_t keys_read_ = 0;
   int64_t keys_kept_ = 0;

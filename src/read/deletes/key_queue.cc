@@ -95,6 +95,7 @@ bool KeyQueue::has_many_keys() const { return expected_bytes_ > limit_ / kFewKey
 
 void KeyQueue::Add(KeyedUnit unit, stream::Stream& stream) {
   std::erase(unit.keys, nullptr);
+  unit.turn = added_++;
   // Tasks without sequence numbers wait, since they are best taken in by the lengths of their
   // lists.
   bool may_pass = held_.empty() || (!keeps_order_ && has_many_keys());
@@ -106,7 +107,7 @@ void KeyQueue::Add(KeyedUnit unit, stream::Stream& stream) {
   }
   if (may_pass) {
     ForEachClaim(unit, [](KeyClaim& claim) { claim.forecast = claim.scope->forecast(); });
-    return stream.Add(std::move(unit.unit));
+    return stream.Add(std::move(unit.unit), 0, unit.turn);
   }
   held_.push_back(std::move(unit));
   held_bytes_ += bytes;
@@ -258,7 +259,7 @@ void KeyQueue::Flush(stream::Stream& stream, bool is_last) {
       bytes += std::min(claim.forecast.bytes, limit_ / kKeptKeysDivisor);
       if (is_last && is_large) claim.scope->Close();
     });
-    stream.Add(std::move(unit.unit), bytes);
+    stream.Add(std::move(unit.unit), bytes, unit.turn);
   }
   held_bytes_ = 0;
 }

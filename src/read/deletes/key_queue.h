@@ -30,6 +30,8 @@ using WantedKeysPtr = std::shared_ptr<WantedKeys>;
 struct KeyedUnit {
   stream::UnitPtr unit;
   std::vector<WantedKeysPtr> keys;
+  /// How many came to the queue before it.
+  int64_t turn = 0;
 };
 
 /// Stands before a stream, and tells each scope of keys which tasks will need it.
@@ -76,6 +78,7 @@ class KeyQueue {
   /// What the keys of the scopes that it has not forgotten are expected to take.
   int64_t expected_bytes_ = 0;
   int64_t flushes_ = 0;
+  int64_t added_ = 0;
   std::vector<KeyedUnit> held_;
   int64_t held_bytes_ = 0;
 };

@@ -25,6 +25,8 @@ struct KeyResources {
 
   /// What the tables of keys hold, or have set aside.
   std::atomic<int64_t> table_bytes = 0;
+  /// The part of that which they hold.
+  std::atomic<int64_t> held_bytes = 0;
   /// Where the findings of joins wait for their tasks.
   io::SpillFile findings{spill_directory, "keys of equality deletes"};
   /// Each join waits for the one before it, so that only one takes memory.

@@ -14,6 +14,9 @@ constexpr int64_t kMostKeysInFile = int64_t{1} << 40;
 // Bounds are usually cut at this length, and then tell only that the values are no shorter.
 constexpr size_t kCutBoundLength = 16;
 constexpr int64_t kUsualLongText = 36;
+// Under a limit, a join takes this many tasks for each that was joined before, and a few more.
+constexpr size_t kJoinGrowth = 16;
+constexpr size_t kFirstJoinedTasks = 4;
 
 // A writer that commits again after a failure lists a file twice.
 std::string SourceName(const format::ContentFile& file) {
@@ -24,6 +27,13 @@ std::string SourceName(const format::ContentFile& file) {
 int64_t RowsIn(const format::ContentFile& file) {
   return std::clamp<int64_t>(file.record_count > 0 ? file.record_count : file.file_size, 0,
                              kMostKeysInFile);
+}
+
+int64_t RowsIn(const task::ScanTask& task) {
+  const double share = static_cast<double>(task.length) /
+                       static_cast<double>(std::max<int64_t>(task.file->file_size, 1));
+  return static_cast<int64_t>(static_cast<double>(RowsIn(*task.file)) *
+                              std::clamp(share, 0.0, 1.0));
 }
 
 int64_t TextBytes(const format::ContentFile& file, int32_t field_id) {
@@ -228,7 +238,7 @@ void KeyScope::Join(KeyClaim& first) {
   task::DeleteChecklist visited;
   int64_t rows_left = MostJoinedRows(resources_.execution.memory->limit());
   const auto add = [&](KeyClaim& claim) {
-    rows_left -= RowsIn(*claim.task.file);
+    rows_left -= RowsIn(claim.task);
     claim.joined = join.tasks.emplace_back(std::make_shared<JoinedTask>(claim.task, claim.rank));
     visited.VisitOpen(claim.task.deletes, [&](const format::ContentFilePtr& file) {
       is_needed.at(PlaceOf(*file).value_or(SIZE_MAX)) = true;
@@ -237,10 +247,15 @@ void KeyScope::Join(KeyClaim& first) {
   };
   add(first);
   std::vector<std::shared_ptr<KeyClaim>> others;
-  for (; !claims_.empty() && join.tasks.size() < kMostJoinedTasks; claims_.pop_front()) {
+  // Under a limit the first few may be enough.
+  const size_t most =
+      first.task.context->limit
+          ? std::min(kJoinGrowth * tasks_joined_ + kFirstJoinedTasks, kMostJoinedTasks)
+          : kMostJoinedTasks;
+  for (; !claims_.empty() && join.tasks.size() < most; claims_.pop_front()) {
     std::shared_ptr<KeyClaim> claim = claims_.front().lock();
     if (!claim || claim->is_settled || claim->joined) continue;
-    if (RowsIn(*claim->task.file) > rows_left) break;
+    if (RowsIn(claim->task) > rows_left) break;
     add(*others.emplace_back(std::move(claim)));
   }
   for (size_t place = 0; place < sources_.size(); ++place) {
@@ -249,6 +264,7 @@ void KeyScope::Join(KeyClaim& first) {
     join.keys = task::SaturatingAdd(join.keys, RowsIn(*source.file));
     join.bytes = task::SaturatingAdd(join.bytes, BytesOf(*source.file));
   }
+  tasks_joined_ += join.tasks.size();
   first.join = StartJoin(resources_, std::move(join));
   for (const std::shared_ptr<KeyClaim>& claim : others) claim->join = first.join;
 }

@@ -99,6 +99,7 @@ class KeyScope {
   HeldKeys::Forecast forecast_;
   /// In the order of their coming, less some that need no join.
   std::deque<std::weak_ptr<KeyClaim>> claims_;
+  size_t tasks_joined_ = 0;
   KeyRange range_;
   /// The keys to leave out of files that are loaded from now on, and whether any file was.
   expr::ExprPtr outside_ = expr::False();
