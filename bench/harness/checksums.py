@@ -28,7 +28,7 @@ def of_batches(batches: Iterable[pa.RecordBatch | pa.Table]) -> Counter[str]:
 
 def of_query(sql: str) -> Counter[str]:
     with duckdb.connect() as connection:
-        return of_batches(connection.execute(NO_DOWNLOADS + sql).to_arrow_reader())
+        return of_batches(connection.execute(NO_DOWNLOADS + sql).to_arrow_reader() or ())
 
 
 def differing(actual: Counter[str], expected: Counter[str]) -> list[str]:

@@ -30,8 +30,7 @@ class Peer:
         return int(json.loads(profile)["children"][0]["children"][0]["operator_cardinality"])
 
     def batches(self, selection: Selection) -> Iterable[pa.RecordBatch]:
-        reader: Iterable[pa.RecordBatch] = self._run("{}", selection).to_arrow_reader()
-        return reader
+        return self._run("{}", selection).to_arrow_reader() or ()
 
     def load(self, metadata: str) -> pa.Table:
         return self._run("{}", Selection(metadata)).to_arrow_table()

@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -40,7 +40,11 @@ def _count(bench: Bench, table: Table, *options: str) -> Run:
 
 def _memory(bench: Bench, subject: str, table: Table) -> Iterator[Goal]:
     limit = f"--memory-limit={SMALL_LIMIT_MIB}MiB"
-    ways = {"count": partial(_count, bench), "scan": bench.scan, "sql": partial(_sum_in_sql, bench)}
+    ways: dict[str, Callable[[Table, str], Run]] = {
+        "count": partial(_count, bench),
+        "scan": bench.scan,
+        "sql": partial(_sum_in_sql, bench),
+    }
     for name, way in ways.items():
         run = way(table, limit)
         bound = SMALL_LIMIT_MIB + BEYOND_LIMIT_MIB

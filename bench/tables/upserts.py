@@ -29,7 +29,7 @@ _HEX = np.array([f"{byte:02x}".encode() for byte in range(256)])
 
 def _scattered(numbers: Numbers) -> Numbers:
     """One to one, and so that no file's bounds rule out another's keys."""
-    product = numbers * np.uint64(0x9E3779B97F4A7C15)
+    product: Numbers = numbers * np.uint64(0x9E3779B97F4A7C15)
     return product ^ (product >> np.uint64(29))
 
 

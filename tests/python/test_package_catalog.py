@@ -45,7 +45,7 @@ def test_a_sql_catalog_is_listed_level_by_level(catalog: SqlCatalog) -> None:
     assert ours.namespaces("db") == ["db.in"]
     assert ours.namespaces(("db", "in")) == ["db.in.most"]
     assert ours.namespaces("db_3") == ours.tables("db_3") == []
-    assert ours.tables() == ['db-2.t', 'db."a.b"', "db.in.most.t"]
+    assert ours.tables() == ["db-2.t", 'db."a.b"', "db.in.most.t"]
     assert ours.tables("db", recursive=False) == ['db."a.b"']
     assert ours.tables("db.in", recursive=False) == ours.tables(recursive=False) == []
     assert [ours.open(name).scan().count() for name in ours.tables()] == [3, 1, 2]
