@@ -27,10 +27,10 @@ std::string Lake::SchemaName(const Namespace& levels) {
 
 Result<Catalog> Lake::LogIn() {
   const std::scoped_lock lock(login_mutex_);
-  if (catalog_) return *catalog_;
-  ARROW_ASSIGN_OR_RAISE(const Catalog catalog, Catalog::Open(runtime_, storage_));
-  catalog_ = catalog;
-  return catalog;
+  if (!catalog_) {
+    ARROW_ASSIGN_OR_RAISE(catalog_, Catalog::Open(runtime_, storage_));
+  }
+  return *catalog_;
 }
 
 std::optional<Namespace> Lake::Recall(const std::string& schema) {
