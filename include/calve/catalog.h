@@ -56,6 +56,8 @@ class Catalog {
   /// Whether a call failed because the catalog has no such table or namespace. Not so for a table
   /// whose files are missing, a view, or a catalog that is out of reach or refuses the login.
   static bool IsNotFound(const arrow::Status& status);
+  /// Whether the catalog, or the store of a table's metadata, refused the call.
+  static bool IsAccessDenied(const arrow::Status& status);
 
  private:
   explicit Catalog(std::shared_ptr<const scan::CatalogState> state) : state_(std::move(state)) {}

@@ -29,6 +29,7 @@ struct FlightServerOptions {
   /// Also serve each table of the catalog that `storage` names, under its full name. The server
   /// reads no table but these and `tables`.
   bool serve_catalog = false;
+  /// Its `on_notice` also hears, on any thread, why the catalog refused what a client asked for.
   StorageOptions storage;
   /// For each stream. `planning` is not used, and `ordered` is for requests that do not say.
   ReadOptions read;
@@ -72,7 +73,7 @@ class FlightServer {
   /// Such as `grpc://127.0.0.1:8815`.
   virtual const std::string& uri() const = 0;
   /// Takes no more calls, and waits for those under way. After `patience` it cuts them off, and
-  /// then waits only for plans that are still reading from a store.
+  /// then waits only for plans that are still reading manifests.
   virtual void Drain(std::chrono::milliseconds patience) = 0;
   /// Sums over the streams that have ended.
   virtual Metrics metrics() const = 0;

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "io/remote/credential_files.h"
 #include "io/remote/settings.h"
 
 namespace calve::catalog {
@@ -19,8 +20,9 @@ struct CatalogConfig {
   /// The failure for one that does not.
   std::string HowToConfigure() const;
 
-  /// The same only for the same catalog, credentials and settings. It holds their secrets.
-  std::string Identity() const { return io::Joined({name, settings.Fingerprint()}); }
+  /// The same only for the same catalog, settings and credential files, as those are now. It
+  /// holds their secrets.
+  std::string Identity() const { return io::Joined({name, io::WhoReads(settings)}); }
 };
 
 /// The settings of the catalog `name`, or of the default one if that is empty: those of

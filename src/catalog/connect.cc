@@ -43,10 +43,7 @@ class BorrowedCatalog final : public Catalog {
   using LogIn = decltype(&OpenRestCatalog);
 
   BorrowedCatalog(ResourcesPtr resources, CatalogConfig config, LogIn log_in)
-      : resources_(std::move(resources)),
-        config_(std::move(config)),
-        key_(config_.Identity()),
-        log_in_(log_in) {}
+      : resources_(std::move(resources)), config_(std::move(config)), log_in_(log_in) {}
 
   Result<CatalogPtr> Borrow() const {
     const auto make = [&] {
@@ -54,14 +51,17 @@ class BorrowedCatalog final : public Catalog {
       own->commons = nullptr;
       return log_in_(own, config_);
     };
-    ARROW_ASSIGN_OR_RAISE(const runtime::AnyValue login,
-                          resources_->commons->logins.Borrow(key_, {1, kLoginLifetime}, make));
+    ARROW_ASSIGN_OR_RAISE(
+        const runtime::AnyValue login,
+        resources_->commons->logins.Borrow(config_.Identity(), {1, kLoginLifetime}, make));
     return std::const_pointer_cast<Catalog>(std::static_pointer_cast<const Catalog>(login));
   }
 
   Result<CatalogEntry> Load(const TableName& table, const SharedMetadata& shared) override {
     ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, Borrow());
-    return Noted(catalog->Load(table, shared));
+    Result<CatalogEntry> entry = catalog->Load(table, shared);
+    // One table's refusal says nothing against the login, which renews its own token.
+    return io::IsAccessDenied(entry.status()) ? std::move(entry) : Noted(std::move(entry));
   }
 
   Result<std::vector<Namespace>> Namespaces(const Namespace& parent) override {
@@ -78,14 +78,13 @@ class BorrowedCatalog final : public Catalog {
   template <typename Value>
   Result<Value> Noted(Result<Value> outcome) const {
     if (outcome.status().IsIOError() && !IsNotInCatalog(outcome.status())) {
-      resources_->commons->logins.Shorten(key_, kFailedLoginLifetime);
+      resources_->commons->logins.Shorten(config_.Identity(), kFailedLoginLifetime);
     }
     return outcome;
   }
 
   const ResourcesPtr resources_;
   const CatalogConfig config_;
-  const std::string key_;
   const LogIn log_in_;
 };
 

@@ -29,14 +29,6 @@ Result<std::shared_ptr<io::Service>> MakeService(const runtime::Resources& resou
                                        settings.properties());
 }
 
-runtime::Resources WithOwnThreads(runtime::Resources resources) {
-  // One fetches, and one answers those who stop waiting.
-  resources.blocking = runtime::MakeThreadPool(2);
-  // Nor may it be one that a store has made, to run on those.
-  resources.kept = std::make_shared<runtime::Kept>();
-  return resources;
-}
-
 Result<io::CredentialsPtr> Await(io::CredentialProvider& provider, const std::stop_token& stop) {
   const auto get = [&](auto done) { provider.Get("", stop, std::move(done)); };
   return io::AsFuture<Result<io::CredentialsPtr>>(get).get();
@@ -62,8 +54,7 @@ Result<AwsSigner> FindAwsSigner(const runtime::Resources& resources, const io::S
                                 const std::string& prefix, std::string service,
                                 const std::string& region) {
   ARROW_ASSIGN_OR_RAISE(const auto identity, io::ParseAwsIdentity(settings, prefix, region));
-  return AwsSigner{std::move(service), identity.region,
-                   io::AwsCredentials(WithOwnThreads(resources), identity)};
+  return AwsSigner{std::move(service), identity.region, io::AwsCredentials(resources, identity)};
 }
 
 Status WithRemedy(const Status& status, std::string_view remedy) {

@@ -15,11 +15,6 @@ namespace calve::catalog {
 Result<std::shared_ptr<io::Service>> MakeService(const runtime::Resources& resources,
                                                  const io::Settings& settings);
 
-/// For a provider of the credentials by which a catalog is called. What a catalog vends is renewed
-/// on the runtime's blocking threads, and a few such renewals at once would leave none to fetch
-/// these.
-runtime::Resources WithOwnThreads(runtime::Resources resources);
-
 /// Blocks.
 Result<io::CredentialsPtr> Await(io::CredentialProvider& provider, const std::stop_token& stop);
 

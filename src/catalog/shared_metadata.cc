@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "catalog/metadata_file.h"
 #include "io/uri.h"
 #include "runtime/commons.h"
@@ -11,6 +13,10 @@ namespace {
 
 // Seconds. No writer changes such a file, but a repair by hand must show in the end.
 constexpr double kTrustInAName = 300;
+// Bytes that a parsed table takes however short its text is.
+constexpr int64_t kEntryOverhead = 32 << 10;
+// Each commit adds one, and a new one is weighed against all of them.
+constexpr int64_t kMostEntries = 512;
 
 // A table that is made anew has a `v1` again, but no second file gets the same UUID.
 bool NamesOneFarFile(const std::string& location) {
@@ -28,12 +34,13 @@ Result<format::TableMetadataPtr> SharedMetadata::Parse(const std::string& locati
   if (!commons) return parse();
   const std::string key = fmt::format("text {} {} {}\n{}", text.size(),
                                       std::hash<std::string_view>()(text), scope, location);
+  const int64_t weight = std::max(std::ssize(text) + std::ssize(key) + kEntryOverhead,
+                                  commons->metadata.capacity() / kMostEntries);
   ARROW_ASSIGN_OR_RAISE(const runtime::AnyValue parsed,
-                        commons->metadata.Borrow(key, {std::ssize(text)}, parse));
+                        commons->metadata.Borrow(key, {weight}, parse));
   if (by_name && NamesOneFarFile(location)) {
     ARROW_RETURN_NOT_OK(commons->metadata.Borrow(fmt::format("name {}\n{}", scope, location),
-                                                 {std::ssize(text), kTrustInAName},
-                                                 [&] { return parsed; }));
+                                                 {weight, kTrustInAName}, [&] { return parsed; }));
   }
   return std::static_pointer_cast<const format::TableMetadata>(parsed);
 }

@@ -71,9 +71,10 @@ Coordinator::Coordinator(const FlightServerOptions& options, int threads,
       tables_(tables),
       office_(office) {}
 
-Result<rpc::FlightInfo> Coordinator::Plan(const rpc::FlightDescriptor& descriptor) {
+Result<rpc::FlightInfo> Coordinator::Plan(const rpc::ServerCallContext& call,
+                                          const rpc::FlightDescriptor& descriptor) {
   ARROW_ASSIGN_OR_RAISE(const Request request, Parse(descriptor));
-  ARROW_ASSIGN_OR_RAISE(const Table table, tables_.Open(request.table));
+  ARROW_ASSIGN_OR_RAISE(const Table table, tables_.Open(call, request.table));
   ARROW_ASSIGN_OR_RAISE(const Scan scan, table.NewScan(request.scan));
   if (request.planning) return PlanAs(*request.planning, descriptor, request, table, scan);
   if (SuitsEagerPlanning(scan, request.scan)) {
@@ -85,23 +86,23 @@ Result<rpc::FlightInfo> Coordinator::Plan(const rpc::FlightDescriptor& descripto
 }
 
 Result<std::shared_ptr<arrow::Schema>> Coordinator::SchemaOf(
-    const rpc::FlightDescriptor& descriptor) {
+    const rpc::ServerCallContext& call, const rpc::FlightDescriptor& descriptor) {
   ARROW_ASSIGN_OR_RAISE(const Request request, Parse(descriptor));
-  ARROW_ASSIGN_OR_RAISE(const Table table, tables_.Open(request.table));
+  ARROW_ASSIGN_OR_RAISE(const Table table, tables_.Open(call, request.table));
   ARROW_ASSIGN_OR_RAISE(const Scan scan, table.NewScan(request.scan));
   return scan.schema();
 }
 
-Result<std::vector<rpc::FlightInfo>> Coordinator::List() {
+Result<std::vector<rpc::FlightInfo>> Coordinator::List(const rpc::ServerCallContext& call) {
   std::vector<rpc::FlightInfo> flights;
   for (const auto& [name, location] : options_.tables) {
     const auto descriptor = rpc::FlightDescriptor::Path({name});
     // One table that cannot be opened must not hide the others. Asking for it gives the reason.
-    const std::shared_ptr<arrow::Schema> schema = SchemaOf(descriptor).ValueOr(nullptr);
+    const std::shared_ptr<arrow::Schema> schema = SchemaOf(call, descriptor).ValueOr(nullptr);
     ARROW_ASSIGN_OR_RAISE(auto flight, rpc::FlightInfo::Make(schema, descriptor, {}, -1, -1));
     flights.push_back(std::move(flight));
   }
-  ARROW_ASSIGN_OR_RAISE(const std::vector<std::string> names, tables_.InCatalog());
+  ARROW_ASSIGN_OR_RAISE(const std::vector<std::string> names, tables_.InCatalog(call));
   for (const std::string& name : names) {
     if (options_.tables.contains(name)) continue;
     // With no schema, which would take the opening of what may be thousands of tables.

@@ -16,10 +16,12 @@ class Coordinator {
   Coordinator(const FlightServerOptions& options, int threads, std::vector<rpc::Location> workers,
               ServedTables& tables, const TicketOffice& office);
 
-  Result<rpc::FlightInfo> Plan(const rpc::FlightDescriptor& descriptor);
-  Result<std::shared_ptr<arrow::Schema>> SchemaOf(const rpc::FlightDescriptor& descriptor);
+  Result<rpc::FlightInfo> Plan(const rpc::ServerCallContext& call,
+                               const rpc::FlightDescriptor& descriptor);
+  Result<std::shared_ptr<arrow::Schema>> SchemaOf(const rpc::ServerCallContext& call,
+                                                  const rpc::FlightDescriptor& descriptor);
   /// Each table's path, and its schema unless it is a catalog's. No endpoints.
-  Result<std::vector<rpc::FlightInfo>> List();
+  Result<std::vector<rpc::FlightInfo>> List(const rpc::ServerCallContext& call);
 
  private:
   Result<Request> Parse(const rpc::FlightDescriptor& descriptor) const;

@@ -71,29 +71,28 @@ class Server final : public FlightServer, private rpc::FlightServerBase {
   }
 
  private:
-  Status ListFlights(const rpc::ServerCallContext& /*call*/, const rpc::Criteria* /*criteria*/,
+  Status ListFlights(const rpc::ServerCallContext& call, const rpc::Criteria* /*criteria*/,
                      std::unique_ptr<rpc::FlightListing>* listing) override {
     return AsPlan([&] {
-      ARROW_ASSIGN_OR_RAISE(std::vector<rpc::FlightInfo> flights, coordinator_.List());
+      ARROW_ASSIGN_OR_RAISE(std::vector<rpc::FlightInfo> flights, coordinator_.List(call));
       *listing = std::make_unique<rpc::SimpleFlightListing>(std::move(flights));
       return Status::OK();
     });
   }
 
-  Status GetFlightInfo(const rpc::ServerCallContext& /*call*/,
-                       const rpc::FlightDescriptor& descriptor,
+  Status GetFlightInfo(const rpc::ServerCallContext& call, const rpc::FlightDescriptor& descriptor,
                        std::unique_ptr<rpc::FlightInfo>* info) override {
     return AsPlan([&] {
-      ARROW_ASSIGN_OR_RAISE(rpc::FlightInfo planned, coordinator_.Plan(descriptor));
+      ARROW_ASSIGN_OR_RAISE(rpc::FlightInfo planned, coordinator_.Plan(call, descriptor));
       *info = std::make_unique<rpc::FlightInfo>(std::move(planned));
       return Status::OK();
     });
   }
 
-  Status GetSchema(const rpc::ServerCallContext& /*call*/, const rpc::FlightDescriptor& descriptor,
+  Status GetSchema(const rpc::ServerCallContext& call, const rpc::FlightDescriptor& descriptor,
                    std::unique_ptr<rpc::SchemaResult>* schema) override {
     return AsPlan([&] {
-      ARROW_ASSIGN_OR_RAISE(const auto columns, coordinator_.SchemaOf(descriptor));
+      ARROW_ASSIGN_OR_RAISE(const auto columns, coordinator_.SchemaOf(call, descriptor));
       return rpc::SchemaResult::Make(*columns).Value(schema);
     });
   }
@@ -109,9 +108,9 @@ class Server final : public FlightServer, private rpc::FlightServerBase {
     return Status::OK();
   }
 
-  Status DoAction(const rpc::ServerCallContext& /*call*/, const rpc::Action& action,
+  Status DoAction(const rpc::ServerCallContext& call, const rpc::Action& action,
                   std::unique_ptr<rpc::ResultStream>* results) override {
-    return ForClient(Act(action).Value(results));
+    return ForClient(Act(call, action).Value(results));
   }
 
   // Counted apart from streams, so that a full coordinator still hands work to its workers.
@@ -130,7 +129,7 @@ class Server final : public FlightServer, private rpc::FlightServerBase {
     ARROW_RETURN_NOT_OK(RefuseFlightSql(ticket.ticket));
     ARROW_ASSIGN_OR_RAISE(auto seat, admission_.Enter(call));
     ARROW_ASSIGN_OR_RAISE(const Order order, office_.Redeem(ticket.ticket));
-    ARROW_RETURN_NOT_OK(tables_.CheckServes(order.table, order.table_uuid));
+    ARROW_RETURN_NOT_OK(tables_.CheckServes(call, order.table, order.table_uuid));
     RunOptions run{options_.storage, options_.read};
     const int threads = run.read.threads > 0 ? run.read.threads : runtime_.threads();
     // Where streams keep every core busy, more threads for each would only take memory.
@@ -143,17 +142,20 @@ class Server final : public FlightServer, private rpc::FlightServerBase {
     run.read.compact_arrays = false;
     // A client should have each file's rows while the next is still awaited.
     run.read.full_batches = false;
-    ARROW_ASSIGN_OR_RAISE(auto reader, order.shard.Run(runtime_, run));
+    ARROW_ASSIGN_OR_RAISE(auto reader, tables_.Run(call, order.table, order.shard, run));
     return StreamRows(std::move(reader), order.rows_to_skip, std::move(seat));
   }
 
-  Result<std::unique_ptr<rpc::ResultStream>> Act(const rpc::Action& action) const {
+  Result<std::unique_ptr<rpc::ResultStream>> Act(const rpc::ServerCallContext& call,
+                                                 const rpc::Action& action) {
     if (action.type != rpc::ActionType::kRenewFlightEndpoint.type) {
       return NotServed("action '" + action.type + "'");
     }
     const std::string_view body = action.body ? std::string_view(*action.body) : "";
     auto request = rpc::RenewFlightEndpointRequest::Deserialize(body);
     if (!request.ok()) return Status::Invalid("the action's body is no RenewFlightEndpointRequest");
+    ARROW_ASSIGN_OR_RAISE(const Order order, office_.Redeem(request->endpoint.ticket.ticket));
+    ARROW_RETURN_NOT_OK(tables_.CheckServes(call, order.table, order.table_uuid));
     ARROW_ASSIGN_OR_RAISE(const auto renewed, office_.Renew(std::move(request->endpoint)));
     ARROW_ASSIGN_OR_RAISE(auto reply, renewed.SerializeToBuffer());
     return std::make_unique<rpc::SimpleResultStream>(std::vector<rpc::Result>{std::move(reply)});

@@ -1,14 +1,16 @@
 #pragma once
 
+#include <chrono>
+#include <map>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "calve/catalog.h"
 #include "calve/flight.h"
+#include "flight/errands.h"
 #include "flight/errors.h"
 
 namespace calve::flight {
@@ -21,23 +23,34 @@ class ServedTables {
 
   /// Logs in and opens each single table, and is alone in passing on the notices of that.
   Status Start();
-  /// As it is now.
-  Result<Table> Open(const std::string& name, bool with_notices = false);
-  /// Refuses a table that is not, and never was, the one served under this name. Reads nothing
-  /// for one that it has met.
-  Status CheckServes(const std::string& name, const std::string& uuid);
+  /// As it is now. One that the catalog refuses is missing, and the cause goes to `on_notice`.
+  Result<Table> Open(const rpc::ServerCallContext& call, const std::string& name);
+  /// Refuses a table that is not served under this name. Reads nothing for a single table that it
+  /// has met, or for a catalog's that it has met lately.
+  Status CheckServes(const rpc::ServerCallContext& call, const std::string& name,
+                     const std::string& uuid);
+  /// Starts a shard of a table that has been checked.
+  Result<std::shared_ptr<Reader>> Run(const rpc::ServerCallContext& call, const std::string& name,
+                                      const Shard& shard, const RunOptions& options);
   /// The names that the catalog has now, if one is served.
-  Result<std::vector<std::string>> InCatalog() const;
+  Result<std::vector<std::string>> InCatalog(const rpc::ServerCallContext& call) const;
 
  private:
-  Result<Table> Find(const std::string& name, bool with_notices) const;
+  using Clock = std::chrono::steady_clock;
+
+  Result<Table> Find(const rpc::ServerCallContext& call, const std::string& name);
+  void Meet(const std::string& name, const Table& table);
+  /// Forgets the table, and gives what a client is told.
+  Status Missing(const std::string& name, const Status& cause);
+  void LogDenial(const Status& status) const;
 
   const Runtime runtime_;
   const FlightServerOptions& options_;
   std::optional<Catalog> catalog_;
+  Errands errands_;
   std::mutex mutex_;
-  // Names with their uuids: a table may be replaced while its tickets are still good.
-  std::set<std::pair<std::string, std::string>> met_;
+  // Until when, by name and uuid: a table may be replaced while its tickets are still good.
+  std::map<std::pair<std::string, std::string>, Clock::time_point> met_;
 };
 
 }  // namespace calve::flight

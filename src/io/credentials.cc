@@ -1,8 +1,5 @@
 #include "io/credentials.h"
 
-#include <fmt/format.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <atomic>
 #include <list>
@@ -10,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "io/remote/credential_files.h"
 #include "runtime/cancellation.h"
 
 namespace calve::io {
@@ -73,7 +71,7 @@ class Answer {
 class Renewed final : public CredentialProvider, public std::enable_shared_from_this<Renewed> {
  public:
   Renewed(const runtime::Resources& resources, std::function<Result<Credentials>()> fetch)
-      : blocking_(resources.blocking), clock_(resources.clock), fetch_(std::move(fetch)) {}
+      : waiting_(resources.waiting), clock_(resources.clock), fetch_(std::move(fetch)) {}
 
   void Get(std::string_view /*uri*/, std::stop_token stop, Callback done) override {
     const double now = clock_->Now();
@@ -82,7 +80,7 @@ class Renewed final : public CredentialProvider, public std::enable_shared_from_
     const bool renew = (!valid || now >= renew_at_) && !std::exchange(renewing_, true);
     if (!valid) waiters_.push_back(NewWaiter(std::move(stop), std::exchange(done, nullptr)));
     lock.unlock();
-    if (renew) blocking_->Submit([self = shared_from_this()] { self->Renew(); });
+    if (renew) waiting_->Submit([self = shared_from_this()] { self->Renew(); });
     if (valid) done(valid);
   }
 
@@ -103,7 +101,7 @@ class Renewed final : public CredentialProvider, public std::enable_shared_from_
     auto answer = std::make_shared<Answer>(std::move(done));
     // Not answered on the spot: whoever asks for the stop may hold a lock that the callback takes.
     auto on_stop = std::make_unique<OnStop>(std::move(stop), [this, answer] {
-      blocking_->Submit([answer] { answer->Give(runtime::CancelledStatus()); });
+      waiting_->Submit([answer] { answer->Give(runtime::CancelledStatus()); });
     });
     return {std::move(answer), std::move(on_stop)};
   }
@@ -133,7 +131,7 @@ class Renewed final : public CredentialProvider, public std::enable_shared_from_
     for (const Waiter& waiter : waiters) waiter.answer->Give(fetched);
   }
 
-  const std::shared_ptr<runtime::Executor> blocking_;
+  const std::shared_ptr<runtime::Executor> waiting_;
   const std::shared_ptr<runtime::Clock> clock_;
   const std::function<Result<Credentials>()> fetch_;
   // Only for the one renewal that is under way.
@@ -193,12 +191,7 @@ std::shared_ptr<CredentialProvider> SharedCredentials(const runtime::Resources& 
                                                       const std::vector<std::string>& files,
                                                       std::function<Result<Credentials>()> fetch) {
   // A user who has logged in as another expects the next table to be opened so.
-  for (const std::string& path : files) {
-    struct stat facts{};
-    stat(path.c_str(), &facts);
-    identity += fmt::format(" {} {} {}.{}", facts.st_ino, facts.st_size, facts.st_mtim.tv_sec,
-                            facts.st_mtim.tv_nsec);
-  }
+  identity += StampsOf(files);
   return resources.kept->Get<KeptProviders>()->Share(
       std::move(identity), RenewedCredentials(resources, std::move(fetch)));
 }

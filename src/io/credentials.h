@@ -57,7 +57,7 @@ std::shared_ptr<CredentialProvider> FixedCredentials(Credentials credentials);
 std::shared_ptr<CredentialProvider> FirstOf(std::shared_ptr<CredentialProvider> first,
                                             std::shared_ptr<CredentialProvider> second);
 
-/// Calls `fetch`, which may block, on `resources.blocking`: at first use, and again shortly before
+/// Calls `fetch`, which may block, on `resources.waiting`: at first use, and again shortly before
 /// the result expires, one call at a time. Requests wait only while nothing valid is at hand.
 /// An anonymous result holds until it is expired, and is a failure after one that was not.
 std::shared_ptr<CredentialProvider> RenewedCredentials(const runtime::Resources& resources,

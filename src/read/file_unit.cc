@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "read/columns/arrow_types.h"
+#include "read/edition.h"
 #include "read/footer_bytes.h"
 #include "read/row_group_unit.h"
 #include "read/task_units.h"
@@ -100,7 +101,9 @@ class FileUnit final : public stream::Unit {
     io::AccessHints hints = execution.store->Hints(name());
     if (requested.footer_may_suffice) hints.whole_file = 0;
     opening_ = std::make_unique<Opening>(Opening{
-        {name(), task_.file->file_size, hints}, std::move(reader), std::move(requested.works)});
+        {name(), task_.file->file_size, hints, EditionOf(*task_.file, task_.context->snapshot_id)},
+        std::move(reader),
+        std::move(requested.works)});
     execution.recorder->Add(&Metrics::files);
     return Status::OK();
   }

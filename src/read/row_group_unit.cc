@@ -84,7 +84,8 @@ class RowGroupUnit final : public stream::Unit {
     stream::Children children;
     for (std::unique_ptr<RowGroupReader>& slice : slices.readers) {
       children.units.push_back(std::make_unique<RowGroupUnit>(
-          group_, stream::FileBytes(name(), bytes_.size(), bytes_.hints()), std::move(slice)));
+          group_, stream::FileBytes(name(), bytes_.size(), bytes_.hints(), bytes_.edition()),
+          std::move(slice)));
     }
     if (!slices.are_last)
       children.units.push_back(std::make_unique<RowGroupUnit>(group_, bytes_, std::move(reader_)));

@@ -31,7 +31,8 @@ Result<AnyValue> SharedValues::Borrow(const std::string& key, const Terms& terms
 
   lock.lock();
   const AnyValue value = made.ValueOr(nullptr);
-  const Slot old = std::exchange(slot, {{}, value, value, terms, clock_->Now(), ++uses_});
+  const double now = clock_->Now();
+  const Slot old = std::exchange(slot, {{}, value, value, terms, now, ++uses_, now});
   released = Trim();
   lock.unlock();
   return made;
@@ -51,7 +52,9 @@ void SharedValues::Shorten(const std::string& key, double lifetime) {
 }
 
 AnyValue SharedValues::Use(Slot& slot) {
-  if (clock_->Now() - slot.made_at >= slot.terms.lifetime) return nullptr;
+  const double now = clock_->Now();
+  if (now - slot.made_at >= slot.terms.lifetime) return nullptr;
+  slot.used_at = now;
   slot.last_use = ++uses_;
   return slot.value.lock();
 }
@@ -69,7 +72,8 @@ std::vector<AnyValue> SharedValues::Trim() {
   std::vector<AnyValue> released;
   int64_t room = capacity_;
   for (Slot* slot : holding) {
-    if (slot->terms.weight <= room && now - slot->made_at < slot->terms.lifetime) {
+    if (slot->terms.weight <= room && now - slot->made_at < slot->terms.lifetime &&
+        now - slot->used_at < idle_life_) {
       room -= slot->terms.weight;
     } else {
       released.push_back(std::move(slot->held));

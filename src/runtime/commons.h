@@ -30,8 +30,12 @@ class SharedValues {
     double lifetime = std::numeric_limits<double>::infinity();
   };
 
-  SharedValues(std::shared_ptr<Clock> clock, int64_t capacity)
-      : clock_(std::move(clock)), capacity_(capacity) {}
+  /// A value that was not used for `idle_life` seconds is let go of when another is made.
+  SharedValues(std::shared_ptr<Clock> clock, int64_t capacity,
+               double idle_life = std::numeric_limits<double>::infinity())
+      : clock_(std::move(clock)), capacity_(capacity), idle_life_(idle_life) {}
+
+  int64_t capacity() const { return capacity_; }
 
   /// The value under `key`, from `make` if there is none. Those who ask meanwhile wait, and get the
   /// same outcome. A failure is not kept.
@@ -49,6 +53,7 @@ class SharedValues {
     Terms terms;
     double made_at = 0;
     uint64_t last_use = 0;
+    double used_at = 0;
   };
 
   AnyValue Use(Slot& slot);
@@ -57,6 +62,7 @@ class SharedValues {
 
   const std::shared_ptr<Clock> clock_;
   const int64_t capacity_;
+  const double idle_life_;
   std::mutex mutex_;
   std::unordered_map<std::string, Slot> slots_;
   uint64_t uses_ = 0;
@@ -83,10 +89,13 @@ class FreshLoads {
 struct Commons {
   /// Tables' metadata is held, beyond its use, up to `metadata_bytes` of JSON.
   Commons(const std::shared_ptr<Clock>& clock, int64_t metadata_bytes)
-      : logins(clock, kMostLogins), grants(clock, kMostGrants), metadata(clock, metadata_bytes) {}
+      : logins(clock, kMostLogins),
+        grants(clock, kMostGrants),
+        metadata(clock, metadata_bytes, kMetadataIdleLife) {}
 
   static constexpr int64_t kMostLogins = 32;
   static constexpr int64_t kMostGrants = 256;
+  static constexpr double kMetadataIdleLife = 600;
 
   /// To catalogs.
   SharedValues logins;

@@ -13,6 +13,7 @@ namespace {
 constexpr int64_t kMemoryPerThread = 256 << 20;
 constexpr int64_t kLeastMemory = int64_t{1} << 30;
 constexpr int kMinBlockingThreads = 4;
+constexpr int kMostWaitingThreads = 4096;
 // Parsed metadata mostly takes a small part of what its JSON does.
 constexpr int64_t kMetadataDivisor = 8;
 
@@ -33,6 +34,7 @@ std::shared_ptr<Resources> MakeResources(const RuntimeOptions& options) {
   // Twice the cores, so that opening the next file never queues behind decoding.
   resources->compute = MakeThreadPool(2 * resources->threads);
   resources->blocking = MakeThreadPool(std::max(kMinBlockingThreads, resources->threads));
+  resources->waiting = MakeThreadPool(kMostWaitingThreads);
   resources->commons = std::make_shared<Commons>(
       resources->clock, options.cache ? resources->budget->limit() / kMetadataDivisor : 0);
   if (options.cache) resources->cache = std::make_shared<RangeCache>(resources->budget);

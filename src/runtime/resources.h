@@ -23,6 +23,8 @@ struct Resources {
   std::shared_ptr<Executor> compute;
   /// For calls that block, such as reading a local file.
   std::shared_ptr<Executor> blocking;
+  /// For calls that may wait minutes for a server, and for each other. Each gets a thread.
+  std::shared_ptr<Executor> waiting;
   /// Null in the copy that a login holds, since these hold the login.
   std::shared_ptr<Commons> commons;
   /// Null where nothing is to be kept between executions.

@@ -96,6 +96,7 @@ std::string Catalog::JoinName(const std::vector<std::string>& parts) {
 }
 
 bool Catalog::IsNotFound(const Status& status) { return catalog::IsNotInCatalog(status); }
+bool Catalog::IsAccessDenied(const Status& status) { return io::IsAccessDenied(status); }
 
 Result<std::vector<std::string>> ListTables(const Runtime& runtime, const std::string& within,
                                             const StorageOptions& options) {

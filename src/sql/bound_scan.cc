@@ -56,7 +56,7 @@ BoundScan::BoundScan(ClientContext& context, std::string name, Travel travel)
     : name(std::move(name)), travel(std::move(travel)) {
   Client& client = Client::Of(context);
   const Address address = client.Locate(context, this->name);
-  source = ValueOrThrow(client.tables().Choose(address, this->travel).get());
+  source = ValueOrThrow(client.Await(context, client.tables().Choose(address, this->travel)));
   if (source->column_count == 0) throw duckdb::BinderException(this->name + " has no columns");
   read = ReadOptionsOf(context, source->loan.get());
 }

@@ -188,7 +188,7 @@ NamespaceEntry::Entry NamespaceEntry::FindTable(ClientContext& context, const Na
   // not have with a refusal.
   const bool is_absent =
       (name == DEFAULT_SCHEMA && !lake_->FindSchema(DEFAULT_SCHEMA).ValueOr(std::nullopt)) ||
-      Catalog::IsNotFound(client.tables().Open(client.Locate(context, full_name)).get().status());
+      Catalog::IsNotFound(client.Open(context, full_name).status());
   if (is_absent) {
     client.NoteMiss({table, travel});
     return nullptr;

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <chrono>
+#include <duckdb/common/exception.hpp>
 #include <duckdb/main/client_context_state.hpp>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -43,6 +46,21 @@ class Client final : public duckdb::ClientContextState {
   /// Where the table of this name is. Throws if the database may not reach outside itself. The
   /// statement's other tables start to open.
   Address Locate(duckdb::ClientContext& context, const std::string& name);
+
+  /// Waits for what `tables` has started. Throws if the statement is interrupted meanwhile.
+  template <typename Value>
+  Value Await(const duckdb::ClientContext& context, const std::shared_future<Value>& opening) {
+    while (opening.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
+      if (!executions()->IsInterrupted(context)) continue;
+      tables_.Abandon();
+      throw duckdb::InterruptException();
+    }
+    return opening.get();
+  }
+  /// Locates, opens and awaits.
+  arrow::Result<Table> Open(duckdb::ClientContext& context, const std::string& name) {
+    return Await(context, tables_.Open(Locate(context, name)));
+  }
 
   void NoteMiss(Miss miss) { miss_ = std::move(miss); }
   const std::optional<Miss>& miss() const { return miss_; }

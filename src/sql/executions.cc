@@ -38,6 +38,11 @@ void Executions::HeedHost() {
   if (!host_interrupts_) host_interrupts_ = std::move(interrupts);
 }
 
+bool Executions::IsInterrupted(const duckdb::ClientContext& context) const {
+  const std::scoped_lock lock(mutex_);
+  return context.IsInterrupted() || (host_interrupts_ && host_interrupts_());
+}
+
 void Executions::Remove(const std::shared_ptr<Reader>& reader) {
   const std::scoped_lock lock(mutex_);
   Include(*reader, ended_);

@@ -22,6 +22,7 @@ class Executions {
   void Add(const std::shared_ptr<Reader>& reader, const duckdb::ClientContext& context);
   /// Also heeds the interrupts of `calve_watch_sql_interrupts`. On the thread that binds.
   void HeedHost();
+  bool IsInterrupted(const duckdb::ClientContext& context) const;
   /// Keeps only its figures: a recursive query can start any number of scans.
   void Remove(const std::shared_ptr<Reader>& reader);
   /// Those that start later too.

@@ -36,9 +36,7 @@ void RefuseNulls(const TableFunctionBindInput& input) {
 }
 
 Table OpenFirstArgument(ClientContext& context, const TableFunctionBindInput& input) {
-  Client& client = Client::Of(context);
-  const Address address = client.Locate(context, input.inputs[0].ToString());
-  return ValueOrThrow(client.tables().Open(address).get());
+  return ValueOrThrow(Client::Of(context).Open(context, input.inputs[0].ToString()));
 }
 
 Travel TravelAskedBy(ClientContext& context, const TableFunctionBindInput& input) {

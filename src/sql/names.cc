@@ -52,7 +52,7 @@ std::optional<Call> ResolveMetadataTable(ClientContext& context, const Name& nam
       duckdb::StringsToIdentifiers({name.parts.begin(), name.parts.end() - 1})));
   const auto table = parent.InAttachedCatalog(context);
   if (!table) return {};
-  const arrow::Status opened = client.tables().Open(client.Locate(context, *table)).get().status();
+  const arrow::Status opened = client.Open(context, *table).status();
   if (Catalog::IsNotFound(opened)) return {};
   return Call{kInspectFunction, {*table, name.last}};
 }
@@ -67,7 +67,7 @@ std::optional<Call> ResolveLast(ClientContext& context, const Name& name) {
   // In a catalog with nested namespaces, a real table of that name comes first.
   Client& client = Client::Of(context);
   if (name.EndsInMetadataTable() && name.parts.size() > 2 &&
-      !client.tables().Open(client.Locate(context, name.full)).get().ok()) {
+      !client.Open(context, name.full).ok()) {
     return Call{kInspectFunction, {name.parent, name.last}};
   }
   return Call{kScanFunction, {name.full}};

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <ranges>
+#include <thread>
 
 #include "calve/plan.h"
 #include "sql/loans.h"
@@ -83,6 +84,15 @@ void Tables::Forget() {
     const Result<Table>& table = entry.second.get();
     return !table.ok() || table->metadata_location() != entry.first.name;
   });
+}
+
+void Tables::Abandon() {
+  const std::scoped_lock lock(mutex_);
+  // The last holder of such a future waits for it.
+  std::thread([tables = std::exchange(tables_, {}), sources = std::exchange(sources_, {})] {
+    for (const auto& [address, table] : tables) table.wait();
+    for (const auto& [choice, source] : sources) source.wait();
+  }).detach();
 }
 
 Address Tables::Resolve(const Address& address) const {

@@ -70,6 +70,8 @@ class Tables {
 
   /// Forgets every table that may have changed.
   void Forget();
+  /// The same, but leaves those that are still opening to end on their own.
+  void Abandon();
 
   /// These two start the work on another thread, unless this statement already has.
   std::shared_future<arrow::Result<Table>> Open(const Address& address);

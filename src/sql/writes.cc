@@ -10,6 +10,7 @@
 #include <duckdb/parser/tableref/basetableref.hpp>
 
 #include "sql/catalog_entries.h"
+#include "sql/client.h"
 #include "sql/names.h"
 
 namespace calve::sql {
@@ -109,7 +110,9 @@ void RefuseWrite(duckdb::SQLStatement& statement, duckdb::ClientContext& context
   bool is_duckdbs = false;
   context.RunFunctionInTransaction([&] { is_duckdbs = IsDuckDbs(name, context); });
   if (is_duckdbs) return;
-  if (!is_given && target->may_be_absent && !tables.Open({name.full}).get().ok()) return;
+  if (!is_given && target->may_be_absent &&
+      !Client::Of(context).Await(context, tables.Open({name.full})).ok())
+    return;
   RefuseWriteTo(name.full);
 }
 

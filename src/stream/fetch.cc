@@ -149,13 +149,14 @@ class Gather {
 void Fetch(const Execution& execution, FetchOrder order, const std::stop_token& stop,
            FetchCallback done) {
   const std::string& uri = order.uri;
-  auto gather = std::make_shared<Gather>(
-      uri, execution.cache_scope.empty() ? nullptr : execution.resources->cache.get(),
-      std::move(done));
+  const bool caches = order.edition && !execution.cache_scope.empty();
+  auto gather = std::make_shared<Gather>(uri, caches ? execution.resources->cache.get() : nullptr,
+                                         std::move(done));
   const io::AccessHints hints = execution.store->Hints(uri);
-  Result<std::vector<Part>> parts =
-      gather->Plan(std::move(order.ranges),
-                   fmt::format("{} {}", hints.reader, execution.cache_scope), hints.part_size);
+  Result<std::vector<Part>> parts = gather->Plan(
+      std::move(order.ranges),
+      fmt::format("{} {} {}", hints.reader, order.edition.value_or(""), execution.cache_scope),
+      hints.part_size);
   for (size_t i = 0; parts.ok() && i < parts->size(); ++i) {
     Part& part = (*parts)[i];
     // Else the few threads that receive every reply would also clear all of their memory.

@@ -8,6 +8,7 @@
 #include "io/store.h"
 #include "runtime/memory.h"
 #include "stream/execution.h"
+#include "stream/unit.h"
 
 namespace calve::stream {
 
@@ -33,6 +34,7 @@ struct FetchOrder {
   std::vector<AdmittedRange> ranges;
   io::Rank rank;
   int64_t recorded_size = 0;
+  Edition edition = "";
 };
 
 using Fetched = Result<std::vector<io::ReadResult>>;

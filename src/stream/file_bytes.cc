@@ -12,8 +12,12 @@ constexpr int64_t kGuessedSize = 1 << 20;
 
 }  // namespace
 
-FileBytes::FileBytes(std::string uri, int64_t recorded_size, io::AccessHints hints)
-    : uri_(std::move(uri)), size_(recorded_size), hints_(hints) {}
+FileBytes::FileBytes(std::string uri, int64_t recorded_size, io::AccessHints hints, Edition edition)
+    : uri_(std::move(uri)), size_(recorded_size), hints_(hints), edition_(std::move(edition)) {}
+
+Wait FileBytes::WaitFor(std::vector<io::ByteRange> ranges) const {
+  return {.uri = uri_, .ranges = std::move(ranges), .edition = edition_};
+}
 
 void FileBytes::Add(std::vector<io::ReadResult> fetched) {
   for (io::ReadResult& part : fetched) {
@@ -31,22 +35,24 @@ void FileBytes::Add(std::vector<io::ReadResult> fetched) {
 
 std::optional<Wait> FileBytes::WantTail(int64_t length) const {
   if (size_is_true_ && (size_ == 0 || Has({size_ - 1, 1}))) return std::nullopt;
-  return Wait{.uri = uri_, .ranges = {{io::ByteRange::kTail, length}}, .recorded_size = size_};
+  Wait wait = WaitFor({{io::ByteRange::kTail, length}});
+  wait.recorded_size = size_;
+  return wait;
 }
 
 std::optional<Wait> FileBytes::WantAll() const {
   if (!size_is_true_) {
-    return Wait{uri_, {{0, size_ > 0 ? std::min(size_, kMaxUncheckedRead) : kGuessedSize}}};
+    return WaitFor({{0, size_ > 0 ? std::min(size_, kMaxUncheckedRead) : kGuessedSize}});
   }
   if (Has({0, size_})) return std::nullopt;
-  return Wait{uri_, {{0, size_}}};
+  return WaitFor({{0, size_}});
 }
 
 Result<std::optional<Wait>> FileBytes::Want(std::vector<io::ByteRange> ranges,
                                             std::optional<int64_t> merge_gap) const {
   std::ranges::sort(ranges, {}, &io::ByteRange::offset);
   const int64_t limit = size_is_true_ ? size_ : INT64_MAX;
-  Wait wait{uri_};
+  Wait wait = WaitFor({});
   for (const io::ByteRange& range : ranges) {
     if (range.offset < 0 || range.length < 0 || range.offset > limit - range.length) {
       return Status::Invalid(range.length, " bytes at offset ", range.offset,

@@ -19,12 +19,13 @@ class FileBytes {
   static constexpr int64_t kMaxUncheckedRead = 32 << 20;
 
   /// `recorded_size` only shapes the first request, and may be wrong.
-  FileBytes(std::string uri, int64_t recorded_size, io::AccessHints hints);
+  FileBytes(std::string uri, int64_t recorded_size, io::AccessHints hints, Edition edition = "");
 
   const std::string& uri() const { return uri_; }
   /// The true size once anything has been added; until then, the recorded one.
   int64_t size() const { return size_; }
   const io::AccessHints& hints() const { return hints_; }
+  const Edition& edition() const { return edition_; }
 
   /// Takes what a `Wait` from this object brought.
   void Add(std::vector<io::ReadResult> fetched);
@@ -49,12 +50,14 @@ class FileBytes {
   void DropParts();
 
  private:
+  Wait WaitFor(std::vector<io::ByteRange> ranges) const;
   const std::pair<const int64_t, std::shared_ptr<arrow::Buffer>>* Find(io::ByteRange range) const;
 
   std::string uri_;
   int64_t size_;
   bool size_is_true_ = false;
   io::AccessHints hints_;
+  Edition edition_;
   /// By offset. No part lies inside another.
   std::map<int64_t, std::shared_ptr<arrow::Buffer>> parts_;
 };

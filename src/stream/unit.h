@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -27,6 +28,10 @@ struct Item {
   int64_t number = 0;
 };
 
+/// Tells apart the files that have had one name in a table: empty where no name comes twice.
+/// Without one, nothing of a file is cached.
+using Edition = std::optional<std::string>;
+
 /// The unit goes on once these ranges are fetched and this work is done.
 struct Wait {
   std::string uri;
@@ -44,6 +49,7 @@ struct Wait {
   bool has_sequel = false;
   /// As in `io::ReadRequest`.
   int64_t recorded_size = 0;
+  Edition edition = "";
 };
 
 /// The unit ends, and these take its place in the order. An added unit's children queue for places

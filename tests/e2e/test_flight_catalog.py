@@ -8,14 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from pyarrow import flight
 from pyiceberg.catalog.sql import SqlCatalog
 
-from tests.e2e.support.flight import SECRET, Servers, connect, eventually
+from tests.e2e.support.flight import SECRET, Servers, command, connect, eventually, renew
 from tests.e2e.support.lake import TOKENS, run_lake
-from tests.e2e.support.program import Calve
-from tests.e2e.support.rest import TABLE
+from tests.e2e.support.program import HANG_SECONDS, Calve
+from tests.e2e.support.rest import TABLE, error
 from tests.e2e.support.trips import LIVE_IDS, SCHEMA, ids_of, rows, write_trips
 from tools.tables.crafted import CraftedTable
 
@@ -133,6 +134,124 @@ def test_a_second_ticket_fetches_no_footer(servers, tmp_path, planning):
     assert [path for path, part in first if part.startswith("bytes=-")].count(name) == 1
     assert {path for path, _ in second} == {name}
     assert not any(part.startswith("bytes=-") for _, part in second)
+
+
+@pytest.mark.parametrize("planning", ["eager", "lazy"])
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_data_file_that_is_added_again_is_read_anew(servers, prod, tmp_path, version, planning):
+    path = tmp_path / "part-0.parquet"
+    schema = pa.schema({"id": pa.int64()})
+    table = prod.create_table("db.again", schema, properties={"format-version": str(version)})
+    server = servers.serve("--catalog=prod")
+    sizes = set()
+    for ids in ([1, 2, 3], [7, 8, 9]):
+        pq.write_table(pa.table({"id": ids}), path, compression="none")
+        sizes.add(path.stat().st_size)
+        table.add_files([f"file://{path}"])
+        # With a filter, since a file that is wanted whole is not cached.
+        info = server.plan(table="db.again", planning=planning, filter=f"id != {ids[1]}")
+        assert ids_of(server.read(info)) == [ids[0], ids[2]]
+        table.delete()
+    assert len(sizes) == 1
+
+
+@pytest.mark.parametrize("kind", ["position", "vector", "equality"])
+def test_a_delete_file_that_is_added_again_is_read_anew(servers, tmp_path, kind):
+    table = CraftedTable(tmp_path / "t", SCHEMA, version=3 if kind == "vector" else 2)
+    data = table.write_data(rows(range(3), "Oslo"))
+    table.commit([data])
+    server = servers.start(table.folder)
+    write = {
+        "position": lambda row: table.write_position_deletes([(data, [row])]),
+        "vector": lambda row: table.write_deletion_vectors([(data, [row])])[0],
+        "equality": lambda row: table.write_equality_deletes(pa.table({"id": [row]})),
+    }[kind]
+    for row, left in ((1, [0, 2]), (2, [0, 1])):
+        deletes = write(row)
+        path = Path(deletes["file_path"].removeprefix("file://")).replace(tmp_path / "deletes")
+        del table.manifests[1:]
+        table.commit([deletes | {"file_path": f"file://{path}"}])
+        assert ids_of(server.read(server.plan())) == left
+
+
+def test_a_rewritten_credentials_file_ends_what_was_cached(servers, trips, tmp_path):
+    keys = tmp_path / "credentials"
+    keys.write_text("[default]\naws_access_key_id=me\naws_secret_access_key=s\n")
+    with run_lake(trips) as lake:
+        options = [
+            f"--set=s3.endpoint={lake.store.url}",
+            f"--relocate=file://{trips}/data=s3://lake/data",
+        ]
+        no_keys = {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}
+        server = servers.start(trips, *options, **no_keys, AWS_SHARED_CREDENTIALS_FILE=str(keys))
+        for _ in range(2):
+            lake.store.requests.clear()
+            assert ids_of(server.read(server.plan(columns=["id"]))) == LIVE_IDS
+        assert lake.store.requests == []
+        keys.write_text(keys.read_text().replace("=me", "=other"))
+        with pytest.raises(pa.ArrowException, match="AccessDenied"):
+            server.read(server.plan(columns=["id"]))
+
+
+def test_a_rewritten_credentials_file_ends_the_login(servers, trips, tmp_path):
+    keys = tmp_path / "credentials"
+    with run_lake(trips) as lake:
+        options = ["--catalog=lake", *lake.options("me")]
+        server = servers.serve(*options, AWS_SHARED_CREDENTIALS_FILE=str(keys))
+        keys.write_text("[default]\n")
+        for _ in range(2):
+            server.plan(table="db.trips")
+        assert len(lake.catalog.seen(TOKENS)) == 2
+
+
+def test_tickets_end_with_their_table(servers, prod):
+    worker = servers.serve("--catalog=prod", f"--secret={SECRET}", "--ticket-lifetime=1")
+    server = servers.serve("--catalog=prod", f"--secret={SECRET}")
+    endpoint = server.plan(table="db.t").endpoints[0]
+    assert worker.fetch(renew(server, endpoint).ticket).num_rows == 1
+    prod.drop_table("db.t")
+    with pytest.raises(pa.ArrowKeyError):
+        server.plan(table="db.t")
+    # The worker is asked for no plan, so it learns of this only as time passes.
+    for use in (
+        lambda: server.fetch(endpoint.ticket),
+        lambda: renew(server, endpoint),
+        lambda: eventually(lambda: worker.fetch(endpoint.ticket) is None),
+    ):
+        with pytest.raises(flight.FlightUnauthorizedError, match="not find in its catalog"):
+            use()
+
+
+def test_a_catalogs_refusal_goes_to_the_log_alone(servers, trips):
+    with run_lake(trips) as lake:
+        server = servers.serve("--catalog=lake", *lake.options("me"))
+        ticket = server.plan(table="db.trips").endpoints[0].ticket
+        lake.catalog.routes[TABLE] = lake.catalog.routes["*"] = error(403, "lacks TABLE_READ")
+        for call, words in (
+            (lambda: server.fetch(ticket), "no table named 'db.trips'"),
+            (lambda: server.plan(table="db.trips"), "no table named 'db.trips'"),
+            (lambda: list(connect(server.uri).list_flights()), "may not list"),
+        ):
+            with pytest.raises(pa.ArrowException, match=words) as caught:
+                call()
+            assert "TABLE_READ" not in str(caught.value)
+            assert lake.catalog.url not in str(caught.value)
+    server.kill()
+    assert server.process.stderr.read().count(b"lacks TABLE_READ") == 3
+
+
+def test_a_plan_whose_client_has_left_gives_up_its_place(servers, trips):
+    with run_lake(trips) as lake:
+        patient = "--set=rest.client.outage-timeout=9999"
+        server = servers.serve("--catalog=lake", "--max-streams=1", patient, *lake.options("me"))
+        lake.catalog.routes["*"] = error(503)
+        with pytest.raises(flight.FlightTimedOutError):
+            connect(server.uri).get_flight_info(
+                command(table="db.down"), flight.FlightCallOptions(timeout=0.5)
+            )
+        assert eventually(lambda: server.plan(table="db.trips"), flight.FlightUnavailableError)
+        server.process.terminate()
+        assert server.process.wait(HANG_SECONDS) == 0
 
 
 def test_64_streams_of_200_tables_leave_half_of_the_descriptors(calve, tmp_path):

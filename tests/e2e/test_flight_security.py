@@ -15,6 +15,7 @@ from tests.e2e.support.flight import (
     connect,
     eventually,
     open_ticket,
+    renew,
     seal_ticket,
 )
 from tests.e2e.support.servers import Reply
@@ -80,23 +81,17 @@ def test_only_a_ticket_that_is_still_good_is_renewed(servers, trips):
     server = servers.start(trips, "--secret", SECRET)
     header, shard = open_ticket(ticket_of(server))
 
-    def renew(expires, secret=SECRET):
-        endpoint = flight.FlightEndpoint(
-            seal_ticket(header | {"expires": expires}, shard, secret), []
-        )
-        field = endpoint.serialize()
-        assert 128 <= len(field) < 128 * 128
-        request = bytes([0x0A, len(field) % 128 + 128, len(field) // 128]) + field
-        (result,) = connect(server.uri).do_action(("RenewFlightEndpoint", request))
-        return flight.FlightEndpoint.deserialize(result.body.to_pybytes())
+    def renew_until(expires, secret=SECRET):
+        ticket = seal_ticket(header | {"expires": expires}, shard, secret)
+        return renew(server, flight.FlightEndpoint(ticket, []))
 
-    renewed = renew(header["expires"] - 1000)
+    renewed = renew_until(header["expires"] - 1000)
     assert open_ticket(renewed.ticket)[0]["expires"] >= header["expires"]
     assert ids_of(server.fetch(renewed.ticket)) == LIVE_IDS
     with denied("has expired"):
-        renew(header["expires"] - 3601)
+        renew_until(header["expires"] - 3601)
     with denied("signature is wrong"):
-        renew(header["expires"], SECRET + "!")
+        renew_until(header["expires"], SECRET + "!")
 
 
 def test_a_server_reads_only_its_own_tables(calve, servers, trips, tmp_path):

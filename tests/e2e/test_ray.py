@@ -17,6 +17,7 @@ from ray.data import DataContext
 
 import calve
 import calve.ray
+from calve.ray._settings import Settings
 from tests.e2e.support import samples, schemas
 from tests.e2e.support.flight import eventually
 from tests.e2e.support.lake import TOKENS, run_lake
@@ -426,6 +427,20 @@ def test_workers_read_minio_with_their_own_keys(minio, s3_catalog):
     assert front.url.encode() in pickled
     for secret in (*drivers, minio.access_key, minio.secret_key):
         assert secret.encode() not in pickled
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        *(f"{store}.retry.outage-timeout" for store in ("s3", "gcs", "adls")),
+        *(f"{store}.idle-timeout" for store in ("s3", "gcs", "adls")),
+        "http-client.apache.connection-max-idle-time-ms",
+    ],
+)
+def test_patience_travels_to_workers(key):
+    given = {key: "600"}
+    assert Settings.of_driver(given, None, {}).properties == given
+    assert Settings.of_driver({}, None, given).properties == given
 
 
 def test_only_harmless_settings_are_pickled(folder):

@@ -7,6 +7,8 @@ import stat
 import pyarrow as pa
 import pytest
 
+from tests.e2e.support.flight import eventually
+from tests.e2e.support.rest import TABLE, error, run_server
 from tests.e2e.support.sql_shell import CTRL_C, LEFT, PROMPT, UP, enter, leave, open_shell
 
 
@@ -49,6 +51,21 @@ def test_ctrl_c_ends_only_the_statement_or_the_line(calve):
     shell.type(CTRL_C, then=PROMPT)
     assert "54" in enter(shell, "select 6 * 9;")
     leave(shell)
+
+
+@pytest.mark.parametrize("source", ["db.trips", "calve_inspect('db.trips', 'files')"])
+def test_ctrl_c_ends_the_wait_for_a_catalog(calve, source):
+    with run_server() as catalog:
+        catalog.routes = {"/v1/config": {}, TABLE: error(503)}
+        shell = open_shell(
+            calve, f"--set=uri={catalog.url}", "--set=rest.client.outage-timeout=9999"
+        )
+        assert "42" in enter(shell, "select 6 * 7;")
+        shell.type(f"from {source};\r", then="\n")
+        eventually(lambda: len(catalog.seen(TABLE)) > 2)
+        assert "Interrupted" in shell.type(CTRL_C, then=PROMPT)
+        assert "54" in enter(shell, "select 6 * 9;")
+        leave(shell)
 
 
 def test_tab_completes_unless_it_was_pasted(calve):

@@ -13,7 +13,7 @@ import calve
 from tests.e2e.support.flight import eventually
 from tests.e2e.support.lake import TOKENS, Lake, run_lake
 from tests.e2e.support.program import HANG_SECONDS
-from tests.e2e.support.rest import TABLE, run_server
+from tests.e2e.support.rest import TABLE, error, run_server
 from tests.e2e.support.stub import Request
 from tests.e2e.support.trips import LIVE_IDS, ids_of
 from tests.python.support.child import Child
@@ -133,6 +133,33 @@ def test_an_open_never_joins_a_load_that_began_before_a_commit(trips_file: Path)
         eventually(lambda: all(one.running() for one in later))
         committed.set()
         assert [one.result() for one in (early, *later)] == [3, *[4] * 8]
+
+
+def test_renewals_that_wait_for_a_catalog_hold_up_no_other_table(lake: Lake) -> None:
+    tables = 8
+    runtime = calve.Runtime(threads=2)
+    expired = {"s3.session-token-expires-at-ms": "1"}
+
+    def load(request: Request) -> object:
+        reply = lake.load(request)
+        return reply | {"config": reply["config"] | expired}
+
+    lake.catalog.routes[TABLE] = load
+    users = [str(number) for number in range(tables)]
+    lake.readers.update(users)
+    scans = [open_as(lake, user, runtime).scan() for user in users]
+    lake.catalog.requests.clear()
+    lake.catalog.routes[TABLE] = error(503)
+    with ThreadPoolExecutor(tables) as pool:
+        try:
+            reads = [pool.submit(scan.to_arrow) for scan in scans]
+            asked = lake.catalog.seen
+            eventually(lambda: len({r.headers["authorization"] for r in asked(TABLE)}) == tables)
+            assert ids_of(calve.open(lake.folder, runtime=runtime).scan().to_arrow()) == LIVE_IDS
+            assert not any(read.done() for read in reads)
+        finally:
+            lake.catalog.routes[TABLE] = lake.load
+        assert [ids_of(read.result()) for read in reads] == [LIVE_IDS] * tables
 
 
 def test_a_forked_child_logs_in_for_itself(lake: Lake, python: Callable[..., Child]) -> None:

@@ -18,8 +18,10 @@ _OF_THE_TABLE = re.compile(
     | gcs\.(service\.host|user-project|project-id|requester-pays|no-auth)
     | adls\.(account-name|account-host|blob-storage-(authority|scheme)|anon)
     | adls\.connection-string\..+
-    | (s3|gcs|adls)\.(max-connections|(connect|request)-timeout)
-    | (s3|gcs|adls)\.(retry\.(num-retries|(min|max)-wait-ms)|hedge\.(enabled|min-wait-ms))
+    | (s3|gcs|adls)\.(max-connections|(connect|request|idle)-timeout)
+    | (s3|gcs|adls)\.retry\.(num-retries|outage-timeout|(min|max)-wait-ms)
+    | (s3|gcs|adls)\.hedge\.(enabled|min-wait-ms)
+    | http-client\.apache\.connection-max-idle-time-ms
     | http-client\.(apache|urlconnection)\.(max-connections|(connection|socket)-timeout-ms)
     """,
     re.VERBOSE,

@@ -107,7 +107,7 @@ std::shared_ptr<io::CredentialProvider> TokensOf(const Login& login,
     if (token.ok()) return token;
     return WithRemedy(token.status(), "check credential, scope and oauth2-server-uri");
   };
-  return io::RenewedCredentials(WithOwnThreads(resources), std::move(fetch));
+  return io::RenewedCredentials(resources, std::move(fetch));
 }
 
 }  // namespace calve::catalog

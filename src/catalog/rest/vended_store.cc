@@ -164,13 +164,18 @@ class VendedStore::Renewals {
   Result<io::Credentials> Run(const Renew& own, const std::string& prefix, const std::string& key,
                               const std::stop_token& stop) {
     const std::lock_guard running(running_);
-    Result<io::Credentials> renewed = FindRenewed(own(prefix, stop), prefix, key);
+    Result<Grants> grants = own(prefix, stop);
+    Result<io::Credentials> renewed = FindRenewed(grants, prefix, key);
     if (renewed.ok()) return renewed;
     std::unique_lock lock(mutex_);
     const std::vector<Renew> others = ways_.size() > 1 ? ways_ : std::vector<Renew>();
     lock.unlock();
     for (const Renew& other : std::views::reverse(others)) {
-      Result<io::Credentials> instead = FindRenewed(other(prefix, stop), prefix, key);
+      // A catalog that is down is so for every way.
+      const Status& last = grants.status();
+      if (!last.ok() && !io::IsAccessDenied(last) && !io::IsNotFound(last)) break;
+      grants = other(prefix, stop);
+      Result<io::Credentials> instead = FindRenewed(grants, prefix, key);
       if (instead.ok()) return instead;
     }
     return renewed;

@@ -11,6 +11,7 @@
 
 #include "io/azure/account.h"
 #include "io/open_store.h"
+#include "io/remote/credential_files.h"
 #include "io/remote/protocol.h"
 #include "io/remote/service.h"
 #include "io/sdk/sdk.h"
@@ -163,11 +164,7 @@ std::shared_ptr<CredentialProvider> EntraCredentials(const runtime::Resources& r
       Joined({"azure", settings.Own().Fingerprint(), settings.Text({"adls.tenant-id"}),
               settings.Text({"adls.client-id"}), settings.Text({"adls.client-secret"}),
               vended ? "vended" : ""});
-  // `az login` rewrites this.
-  const std::string folder = settings.Find({"AZURE_CONFIG_DIR"})
-                                 .value_or(Setting{"", settings.Text({"HOME"}) + "/.azure"})
-                                 .value;
-  return SharedCredentials(resources, identity, {folder + "/azureProfile.json"}, fetch);
+  return SharedCredentials(resources, identity, {CredentialFiles(settings).azure_profile}, fetch);
 }
 
 class AzureProtocol final : public Protocol {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/json.h"
+#include "io/remote/credential_files.h"
 #include "io/remote/service.h"
 #include "io/store.h"
 
@@ -189,13 +190,10 @@ Result<Credentials> OfMachine(const Settings& settings, Transport transport) {
 std::shared_ptr<CredentialProvider> GoogleDefaultCredentials(const runtime::Resources& resources,
                                                              const Settings& settings,
                                                              const Transport& transport) {
-  const std::string named = settings.Text({"GOOGLE_APPLICATION_CREDENTIALS"});
-  std::string of_gcloud = settings.Text({"CLOUDSDK_CONFIG"});
-  if (of_gcloud.empty()) of_gcloud = settings.Text({"HOME"}) + "/.config/gcloud";
-  of_gcloud += "/application_default_credentials.json";
+  const CredentialFiles files(settings);
   const auto fetch = [=]() -> Result<Credentials> {
-    std::string path = named;
-    if (path.empty() && !IsNotFound(ReadSmallFile(of_gcloud).status())) path = of_gcloud;
+    std::string path = files.google_named;
+    if (path.empty() && !IsNotFound(ReadSmallFile(files.gcloud).status())) path = files.gcloud;
     Result<Credentials> found =
         path.empty() ? OfMachine(settings, transport) : OfFile(path, transport);
     if (found.ok() || path.empty()) return found;
@@ -203,7 +201,7 @@ std::shared_ptr<CredentialProvider> GoogleDefaultCredentials(const runtime::Reso
     return Status(found.status().code(), Within(path, found.status()).message());
   };
   return SharedCredentials(resources, Joined({"google", settings.Fingerprint()}),
-                           {named, of_gcloud}, fetch);
+                           {files.google_named, files.gcloud}, fetch);
 }
 
 }  // namespace calve::io

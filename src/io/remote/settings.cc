@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "base/text.h"
+#include "io/remote/credential_files.h"
 #include "io/store.h"
 
 namespace calve::io {
@@ -165,7 +166,7 @@ Result<Transport> ParseTransport(const Settings& settings, const std::string& pr
 
   const Settings own = settings.Own();
   // What a catalog vends changes often, but follows from the login, which is among these.
-  transport.reader = Digest(own.Fingerprint());
+  transport.reader = Digest(WhoReads(own));
   transport.ca_setting = prefix + ".ca-bundle";
   http.ca_bundle = own.Text({transport.ca_setting});
   ARROW_ASSIGN_OR_RAISE(const auto by_variables,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/remote/credential_files.h"
 #include "io/sdk/sdk.h"
 #include "runtime/module.h"
 
@@ -68,12 +69,6 @@ Status ParseRegion(const std::optional<Setting>& setting, std::string& region) {
   return Status::OK();
 }
 
-std::string PathOf(const Settings& settings, const std::string& variable, const char* name) {
-  const std::string path =
-      settings.Find({variable}).value_or(Setting{"", std::string("~/.aws/") + name}).value;
-  return path.starts_with("~/") ? settings.Text({"HOME"}) + path.substr(1) : path;
-}
-
 // A file that is missing or may not be read counts as empty, as it does for AWS's tools.
 bool FilesMention(const AwsIdentity& identity, const std::string& word) {
   return ReadSmallFile(identity.config_file).ValueOr("").find(word) != std::string::npos ||
@@ -120,8 +115,9 @@ Result<AwsIdentity> ParseAwsIdentity(const Settings& settings, const std::string
   identity.profile = own.Find({prefix + ".profile-name", "client.profile-name", "AWS_PROFILE",
                                "AWS_DEFAULT_PROFILE"})
                          .value_or(identity.profile);
-  identity.config_file = PathOf(own, "AWS_CONFIG_FILE", "config");
-  identity.credentials_file = PathOf(own, "AWS_SHARED_CREDENTIALS_FILE", "credentials");
+  const CredentialFiles files(own);
+  identity.config_file = files.aws_config;
+  identity.credentials_file = files.aws_credentials;
   if (identity.profile.value != "default" && !FilesMention(identity, identity.profile.value)) {
     return identity.MissingProfile();
   }

@@ -7,6 +7,7 @@
 
 #include "format/metadata_columns.h"
 #include "io/relocate.h"
+#include "read/edition.h"
 #include "read/filter/column_values.h"
 #include "stream/file_bytes.h"
 #include "stream/inline_unit.h"
@@ -81,7 +82,7 @@ class VectorUnit final : public stream::Unit {
  public:
   VectorUnit(format::ContentFilePtr file, PositionsByPath& into, OnDeletesRead on_end)
       : file_(std::move(file)),
-        bytes_(file_->path, file_->file_size, {}),
+        bytes_(file_->path, file_->file_size, {}, EditionOf(*file_)),
         into_(into),
         on_end_(std::move(on_end)) {}
 

@@ -113,6 +113,14 @@ class Servers(ExitStack):
         return self.start(table, *(f"--worker={worker.uri}" for worker in workers), *arguments)
 
 
+def renew(server: Server, endpoint: flight.FlightEndpoint) -> flight.FlightEndpoint:
+    field = endpoint.serialize()
+    assert 128 <= len(field) < 128 * 128
+    request = bytes([0x0A, len(field) % 128 + 128, len(field) // 128]) + field
+    (result,) = connect(server.uri).do_action(("RenewFlightEndpoint", request))
+    return flight.FlightEndpoint.deserialize(result.body.to_pybytes())
+
+
 def open_ticket(ticket: flight.Ticket) -> tuple[dict, dict]:
     """Its header and its shard, by the manual's description."""
     line, frame = ticket.ticket[64:].split(b"\n", 1)

@@ -35,7 +35,8 @@ class Logins : public testing::Test {
     const int given = std::stoi(request.headers.at("authorization").substr(sizeof "Bearer"));
     EXPECT_LT(now - given, kHour);
     if (request.target == "/v1/config") ++configs;
-    return ScriptedServer::Answer(request.target.ends_with("/forbidden/tables") ? 403 : 200, "{}");
+    return ScriptedServer::Answer(
+        request.target.find("/forbidden/") != std::string::npos ? 403 : 200, "{}");
   }
 
   OpenedCatalog Open() {
@@ -67,6 +68,14 @@ TEST_F(Logins, AreMadeAnewSoonAfterAFailure) {
   clock->skipped = 10;
   Ok(opened.catalog->Tables({"db"}));
   EXPECT_EQ(configs, 2);
+}
+
+TEST_F(Logins, OutliveTheRefusalOfATable) {
+  const OpenedCatalog opened = Open();
+  EXPECT_TRUE(io::IsAccessDenied(opened.OpenTable({{"forbidden"}, "t"}, {}).status()));
+  clock->skipped = 10;
+  Ok(opened.catalog->Tables({"db"}));
+  EXPECT_EQ(configs, 1);
 }
 
 TEST_F(Logins, DoNotKeepTheirRuntimeAlive) {

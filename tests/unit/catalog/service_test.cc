@@ -19,9 +19,10 @@ struct TakenThreads final : runtime::Executor {
 
 TEST(Await, GetsCredentialsWhileTheRuntimesThreadsWaitForThem) {
   const runtime::Resources resources{.clock = std::make_shared<runtime::SteadyClock>(),
-                                     .blocking = std::make_shared<TakenThreads>()};
+                                     .blocking = std::make_shared<TakenThreads>(),
+                                     .waiting = runtime::MakeThreadPool(1)};
   const auto provider =
-      io::RenewedCredentials(WithOwnThreads(resources), [] { return io::Credentials{"assumed"}; });
+      io::RenewedCredentials(resources, [] { return io::Credentials{"assumed"}; });
   EXPECT_EQ(Ok(Await(*provider, {}))->access_key_id, "assumed");
 }
 

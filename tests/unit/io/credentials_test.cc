@@ -34,7 +34,7 @@ class RenewalTest : public testing::Test {
   std::vector<std::string> answers_;
   std::shared_ptr<ManualTime> time_ = std::make_shared<ManualTime>();
   std::shared_ptr<CredentialProvider> provider_ =
-      RenewedCredentials({.clock = time_, .blocking = time_}, [this]() -> Result<Credentials> {
+      RenewedCredentials({.clock = time_, .waiting = time_}, [this]() -> Result<Credentials> {
         ++fetches_;
         if (failing_) return Status::IOError("down");
         return Credentials{.token = std::to_string(fetches_), .lifetime = 3600};
