@@ -84,7 +84,7 @@ class SqlSession {
 
   /// The words that begin with `start`, in any letter case, sorted: keywords, functions, tables,
   /// and the columns of the tables that `statement` names. It need not parse. May ask a catalog,
-  /// and open those tables; what fails is left out.
+  /// and open those tables; what fails, or takes over a second, is left out.
   virtual std::vector<std::string> Completions(const std::string& statement,
                                                const std::string& start) = 0;
 

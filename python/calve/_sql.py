@@ -37,22 +37,42 @@ def sql(
     caller = sys._getframe(1)
     variables = {**caller.f_globals, **caller.f_locals}
     given = {name.lower() for name in tables or {}}
+    words = re.findall(r"\w+", query)
     # DuckDB would take these for any Arrow stream, and read all of it.
-    named: dict[str, object] = {
-        word: variables[word]
-        for word in re.findall(r"\w+", query)
-        if isinstance(variables.get(word), Table | Scan) and word.lower() not in given
+    ours = {
+        word: value
+        for word in words
+        if isinstance(value := variables.get(word), Table | Scan) and word.lower() not in given
     }
-    named |= tables or {}
-    names = [name.lower() for name in named]
+    names = [name.lower() for name in (*ours, *(tables or {}))]
+    # One of ours would stand in for a frame whose name differs only in case.
+    folded = {name.lower() for name in ours}
+    names += {
+        word.lower()
+        for word in words
+        if word not in ours and word.lower() in folded and _is_frame(variables.get(word))
+    }
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InvalidError(f"the table name {twice!r} stands twice, since SQL ignores letter case")
     connection = _connect()
-    _name_tables(connection, named)
+    for name, rows in _lend(connection, {**ours, **(tables or {})}).items():
+        if not isinstance(rows, Readable):
+            connection.register(name, rows)
+        elif name in ours:
+            # A view would take the name from a table that the statements make.
+            variables[name] = rows.to_duckdb(connection)
+        else:
+            rows.to_duckdb(connection).create_view(name)
     # DuckDB looks among the variables of the frame that calls it, which must be the caller's.
     run = {"_calve_run": partial(connection.sql, query, params=params)}
     relation: duckdb.DuckDBPyRelation = eval("_calve_run()", variables, run)
     return relation
+
+
+def _is_frame(value: object) -> bool:
+    library = type(value).__module__.partition(".")[0]
+    known = library in ("_duckdb", "duckdb", "numpy", "pandas", "polars", "pyarrow")
+    return known or hasattr(type(value), "__arrow_c_stream__")
 
 
 def _connect() -> duckdb.DuckDBPyConnection:
@@ -79,8 +99,10 @@ def _remove(folder: str, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _name_tables(connection: duckdb.DuckDBPyConnection, tables: Mapping[str, object]) -> None:
-    locations, frames, loans = {}, {}, []
+def _lend(connection: duckdb.DuckDBPyConnection, tables: Mapping[str, object]) -> dict[str, object]:
+    """Names those that the extension can read by itself, and gives the others."""
+    locations, loans = {}, []
+    frames: dict[str, object] = {}
     for name, given in tables.items():
         is_served = isinstance(given, str) and given.startswith(("grpc://", "grpc+"))
         table = open_table(str(given)) if is_served else given
@@ -97,8 +119,4 @@ def _name_tables(connection: duckdb.DuckDBPyConnection, tables: Mapping[str, obj
     connection.execute(
         f"ATTACH OR REPLACE ':memory:' AS memory (TYPE calve_own, tables MAP {{{pairs}}})"
     )
-    for name, frame in frames.items():
-        if isinstance(frame, Readable):
-            frame.to_duckdb(connection).create_view(name)
-        else:
-            connection.register(name, frame)
+    return frames

@@ -1,7 +1,10 @@
 #include "sql/attached_catalog.h"
 
+#include <algorithm>
+#include <duckdb/catalog/catalog_search_path.hpp>
 #include <duckdb/main/attached_database.hpp>
 #include <duckdb/main/client_context.hpp>
+#include <duckdb/main/client_data.hpp>
 #include <duckdb/main/database_manager.hpp>
 #include <duckdb/main/settings.hpp>
 #include <duckdb/parser/parsed_data/attach_info.hpp>
@@ -32,8 +35,12 @@ constexpr const char* kLogInLater = "calve.log-in-later";
 
 class AttachedCatalog final : public duckdb::Catalog {
  public:
-  AttachedCatalog(duckdb::AttachedDatabase& database, std::string path, std::shared_ptr<Lake> lake)
-      : Catalog(database), path_(std::move(path)), lake_(std::move(lake)) {}
+  AttachedCatalog(duckdb::AttachedDatabase& database, std::string path, std::shared_ptr<Lake> lake,
+                  bool is_implicit)
+      : Catalog(database),
+        path_(std::move(path)),
+        lake_(std::move(lake)),
+        is_implicit_(is_implicit) {}
 
   const std::shared_ptr<Lake>& lake() const { return lake_; }
 
@@ -69,8 +76,12 @@ class AttachedCatalog final : public duckdb::Catalog {
     throw duckdb::CatalogException(GetName() + " has no namespace " + name);
   }
 
-  void ScanSchemas(ClientContext& /*context*/,
+  void ScanSchemas(ClientContext& context,
                    std::function<void(duckdb::SchemaCatalogEntry&)> visit) override {
+    // The statement may be about DuckDB's own tables alone.
+    if (is_implicit_ && !IsInUse(context) && !lake_->CanBeListed(GetName().GetIdentifierName())) {
+      return;
+    }
     for (const std::string& name : ValueOrThrow(lake_->Schemas())) visit(SchemaNamed(name));
   }
 
@@ -106,6 +117,11 @@ class AttachedCatalog final : public duckdb::Catalog {
   [[noreturn]] void Refuse() const { RefuseWriteTo(GetName().GetIdentifierName()); }
   void DropSchema(ClientContext& /*context*/, duckdb::DropInfo& /*info*/) override { Refuse(); }
 
+  bool IsInUse(ClientContext& context) const {
+    return std::ranges::any_of(duckdb::ClientData::Get(context).catalog_search_path->GetSetPaths(),
+                               [&](const auto& entry) { return entry.GetCatalog() == GetName(); });
+  }
+
   static std::vector<std::string> PartsAfterCatalog(const EntryLookupInfo& lookup) {
     const auto& path = lookup.GetQualifiedName().Path();
     std::vector<std::string> parts;
@@ -136,6 +152,7 @@ class AttachedCatalog final : public duckdb::Catalog {
 
   const std::string path_;
   const std::shared_ptr<Lake> lake_;
+  const bool is_implicit_;
   std::mutex mutex_;
   std::map<std::string, std::unique_ptr<NamespaceEntry>> schemas_;
 };
@@ -201,7 +218,7 @@ duckdb::unique_ptr<duckdb::Catalog> Attach(optional_ptr<duckdb::StorageExtension
   auto lake = std::make_shared<Lake>(host.runtime, std::move(storage));
   // A statement that attaches reports a wrong name or login at once.
   if (!waits) ThrowIfFailed(lake->LogIn().status());
-  return duckdb::make_uniq<AttachedCatalog>(database, info.path, std::move(lake));
+  return duckdb::make_uniq<AttachedCatalog>(database, info.path, std::move(lake), waits);
 }
 
 }  // namespace

@@ -55,6 +55,28 @@ Travel TravelAskedBy(ClientContext& context, const TableFunctionBindInput& input
   return travel;
 }
 
+ScanOptions LentScan(ClientContext& context, const TableFunctionBindInput& input) {
+  const auto loan = Client::Of(context).tables().LoanAt({input.inputs[0].ToString()});
+  return loan ? loan->scan : ScanOptions{};
+}
+
+// The snapshot that `calve_scan` would read, given the same arguments.
+Travel SnapshotMeantBy(ClientContext& context, const TableFunctionBindInput& input) {
+  const Travel travel = TravelAskedBy(context, input);
+  const ScanOptions lent = LentScan(context, input);
+  return travel.is_now() ? Travel{lent.snapshot_id, lent.ref, lent.as_of, lent.timezone} : travel;
+}
+
+void RefuseLentPart(ClientContext& context, const TableFunctionBindInput& input) {
+  const ScanOptions lent = LentScan(context, input);
+  if (lent.columns || !lent.filter.empty() || lent.snapshot_id || lent.ref || lent.as_of ||
+      lent.since_snapshot_id) {
+    throw duckdb::BinderException(
+        "calve_changes takes a whole table, and " + input.inputs[0].ToString() +
+        " is a scan with a filter, columns or a snapshot: give those as arguments");
+  }
+}
+
 void Describe(const arrow::FieldVector& fields, Types& types, Names& names) {
   names = DuckNames(fields);
   for (const auto& field : fields) types.push_back(DuckType(*field));
@@ -135,7 +157,7 @@ duckdb::TableFunction ReaderFunction(const char* name, const Types& arguments,
 
 unique_ptr<FunctionData> BindInspection(ClientContext& context, TableFunctionBindInput& input,
                                         Types& types, Names& names) {
-  const Travel travel = TravelAskedBy(context, input);
+  const Travel travel = SnapshotMeantBy(context, input);
   const Table table = OpenFirstArgument(context, input);
   const std::string name = duckdb::StringUtil::Lower(input.inputs[1].ToString());
   const InspectOptions options{travel.snapshot_id, travel.ref, travel.as_of, travel.timezone};
@@ -146,7 +168,7 @@ unique_ptr<FunctionData> BindInspection(ClientContext& context, TableFunctionBin
 
 unique_ptr<FunctionData> BindCheck(ClientContext& context, TableFunctionBindInput& input,
                                    Types& types, Names& names) {
-  const Travel travel = TravelAskedBy(context, input);
+  const Travel travel = SnapshotMeantBy(context, input);
   const Table table = OpenFirstArgument(context, input);
   const CheckOptions options{travel.snapshot_id, travel.ref, travel.as_of, travel.timezone,
                              Host::Of(context).prune};
@@ -180,6 +202,7 @@ std::vector<std::string> ColumnsNamedBy(const std::string& parameter, const duck
 unique_ptr<FunctionData> BindChanges(ClientContext& context, TableFunctionBindInput& input,
                                      Types& types, Names& names) {
   RefuseNulls(input);
+  RefuseLentPart(context, input);
   ChangesOptions options;
   for (const auto& [given, value] : input.named_parameters) {
     const std::string name = duckdb::StringUtil::Lower(given.GetIdentifierName());

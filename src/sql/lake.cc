@@ -3,6 +3,7 @@
 #include <arrow/util/string.h>
 
 #include <algorithm>
+#include <chrono>
 #include <duckdb/common/string_util.hpp>
 #include <future>
 
@@ -13,6 +14,8 @@ using arrow::Result;
 using arrow::internal::AsciiEqualsCaseInsensitive;
 
 constexpr size_t kListingsAtOnce = 16;
+constexpr std::chrono::seconds kPatienceForLogin{5};
+constexpr std::chrono::seconds kPatienceForWords{1};
 
 Namespace Below(Namespace parent, const std::string& level) {
   parent.push_back(level);
@@ -30,7 +33,34 @@ Result<Catalog> Lake::LogIn() {
   if (!catalog_) {
     ARROW_ASSIGN_OR_RAISE(catalog_, Catalog::Open(runtime_, storage_));
   }
+  is_logged_in_ = true;
   return *catalog_;
+}
+
+bool Lake::CanBeListed(const std::string& database) {
+  if (is_logged_in_) return true;
+  const std::optional<arrow::Status> login =
+      login_.Get(kPatienceForLogin, [lake = shared_from_this()] { return lake->LogIn().status(); });
+  if (is_logged_in_) return true;
+  if (storage_.on_notice && !has_told_of_login_.exchange(true)) {
+    storage_.on_notice("listings leave out the catalog " + database + ": " +
+                       (login ? login->message() : "it has not answered"));
+  }
+  return false;
+}
+
+std::vector<std::string> Lake::Words() {
+  using Names = std::vector<std::string>;
+  const auto list = [lake = shared_from_this()] {
+    Names words;
+    for (const std::string& schema : lake->Schemas().ValueOr(Names())) {
+      const Names tables = lake->TablesIn(schema).ValueOr(Names());
+      words.push_back(schema);
+      words.insert(words.end(), tables.begin(), tables.end());
+    }
+    return words;
+  };
+  return words_.Get(kPatienceForWords, list).value_or(Names());
 }
 
 std::optional<Namespace> Lake::Recall(const std::string& schema) {

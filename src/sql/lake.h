@@ -2,7 +2,9 @@
 
 #include <arrow/result.h>
 
+#include <atomic>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -10,17 +12,23 @@
 #include <vector>
 
 #include "calve/catalog.h"
+#include "sql/background.h"
 
 namespace calve::sql {
 
 /// An Iceberg catalog as SQL sees it: a name may be in any letter case, and a nested namespace is
 /// one schema, whose name has dots. It logs in when it is first used. Thread-safe; calls block.
-class Lake {
+class Lake : public std::enable_shared_from_this<Lake> {
  public:
   Lake(Runtime runtime, StorageOptions storage)
       : runtime_(std::move(runtime)), storage_(std::move(storage)) {}
 
   arrow::Result<Catalog> LogIn();
+  /// Whether a login succeeds within a few seconds. If not, a notice says that `database` is left
+  /// out of listings.
+  bool CanBeListed(const std::string& database);
+  /// The names of namespaces and tables, as lately listed. It waits for a moment at most.
+  std::vector<std::string> Words();
 
   /// The name that the catalog's spelling gives a schema, if there is such a one.
   arrow::Result<std::optional<std::string>> FindSchema(const std::string& schema);
@@ -42,6 +50,10 @@ class Lake {
 
   std::mutex login_mutex_;
   std::optional<Catalog> catalog_;
+  std::atomic<bool> is_logged_in_ = false;
+  std::atomic<bool> has_told_of_login_ = false;
+  Background<arrow::Status> login_;
+  Background<std::vector<std::string>> words_;
   std::mutex mutex_;
   /// What each schema's name was last found to mean.
   std::map<std::string, Namespace> meanings_;

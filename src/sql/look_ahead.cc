@@ -1,3 +1,6 @@
+#include <duckdb/catalog/catalog_entry/schema_catalog_entry.hpp>
+#include <duckdb/catalog/duck_catalog.hpp>
+#include <duckdb/main/attached_database.hpp>
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/main/database_manager.hpp>
 #include <duckdb/parser/expression/constant_expression.hpp>
@@ -21,6 +24,18 @@ namespace {
 using duckdb::ExpressionClass;
 using duckdb::ParsedExpression;
 using duckdb::ParsedExpressionIterator;
+
+// It needs no transaction, which the caller may or may not have.
+bool IsDatabaseOrOwnSchema(duckdb::ClientContext& context, const duckdb::Identifier& name) {
+  bool is_found = false;
+  for (const auto& database : duckdb::DatabaseManager::Get(context).GetDatabases()) {
+    is_found |= database->GetName() == name;
+    if (!database->GetCatalog().IsDuckCatalog()) continue;
+    database->GetCatalog().Cast<duckdb::DuckCatalog>().ScanSchemas(
+        [&](const duckdb::SchemaCatalogEntry& schema) { is_found |= schema.name == name; });
+  }
+  return is_found;
+}
 
 class TableOpener {
  public:
@@ -66,6 +81,10 @@ class TableOpener {
     if (tables_.IsGiven(name.full)) return name.full;
     if (name.EndsInMetadataTable()) return {};
     if (context_ != nullptr) {
+      if (name.parts.size() == 2 &&
+          IsDatabaseOrOwnSchema(*context_, duckdb::Identifier(name.parts[0]))) {
+        return {};
+      }
       if (auto attached = name.InAttachedCatalog(*context_)) return attached;
       if (!ResolvesNames(*context_)) return {};
     }

@@ -16,6 +16,7 @@
 #include "sql/errors.h"
 #include "sql/names.h"
 #include "sql/own_catalog.h"
+#include "sql/parameter_casts.h"
 #include "sql/statement_result.h"
 #include "sql/statement_text.h"
 #include "sql/types.h"
@@ -164,6 +165,7 @@ class Session final : public SqlSession {
     auto database = std::make_shared<duckdb::DuckDB>(nullptr, &config);
     duckdb::ExtensionLoader loader(*database->instance, kCatalogType);
     Register(loader, host_);
+    RefuseRoundedParameters(database->instance->config);
     return database;
   }
 

@@ -8,6 +8,7 @@
 
 #include "sql/arrow_export.h"
 #include "sql/errors.h"
+#include "sql/parameter_casts.h"
 
 namespace calve::sql {
 namespace {
@@ -65,7 +66,12 @@ class StatementResult final : public SqlResult {
 
   Status Close() override {
     const std::scoped_lock reading(reading_);
-    if (pending_ || stream_) static_cast<void>(End(Status::Invalid("the result is closed")));
+    if (!pending_ && !stream_) return Status::OK();
+    // DuckDB waits for the tasks that still run.
+    duckdb::ClientContext& context = *context_;
+    context.Interrupt();
+    static_cast<void>(End(Status::Invalid("the result is closed")));
+    context.ClearInterrupt();
     return Status::OK();
   }
 
@@ -102,7 +108,13 @@ class StatementResult final : public SqlResult {
   }
 
   arrow::Result<std::shared_ptr<arrow::RecordBatch>> FetchFrom(auto& result) {
-    const auto chunk = result.HasError() ? nullptr : result.Fetch();
+    decltype(result.Fetch()) chunk;
+    try {
+      if (!result.HasError()) chunk = result.Fetch();
+    } catch (const std::exception&) {
+      // What it throws for a failed statement has lost the kind of the failure.
+      if (!result.HasError()) throw;
+    }
     if (result.HasError()) return ToStatus(result.GetErrorObject());
     if (!chunk || chunk->size() == 0) return nullptr;
     return export_.Convert(*chunk);
@@ -141,12 +153,13 @@ arrow::Result<std::shared_ptr<SqlResult>> StartStatement(
     duckdb::Connection& connection, std::unique_ptr<duckdb::SQLStatement> statement,
     const SqlParameters& parameters, std::shared_ptr<Executions> executions,
     Clock::time_point started_at) {
-  duckdb::identifier_map_t<duckdb::BoundParameterData> values;
+  ParameterValues values;
   for (const auto& [text, value] : parameters) {
     const duckdb::Identifier name(text);
     if (statement->named_param_map.contains(name))
       values.emplace(name, std::visit(ToValue{}, value));
   }
+  NoteParameters(*connection.context, values);
   auto pending =
       connection.Submit(duckdb::unique_ptr<duckdb::SQLStatement>(statement.release()), values);
   // A pragma or a PIVOT can stand for several statements, of which the last has the result.

@@ -3,7 +3,9 @@
 #include <arrow/type.h>
 #include <arrow/util/string.h>
 
+#include <algorithm>
 #include <array>
+#include <chrono>
 #include <ranges>
 #include <thread>
 
@@ -76,14 +78,16 @@ std::vector<std::string> Tables::GivenNames() const {
 }
 
 void Tables::Forget() {
-  const std::scoped_lock lock(mutex_);
-  sources_.clear();
-  if (tables_.empty()) return;
-  unchanging_ = std::exchange(tables_, {});
-  std::erase_if(unchanging_, [](const auto& entry) {
-    const Result<Table>& table = entry.second.get();
-    return !table.ok() || table->metadata_location() != entry.first.name;
-  });
+  const auto is_under_way = [](const auto& entry) {
+    return entry.second.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  };
+  if (const std::scoped_lock lock(mutex_); std::ranges::none_of(tables_, is_under_way)) {
+    sources_.clear();
+    tables_.clear();
+    return;
+  }
+  // The look-ahead opened one that the statement did not need.
+  Abandon();
 }
 
 void Tables::Abandon() {
@@ -101,10 +105,13 @@ Address Tables::Resolve(const Address& address) const {
   return address.lake || given == given_.end() ? address : Address{given->second};
 }
 
+std::shared_ptr<const SqlLoan> Tables::LoanAt(const Address& address) const {
+  return FindLoan(Resolve(address).name);
+}
+
 std::shared_future<Result<Table>> Tables::Open(const Address& address) {
   const Address resolved = Resolve(address);
   const std::scoped_lock lock(mutex_);
-  if (auto known = unchanging_.extract(resolved)) tables_.insert(std::move(known));
   auto& table = tables_[resolved];
   if (!table.valid()) table = std::async(std::launch::async, OpenAt, resolved, runtime_, storage_);
   return table;

@@ -67,8 +67,10 @@ class Tables {
   void Give(const std::string& name, const std::string& location);
   bool IsGiven(const std::string& name) const;
   std::vector<std::string> GivenNames() const;
+  /// Null unless the table there is a lent one.
+  std::shared_ptr<const SqlLoan> LoanAt(const Address& address) const;
 
-  /// Forgets every table that may have changed.
+  /// Forgets every table, since it may have changed.
   void Forget();
   /// The same, but leaves those that are still opening to end on their own.
   void Abandon();
@@ -92,8 +94,6 @@ class Tables {
   std::map<std::string, std::string> given_;
   std::vector<std::shared_ptr<const SqlLoan>> loans_;
   OpenTables tables_;
-  /// Those of the last statement with any tables that it named by their metadata file.
-  OpenTables unchanging_;
   std::map<std::pair<Address, Travel>,
            std::shared_future<arrow::Result<std::shared_ptr<const Source>>>>
       sources_;

@@ -221,7 +221,7 @@ def test_a_statement_sees_one_snapshot_and_the_next_a_newer_one(calve, ids, tmp_
     assert [json.loads(line)["n"] for line in output.splitlines()] == [25, 6], errors
 
 
-def test_a_second_query_fetches_no_metadata_again(calve, tmp_path):
+def test_a_second_query_fetches_no_manifest_or_delete_file_again(calve, tmp_path):
     table = CraftedTable(tmp_path, IDS)
     file = table.write_data(pa.table({"id": [1, 2, 3]}))
     table.commit([file])
@@ -233,7 +233,7 @@ def test_a_second_query_fetches_no_metadata_again(calve, tmp_path):
     with calve.start("sql", script, f"--table=t={metadata}") as process:
         with gate.open("w") as writer:
             for path in [*(tmp_path / "metadata").iterdir(), *(tmp_path / "data").iterdir()]:
-                if not file["file_path"].endswith(path.name):
+                if path.suffix != ".json" and not file["file_path"].endswith(path.name):
                     path.unlink()
             writer.write("header\n1\n")
         output, errors = process.communicate()

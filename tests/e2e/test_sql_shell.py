@@ -205,3 +205,33 @@ def test_parameters_stay_values(calve):
     assert calve.text("sql", "select ? as a", "--param=1=x") == "a\nx\n"
     assert "city" in calve.fails("sql", "select $city")
     assert "twice" in calve.fails("sql", "select $a", "--param=a=1", "--param=a=2", status=2)
+
+
+@pytest.mark.parametrize(
+    ("test", "value"),
+    [
+        *(("range > $a", "1.5"), ("range = $a", "1.4"), ("range IN (0, $a)", "15e-1")),
+        ("range::decimal(9, 1) BETWEEN $a AND 9", "1.04"),
+        ("range = (SELECT max(r) FROM range(5) t(r) WHERE r < $a)", "1.00000000000000001"),
+    ],
+)
+def test_a_parameter_is_never_rounded(calve, test, value):
+    said = calve.fails("sql", f"from range(5) where {test}", f"--param=a={value}")
+    assert f"$a is {value}, which would be rounded" in said
+
+
+def test_a_parameter_with_a_fraction_is_taken_where_it_fits(calve):
+    query = """select $a as text, range from range(5)
+        where range > $a::double and range::decimal(9, 1) > $a and range < $b"""
+    assert calve.text("sql", query, "--param=a=1.50", "--param=b=3.0") == "text,range\n1.50,2\n"
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        *("copy (select 1) to 'no/such/folder.csv'", "use nowhere", "set threads = 'many'"),
+        "create table t as select error('broken' || range) from range(3)",
+    ],
+)
+def test_a_statement_without_rows_fails_in_its_own_words(calve, statement):
+    assert "unsuccessful" not in calve.fails("sql", statement)

@@ -54,6 +54,44 @@ def test_a_variable_never_stands_in_for_a_catalogs_table(trips_file, catalog, mo
     assert calve.sql("USE db; SHOW TABLES").fetchall() == [("trips",)]
 
 
+def test_variables_that_differ_only_in_case_are_refused(trips):
+    t, T = trips, trips.scan(filter="id < 3")  # noqa: F841
+    df, DF = pandas.DataFrame({"id": [1]}), trips  # noqa: F841
+    for query, name in ("FROM t AS T", "'t'"), ("FROM df -- DF", "'df'"):
+        with pytest.raises(calve.InvalidError, match=name):
+            calve.sql(query)
+    assert calve.sql("SELECT count(*) FROM trips AS TRIPS, df").fetchall() == COUNT
+
+
+def test_a_scan_with_a_limit_leaves_its_name_free(trips):
+    x = trips.scan(limit=5)  # noqa: F841
+    assert calve.sql("CREATE TABLE x AS SELECT 1; FROM x").fetchall() == [(1,)]
+    relations = [
+        calve.sql("SELECT count(*) FROM x a JOIN x b ON true"),
+        calve.sql("SELECT count(*) * ? FROM x", [5]),
+    ]
+    gc.collect()
+    assert [relation.fetchall() for relation in relations] == [[(25,)]] * 2
+
+
+def test_a_scan_keeps_its_snapshot_in_every_function(trips):
+    tables = {"t": trips, "s": trips.scan(snapshot_id=1)}
+
+    def rows(source):
+        return calve.sql(f"FROM {source} ORDER BY ALL", tables=tables).fetchall()
+
+    for call in "calve_inspect('{}', 'files'{})", "calve_check('{}'{})":
+        then, now = rows(call.format("t", ", snapshot => 1")), rows(call.format("t", ""))
+        assert rows(call.format("s", "")) == then != now
+    assert rows("s.files") == rows("t.files AT (VERSION => 1)")
+    changes = "calve_changes('{}', from_snapshot => 1)".format
+    assert rows(changes("t"))
+    for part in {"snapshot_id": 2}, {"filter": "id < 5"}, {"columns": ["id"]}:
+        tables["s"] = trips.scan(**part)
+        with pytest.raises(duckdb.BinderException, match="whole table"):
+            rows(changes("s"))
+
+
 def test_a_parameter_stays_a_value(trips):
     query = "SELECT count(*) FROM t WHERE city = $city"
     assert calve.sql(query, {"city": "x' OR true --"}, {"t": trips}).fetchall() == [(0,)]
@@ -135,6 +173,16 @@ def registered():
     with duckdb.connect(config={**NO_DOWNLOADS, "allow_unsigned_extensions": True}) as connection:
         calve.register(connection)
         yield connection
+
+
+def test_a_metadata_file_that_was_replaced_is_read_again(registered, catalog, tmp_path):
+    table = catalog.create_table("db.t", pa.schema({"n": pa.int64()}))
+    file = tmp_path / "v1.metadata.json"
+    for count in 1, 2:
+        table.append(pa.table({"n": [count]}))
+        file.write_bytes(Path(table.metadata_location.removeprefix("file://")).read_bytes())
+        query = "SELECT count(*) FROM calve_scan(?)"
+        assert registered.execute(query, [str(file)]).fetchall() == [(count,)]
 
 
 def test_many_connections_query_at_once_and_each_statement_sees_new_commits(registered, catalog):
