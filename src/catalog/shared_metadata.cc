@@ -36,8 +36,7 @@ Result<format::TableMetadataPtr> SharedMetadata::Parse(const std::string& locati
                                       std::hash<std::string_view>()(text), scope, location);
   const int64_t weight = std::max(std::ssize(text) + std::ssize(key) + kEntryOverhead,
                                   commons->metadata.capacity() / kMostEntries);
-  ARROW_ASSIGN_OR_RAISE(const runtime::AnyValue parsed,
-                        commons->metadata.Borrow(key, {weight}, parse));
+  ARROW_ASSIGN_OR_RAISE(runtime::AnyValue parsed, commons->metadata.Borrow(key, {weight}, parse));
   if (by_name && NamesOneFarFile(location)) {
     ARROW_RETURN_NOT_OK(commons->metadata.Borrow(fmt::format("name {}\n{}", scope, location),
                                                  {weight, kTrustInAName}, [&] { return parsed; }));

@@ -36,6 +36,7 @@ std::string SpecText(const Subject& subject, const format::PartitionSpec& spec) 
 
 std::string OrderText(const Subject& subject, const std::vector<format::SortField>& fields) {
   std::vector<std::string> terms;
+  terms.reserve(fields.size());
   for (const format::SortField& field : fields) {
     terms.push_back(
         fmt::format("{} {} nulls {}", TermText(subject, field.transform, field.source_id),

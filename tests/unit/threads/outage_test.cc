@@ -23,7 +23,8 @@ struct CountedClock final : runtime::Clock {
 class Outage : public test::Warehouse {
  protected:
   // The store goes down in mid-scan. Each request that it fails takes a tenth of a second.
-  arrow::Result<std::shared_ptr<Reader>> ReadThrough(double seconds, ScriptedServer::Reply fault) {
+  arrow::Result<std::shared_ptr<Reader>> ReadThrough(double seconds,
+                                                     const ScriptedServer::Reply& fault) {
     runtime_.resources()->clock = clock_;
     intercept = [clock = clock_, seconds,
                  fault](size_t number) -> std::optional<ScriptedServer::Reply> {

@@ -77,7 +77,7 @@ TEST_F(Threads, ShareTheDeletesOfOneReader) {
 }
 
 TEST_F(Threads, JoinKeysThatDoNotFit) {
-  const Runtime tight({.threads = 4, .memory_limit = 64 << 10});
+  const Runtime tight({.memory_limit = 64 << 10, .threads = 4});
   const Scan scan = Ok(Ok(Table::Open(tight, kMetadata, Storage())).NewScan());
   OnThreads([&](int number) {
     const auto reader = scan.Read({.ordered = number % 2 == 0});
