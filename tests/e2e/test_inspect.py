@@ -335,7 +335,7 @@ def test_explain_counts_deletes_by_kind(calve, with_deletes):
 
     shown = explain(calve, with_deletes, "--analyze")
     assert shown["rows"].endswith("-> 3 returned")
-    assert shown["files loaded"] == "3"
+    assert shown["files loaded"].startswith("3 (")
     kinds = ("by position", "by vector", "by equality")
     assert [shown[kind] for kind in kinds] == ["1 rows", "2 rows", "3 rows"]
     assert shown["loading deletes"].endswith(" s")

@@ -191,7 +191,10 @@ TEST(ShardJson, TasksShareTheirDeletesAgain) {
     for (size_t n = first; n < keys.size(); ++n) deletes.push_back(n == 20 ? vector : keys[n]);
   }
   const Shard read = Ok(ParseShard(ShardToJson(shard)));
-  EXPECT_EQ(ShardToJson(read), ShardToJson(shard));
+  const std::string with_runs = ShardToJson(read);
+  EXPECT_THAT(with_runs, StartsWith(R"({"calve-shard":2,)"));
+  EXPECT_NE(with_runs.find(R"("deletes":[[0,19],29,[20,28]])"), std::string::npos);
+  EXPECT_EQ(ShardToJson(Ok(ParseShard(with_runs))), with_runs);
   const std::vector<DeleteList::Run>& runs = read.groups[0][2].deletes.runs();
   ASSERT_EQ(runs.size(), 3);
   EXPECT_EQ(runs[0].end - runs[0].begin, 20);
@@ -203,7 +206,7 @@ TEST(ShardJson, TasksShareTheirDeletesAgain) {
 TEST(ShardJson, Refusals) {
   const std::vector<std::array<const char*, 3>> cases = {
       {R"(shard":1)", R"(shard":7)",
-       "the shard has format version 7, and this calve reads up to version 1"},
+       "the shard has format version 7, and this calve reads up to version 2"},
       {"[0,1]", "[0,2]", "$.groups[0][0].deletes[1]: 2 is not a place in a list of 2"},
       {R"("residual":0)", R"("residual":-1)", "$.groups[0][0].residual: "},
       {R"("deletes":[0]})", R"("deletes":[1]})", "$.groups[1][0].deletes[0]: this deletion vector"},
