@@ -13,6 +13,7 @@ import yaml
 
 from tests.manual.support.desk import Desk
 from tests.manual.support.pages import Example
+from tools.dev import duckdb_files
 from tools.dev.paths import BUILD, ENV, ROOT
 
 # Printed after each of the examples that make up one program.
@@ -128,7 +129,7 @@ def run_cpp(desk: Desk, examples: list[Example]) -> None:
         f"-DCMAKE_CXX_COMPILER={ENV}/bin/x86_64-conda-linux-gnu-g++",
         f"-DCMAKE_PREFIX_PATH={prefix}",
         # conda's linker looks for a library's own dependencies only under its sysroot.
-        f"-DCMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,{ENV}/lib",
+        f"-DCMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,{ENV}/lib:{duckdb_files.library_folder()}",
     )
     desk.run(cmake, "--build", "built")
     _compare_each(sources, desk.run(folder / "built/my_program"))
