@@ -10,11 +10,10 @@ import duckdb
 from calve._extension import is_registered
 from calve._filter import quoted
 from calve._pyarrow import has_pyarrow
-from calve._reader import ReadOptions, column_names
+from calve._reader import ReadOptions, Source, column_names
 
 if TYPE_CHECKING:
     from calve import _calve
-    from calve._readable import Readable
 
 # DuckDB does not tell Python of a LIMIT. Under any limit a read starts shallow, and so has fetched
 # little if DuckDB stops early.
@@ -22,7 +21,7 @@ _ANY_LIMIT = 2**63 - 1
 
 
 def relation(
-    rows: Readable, connection: duckdb.DuckDBPyConnection | None, options: ReadOptions
+    rows: Source, connection: duckdb.DuckDBPyConnection | None, options: ReadOptions
 ) -> duckdb.DuckDBPyRelation:
     # DuckDB would wrap a refusal of the schema in an error of its own.
     rows.__arrow_c_schema__()
@@ -54,7 +53,7 @@ def relation(
 class _Stream:
     """Every column, for a DuckDB that cannot say which it needs."""
 
-    rows: Readable
+    rows: Source
     options: ReadOptions
     loan: _calve.Loan | None = None
 

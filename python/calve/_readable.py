@@ -103,7 +103,7 @@ class Readable(ABC):
         return relation(self, connection, options)
 
     def _lend(self, options: ReadOptions) -> _calve.Loan | None:
-        """The rows for calve's DuckDB extension, if that can read them by itself."""
+        """See `Source`."""
         return None
 
     def _read_at_least(

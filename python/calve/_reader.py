@@ -183,8 +183,13 @@ class Source(Protocol):
     @property
     def schema(self) -> pa.Schema: ...
 
+    def __arrow_c_schema__(self) -> object: ...
+
     def _no_rows(self) -> _calve.Rows:
         """The schema, for callers that must not need pyarrow."""
+
+    def _lend(self, options: ReadOptions) -> _calve.Loan | None:
+        """The rows for calve's DuckDB extension, if that can read them by itself."""
 
     def _read_at_least(
         self, columns: list[str], filter: Expression | None, limit: int | None, options: ReadOptions

@@ -17,6 +17,8 @@ PUBLIC = {
     *re.findall(r"^(?:class|struct|enum class) (\w+)[^;\n]*\{", HEADERS, re.MULTILINE),
     *re.findall(r"^(?:\w.*? )?(\w+)\(", HEADERS, re.MULTILINE),
 }
+# By this the extension enters libcalve_sql, in a DuckDB that exports no C++ symbols.
+DUCKDB_ENTRY = "calve_load_into_duckdb"
 
 
 def symbols(calve: Calve, library: str, *options: str) -> list[tuple[str, str]]:
@@ -28,7 +30,7 @@ def symbols(calve: Calve, library: str, *options: str) -> list[tuple[str, str]]:
 
 def is_public(symbol: str) -> bool:
     name = re.match(r"(?:(?:vtable|typeinfo|typeinfo name) for )?(?:calve::)?(\w+)", symbol)
-    return bool(name and name[1] in {*PUBLIC, "operator"})
+    return bool(name and name[1] in {*PUBLIC, "operator", DUCKDB_ENTRY})
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ std::vector<std::thread> Dispatcher::Close() {
   return threads;
 }
 
-void Dispatcher::Add(const HttpOptions& options, JobPtr job, std::stop_token closing) {
+void Dispatcher::Add(const HttpOptions& options, JobPtr job, const std::stop_token& closing) {
   const Job::Id id = job->id = next_id_++;
   const HttpRequest& request = job->request();
   job->on_stop.emplace(request.stop, [this, id] { Stop(id); });

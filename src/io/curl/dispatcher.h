@@ -31,7 +31,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
   /// Starts the first loop, and lets there be enough for so many decoding threads.
   Status Serve(int threads);
-  void Add(const HttpOptions& options, JobPtr job, std::stop_token closing);
+  void Add(const HttpOptions& options, JobPtr job, const std::stop_token& closing);
   /// Tells the loops to end, and gives their threads. No job may be left.
   std::vector<std::thread> Close();
 
@@ -48,7 +48,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
     double until = kNever;
     bool ends = false;
   };
-  Orders TakeOrders(size_t loop);
+  Orders TakeOrders(size_t index);
 
   void NoteAnswer(const Job& job);
   void NoteProgress(std::span<Job* const> running);

@@ -84,7 +84,7 @@ std::string CauseOf(const Aws::STS::STSError& error) {
   }
   if (status <= 0) return "the reply has no credentials";
   const std::string& name = error.GetExceptionName();
-  const std::string words = error.GetMessage();
+  const std::string& words = error.GetMessage();
   const std::string preface = "Unable to parse ExceptionName: " + name + " Message: ";
   return fmt::format("HTTP {}", status) +
          (name.empty()
