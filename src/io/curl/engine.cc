@@ -30,8 +30,7 @@ class CurlEngine final : public HttpEngine {
 
   void Send(const HttpOptions& options, HttpRequest request, std::stop_token closing,
             Callback done) override {
-    dispatcher_->Add(options, std::make_unique<Job>(std::move(request), std::move(done)),
-                     std::move(closing));
+    dispatcher_->Add(options, std::make_unique<Job>(std::move(request), std::move(done)), closing);
   }
 
   bool IsCalledFromLoop() const override { return IsOnEventLoop(); }
