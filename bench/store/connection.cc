@@ -1,6 +1,7 @@
 #include "store/connection.h"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 
@@ -60,6 +61,11 @@ bool Connection::SendText(std::string_view text, bool more_follows) {
     text.remove_prefix(sent);
   }
   return true;
+}
+
+bool Connection::HasHungUp() const {
+  pollfd watched{socket_.get(), POLLRDHUP, 0};
+  return poll(&watched, 1, 0) > 0;
 }
 
 bool Connection::SendFile(int file, ByteRange range) {

@@ -53,6 +53,8 @@ class Connection {
   // Each is false if the client has left. The head comes with the response's text.
   bool SendHead(const Response& response, bool with_body);
   bool SendFile(int file, ByteRange range);
+  // A write shows this only two chunks later, which would hold a slow link for nobody.
+  bool HasHungUp() const;
 
  private:
   bool SendText(std::string_view text, bool more_follows);

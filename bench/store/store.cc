@@ -99,6 +99,7 @@ bool Store::Reply(Connection& connection, const Request& request) {
   Link own(pace_.bytes_per_second);
   own.Begin();
   while (left.length > 0) {
+    if (connection.HasHungUp()) return false;
     const uint64_t chunk = std::min({left.length, own.chunk(), shared.chunk()});
     own.Carry(chunk);
     shared.Carry(chunk);
