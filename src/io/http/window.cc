@@ -15,6 +15,8 @@ constexpr double kServedPerPlace = 48;
 
 constexpr double kHorizon = 1;
 constexpr double kLeastBytesAllowed = 1 << 20;
+// Replies share a link that has been full, so each one more delays what is needed next.
+constexpr double kHorizonOnceFull = 0.25;
 // One that hangs must not hold up the rest.
 constexpr int kLeastParallel = 2;
 constexpr double kSampleSeconds = 0.5;
@@ -116,7 +118,9 @@ bool Window::Review() {
     return false;
   }
   const double rate = (sample_.bytes + last_sample_.bytes) / seconds;
-  bytes_allowed_ = std::llround(std::max(kLeastBytesAllowed, rate * (kHorizon + latency())));
+  bytes_allowed_ =
+      std::llround(was_full_ ? rate * (kHorizonOnceFull + latency())
+                             : std::max(kLeastBytesAllowed, rate * (kHorizon + latency())));
   if (sample_.seconds < kSampleSeconds) return false;
 
   const bool trickles = sample_.bytes < kTrickle * sample_.reply_seconds;
@@ -124,6 +128,7 @@ bool Window::Review() {
   last_sample_ = std::exchange(sample_, {});
   settling_ = trickles && !Suits(running_ / 2, awaited_ / 2);
   if (settling_) bytes_allowed_ = 0;
+  was_full_ |= settling_;
   return settling_;
 }
 

@@ -84,6 +84,7 @@ class Window {
   // What the link carries: a request needs room in either.
   int64_t bytes_allowed_ = INT64_MAX;
   int parallel_ = 2;
+  bool was_full_ = false;
   double now_ = 0;
   Sample sample_;
   Sample last_sample_;
