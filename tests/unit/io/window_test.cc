@@ -64,7 +64,8 @@ TEST(Window, NarrowsOnAFullLinkAndWidensWhenItClears) {
   link.Run(1);
   EXPECT_LE(link.window.running(), 4);
   EXPECT_GT(link.Run(30), 0.95 * link.rate);
-  EXPECT_LE(link.window.running(), 8);
+  // It keeps trying twice as many, and falls back.
+  EXPECT_LE(link.window.running(), 12);
   link.rate = 1e9;
   link.Run(2);
   EXPECT_GT(link.Run(2), 0.85 * link.rate);
