@@ -2,7 +2,6 @@
 
 import gc
 import math
-import random
 from itertools import pairwise
 
 import duckdb
@@ -197,14 +196,15 @@ def test_only_the_columns_of_the_query_are_read(trips, monkeypatch):
 
 
 def test_a_count_and_a_limit_read_little(tmp_path, sql):
-    table = PlainTable(tmp_path, [field(1, "text", "string")])
-    chance = random.Random(1)
-    files = [table.data([chance.randbytes(20).hex() for _ in range(5000)]) for _ in range(120)]
+    # A file is a batch. Each of DuckDB's threads takes one, and the reader is a few ahead of them.
+    table = PlainTable(tmp_path, [field(1, "n", "long")])
+    files = [table.data(pa.repeat(n, 32768)) for n in range(300)]
     scan = calve.open(table.commit(files)).scan()
-    assert scan.to_duckdb(sql).count("*").fetchall() == [(600_000,)]
+    sql.execute("SET threads = 2")
+    assert scan.to_duckdb(sql).count("*").fetchall() == [(300 * 32768,)]
     assert scan.metrics["row_groups"] == 0
     assert len(scan.to_duckdb(sql).limit(5).fetchall()) == 5
-    assert scan.metrics["files"] < (10 if is_registered(sql) else 60)
+    assert scan.metrics["files"] < (10 if is_registered(sql) else 100)
 
 
 def test_a_view_keeps_its_scan_and_nothing_else_does(trips_file):
