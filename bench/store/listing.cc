@@ -48,6 +48,7 @@ std::string ListObjects(const std::string& folder, const Fields& query) {
   pugi::xml_node result = document.append_child("ListBucketResult");
   result.append_child("Prefix").text() = prefix.c_str();
   uint64_t count = 0;
+  std::error_code gone;
   auto entry = entries.upper_bound(last);
   for (; entry != entries.end() && count < limit; ++entry, ++count) {
     const auto& [name, size] = *entry;
@@ -55,6 +56,8 @@ std::string ListObjects(const std::string& folder, const Fields& query) {
       pugi::xml_node object = result.append_child("Contents");
       object.append_child("Key").text() = name.c_str();
       object.append_child("LastModified").text() = "1970-01-01T00:00:00.000Z";
+      const auto written = std::filesystem::last_write_time(folder + "/" + name, gone);
+      object.append_child("ETag").text() = written.time_since_epoch().count();
       object.append_child("Size").text() = *size;
     } else {
       result.append_child("CommonPrefixes").append_child("Prefix").text() = name.c_str();

@@ -71,6 +71,8 @@ struct Metrics {
   int64_t requests = 0;
   int64_t bytes = 0;
   int64_t retries = 0;
+  /// What the disk cache gave in the store's place.
+  int64_t bytes_from_cache = 0;
   /// The most that this execution held of the memory budget, in bytes.
   int64_t peak_memory = 0;
 

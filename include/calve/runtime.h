@@ -21,8 +21,14 @@ struct RuntimeOptions {
   /// Keep manifests, footers and delete files from one scan to the next, in up to a quarter of the
   /// memory limit. A file small enough to be fetched with its footer is kept whole.
   bool cache = false;
-  /// Told when a store or a catalog stops answering and is waited for, and when it is back. Unset,
-  /// that goes to stderr. Like the next, it is called from any thread, and must be quick.
+  /// A folder in which to keep what is read of remote tables, for this and other processes of its
+  /// user. Empty means `CALVE_CACHE_DIR`, and without that no disk cache.
+  std::string cache_dir;
+  /// Its most bytes. Zero means `CALVE_CACHE_SIZE`, else 10 GiB.
+  int64_t cache_size = 0;
+  /// Told when a store or a catalog stops answering and is waited for, when it is back, and when
+  /// the disk cache cannot be used. Unset, that goes to stderr. Like the next, it is called from
+  /// any thread, and must be quick.
   std::function<void(const std::string&)> on_outage;
   /// Given a line for each request to a store or a catalog, with no secret in it.
   std::function<void(const std::string&)> on_request;

@@ -52,7 +52,9 @@ class Column(Expression):
 
 class Runtime:
     @staticmethod
-    def make(threads: int, memory_limit: int, cache: bool, /) -> Runtime: ...
+    def make(
+        threads: int, memory_limit: int, cache: bool, cache_dir: str, cache_size: int, /
+    ) -> Runtime: ...
     @property
     def threads(self) -> int: ...
     @property

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from calve import _calve
@@ -30,18 +31,31 @@ class Runtime:
 
     `threads` defaults to one for each core, and `memory_limit` to 1 GiB, or a quarter of the
     memory available if that is less. With `cache`, manifests, footers and delete files are kept
-    from one scan to the next. Another process, forked or given a pickle, gets a new runtime with
-    the same settings.
+    from one scan to the next. What is read of remote tables is kept on disk in `cache_dir`, up to
+    `cache_size`; these default to `CALVE_CACHE_DIR` or no cache, and `CALVE_CACHE_SIZE` or 10 GiB.
+    Another process, forked or given a pickle, gets a new runtime with the same settings.
     """
 
     def __init__(
-        self, threads: int | None = None, memory_limit: Size | None = None, cache: bool = False
+        self,
+        threads: int | None = None,
+        memory_limit: Size | None = None,
+        cache: bool = False,
+        cache_dir: str | os.PathLike[str] | None = None,
+        cache_size: Size | None = None,
     ) -> None:
         if threads is not None and not 1 <= threads < 2**16:
             raise InvalidError(f"threads is {threads}, but must be from 1 to {2**16 - 1}")
         limit = None if memory_limit is None else size_in_bytes("memory_limit", memory_limit)
-        self._settings = (threads, limit, cache)
-        self._native = PerProcess(lambda: _calve.Runtime.make(threads or 0, limit or 0, cache))
+        if cache_dir == "":
+            raise InvalidError("cache_dir is empty")
+        folder = None if cache_dir is None else str(Path(cache_dir).expanduser().absolute())
+        size = None if cache_size is None else size_in_bytes("cache_size", cache_size)
+        self._settings = (threads, limit, cache, folder, size)
+        self._disk_cache = (folder, size)
+        self._native = PerProcess(
+            lambda: _calve.Runtime.make(threads or 0, limit or 0, cache, folder or "", size or 0)
+        )
 
     @property
     def threads(self) -> int:
@@ -60,9 +74,11 @@ class Runtime:
         return Runtime, self._settings
 
     def __repr__(self) -> str:
+        folder, size = self._disk_cache
+        on_disk = f", cache_dir={folder!r}, cache_size={size}" if folder else ""
         return (
             f"calve.Runtime(threads={self.threads}, memory_limit={self.memory_limit}, "
-            f"cache={self._settings[2]})"
+            f"cache={self._settings[2]}{on_disk})"
         )
 
 

@@ -61,7 +61,8 @@ class FolderSearch {
         folder_(folder),
         shared_(shared),
         notify_(notify),
-        hint_(Start(std::string(kVersionHintName))),
+        is_cached_(store.Hints(folder).cache_block > 0),
+        hint_(Start(std::string(kVersionHintName), {}, {})),
         names_(io::StartList(store, folder, {stop_.get_token()})) {}
   ~FolderSearch() { stop_.request_stop(); }
 
@@ -102,29 +103,45 @@ class FolderSearch {
   }
 
  private:
-  Fetch Start(std::string name, io::ByteRange range = {}) {
-    auto result = io::StartRead(store_, io::Join(folder_, name), range, {stop_.get_token()});
+  // Empty unless the disk cache can go by the listing for this file.
+  std::string EditionOf(const std::string& name) const {
+    if (!is_cached_ || !names_.get().ok()) return "";
+    const auto& editions = names_.get()->editions;
+    return editions.contains(name) ? editions.at(name) : "";
+  }
+
+  Names ListedAmong(Names names) const {
+    std::erase_if(names, [&](const std::string& name) { return EditionOf(name).empty(); });
+    return names;
+  }
+
+  Fetch Start(std::string name, io::ByteRange range, std::string edition) {
+    auto result = io::StartRead(store_, {.uri = io::Join(folder_, name),
+                                         .range = range,
+                                         .context = {stop_.get_token()},
+                                         .cache = {std::move(edition), io::Worth::kPlan}});
     return {std::move(name), std::move(result)};
   }
 
-  Fetch StartUnlessKnown(std::string name) {
+  Fetch StartUnlessKnown(const std::string& name) {
     format::TableMetadataPtr known = shared_.Find(io::Join(folder_, name));
-    return known ? Fetch{std::move(name), {}, std::move(known)} : Start(std::move(name));
+    return known ? Fetch{name, {}, std::move(known)} : Start(name, {}, EditionOf(name));
   }
 
   // Several are compared by their text.
   std::vector<Fetch> StartAll(const Names& names, io::ByteRange range = {}) {
     std::vector<Fetch> fetches;
     for (const std::string& name : names) {
-      fetches.push_back(names.size() == 1 ? StartUnlessKnown(name) : Start(name, range));
+      fetches.push_back(names.size() == 1 ? StartUnlessKnown(name)
+                                          : Start(name, range, EditionOf(name)));
     }
     return fetches;
   }
 
   Result<FolderListing> AwaitListing() {
-    ARROW_ASSIGN_OR_RAISE(Names names, names_.get());
+    ARROW_ASSIGN_OR_RAISE(io::Listing all, names_.get());
     FolderListing listing;
-    for (std::string& name : names) {
+    for (std::string& name : all.names) {
       if (const auto parsed = ParseMetadataName(name)) {
         listing[parsed->style][parsed->version].push_back(std::move(name));
       }
@@ -176,6 +193,15 @@ class FolderSearch {
   Result<std::optional<MetadataFile>> OpenHinted(const MetadataName& hint) {
     Names names = Spellings(hint.stem);
     if (hint.style == Style::kUnnumbered) names.push_back("v" + hint.stem + ".metadata.json");
+    // A hint may be newer than the listing.
+    if (Names listed = ListedAmong(names); !listed.empty()) {
+      for (int64_t version = hint.version; hint.style == Style::kFileSystem; ++version) {
+        Names later = ListedAmong(Spellings(fmt::format("v{}", version + 1)));
+        if (later.empty()) break;
+        listed = std::move(later);
+      }
+      return OpenOneOf(StartAll(listed));
+    }
     std::vector<Fetch> fetches = StartAll(names);
     for (int64_t version = hint.version; hint.style == Style::kFileSystem; ++version) {
       ARROW_ASSIGN_OR_RAISE(const bool lags, HasSuccessor(version));
@@ -283,9 +309,11 @@ class FolderSearch {
   const std::string& folder_;
   const SharedMetadata& shared_;
   const Notify& notify_;
+  // With a disk cache the listing is awaited first, as it may save every other request.
+  const bool is_cached_;
   std::stop_source stop_;
   Fetch hint_;
-  std::shared_future<Result<Names>> names_;
+  std::shared_future<Result<io::Listing>> names_;
 };
 
 }  // namespace

@@ -30,6 +30,11 @@ std::string WayTo(const std::string& table, const std::vector<Relocation>& reloc
   return io::Joined(parts);
 }
 
+// With no uuid, nothing tells a table from one that is made later in its place.
+std::string ScopeOnDisk(const std::string& table, const std::string& uuid) {
+  return uuid.empty() ? "" : io::Joined({table, uuid});
+}
+
 // Those who open a table at once share one load, as each would hold all of its metadata's text.
 template <typename Open>
 Result<OpenedTable> OpenTogether(const ResourcesPtr& resources, const CatalogConfig& config,
@@ -40,7 +45,8 @@ Result<OpenedTable> OpenTogether(const ResourcesPtr& resources, const CatalogCon
   const auto load = [&]() -> Result<runtime::AnyValue> {
     ARROW_ASSIGN_OR_RAISE(OpenedTable opened, open(shared));
     const std::string& uuid = opened.loaded.metadata->uuid;
-    opened.cache_scope = io::Joined({way, uuid.empty() ? opened.loaded.metadata_location : uuid});
+    opened.cache_scope = {io::Joined({way, uuid.empty() ? opened.loaded.metadata_location : uuid}),
+                          ScopeOnDisk(opened.origin.table, uuid)};
     return std::make_shared<const OpenedTable>(std::move(opened));
   };
   ARROW_ASSIGN_OR_RAISE(const runtime::AnyValue opened,
@@ -176,7 +182,11 @@ Result<WorkerStore> OpenWorkerStore(const ResourcesPtr& resources, const task::S
       io::Joined({way, id, std::to_string(context.snapshot_id.value_or(0))});
   WorkerStore worker;
   // With no uuid a table goes by its location, where another may be made with the same files.
-  if (!id.empty()) worker.cache_scope = id.find('/') == id.npos ? io::Joined({way, id}) : snapshot;
+  if (id.find('/') != id.npos) {
+    worker.cache_scope = {snapshot};
+  } else if (!id.empty()) {
+    worker.cache_scope = {io::Joined({way, id}), ScopeOnDisk(origin.table, id)};
+  }
   // Only a REST catalog has more to say than its configuration does.
   if (origin.table.empty() || config.name.empty() || !IsRestCatalog(config)) {
     worker.store = io::OpenStore(resources, config.settings, nullptr);

@@ -40,7 +40,7 @@ struct OpenedTable {
   task::CatalogTable origin;
   plan::PlanElsewhere planner;
   /// The same only for the same table, reached by the same name and relocations.
-  std::string cache_scope;
+  stream::CacheScope cache_scope;
   /// What its opener was told.
   std::vector<std::string> notices;
 };
@@ -53,7 +53,7 @@ struct WorkerStore {
   /// Applies no relocation.
   std::shared_ptr<io::Store> store;
   /// As a table's, or empty where the tasks name no table.
-  std::string cache_scope;
+  stream::CacheScope cache_scope;
 };
 
 /// The store by which a worker reads tasks of this context: with the settings and credentials of

@@ -39,6 +39,12 @@ OptionGroup CommonArguments::Options() {
         /*repeatable=*/true},
        {"--timezone", "ZONE", "For the times that you give without a zone (default: UTC)",
         StoreText(timezone)},
+       {"--cache-dir", "DIR",
+        "Keep what is read of remote tables in DIR, for later runs (default: CALVE_CACHE_DIR, else "
+        "no cache)",
+        StoreText(cache_dir)},
+       {"--cache-size", "SIZE", "The most to keep there (default: CALVE_CACHE_SIZE, else 10GiB)",
+        StoreSize(cache_size)},
        {"--verbose", "", "Log each request to a store or a catalog on stderr, without secrets",
         StoreFlag(verbose)}}};
 }
@@ -178,7 +184,9 @@ Status OutputArguments::Check() const {
   return options.Check(path);
 }
 
-void Command::ReportNetworkTo(Supervisor& supervisor) {
+void Command::SetUpRuntime(Supervisor& supervisor) {
+  execution_.runtime.cache_dir = common_.cache_dir;
+  execution_.runtime.cache_size = common_.cache_size;
   const auto notice = [&supervisor](const std::string& line) { supervisor.Notice(line); };
   execution_.runtime.on_outage = notice;
   if (common_.verbose) execution_.runtime.on_request = notice;

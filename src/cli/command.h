@@ -25,6 +25,8 @@ struct CommonArguments {
 
   StorageOptions storage;
   std::string timezone = "UTC";
+  std::string cache_dir;
+  int64_t cache_size = 0;
   bool verbose = false;
 };
 
@@ -71,8 +73,9 @@ class Command {
   virtual Description Describe() = 0;
   /// Refuses, with no I/O, options that do not go together. A failure is misuse.
   virtual Status Check() const { return selection_.Check() & output_.Check(); }
-  /// Has the runtime tell of outages, and of requests if asked to. Call it before `Run`.
-  void ReportNetworkTo(Supervisor& supervisor);
+  /// Gives the runtime its disk cache, and has it tell of outages, and of requests if asked to.
+  /// Call it before `Run`.
+  void SetUpRuntime(Supervisor& supervisor);
   virtual Status Run(Supervisor& supervisor) = 0;
 
  protected:

@@ -40,7 +40,7 @@ Status Execute(Supervisor& supervisor, Command& command, const Description& desc
     return Misuse(
         Status::Invalid(status.message(), "\nSee 'calve ", description.name, " --help'."));
   }
-  command.ReportNetworkTo(supervisor);
+  command.SetUpRuntime(supervisor);
   return command.Run(supervisor);
 }
 

@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cmath>
 #include <optional>
 #include <system_error>
 
@@ -18,16 +17,6 @@
 
 namespace calve::cli {
 namespace {
-
-std::optional<double> BytesPerUnit(const std::string& unit) {
-  if (unit.empty() || unit == "b") return 1;
-  const size_t power = std::string_view("kmgt").find(unit[0]);
-  const std::string_view rest = std::string_view(unit).substr(1);
-  if (power == std::string_view::npos) return std::nullopt;
-  if (rest == "b") return std::pow(1000.0, power + 1);
-  if (rest.empty() || rest == "i" || rest == "ib") return std::pow(1024.0, power + 1);
-  return std::nullopt;
-}
 
 Status CannotRead(std::string_view name) {
   return Status::IOError("cannot read ", name, ": ", std::generic_category().message(errno));
@@ -42,14 +31,6 @@ arrow::Result<int64_t> ParseInteger(std::string_view text, int64_t least, int64_
   if (digits.empty() || digits.find_first_not_of("0123456789") != std::string_view::npos)
     return Status::Invalid("'", text, "' is not a whole number");
   return Status::Invalid(text, " is not between ", least, " and ", most);
-}
-
-arrow::Result<int64_t> ParseSize(std::string_view text) {
-  const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
-  const std::string unit = AsciiLower(TrimBlanks(text.substr(number.size())));
-  const double bytes = ParseNumber<double>(number).value_or(0) * BytesPerUnit(unit).value_or(0);
-  if (bytes >= 1 && bytes < 0x1p62) return std::llround(bytes);
-  return Status::Invalid("'", text, "' is not a size such as 4096, 500MB or 256MiB");
 }
 
 arrow::Result<std::vector<std::string>> ParseNames(std::string_view text) {

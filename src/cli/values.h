@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/size.h"
 #include "calve/expression.h"
 #include "cli/arguments.h"
 
@@ -19,9 +20,6 @@ namespace calve::cli {
 arrow::Result<int64_t> ParseInteger(std::string_view text,
                                     int64_t least = std::numeric_limits<int64_t>::min(),
                                     int64_t most = std::numeric_limits<int64_t>::max());
-
-/// At least one byte: `4096`, `1.5GB`, `256MiB`. `kB` is 1000 bytes; `KiB` and `K` are 1024.
-arrow::Result<int64_t> ParseSize(std::string_view text);
 
 /// Splits at commas outside double quotes. The quotes stay: the library reads them.
 arrow::Result<std::vector<std::string>> ParseNames(std::string_view text);

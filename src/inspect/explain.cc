@@ -170,6 +170,9 @@ void ReportRun(const Metrics& metrics, Report& report) {
   report.Line("to the first batch", Seconds(metrics.time_to_first_batch));
   report.Line("requests",
               Grouped(metrics.requests) + " (" + Grouped(metrics.retries) + " retries)");
+  if (metrics.bytes_from_cache > 0) {
+    report.Line("from the disk cache", SizeText(metrics.bytes_from_cache));
+  }
   report.Line("peak memory", SizeText(metrics.peak_memory));
 }
 

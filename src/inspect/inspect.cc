@@ -79,11 +79,10 @@ Result<inspect::TableReader> Inspect(const Table& table, std::string_view name,
                                .timezone = options.timezone};
     ARROW_ASSIGN_OR_RAISE(plan::SnapshotChoice choice,
                           plan::ChooseSnapshot(*state.loaded.metadata, choosing));
-    ARROW_ASSIGN_OR_RAISE(inspect::Source source, found->describe({state.loaded.metadata,
-                                                                   state.loaded.metadata_location,
-                                                                   std::move(choice),
-                                                                   {state.resources, state.store},
-                                                                   options.limit.has_value()}));
+    ARROW_ASSIGN_OR_RAISE(
+        inspect::Source source,
+        found->describe({state.loaded.metadata, state.loaded.metadata_location, std::move(choice),
+                         state.NewExecution(), options.limit.has_value()}));
     return inspect::ReadSelected(std::move(source), choosing);
   });
 }

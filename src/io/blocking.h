@@ -6,7 +6,6 @@
 #include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "io/store.h"
 
@@ -24,12 +23,10 @@ std::future<Value> AsFuture(const Start& start) {
 
 /// Each starts a call, so that several can be under way before the first is waited for. The future
 /// may be dropped. The memory read into is outside any budget.
-inline std::future<Result<ReadResult>> StartRead(Store& store, std::string uri,
-                                                 ByteRange range = {}, CallContext context = {}) {
+inline std::future<Result<ReadResult>> StartRead(Store& store, ReadRequest request) {
   return AsFuture<Result<ReadResult>>([&](Store::ReadCallback done) {
-    ReadRequest request{std::move(uri), range, nullptr, std::move(context)};
-    if (range.length >= 0) {
-      auto allocated = arrow::AllocateBuffer(range.length);
+    if (request.range.length >= 0) {
+      auto allocated = arrow::AllocateBuffer(request.range.length);
       if (!allocated.ok()) return done(Within(request.uri, allocated.status()));
       request.destination = std::move(allocated).ValueUnsafe();
     }
@@ -37,9 +34,14 @@ inline std::future<Result<ReadResult>> StartRead(Store& store, std::string uri,
   });
 }
 
-inline std::future<Result<std::vector<std::string>>> StartList(Store& store, std::string folder,
-                                                               CallContext context = {}) {
-  return AsFuture<Result<std::vector<std::string>>>([&](Store::ListCallback done) {
+inline std::future<Result<ReadResult>> StartRead(Store& store, std::string uri,
+                                                 ByteRange range = {}, CallContext context = {}) {
+  return StartRead(store, ReadRequest{std::move(uri), range, nullptr, std::move(context)});
+}
+
+inline std::future<Result<Listing>> StartList(Store& store, std::string folder,
+                                              CallContext context = {}) {
+  return AsFuture<Result<Listing>>([&](Store::ListCallback done) {
     store.List(std::move(folder), std::move(context), std::move(done));
   });
 }

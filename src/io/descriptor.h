@@ -1,6 +1,9 @@
 #pragma once
 
+#include <sys/uio.h>
 #include <unistd.h>
+
+#include <cstdint>
 
 namespace calve::io {
 
@@ -16,6 +19,13 @@ class Descriptor {
 
   bool valid() const { return number_ >= 0; }
   int get() const { return number_; }
+
+  /// Whether the kernel holds this byte of a file in memory, so that reading it would not wait.
+  bool IsInMemory(int64_t offset) const {
+    uint8_t byte = 0;
+    const iovec into{&byte, 1};
+    return preadv2(number_, &into, 1, offset, RWF_NOWAIT) == 1;
+  }
 
  private:
   const int number_;

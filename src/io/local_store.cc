@@ -1,7 +1,6 @@
 #include <arrow/buffer.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -65,16 +64,11 @@ class LocalFile {
 
   // Whether the kernel seems to hold these ranges in memory, so that `Read` would not wait.
   bool IsCached(std::span<const ByteRange> ranges) const {
-    const auto has = [&](int64_t offset) {
-      uint8_t byte = 0;
-      const iovec into{&byte, 1};
-      return preadv2(descriptor_.get(), &into, 1, offset, RWF_NOWAIT) == 1;
-    };
     return std::ranges::all_of(ranges, [&](const ByteRange& range) {
       for (int64_t offset = range.offset; offset < range.end(); offset += kProbeStep) {
-        if (!has(offset)) return false;
+        if (!descriptor_.IsInMemory(offset)) return false;
       }
-      return has(range.end() - 1);
+      return descriptor_.IsInMemory(range.end() - 1);
     });
   }
 
@@ -123,7 +117,7 @@ Result<ReadResult> ReadFile(ReadRequest request) {
                     range.offset, file->size()};
 }
 
-Result<std::vector<std::string>> ListFolder(const std::string& folder, const CallContext& context) {
+Result<Listing> ListFolder(const std::string& folder, const CallContext& context) {
   if (context.stop.stop_requested()) return runtime::CancelledStatus();
   ARROW_ASSIGN_OR_RAISE(const std::string path, PathOf(folder));
   if (context.recorder) context.recorder->Add(&Metrics::requests);
@@ -142,7 +136,7 @@ Result<std::vector<std::string>> ListFolder(const std::string& folder, const Cal
     if (!IsNotFound(failure)) return failure;
   }
   std::ranges::sort(names);
-  return names;
+  return Listing{std::move(names)};
 }
 
 // A file whose wanted bytes were in the kernel's cache. It holds a descriptor only from the first
@@ -195,14 +189,13 @@ class LocalStore final : public Store {
             .is_far = false};
   }
 
-  std::shared_ptr<BytesAtHand> FindAtHand(const std::string& uri, int64_t size,
-                                          std::span<const ByteRange> ranges,
-                                          runtime::Recorder& recorder) override {
+  std::shared_ptr<BytesAtHand> FindAtHand(const WantedAtHand& wanted) override {
+    const auto& [uri, size, ranges, recorder, cache] = wanted;
     // Whatever is wrong here, the read that follows reports.
     std::string path = PathOf(uri).ValueOr("");
     const auto file = LocalFile::Open(uri, path);
     if (!file.ok() || (*file)->size() != size || !(*file)->IsCached(ranges)) return nullptr;
-    recorder.Update([&](Metrics& metrics) {
+    recorder->Update([&](Metrics& metrics) {
       metrics.requests += std::ssize(ranges);
       for (const ByteRange& range : ranges) metrics.bytes += range.length;
     });

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "io/cache/caching_store.h"
 #include "io/uri.h"
 
 namespace calve::io {
@@ -33,14 +34,18 @@ std::shared_ptr<Store> OpenStore(const std::shared_ptr<runtime::Resources>& reso
                                  const std::shared_ptr<CredentialProvider>& credentials) {
   const auto lazily = [&](auto open) {
     const auto job = [=] {
-      return Guarded([&] { return open(*resources, settings, credentials); });
+      return Guarded([&]() -> StoreResult {
+        ARROW_ASSIGN_OR_RAISE(auto store, open(*resources, settings, credentials));
+        return WithDiskCache(*resources, settings, std::move(store));
+      });
     };
     return std::async(std::launch::deferred, job).share();
   };
   StoresByScheme stores = {{"s3", lazily(OpenS3Store)}, {"gs", lazily(OpenGcsStore)}};
-  stores.emplace("file", lazily([](const runtime::Resources& own, const auto&...) {
-                   return StoreResult(MakeLocalStore(own.blocking));
-                 }));
+  const auto local = [blocking = resources->blocking] {
+    return StoreResult(MakeLocalStore(blocking));
+  };
+  stores.emplace("file", std::async(std::launch::deferred, local).share());
   const auto azure = lazily(OpenAzureStore);
   for (const char* scheme : {"abfs", "abfss", "wasb", "wasbs"}) stores.emplace(scheme, azure);
   return Routed([stores = std::move(stores)](std::string& uri) { return StoreFor(stores, uri); });

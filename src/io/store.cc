@@ -53,12 +53,11 @@ class RoutedStore final : public Store {
     return store.ok() ? (*store)->Hints(place) : AccessHints{};
   }
 
-  std::shared_ptr<BytesAtHand> FindAtHand(const std::string& uri, int64_t size,
-                                          std::span<const ByteRange> ranges,
-                                          runtime::Recorder& recorder) override {
-    std::string place = uri;
+  std::shared_ptr<BytesAtHand> FindAtHand(const WantedAtHand& wanted) override {
+    std::string place = wanted.uri;
     const auto store = route_(place);
-    return store.ok() ? (*store)->FindAtHand(place, size, ranges, recorder) : nullptr;
+    if (!store.ok()) return nullptr;
+    return (*store)->FindAtHand({place, wanted.size, wanted.ranges, wanted.recorder, wanted.cache});
   }
 
  private:
@@ -101,6 +100,16 @@ ByteRange Clip(const ByteRange& range, int64_t object_size) {
   const int64_t offset = std::min(range.offset, object_size);
   const int64_t rest = object_size - offset;
   return {offset, range.length == ByteRange::kToEnd ? rest : std::min(range.length, rest)};
+}
+
+ByteRange Widen(const ByteRange& range, int64_t block, int64_t recorded_size) {
+  if (range.offset == ByteRange::kTail) {
+    return {range.offset,
+            range.length + std::max<int64_t>(recorded_size - range.length, 0) % block};
+  }
+  const int64_t before = range.offset % block;
+  const int64_t after = range.end() == recorded_size ? 0 : (block - range.end() % block) % block;
+  return {range.offset - before, before + range.length + after};
 }
 
 }  // namespace calve::io

@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -40,6 +42,17 @@ struct CallContext {
   Rank rank;
 };
 
+/// In the order in which a disk cache gives them up: data; footers and deletes; manifests and table
+/// metadata.
+enum class Worth { kData, kIndex, kPlan };
+
+/// Lets a disk cache keep an object's bytes.
+struct CacheKey {
+  /// Tells apart the objects that a URI may ever name. Where it is empty, the store is asked.
+  std::string edition;
+  Worth worth = Worth::kData;
+};
+
 struct ReadRequest {
   /// Literal: never decoded or tidied.
   std::string uri;
@@ -50,6 +63,7 @@ struct ReadRequest {
   CallContext context;
   /// The object's size as it was recorded, or zero. It may be wrong, and can only save a request.
   int64_t recorded_size = 0;
+  CacheKey cache;
 };
 
 struct ReadResult {
@@ -75,6 +89,24 @@ struct AccessHints {
   bool is_far = true;
   /// Stands for whose credentials read the object. What one has read is kept for no other.
   uint64_t reader = 0;
+  /// A disk cache keeps only whole blocks of this size. Zero where there is none.
+  int64_t cache_block = 0;
+};
+
+/// The objects directly inside a folder.
+struct Listing {
+  std::vector<std::string> names;
+  /// By name, as for a `CacheKey`, where the store says.
+  std::map<std::string, std::string> editions;
+};
+
+/// Parts of an object that has this size. It borrows them for one call.
+struct WantedAtHand {
+  const std::string& uri;
+  int64_t size;
+  std::span<const ByteRange> ranges;
+  std::shared_ptr<runtime::Recorder> recorder;
+  CacheKey cache;
 };
 
 /// Parts of an object that a store can give without waiting. Fetching those ahead would hide no
@@ -95,21 +127,21 @@ class BytesAtHand {
 class Store {
  public:
   using ReadCallback = std::function<void(Result<ReadResult>)>;
-  using ListCallback = std::function<void(Result<std::vector<std::string>>)>;
+  using ListCallback = std::function<void(Result<Listing>)>;
 
   virtual ~Store() = default;
 
   virtual void Read(ReadRequest request, ReadCallback done) = 0;
-  /// The names of the objects directly inside a folder; none if there is no such folder.
+  /// A folder that is not there is empty.
   virtual void List(std::string folder, CallContext context, ListCallback done) = 0;
   virtual AccessHints Hints(std::string_view uri) const = 0;
   /// Null unless the object has this size, and all of these ranges are at hand. They then count as
   /// read. A store that wraps another passes this on only if it leaves the bytes as they are.
-  virtual std::shared_ptr<BytesAtHand> FindAtHand(const std::string& /*uri*/, int64_t /*size*/,
-                                                  std::span<const ByteRange> /*ranges*/,
-                                                  runtime::Recorder& /*recorder*/) {
+  virtual std::shared_ptr<BytesAtHand> FindAtHand(const WantedAtHand& /*wanted*/) {
     return nullptr;
   }
+  /// Tells apart the servers at which a remote store may look for this URI.
+  virtual std::optional<std::string> SiteOf(std::string_view /*uri*/) const { return std::nullopt; }
 };
 
 /// Whether a call failed because there is no such object.
@@ -134,5 +166,8 @@ Status CheckRequest(const ReadRequest& request);
 
 /// The part of `range` that an object of this size has, with neither kTail nor kToEnd in it.
 ByteRange Clip(const ByteRange& range, int64_t object_size);
+
+/// The whole blocks that hold `range`. A tail is widened by the recorded size, if there is one.
+ByteRange Widen(const ByteRange& range, int64_t block, int64_t recorded_size);
 
 }  // namespace calve::io

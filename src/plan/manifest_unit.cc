@@ -49,7 +49,7 @@ class EntriesUnit final : public ManifestUnit {
 WholeFileUnit::WholeFileUnit(const std::string& uri, std::optional<int64_t> recorded_size,
                              stream::Execution execution, std::shared_ptr<stream::SharedWork> also)
     : execution_(std::move(execution)),
-      bytes_(uri, recorded_size.value_or(0), execution_.store->Hints(uri)),
+      bytes_(uri, recorded_size.value_or(0), execution_.store->Hints(uri), /*edition=*/""),
       also_(std::move(also)) {}
 
 Result<stream::Step> WholeFileUnit::Advance(std::vector<io::ReadResult> fetched) {

@@ -26,9 +26,13 @@ nb::class_<Options> BindSnapshotChoice(nb::module_& module, const char* name) {
 void BindOptions(nb::module_& module) {
   nb::class_<Runtime>(module, "Runtime")
       .def_static("make",
-                  [](int threads, int64_t memory_limit, bool cache) {
-                    return Hold(Runtime(
-                        {.memory_limit = memory_limit, .threads = threads, .cache = cache}));
+                  [](int threads, int64_t memory_limit, bool cache, std::string cache_dir,
+                     int64_t cache_size) {
+                    return Hold(Runtime({.memory_limit = memory_limit,
+                                         .threads = threads,
+                                         .cache = cache,
+                                         .cache_dir = std::move(cache_dir),
+                                         .cache_size = cache_size}));
                   })
       .def_prop_ro("threads", &Runtime::threads)
       .def_prop_ro("memory_limit", &Runtime::memory_limit)

@@ -52,6 +52,7 @@ void VisitFigures(const Visitor& visit) {
   visit("requests", &Metrics::requests);
   visit("bytes", &Metrics::bytes);
   visit("retries", &Metrics::retries);
+  visit("bytes_from_cache", &Metrics::bytes_from_cache);
   visit("peak_memory", &Metrics::peak_memory);
 }
 

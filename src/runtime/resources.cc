@@ -1,7 +1,11 @@
 #include "runtime/resources.h"
 
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
 
+#include "base/size.h"
 #include "runtime/commons.h"
 #include "runtime/machine.h"
 #include "runtime/range_cache.h"
@@ -16,8 +20,31 @@ constexpr int kMinBlockingThreads = 4;
 constexpr int kMostWaitingThreads = 4096;
 // Parsed metadata mostly takes a small part of what its JSON does.
 constexpr int64_t kMetadataDivisor = 8;
+constexpr int64_t kDefaultCacheSize = int64_t{10} << 30;
+
+std::string VariableText(const char* name) {
+  const char* const text = std::getenv(name);
+  return text == nullptr ? "" : text;
+}
+
+void ChooseDiskCache(const RuntimeOptions& options, Resources& resources) {
+  const std::string folder =
+      options.cache_dir.empty() ? VariableText("CALVE_CACHE_DIR") : options.cache_dir;
+  if (folder.empty()) return;
+  resources.cache_size = options.cache_size;
+  if (options.cache_size <= 0) {
+    const std::string text = VariableText("CALVE_CACHE_SIZE");
+    resources.cache_size = text.empty() ? kDefaultCacheSize : ParseSize(text);
+  }
+  std::error_code gone;
+  resources.cache_dir = std::filesystem::absolute(folder, gone);
+}
 
 }  // namespace
+
+void SayOnStderr(const std::string& line) {
+  static_cast<void>(std::fputs(("calve: " + line + "\n").c_str(), stderr));
+}
 
 int64_t DefaultMemoryLimit(int threads, int64_t available) {
   return std::min(std::max(kLeastMemory, kMemoryPerThread * threads), available / 4);
@@ -38,7 +65,8 @@ std::shared_ptr<Resources> MakeResources(const RuntimeOptions& options) {
   resources->commons = std::make_shared<Commons>(
       resources->clock, options.cache ? resources->budget->limit() / kMetadataDivisor : 0);
   if (options.cache) resources->cache = std::make_shared<RangeCache>(resources->budget);
-  resources->on_outage = options.on_outage;
+  if (options.on_outage) resources->on_outage = options.on_outage;
+  ChooseDiskCache(options, *resources);
   resources->on_request = options.on_request;
   return resources;
 }

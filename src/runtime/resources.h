@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
+#include "base/status.h"
 #include "calve/runtime.h"
 #include "runtime/clock.h"
 #include "runtime/executor.h"
@@ -12,6 +14,8 @@ namespace calve::runtime {
 
 class RangeCache;
 struct Commons;
+
+void SayOnStderr(const std::string& line);
 
 /// What stands behind a `Runtime`. Tests fill one in with parts of their own. Every part is
 /// thread-safe, and none is replaced once the struct is shared.
@@ -30,8 +34,11 @@ struct Resources {
   /// Null where nothing is to be kept between executions.
   std::shared_ptr<RangeCache> cache;
   std::shared_ptr<Kept> kept = std::make_shared<Kept>();
+  /// Absolute, or empty where there is no disk cache.
+  std::string cache_dir;
+  Result<int64_t> cache_size = 0;
   /// As in `RuntimeOptions`.
-  decltype(RuntimeOptions::on_outage) on_outage;
+  decltype(RuntimeOptions::on_outage) on_outage = SayOnStderr;
   decltype(RuntimeOptions::on_request) on_request;
 };
 

@@ -21,7 +21,7 @@ struct TableState {
   std::shared_ptr<io::Store> store;
   task::CatalogTable origin;
   plan::PlanElsewhere planner;
-  std::string cache_scope;
+  stream::CacheScope cache_scope;
 
   stream::Execution NewExecution() const {
     stream::Execution execution(resources, store);

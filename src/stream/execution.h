@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "io/store.h"
@@ -9,6 +10,19 @@
 #include "runtime/resources.h"
 
 namespace calve::stream {
+
+/// Names a table to the caches, since a URI alone can mean different files. Where one of these is
+/// empty, that cache is not used.
+struct CacheScope {
+  /// For a file of the table, as `Edition` tells it from others.
+  io::CacheKey KeyOnDisk(const std::optional<std::string>& edition, io::Worth worth) const {
+    return {on_disk.empty() || !edition ? "" : on_disk + '\n' + *edition, worth};
+  }
+
+  std::string in_memory;
+  /// The same in every process.
+  std::string on_disk;
+};
 
 /// What the streams and units of one execution share. Cheap to copy; every part is thread-safe.
 struct Execution {
@@ -26,9 +40,7 @@ struct Execution {
   std::shared_ptr<io::Store> store;
   std::shared_ptr<runtime::MemoryAccount> memory;
   std::shared_ptr<runtime::Recorder> recorder;
-  /// Names the table, since a URI alone can mean different files in two stores. Where it is empty,
-  /// nothing is cached.
-  std::string cache_scope;
+  CacheScope cache_scope;
 };
 
 }  // namespace calve::stream

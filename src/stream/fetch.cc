@@ -1,6 +1,7 @@
 #include "stream/fetch.h"
 
 #include <arrow/buffer.h>
+#include <arrow/util/bit_util.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -30,6 +31,23 @@ struct Part {
   std::shared_ptr<arrow::Buffer> destination;
 };
 
+io::Worth WorthOf(const FetchOrder& order) {
+  if (order.edition == "") return io::Worth::kPlan;
+  const auto is_footer = [&](const AdmittedRange& one) {
+    return one.cacheable && one.range.length < order.recorded_size;
+  };
+  return order.is_shared || std::ranges::any_of(order.ranges, is_footer) ? io::Worth::kIndex
+                                                                         : io::Worth::kData;
+}
+
+// How the ranges of one file become requests.
+struct Shape {
+  int64_t part_size;
+  // Requests start and end at multiples of this.
+  int64_t block;
+  int64_t recorded_size;
+};
+
 // Gathers the parts of one fetch.
 class Gather {
  public:
@@ -38,11 +56,11 @@ class Gather {
 
   // Gives the requests to send. Each must `Arrive`, and then the caller must `Finish` once.
   Result<std::vector<Part>> Plan(std::vector<AdmittedRange> wanted, const std::string& cache_scope,
-                                 int64_t part_size) {
+                                 const Shape& shape) {
     std::vector<Part> parts;
     for (AdmittedRange& admitted : wanted) {
-      const io::ByteRange whole = admitted.range;
-      Range& range = ranges_.emplace_back(Range{std::move(admitted)});
+      io::ByteRange whole = admitted.range;
+      Range& range = ranges_.emplace_back(Range{std::move(admitted), whole});
       if (cache_ && range.admitted.cacheable) {
         range.cache_key =
             fmt::format("{} {} {}\n{}", whole.offset, whole.length, cache_scope, uri_);
@@ -53,13 +71,15 @@ class Gather {
           continue;
         }
       }
+      whole = range.asked = io::Widen(whole, shape.block, shape.recorded_size);
       ARROW_ASSIGN_OR_RAISE(range.memory,
                             arrow::AllocateBuffer(whole.length, runtime::RecyclingPool()));
       const int64_t longest =
-          range.admitted.is_urgent ? std::max<int64_t>(part_size / kUrgentParts, 1) : part_size;
+          std::max<int64_t>(shape.part_size / (range.admitted.is_urgent ? kUrgentParts : 1), 1);
       const int64_t count =
           whole.offset == io::ByteRange::kTail ? 1 : 1 + (whole.length - 1) / longest;
-      const int64_t step = (whole.length + count - 1) / count;
+      const int64_t step =
+          arrow::bit_util::RoundUp(arrow::bit_util::CeilDiv(whole.length, count), shape.block);
       for (int64_t at = 0; at < whole.length; at += step) {
         const int64_t length = std::min(step, whole.length - at);
         parts.push_back({ranges_.size() - 1,
@@ -93,6 +113,8 @@ class Gather {
  private:
   struct Range {
     AdmittedRange admitted;
+    // What `memory` stands for, which may be a little more than was admitted.
+    io::ByteRange asked;
     std::shared_ptr<arrow::Buffer> memory;
     int64_t filled = 0;
     // Empty where it is not to be put in the cache.
@@ -114,19 +136,17 @@ class Gather {
   Result<std::vector<io::ReadResult>> Assemble() {
     ARROW_RETURN_NOT_OK(failure_);
     std::vector<io::ReadResult> results;
-    for (auto& [admitted, memory, filled, cache_key] : ranges_) {
-      const io::ByteRange wanted = admitted.range;
-      const int64_t offset = wanted.offset == io::ByteRange::kTail
-                                 ? std::max<int64_t>(object_size_ - wanted.length, 0)
-                                 : wanted.offset;
+    for (auto& [admitted, asked, memory, filled, cache_key] : ranges_) {
       // Unfilled memory holds whatever was there before, so a short answer must never pass.
-      const int64_t expected = std::clamp<int64_t>(object_size_ - offset, 0, wanted.length);
-      if (filled != expected) {
-        return Status::IOError(uri_, ": got ", filled, " bytes at offset ", offset, ", not ",
-                               expected);
+      const io::ByteRange expected = io::Clip(asked, object_size_);
+      if (filled != expected.length) {
+        return Status::IOError(uri_, ": got ", filled, " bytes at offset ", expected.offset,
+                               ", not ", expected.length);
       }
-      const std::shared_ptr<arrow::Buffer> bytes = arrow::SliceBuffer(memory, 0, filled);
-      if (!cache_key.empty()) cache_->Put(cache_key, {bytes, offset, object_size_}, wanted.length);
+      const auto [offset, length] = io::Clip(admitted.range, object_size_);
+      const std::shared_ptr<arrow::Buffer> bytes =
+          arrow::SliceBuffer(memory, offset - expected.offset, length);
+      if (!cache_key.empty()) cache_->Put(cache_key, {bytes, offset, object_size_}, asked.length);
       results.push_back(
           {std::make_shared<ReservedBuffer>(bytes, std::move(admitted)), offset, object_size_});
     }
@@ -149,14 +169,18 @@ class Gather {
 void Fetch(const Execution& execution, FetchOrder order, const std::stop_token& stop,
            FetchCallback done) {
   const std::string& uri = order.uri;
-  const bool caches = order.edition && !execution.cache_scope.empty();
+  const bool caches = order.edition && !execution.cache_scope.in_memory.empty();
   auto gather = std::make_shared<Gather>(uri, caches ? execution.resources->cache.get() : nullptr,
                                          std::move(done));
   const io::AccessHints hints = execution.store->Hints(uri);
+  const io::CacheKey on_disk = hints.cache_block > 0
+                                   ? execution.cache_scope.KeyOnDisk(order.edition, WorthOf(order))
+                                   : io::CacheKey();
   Result<std::vector<Part>> parts = gather->Plan(
       std::move(order.ranges),
-      fmt::format("{} {} {}", hints.reader, order.edition.value_or(""), execution.cache_scope),
-      hints.part_size);
+      fmt::format("{} {} {}", hints.reader, order.edition.value_or(""),
+                  execution.cache_scope.in_memory),
+      {hints.part_size, on_disk.edition.empty() ? 1 : hints.cache_block, order.recorded_size});
   for (size_t i = 0; parts.ok() && i < parts->size(); ++i) {
     Part& part = (*parts)[i];
     // Else the few threads that receive every reply would also clear all of their memory.
@@ -169,7 +193,8 @@ void Fetch(const Execution& execution, FetchOrder order, const std::stop_token& 
                            part.range,
                            std::move(part.destination),
                            {stop, execution.recorder, order.rank},
-                           order.recorded_size},
+                           order.recorded_size,
+                           on_disk},
                           [gather, index = part.range_index](const Result<io::ReadResult>& result) {
                             // The store's thread must live on. `done` goes with the last of these
                             // callbacks.

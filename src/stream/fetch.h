@@ -34,7 +34,9 @@ struct FetchOrder {
   std::vector<AdmittedRange> ranges;
   io::Rank rank;
   int64_t recorded_size = 0;
-  Edition edition = "";
+  Edition edition;
+  /// For work that units share, such as a delete file.
+  bool is_shared = false;
 };
 
 using Fetched = Result<std::vector<io::ReadResult>>;

@@ -16,7 +16,7 @@ FileBytes::FileBytes(std::string uri, int64_t recorded_size, io::AccessHints hin
     : uri_(std::move(uri)), size_(recorded_size), hints_(hints), edition_(std::move(edition)) {}
 
 Wait FileBytes::WaitFor(std::vector<io::ByteRange> ranges) const {
-  return {.uri = uri_, .ranges = std::move(ranges), .edition = edition_};
+  return {.uri = uri_, .ranges = std::move(ranges), .recorded_size = size_, .edition = edition_};
 }
 
 void FileBytes::Add(std::vector<io::ReadResult> fetched) {
@@ -35,9 +35,7 @@ void FileBytes::Add(std::vector<io::ReadResult> fetched) {
 
 std::optional<Wait> FileBytes::WantTail(int64_t length) const {
   if (size_is_true_ && (size_ == 0 || Has({size_ - 1, 1}))) return std::nullopt;
-  Wait wait = WaitFor({{io::ByteRange::kTail, length}});
-  wait.recorded_size = size_;
-  return wait;
+  return WaitFor({{io::ByteRange::kTail, length}});
 }
 
 std::optional<Wait> FileBytes::WantAll() const {

@@ -19,7 +19,7 @@ class FileBytes {
   static constexpr int64_t kMaxUncheckedRead = 32 << 20;
 
   /// `recorded_size` only shapes the first request, and may be wrong.
-  FileBytes(std::string uri, int64_t recorded_size, io::AccessHints hints, Edition edition = "");
+  FileBytes(std::string uri, int64_t recorded_size, io::AccessHints hints, Edition edition = {});
 
   const std::string& uri() const { return uri_; }
   /// The true size once anything has been added; until then, the recorded one.

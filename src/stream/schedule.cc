@@ -174,6 +174,7 @@ Schedule::Admission Schedule::AdmitBytes(Slot& slot) {
   const io::Rank rank{reinterpret_cast<uintptr_t>(this),
                       {slot.position.root, slot.position.child, slot.position.part}};
   FetchOrder order{std::move(slot.wait.uri), {}, rank, slot.wait.recorded_size, slot.wait.edition};
+  order.is_shared = slot.work != nullptr;
   for (const io::ByteRange& range : std::exchange(slot.wait.ranges, {})) {
     order.ranges.push_back({range, runtime::Reservation(memory_, range.length),
                             runtime::Reservation(fetched_bytes_, range.length),

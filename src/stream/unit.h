@@ -49,7 +49,7 @@ struct Wait {
   bool has_sequel = false;
   /// As in `io::ReadRequest`.
   int64_t recorded_size = 0;
-  Edition edition = "";
+  Edition edition;
 };
 
 /// The unit ends, and these take its place in the order. An added unit's children queue for places

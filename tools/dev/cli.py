@@ -25,6 +25,7 @@ SUITE_GROUPS = {
     "peers": ["peers", "tpch", "duckdb1"],
     "workers": ["ray"],
     "planning": ["peers", "tpch", "duckdb1", "java"],
+    "cache": [],
     "tls": ["peers", "tpch", "duckdb1"],
     "production": ["peers", "tpch", "duckdb1", "java", "daft", "duckdb2"],
     "upserts": ["tpch", "duckdb1", "chdb"],

@@ -58,7 +58,8 @@ def read(
     settings = Settings.of_driver(storage.properties, storage.catalog, for_workers)
     threads = max(1, int(num_cpus))
     budget = _budget(memory_limit, options.get("memory"), threads)
-    job = Job(settings, threads, budget, scan.schema, scan.schema.names)
+    disk_cache = runtime._disk_cache if (runtime := scan.table._runtime) else (None, None)
+    job = Job(settings, threads, budget, scan.schema, scan.schema.names, disk_cache)
 
     if not ray.is_initialized():
         ray.init()

@@ -34,6 +34,8 @@ class Job:
     """That of the shards."""
     columns: list[str]
     """Those that the dataset wants."""
+    disk_cache: tuple[str | None, int | None]
+    """The folder and size that the table's runtime was given."""
 
     def blocks(self, shard_json: str) -> Iterator[pa.Table]:
         """At least one, so that Ray keeps the schema where there are no rows."""
@@ -42,7 +44,7 @@ class Job:
         self._narrow(document)
         shard = Shard.from_json(json.dumps(document))
         properties = self.settings.on_worker("catalog" in document["context"])
-        runtime = _warm_runtime(self.threads, self.memory_limit)
+        runtime = _warm_runtime(self.threads, self.memory_limit, *self.disk_cache)
         with shard.to_batches(
             ordered=True, full_batches=False, runtime=runtime, properties=properties
         ) as batches:
@@ -68,9 +70,11 @@ class Job:
 
 
 @lru_cache(maxsize=1)
-def _warm_runtime(threads: int, memory_limit: int) -> Runtime:
+def _warm_runtime(
+    threads: int, memory_limit: int, cache_dir: str | None, cache_size: int | None
+) -> Runtime:
     """Ray keeps a worker's process between tasks, and this its logins, connections and cache."""
-    return Runtime(threads=threads, memory_limit=memory_limit, cache=True)
+    return Runtime(threads, memory_limit, cache=True, cache_dir=cache_dir, cache_size=cache_size)
 
 
 def as_block(rows: pa.Table, columns: list[str]) -> pa.Table:

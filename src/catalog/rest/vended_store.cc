@@ -237,10 +237,9 @@ void VendedStore::Read(io::ReadRequest request, ReadCallback done) {
 
 void VendedStore::List(std::string folder, io::CallContext context, ListCallback done) {
   const std::shared_ptr<io::Store> store = Find(folder);
-  store->List(std::move(folder), std::move(context),
-              [store, done = std::move(done)](Result<std::vector<std::string>> names) {
-                done(std::move(names));
-              });
+  store->List(
+      std::move(folder), std::move(context),
+      [store, done = std::move(done)](Result<io::Listing> names) { done(std::move(names)); });
 }
 
 }  // namespace calve::catalog

@@ -41,10 +41,8 @@ class VendedStore final : public io::Store {
   void Read(io::ReadRequest request, ReadCallback done) override;
   void List(std::string folder, io::CallContext context, ListCallback done) override;
   io::AccessHints Hints(std::string_view uri) const override { return Find(uri)->Hints(uri); }
-  std::shared_ptr<io::BytesAtHand> FindAtHand(const std::string& uri, int64_t size,
-                                              std::span<const io::ByteRange> ranges,
-                                              runtime::Recorder& recorder) override {
-    return Find(uri)->FindAtHand(uri, size, ranges, recorder);
+  std::shared_ptr<io::BytesAtHand> FindAtHand(const io::WantedAtHand& wanted) override {
+    return Find(wanted.uri)->FindAtHand(wanted);
   }
 
  private:

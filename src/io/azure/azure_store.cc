@@ -208,6 +208,7 @@ class AzureProtocol final : public Protocol {
       page.keys.push_back(name.attribute("Encoded").as_bool()
                               ? arrow::util::UriUnescape(name.child_value())
                               : name.child_value());
+      page.editions[page.keys.back()] = blob.child("Properties").child_value("Etag");
     }
     return page;
   }

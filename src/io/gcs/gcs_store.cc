@@ -23,6 +23,7 @@ Result<ListPage> ReadPage(std::string_view body) {
   ARROW_ASSIGN_OR_RAISE(const auto items, root.FindArray("items"));
   for (const Json& item : items) {
     ARROW_RETURN_NOT_OK(item.Read("name", page.keys.emplace_back()));
+    ARROW_RETURN_NOT_OK(item.ReadOptional("generation", page.editions[page.keys.back()]));
   }
   return page;
 }
@@ -59,7 +60,7 @@ class GcsProtocol final : public Protocol {
                                  const Credentials& credentials) override {
     return Get("/storage/v1/b/" + place.bucket + "/o",
                {{"delimiter", "/"},
-                {"fields", "kind,items(name),nextPageToken"},
+                {"fields", "kind,items(name,generation),nextPageToken"},
                 {"pageToken", page_token},
                 {"prefix", place.key}},
                credentials);

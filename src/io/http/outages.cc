@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstdio>
-
 namespace calve::io {
 namespace {
 
@@ -16,10 +14,7 @@ Outages::Outages(const runtime::Resources& resources)
     : clock_(resources.clock ? resources.clock : std::make_shared<runtime::SteadyClock>()),
       on_outage_(resources.on_outage) {}
 
-void Outages::Say(const std::string& line) const {
-  if (on_outage_) return on_outage_(line);
-  static_cast<void>(std::fputs(("calve: " + line + "\n").c_str(), stderr));
-}
+void Outages::Say(const std::string& line) const { on_outage_(line); }
 
 void Outages::NoteAnswer(const std::string& origin) {
   std::unique_lock lock(mutex_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -47,6 +48,8 @@ struct ServerError {
 
 struct ListPage {
   std::vector<std::string> keys;
+  /// By key, as for a `CacheKey`.
+  std::map<std::string, std::string> editions;
   /// Empty on the last page.
   std::string next_token;
 };
@@ -69,6 +72,10 @@ class Protocol {
   virtual Traits traits() const = 0;
   /// Asked before each attempt. A failure names the URI, but no secret in it.
   virtual Result<Place> Locate(std::string_view uri) = 0;
+  /// As `Store::SiteOf`. It must not change while the store runs.
+  virtual Result<std::string> SiteOf(std::string_view uri) {
+    return Locate(uri).Map([](const Place& place) { return place.endpoint; });
+  }
 
   /// `range` is a Range header's value, or empty for the whole object.
   virtual Result<HttpRequest> ReadObject(const Place& place, const std::string& range,

@@ -143,12 +143,13 @@ class ListObjects final : public RemoteCall {
       // A key equal to the prefix is the marker of a folder.
       if (key.starts_with(prefix_) && key.size() > prefix_.size() &&
           key.find('/', prefix_.size()) == std::string::npos) {
-        names_.push_back(key.substr(prefix_.size()));
+        const std::string& name = listing_.names.emplace_back(key.substr(prefix_.size()));
+        if (page.editions.contains(key)) listing_.editions[name] = page.editions.at(key);
       }
     }
     token_ = std::move(page.next_token);
     if (token_.empty()) {
-      std::exchange(done_, nullptr)(std::move(names_));
+      std::exchange(done_, nullptr)(std::move(listing_));
     } else {
       NoteProgress();
       Attempt();
@@ -169,7 +170,7 @@ class ListObjects final : public RemoteCall {
   std::string prefix_;
   std::string token_;
   std::set<std::string> tokens_;
-  std::vector<std::string> names_;
+  Listing listing_;
 };
 
 class RemoteStore final : public Store {
@@ -199,6 +200,11 @@ class RemoteStore final : public Store {
             .part_size = 4 << 20,
             .useful_read_ahead = 40 << 20,
             .reader = reader_};
+  }
+
+  std::optional<std::string> SiteOf(std::string_view uri) const override {
+    Result<std::string> site = service_->protocol->SiteOf(uri);
+    return site.ok() ? std::optional(std::move(site).ValueUnsafe()) : std::nullopt;
   }
 
  private:

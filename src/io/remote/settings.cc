@@ -87,6 +87,21 @@ Settings Settings::Own() const {
   return own;
 }
 
+Settings Settings::WithOnlyCloudVariables() const {
+  static constexpr std::array kPrefixes = {"AWS_",    "AZURE_",    "CLOUDSDK_", "GCE_",
+                                           "GOOGLE_", "IDENTITY_", "MSI_"};
+  Properties variables = *variables_;
+  std::erase_if(variables, [](const auto& variable) {
+    // The clouds' own files lie there.
+    return variable.first != "HOME" && std::ranges::none_of(kPrefixes, [&](const char* prefix) {
+             return variable.first.starts_with(prefix);
+           });
+  });
+  Settings fewer = *this;
+  fewer.variables_ = std::make_shared<Properties>(std::move(variables));
+  return fewer;
+}
+
 std::optional<Setting> Settings::Find(const Keys& keys) const {
   for (const std::string& key : keys) {
     const Properties& place =

@@ -33,6 +33,8 @@ class Settings {
   Settings WithCatalogs(const Properties& defaults, const Properties& overrides) const;
   /// Without what a catalog said.
   Settings Own() const;
+  /// Without the variables that have nothing to do with a cloud, and so differ between processes.
+  Settings WithOnlyCloudVariables() const;
   /// Only what a catalog said and is in force.
   Settings Catalogs() const { return Settings(*catalogs_, {}); }
 

@@ -39,6 +39,9 @@ class S3Protocol final : public Protocol {
     return place;
   }
 
+  // A bucket's host changes once its region is known.
+  Result<std::string> SiteOf(std::string_view /*uri*/) override { return config_.endpoint; }
+
   Result<HttpRequest> ReadObject(const Place& place, const std::string& range,
                                  const Credentials& credentials) override {
     HttpRequest request{.url = place.endpoint + UrlEscape(place.key, "/")};
@@ -72,6 +75,9 @@ class S3Protocol final : public Protocol {
       if (escaped) {
         std::ranges::replace(key, '+', ' ');
         key = arrow::util::UriUnescape(key);
+      }
+      if (const std::string tag = object.child_value("ETag"); !tag.empty()) {
+        page.editions[key] = tag + object.child_value("LastModified");
       }
       page.keys.push_back(std::move(key));
     }

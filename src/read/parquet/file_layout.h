@@ -10,6 +10,8 @@
 #include "read/parquet/footer.h"
 #include "runtime/memory.h"
 #include "runtime/recorder.h"
+#include "stream/execution.h"
+#include "stream/file_bytes.h"
 
 namespace calve::read::parquet_format {
 
@@ -22,12 +24,19 @@ struct TestedLeaf {
 
 /// What the row groups of one file share. Immutable and thread-safe once they exist.
 struct FileLayout {
+  std::shared_ptr<io::BytesAtHand> FindAtHand(const stream::FileBytes& bytes,
+                                              std::span<const io::ByteRange> ranges) const {
+    return store->FindAtHand({bytes.uri(), bytes.size(), ranges, recorder,
+                              cache_scope.KeyOnDisk(bytes.edition(), io::Worth::kData)});
+  }
+
   Footer footer;
   /// One for each column of the projection.
   std::vector<ColumnLayout> columns;
   /// By field id.
   std::unordered_map<int32_t, TestedLeaf> tested;
   std::shared_ptr<io::Store> store;
+  stream::CacheScope cache_scope;
   std::shared_ptr<runtime::Recorder> recorder;
   /// The runtime's.
   int threads = 1;

@@ -30,6 +30,7 @@ class ParquetFile final : public FileReader {
   explicit ParquetFile(const stream::Execution& execution) : footer_memory_(execution.memory, 0) {
     layout_.recorder = execution.recorder;
     layout_.store = execution.store;
+    layout_.cache_scope = execution.cache_scope;
     layout_.threads = execution.resources->threads;
     layout_.memory = execution.memory;
   }

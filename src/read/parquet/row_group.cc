@@ -202,7 +202,7 @@ class RowGroup final : public RowGroupReader {
     int64_t room = file.memory->limit() / 2 / file.threads;
     for (const io::ByteRange& range : ranges) room -= range.length;
     if (room < 0) return nullptr;
-    return file.store->FindAtHand(bytes.uri(), bytes.size(), ranges, *file.recorder);
+    return file.FindAtHand(bytes, ranges);
   }
 
   const GroupPlace place_;

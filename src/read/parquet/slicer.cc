@@ -53,9 +53,7 @@ Slicer::Slicer(const GroupPlace& place, RowSet wanted, const ByLeaf<ChunkBytes>&
   }
   const std::vector<io::ByteRange> ranges = Unasked();
   if (ranges.empty()) return;
-  const FileLayout& file = place.file;
-  if (const auto at_hand =
-          file.store->FindAtHand(bytes.uri(), bytes.size(), ranges, *file.recorder)) {
+  if (const auto at_hand = place.file.FindAtHand(bytes, ranges)) {
     ForEachCutter([&](ChunkCutter& cutter) { cutter.ReadInPlace(at_hand); });
   }
 }

@@ -65,7 +65,7 @@ struct MapStore final : io::Store {
     for (const auto& [uri, contents] : objects) {
       if (io::Parent(uri) == folder) names.emplace_back(io::BaseName(uri));
     }
-    done(names);
+    done(io::Listing{names});
   }
 
   io::AccessHints Hints(std::string_view /*uri*/) const override { return {}; }

@@ -83,7 +83,7 @@ TEST_F(GcsAndAzureTest, ListEveryPageAndNoOtherReply) {
     Open(
         [bodies = pages[azure]](const Request&, size_t n) { return Answer(200, bodies.at(n), ""); },
         azure);
-    EXPECT_THAT(Ok(StartList(*store_, root_ + "t").get()), ElementsAre("a", "%20"));
+    EXPECT_THAT(Ok(StartList(*store_, root_ + "t").get()).names, ElementsAre("a", "%20"));
     EXPECT_THAT(Target(2), HasSubstr("=m%2B&prefix=t%2F"));
   }
 }

@@ -69,9 +69,9 @@ TEST_F(LocalStoreTest, BadS3SettingsFailOnlyS3) {
 TEST_F(LocalStoreTest, ListsFilesOnly) {
   folder_.Write("b", "");
   folder_.Write("a", "");
-  EXPECT_THAT(Ok(StartList(*store_, "file:" + folder_.path()).get()), ElementsAre("a", "b"));
-  EXPECT_THAT(Ok(StartList(*store_, folder_.path() + "/none").get()), IsEmpty());
-  EXPECT_THAT(Ok(StartList(*store_, digits_).get()), IsEmpty());
+  EXPECT_THAT(Ok(StartList(*store_, "file:" + folder_.path()).get()).names, ElementsAre("a", "b"));
+  EXPECT_THAT(Ok(StartList(*store_, folder_.path() + "/none").get()).names, IsEmpty());
+  EXPECT_THAT(Ok(StartList(*store_, digits_).get()).names, IsEmpty());
 }
 
 TEST_F(LocalStoreTest, StoppedCallsAreCancelled) {
@@ -86,7 +86,7 @@ TEST_F(LocalStoreTest, RelocationCoversReadsListsAndHints) {
   const auto moved = Relocate(store_, {{"hdfs://host/t", folder_.path()}});
   folder_.Write("f", "moved");
   EXPECT_EQ(Ok(ReadWhole(*moved, "hdfs://host/t/f"))->ToString(), "moved");
-  EXPECT_THAT(Ok(StartList(*moved, "hdfs://host/t").get()), ElementsAre("f"));
+  EXPECT_THAT(Ok(StartList(*moved, "hdfs://host/t").get()).names, ElementsAre("f"));
   EXPECT_EQ(moved->Hints("hdfs://host/t/f").useful_read_ahead, 4 << 20);
 }
 

@@ -300,7 +300,7 @@ TEST_F(S3Test, ListsEveryPage) {
       Answer(200, "<ListBucketResult><Contents><Key>a b/cut</Key></Contents>", ""),
       Page("<Contents><Key>a b/%20&amp;+</Key></Contents><IsTruncated>false</IsTruncated>")};
   Serve([pages](const Request&, size_t number) { return pages.at(number); });
-  EXPECT_THAT(Ok(StartList(*store_, "s3://bucket/a b").get()), ElementsAre("x+ y", "%20&+"));
+  EXPECT_THAT(Ok(StartList(*store_, "s3://bucket/a b").get()).names, ElementsAre("x+ y", "%20&+"));
   EXPECT_EQ(server_->requests().at(2).target,
             "/bucket/?continuation-token=t%2F%2B%3D&delimiter=%2F&encoding-type=url&list-type=2"
             "&prefix=a%20b%2F");
