@@ -9,6 +9,7 @@ from calve import _calve
 from calve._arguments import filled
 from calve._expression import Expression, unchecked
 from calve._filter import quoted
+from calve._order import SortKey
 from calve.errors import InvalidError
 
 
@@ -19,6 +20,7 @@ class Selection:
     limit: int | None
     others: Mapping[str, object]
     """The other members of `ScanOptions`."""
+    order: tuple[SortKey, ...] | None = None
 
     def narrowed(self, filter: Expression) -> Selection:
         return replace(self, filter=unchecked(self.filter._native.both(filter._native)))

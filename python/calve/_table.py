@@ -17,6 +17,7 @@ from calve._display import Explanation, Overview
 from calve._expression import TRUE, Expression
 from calve._filter import Filter, as_expression
 from calve._from_table import FromTable, NativeTable
+from calve._order import order_text, sort_keys
 from calve._pyarrow import import_rows
 from calve._reader import Reader, ReadOptions, native_options
 from calve._runtime import PerProcess, Runtime, native_runtime
@@ -91,6 +92,7 @@ class Table:
         filter: Filter | None = None,
         limit: int | None = None,
         *,
+        order_by: str | Iterable[str] | None = None,
         snapshot_id: int | None = None,
         snapshot: int | None = None,
         ref: str | None = None,
@@ -106,6 +108,9 @@ class Table:
         PyIceberg. At most one of `snapshot_id`, `ref` and `as_of` chooses a snapshot.
         `since_snapshot_id` gives only the rows appended after that one. `timezone` is that of
         times that name none. `snapshot` is another name for `snapshot_id`.
+
+        `order_by`, such as `"price desc nulls first, id"`, needs a `limit`, and gives the rows
+        that come first in that order, sorted.
         """
         if snapshot is not None and snapshot_id is not None:
             raise TypeError("snapshot is another name for snapshot_id; give only one")
@@ -120,7 +125,7 @@ class Table:
         }
         table, whole = self._as_it_is(), Selection(None, TRUE, None, others)
         kept = as_expression(filter, lambda: Scan(table, whole)._no_rows())
-        return Scan(table, Selection(name_list(columns), kept, limit, others))
+        return Scan(table, Selection(name_list(columns), kept, limit, others, sort_keys(order_by)))
 
     def head(self, n: int = 5, **options: Unpack[ReadOptions]) -> pa.Table:
         """That of `scan()`, as are `count` and the `to_` methods."""
@@ -259,6 +264,8 @@ class Scan(FromTable[_calve.Scan | ServedScan]):
         super().__init__(table, lambda native: native.scan(selection.native()))
         self._selection = selection
         self._snapshot_id = self._native.get().snapshot_id
+        if selection.order is not None:
+            local(self._native.get(), "order_by").check_order(selection.order)
 
     @property
     def table(self) -> Table:
@@ -293,7 +300,7 @@ class Scan(FromTable[_calve.Scan | ServedScan]):
 
     def count(self, **options: Unpack[ReadOptions]) -> int:
         """The number of rows. Opens only the files that a delete or the filter may touch."""
-        bare = Scan(self._table, replace(self._selection, columns=[]))
+        bare = Scan(self._table, replace(self._selection, columns=[], order=None))
         return self._count(bare._execute(options), options)
 
     def explain(self, analyze: bool = False, **options: Unpack[ReadOptions]) -> Explanation:
@@ -302,7 +309,7 @@ class Scan(FromTable[_calve.Scan | ServedScan]):
         Only manifests are read. With `analyze` the scan runs, and the text says where the time
         went. `metrics` then has the figures.
         """
-        native = local(self._native.get(), "explain()")
+        native = self._unsorted("explain()")
         text, json, self._latest = native.explain(analyze, native_options(options))
         explanation = Explanation(text)
         explanation._json = json
@@ -311,7 +318,7 @@ class Scan(FromTable[_calve.Scan | ServedScan]):
     def tasks(self, split_size: Size | None = None) -> list[Task]:
         """Plans the scan: a task for each data file, or for about each `split_size` of one."""
         size = None if split_size is None else size_in_bytes("split_size", split_size)
-        return [Task(native) for native in local(self._native.get(), "tasks()").tasks(size)]
+        return [Task(native) for native in self._unsorted("tasks()").tasks(size)]
 
     def shards(
         self,
@@ -338,8 +345,15 @@ class Scan(FromTable[_calve.Scan | ServedScan]):
             names=name_list(names),
         )
         mode = choose(_calve.Planning, "planning", planning)
-        scan = local(self._native.get(), "shards()")
+        scan = self._unsorted("shards()")
         return [Shard(native) for native in scan.shards(mode, options)]
+
+    def _unsorted(self, needed_by: str) -> _calve.Scan:
+        if self._selection.order is not None:
+            raise UnsupportedError(
+                f"{needed_by} needs a scan without order_by, which chooses its files as it reads"
+            )
+        return local(self._native.get(), needed_by)
 
     def _lend(self, options: ReadOptions) -> _calve.Loan | None:
         table = self._table._native.get()
@@ -379,6 +393,8 @@ class Scan(FromTable[_calve.Scan | ServedScan]):
         return Projection(selection.columns, fields_of)
 
     def _execute(self, options: ReadOptions) -> _calve.Execution:
+        if (order := self._selection.order) is not None:
+            return local(self._native.get(), "order_by").read_top(order, native_options(options))
         # Unordered, each read of a scan with a limit could give other rows.
         options.setdefault("ordered", self.limit is not None)
         return super()._execute(options)
@@ -388,6 +404,7 @@ class Scan(FromTable[_calve.Scan | ServedScan]):
             "snapshot_id": self.snapshot_id,
             "columns": self._selection.columns,
             "filter": str(self._selection.filter) or None,
+            "order_by": self._selection.order and order_text(self._selection.order),
             "limit": self.limit,
         }
         details = "".join(f", {k}={value!r}" for k, value in chosen.items() if value is not None)

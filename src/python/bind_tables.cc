@@ -1,11 +1,15 @@
+#include <nanobind/stl/tuple.h>
+
 #include <algorithm>
 #include <iterator>
+#include <tuple>
 
 #include "calve/changes.h"
 #include "calve/check.h"
 #include "calve/inspect.h"
 #include "calve/plan.h"
 #include "calve/table.h"
+#include "calve/top.h"
 #include "python/bindings.h"
 
 namespace calve::python {
@@ -52,6 +56,15 @@ arrow::Result<std::vector<Shard>> MakeShards(const Scan& scan, Planning planning
   return plan.Assign(options);
 }
 
+using KeyTuples = std::vector<std::tuple<std::string, bool, bool>>;
+
+std::vector<SortKey> SortKeys(const KeyTuples& tuples) {
+  std::vector<SortKey> keys;
+  for (const auto& [column, descending, nulls_first] : tuples)
+    keys.push_back({column, descending, nulls_first});
+  return keys;
+}
+
 }  // namespace
 
 void BindTables(nb::module_& module) {
@@ -69,6 +82,16 @@ void BindTables(nb::module_& module) {
       .def("read",
            [](const Scan& scan, const ReadOptions& options) {
              return StartExecution([=] { return scan.Read(options); });
+           })
+      .def(
+          "check_order",
+          [](const Scan& scan, const KeyTuples& keys) {
+            ValueOrThrow(ReadTop(scan, SortKeys(keys)));
+          },
+          nb::call_guard<WithoutGil>())
+      .def("read_top",
+           [](const Scan& scan, const KeyTuples& keys, const ReadOptions& options) {
+             return StartExecution([=] { return ReadTop(scan, SortKeys(keys), options); });
            })
       .def("explain",
            [](const Scan& scan, bool analyze, const ReadOptions& options) {

@@ -51,6 +51,8 @@ struct LoadRequest {
   int64_t most_rows = INT64_MAX;
   /// Whether the consumer may want only a few rows.
   bool starts_small = false;
+  /// If set, rows of the file that are not among these may be left out.
+  const RowSet* only_rows = nullptr;
 };
 
 class RowGroupReader;

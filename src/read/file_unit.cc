@@ -128,6 +128,7 @@ class FileUnit final : public stream::Unit {
     runtime::Recorder& recorder = *settings_->execution.recorder;
     recorder.Add(&Metrics::row_groups_total, std::ssize(groups));
     if (!rows && task_.is_whole_file()) file->groups_to_count = std::ssize(groups);
+    selector_->Survey(groups, file->plan->projection);
     stream::Children children;
     int64_t rows_missing = task_.context->limit.value_or(INT64_MAX);
     for (std::unique_ptr<RowGroupReader>& group : groups) {

@@ -55,7 +55,8 @@ class RowGroupUnit final : public stream::Unit {
                               may_defer_,
                               file_->limits,
                               group_->most_rows,
-                              file_->task.context->limit.has_value()};
+                              file_->task.context->limit.has_value(),
+                              file_->task.context->prune ? file_->selector->OnlyRows() : nullptr};
     ARROW_ASSIGN_OR_RAISE(std::optional<stream::Wait> wait, reader_->Load(bytes_, request));
     const bool on_decoding_thread = std::exchange(is_ready_, !wait);
     if (wait) return std::move(*wait);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "read/deletes/delete_loader.h"
@@ -8,8 +9,8 @@
 
 namespace calve::read {
 
-/// Decides which rows of one file are given. `Request`, `Settle` and `Prepare` are called in that
-/// order; the rest then from any threads at once.
+/// Decides which rows of one file are given. `Request`, `Settle`, `Prepare` and `Survey` are called
+/// in that order; the rest then from any threads at once.
 class RowSelector {
  public:
   struct Requested {
@@ -38,6 +39,11 @@ class RowSelector {
   /// The file has this size.
   virtual Result<Needs> Prepare(const FileReader& file, int64_t size) = 0;
 
+  /// Shows it the task's row groups, before it is asked about any.
+  virtual void Survey(std::span<const std::unique_ptr<RowGroupReader>> /*groups*/,
+                      const FileProjection& /*projection*/) {}
+  /// Where it knows beforehand that no other rows will be selected. Else null.
+  virtual const RowSet* OnlyRows() const { return nullptr; }
   /// Whether none of these rows can be selected, so that they need not be fetched.
   virtual bool RulesOut(RowSpan rows, runtime::Recorder& recorder) = 0;
   /// The rows to give, which must pass the window's filter. It may be asked again for rows that it

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sql/tables.h"
+#include "sql/top_hints.h"
 
 namespace calve::sql {
 
@@ -61,6 +62,7 @@ struct BoundScan final : duckdb::TableFunctionData {
   bool may_end_early = false;
   /// Whether DuckDB puts its rows back in order, or has no use for their order.
   bool order_is_restored = false;
+  TopHint top;
 };
 
 /// `calve_scan`, without a way to bind it.

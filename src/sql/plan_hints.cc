@@ -139,6 +139,7 @@ void RegisterPlanHints(duckdb::DBConfig& config) {
   extension.optimize_function = [](duckdb::OptimizerExtensionInput&,
                                    duckdb::unique_ptr<LogicalOperator>& plan) {
     Visit(*plan, {}, true);
+    HintTops(*plan);
     Inboxes inboxes;
     FindInboxes(*plan, inboxes);
     AskJoinsForRanges(*plan, inboxes);

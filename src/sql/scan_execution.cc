@@ -57,13 +57,24 @@ class Execution final : public duckdb::GlobalTableFunctionState {
     ScanOptions options = scan.source->options;
     options.columns = ChooseColumns(scan, input.column_indexes);
     options.filter = filters.filter();
-    if (scan.limit && filters.row_tests().empty()) {
+    const bool finds_top = scan.top.rows && filters.is_whole();
+    if (finds_top) {
+      options.limit = scan.top.rows;
+      threads_ = 1;
+    } else if (scan.limit && filters.row_tests().empty()) {
       options.limit = scan.limit;
     } else if (scan.may_end_early) {
       // Under any limit, open-ahead starts shallow.
       options.limit = std::numeric_limits<int64_t>::max();
     }
-    reader = ValueOrThrow(ValueOrThrow(scan.source->table.NewScan(options)).Read(read_));
+    const Scan chosen = ValueOrThrow(scan.source->table.NewScan(options));
+    if (finds_top) {
+      reader = ValueOrThrow(ReadTop(chosen, scan.top.order, read_));
+    } else if (scan.may_end_early && !scan.top.order.empty()) {
+      reader = ValueOrThrow(ReadBestFilesFirst(chosen, scan.top.order, read_));
+    } else {
+      reader = ValueOrThrow(chosen.Read(read_));
+    }
     for (Column& column : columns) {
       column.place_in_batch = reader->schema()->GetFieldIndex(column.whole->name());
     }
@@ -112,8 +123,8 @@ class Execution final : public duckdb::GlobalTableFunctionState {
 
   const std::shared_ptr<Executions> executions_;
   const ReadOptions read_;
-  // DuckDB's. In an ordered read the runtime's threads decode beside them.
-  const idx_t threads_;
+  // DuckDB's. In an ordered read or a top-N the runtime's threads decode beside them.
+  idx_t threads_;
   std::mutex narrowing_;
 };
 

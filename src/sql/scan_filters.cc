@@ -58,7 +58,8 @@ ScanFilters::ScanFilters(const BoundScan& scan, const duckdb::TableFunctionInitI
       Add(entry.GetIndex(), *entry.Filter().Cast<ExpressionFilter>().expr, /*is_optional=*/false);
     }
   }
-  for (const Expression& condition : scan.conditions) AddConjunct(filter_, condition);
+  for (const Expression& condition : scan.conditions)
+    has_every_condition_ &= AddConjunct(filter_, condition);
 }
 
 void ScanFilters::Add(size_t column, const duckdb::Expression& condition, bool is_optional) {

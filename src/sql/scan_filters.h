@@ -27,6 +27,8 @@ class ScanFilters {
   const Expression& filter() const { return filter_; }
   /// What that cannot say, and the sets of keys by which joins save work.
   const std::vector<RowTest>& row_tests() const { return row_tests_; }
+  /// Whether `filter` leaves nothing to the row tests, and has all of the scan's `conditions`.
+  bool is_whole() const { return row_tests_.empty() && has_every_condition_; }
   /// Whether a row test looks at the column.
   bool Reads(size_t column) const;
 
@@ -46,6 +48,7 @@ class ScanFilters {
   const arrow::FieldVector fields_;
 
   Expression filter_;
+  bool has_every_condition_ = true;
   std::vector<std::pair<size_t, const duckdb::Expression*>> translated_;
   std::vector<RowTest> row_tests_;
   std::vector<Changing> changing_;

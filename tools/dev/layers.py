@@ -45,6 +45,7 @@ PUBLIC_HEADERS: Mapping[str, str] = {
     "scan.h": "scan",
     "table.h": "scan",
     "task.h": "scan",
+    "top.h": "scan",
     "check.h": "check",
     "inspect.h": "inspect",
     "changes.h": "changes",

@@ -75,7 +75,7 @@ class RowGroup final : public RowGroupReader {
     std::vector<io::ByteRange> ranges;
     if (request.filter) {
       ranges = index_.RangesFor(**request.filter, bytes.size());
-    } else if (request.most_rows < rows && bytes.size() > kSmallFetch) {
+    } else if ((request.most_rows < rows || request.only_rows) && bytes.size() > kSmallFetch) {
       ranges = index_.OffsetIndexes(bytes.size());
     }
     ARROW_ASSIGN_OR_RAISE(auto wait, bytes.Want(std::move(ranges)));
@@ -84,6 +84,10 @@ class RowGroup final : public RowGroupReader {
     is_narrowed_ = true;
     if (!request.filter) {
       wanted_ = {{0, std::min(request.most_rows, rows)}};
+      if (request.only_rows) {
+        wanted_ = Intersection(*request.only_rows, {{place_.first_row, wanted_.front().count}});
+        for (RowSpan& span : wanted_) span.first -= place_.first_row;
+      }
       return std::nullopt;
     }
     const expr::ExprPtr left = index_.ApplyBloomFilters(*request.filter, bytes);
