@@ -7,7 +7,7 @@ from bench.harness.goals import Goal
 from bench.harness.measure import Bench
 from bench.harness.publish import publish
 from bench.peers.timing import versions
-from bench.production import cores, exports, loads, resident, streams
+from bench.production import cores, exports, loads, resident, streams, top
 from bench.tables.production import production
 from tools.dev.environment import apart_pins
 from tools.dev.process import say
@@ -24,6 +24,7 @@ def works(
         "load-events": partial(loads.to_arrow, bench, tables.events, panels),
         "ordered": partial(streams.ordered, bench, tables.lineitem),
         "limit": partial(streams.limit, bench, tables.lineitem),
+        "top": partial(top.unsorted, bench, tables.lineitem),
         "many-threads": partial(resident.many_threads, bench, tables.lineitem),
         "paused-clients": partial(resident.paused_clients, bench, tables.lineitem),
         "to-csv": partial(exports.export, bench, tables.exported, exports.CSV, panels),

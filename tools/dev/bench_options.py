@@ -9,7 +9,7 @@ WORKS = (
     *("small", "large-q1", "large-all", "large-filter", "local-q1", "local-all", "local-filter"),
     *("plan-pyiceberg", "plan-java", "plan-tenfold"),
     *("load-lineitem", "load-embeddings", "load-events", "ordered", "limit", "many-threads"),
-    *("paused-clients", "to-csv", "to-parquet", "spread", "simulate"),
+    *("paused-clients", "to-csv", "to-parquet", "spread", "simulate", "top"),
 )
 PEERS = ("duckdb", "polars", "pyiceberg", "daft", "clickhouse", "java", "none")
 
