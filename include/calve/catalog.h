@@ -2,6 +2,7 @@
 
 #include <arrow/result.h>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -40,8 +41,11 @@ class Catalog {
   arrow::Result<std::vector<std::string>> Namespaces(const Namespace& parent = {}) const;
   /// The sorted names of the Iceberg tables directly in a namespace, each without that namespace.
   arrow::Result<std::vector<std::string>> Tables(const Namespace& levels) const;
-  /// The sorted full names of the tables in a namespace and in all below it.
-  arrow::Result<std::vector<std::string>> AllTables(const Namespace& levels = {}) const;
+  /// The sorted full names of the tables in a namespace and in all below it. One below it that is
+  /// forbidden is passed over, and `on_notice` told so in a line.
+  arrow::Result<std::vector<std::string>> AllTables(
+      const Namespace& levels = {},
+      const std::function<void(const std::string&)>& on_notice = nullptr) const;
 
   /// The table as of its latest commit.
   arrow::Result<Table> OpenTable(const Namespace& levels, const std::string& table) const;

@@ -1,5 +1,6 @@
 """A catalog's namespaces and tables."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,6 +9,7 @@ from calve import _calve
 from calve._runtime import PerProcess, Runtime, native_runtime
 from calve._storage import Properties, Relocations, Storage, from_keywords
 from calve._table import Table
+from calve.errors import CalveWarning
 
 Name = str | Sequence[str]
 """With dots between its parts, as `calve.open` takes it, or as the parts themselves."""
@@ -49,9 +51,12 @@ class Catalog:
     def tables(self, namespace: Name = "", *, recursive: bool = True) -> list[str]:
         """The sorted full names of the tables in a namespace and, if `recursive`, below it."""
         levels = _parts(namespace)
-        if recursive:
-            return self._native.get().all_tables(levels)
-        return _full_names(levels, self._native.get().tables(levels))
+        if not recursive:
+            return _full_names(levels, self._native.get().tables(levels))
+        names, notices = self._native.get().all_tables(levels)
+        for notice in notices:
+            warnings.warn(notice, CalveWarning, stacklevel=2)
+        return names
 
     def open(self, table: Name, /) -> Table:
         """The table as of its latest commit. Its name is never taken for a path."""

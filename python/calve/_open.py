@@ -109,7 +109,10 @@ def tables(
 ) -> list[str]:
     """The sorted names, as `open` takes them, of a catalog's tables in and below a namespace."""
     storage = Storage.of(catalog, None, properties, from_keywords(keywords))
-    return _calve.list_tables(native_runtime(runtime), namespace, storage.native())
+    names, notices = _calve.list_tables(native_runtime(runtime), namespace, storage.native())
+    for notice in notices:
+        warnings.warn(notice, CalveWarning, stacklevel=2)
+    return names
 
 
 def _locate(table: Path | pyiceberg.table.Table) -> tuple[str, Properties]:

@@ -78,5 +78,7 @@ def _flatten(prefix: str, properties: Properties) -> Iterator[tuple[str, str]]:
             yield from _flatten(f"{prefix}{key}.", value)
         elif isinstance(value, bool):
             yield prefix + key, str(value).lower()
+        elif isinstance(value, list | tuple) and key.endswith("scopes"):
+            yield prefix + key, " ".join(value)
         elif value is not None:
             yield prefix + key, str(value)

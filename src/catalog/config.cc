@@ -33,6 +33,8 @@ Status Flatten(const YAML::Node& map, const std::string& prefix, int& nodes, Pro
       ARROW_RETURN_NOT_OK(Flatten(member.second, key + ".", nodes, out));
     } else if (!member.second.IsSequence()) {
       out[key] = member.second.Scalar();
+    } else if (key.ends_with(".scopes")) {
+      for (const auto& scope : member.second) out[key] += scope.Scalar() + " ";
     }
   }
   return Status::OK();

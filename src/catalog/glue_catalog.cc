@@ -95,6 +95,9 @@ class GlueCatalog final : public Catalog {
     const io::HttpResponse response = service_->Send(request);
     Result<JsonDocument> reply = service_->Parse(request, response);
     if (response.successful() || response.status == 0) return reply;
+    if (response.body.find("AccessDeniedException") != std::string::npos) {
+      reply = io::AccessDenied(reply.status().message());
+    }
     const bool is_absent = response.body.find("EntityNotFoundException") != std::string::npos;
     return WithRemedy(is_absent ? NotInCatalog(reply.status().message()) : reply.status(),
                       fmt::format("check the name, glue.region (now {}), glue.id, and that the "

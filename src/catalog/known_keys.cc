@@ -27,6 +27,9 @@ constexpr KeyGroup kOurKeys[] = {
      "read.missing-field-ids read.record-counts"},
     {"auth. rest.auth.", "type basic.username basic.password"},
     {"auth.oauth2.", "client_id client-id client_secret client-secret token_url token-url scope"},
+    {"auth.", "google.scopes google.credentials_path google.credentials-path entra.scopes"},
+    {"gcp.auth.", "scopes credentials-path credentials-json"},
+    {"signer. s3.signer.", "uri endpoint"},
     {"rest.",
      "sigv4-enabled signing-name signing-region client.max-retries client.connection-timeout-ms "
      "client.socket-timeout-ms client.outage-timeout"},
@@ -58,7 +61,7 @@ constexpr KeyGroup kOurKeys[] = {
 // Those of Java and PyIceberg that would pass for a slip.
 constexpr KeyGroup kTheirKeys[] = {
     {"",
-     "ugi gcs.encryption-key glue.account-id s3.resolve-region s3.signer.endpoint s3.signer.uri "
+     "ugi gcs.encryption-key glue.account-id s3.resolve-region "
      "http-client.apache.connection-acquisition-timeout-ms"},
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,10 @@ class Listing {
   virtual Result<std::vector<std::string>> Tables(const Namespace& levels) = 0;
 };
 
-/// The tables in a namespace and in those below it; with no levels, every table.
-Result<std::vector<TableName>> AllTables(Listing& listing, const Namespace& levels);
+/// The tables in a namespace and in those below it; with no levels, every table. One below it that
+/// is forbidden, or is dropped meanwhile, is passed over, and `on_notice` told if it is set.
+Result<std::vector<TableName>> AllTables(
+    Listing& listing, const Namespace& levels,
+    const std::function<void(const std::string&)>& on_notice = nullptr);
 
 }  // namespace calve::catalog

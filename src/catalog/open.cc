@@ -8,7 +8,7 @@
 
 #include "catalog/metadata_file.h"
 #include "catalog/opened_catalog.h"
-#include "io/open_store.h"
+#include "catalog/rest/signed_access.h"
 #include "io/relocate.h"
 #include "io/uri.h"
 #include "runtime/commons.h"
@@ -81,7 +81,7 @@ Result<OpenedTable> OpenByPath(const ResourcesPtr& resources, const std::string&
   ARROW_ASSIGN_OR_RAISE(const CatalogConfig config, StorageConfig(options.catalog, options));
   const auto open = [&](const SharedMetadata& shared) -> Result<OpenedTable> {
     OpenedTable opened{.properties = config.settings.properties(),
-                       .store = io::OpenStore(resources, config.settings, nullptr)};
+                       .store = OpenOwnStore(resources, config.settings)};
     StorageOptions noting = options;
     noting.on_notice = [&](const std::string& line) { opened.notices.push_back(line); };
     ARROW_ASSIGN_OR_RAISE(opened.loaded, LoadTableByPath(opened.store, path, noting, shared));
@@ -128,7 +128,7 @@ Result<OpenedTable> OpenedCatalog::OpenTable(const TableName& name,
                                              const std::vector<Relocation>& relocations) const {
   const auto open = [&](const SharedMetadata& shared) -> Result<OpenedTable> {
     ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, catalog->Load(name, shared));
-    if (!entry.store) entry.store = io::OpenStore(resources, config.settings, nullptr);
+    if (!entry.store) entry.store = OpenOwnStore(resources, config.settings);
     if (!entry.metadata) {
       entry.metadata_location = io::Relocated(relocations, entry.metadata_location);
       ARROW_ASSIGN_OR_RAISE(MetadataFile file,
@@ -189,7 +189,7 @@ Result<WorkerStore> OpenWorkerStore(const ResourcesPtr& resources, const task::S
   }
   // Only a REST catalog has more to say than its configuration does.
   if (origin.table.empty() || config.name.empty() || !IsRestCatalog(config)) {
-    worker.store = io::OpenStore(resources, config.settings, nullptr);
+    worker.store = OpenOwnStore(resources, config.settings);
     return worker;
   }
   // A later snapshot may have files where earlier credentials do not reach.

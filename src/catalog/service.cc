@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "catalog/client_certificate.h"
 #include "io/blocking.h"
 #include "io/s3/identity.h"
 
@@ -19,14 +20,14 @@ Result<std::shared_ptr<io::Service>> MakeService(const runtime::Resources& resou
   ARROW_RETURN_NOT_OK(io::ReadPatience(settings, {"glue.max-retries", "rest.client.max-retries"},
                                        {"glue.outage-timeout", "rest.client.outage-timeout"},
                                        retry));
-  if (settings.Find({"ssl.client.cert", "ssl.client.key"})) {
-    return Status::NotImplemented("client certificates (ssl.client) are not supported");
-  }
+  http.client_certificate = settings.Text({"ssl.client.cert"});
+  http.client_key = settings.Text({"ssl.client.key"});
+  ARROW_RETURN_NOT_OK(CheckClientCertificate(http.client_certificate, http.client_key));
   return std::make_shared<io::Service>(io::Transport{.http = http,
                                                      .retry = retry,
                                                      .ca_setting = "ssl.cabundle",
                                                      .network = io::Network::Of(resources)},
-                                       settings.properties());
+                                       settings.properties(), io::Service::Redirects::kFollowed);
 }
 
 Result<io::CredentialsPtr> Await(io::CredentialProvider& provider, const std::stop_token& stop) {
@@ -36,6 +37,10 @@ Result<io::CredentialsPtr> Await(io::CredentialProvider& provider, const std::st
 
 Status AwsSigner::Sign(io::HttpRequest& request) const {
   ARROW_ASSIGN_OR_RAISE(const io::CredentialsPtr keys, Await(*credentials, request.stop));
+  return Sign(request, keys);
+}
+
+Status AwsSigner::Sign(io::HttpRequest& request, const io::CredentialsPtr& keys) const {
   if (keys->anonymous()) {
     credentials->Expire(keys);
     return Status::IOError(

@@ -28,6 +28,8 @@ struct AwsSigner {
 
   /// Blocks while keys are fetched.
   Status Sign(io::HttpRequest& request) const;
+  /// With what `credentials` gave.
+  Status Sign(io::HttpRequest& request, const io::CredentialsPtr& keys) const;
 };
 
 /// See `io::ParseAwsIdentity`.

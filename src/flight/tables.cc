@@ -110,7 +110,9 @@ void ServedTables::LogDenial(const Status& status) const {
 
 Result<std::vector<std::string>> ServedTables::InCatalog(const rpc::ServerCallContext& call) const {
   if (!catalog_) return std::vector<std::string>();
-  auto names = errands_.Run(call, [catalog = *catalog_] { return catalog.AllTables(); });
+  auto names = errands_.Run(call, [catalog = *catalog_, log = options_.storage.on_notice] {
+    return catalog.AllTables({}, log);
+  });
   if (!Catalog::IsAccessDenied(names.status())) return names;
   LogDenial(names.status());
   return Denied("this server may not list its catalog's tables");

@@ -13,6 +13,8 @@
 
 namespace calve::io {
 
+class RequestSigner;
+
 /// A plain value. With nothing set, requests are anonymous.
 struct Credentials {
   /// S3's keys, or an Azure account's name and key.
@@ -28,8 +30,10 @@ struct Credentials {
   bool bearer = false;
   /// A catalog gave them, so they may go wherever it says.
   bool vended = false;
+  /// If set, it stands for the keys, and each request goes by it.
+  std::shared_ptr<RequestSigner> signer;
 
-  bool anonymous() const { return access_key_id.empty() && token.empty(); }
+  bool anonymous() const { return access_key_id.empty() && token.empty() && !signer; }
 };
 using CredentialsPtr = std::shared_ptr<const Credentials>;
 

@@ -3,6 +3,16 @@
 
 namespace calve::python {
 
+nb::tuple ListNoting(const ListTablesNoting& list) {
+  const auto notices = std::make_shared<std::vector<std::string>>();
+  const std::vector<std::string> names = Interruptibly([list, notices] {
+    return list([notices](const std::string& notice) { notices->push_back(notice); });
+  });
+  nb::list texts;
+  for (const std::string& notice : *notices) texts.append(ToText(notice));
+  return nb::make_tuple(names, texts);
+}
+
 void BindCatalogs(nb::module_& module) {
   nb::class_<Catalog>(module, "Catalog")
       .def_static("open",
@@ -23,7 +33,8 @@ void BindCatalogs(nb::module_& module) {
            })
       .def("all_tables",
            [](const Catalog& catalog, const Namespace& levels) {
-             return Interruptibly([=] { return catalog.AllTables(levels); });
+             return ListNoting(
+                 [=](const auto& on_notice) { return catalog.AllTables(levels, on_notice); });
            })
       .def("open_table", [](const Catalog& catalog, const std::string& name) {
         return Hold(Interruptibly([=] { return catalog.OpenTable(name); }));

@@ -155,7 +155,11 @@ void BindTables(nb::module_& module) {
 
   module.def("list_tables",
              [](const Runtime& runtime, const std::string& within, const StorageOptions& options) {
-               return Interruptibly([=] { return ListTables(runtime, within, options); });
+               return ListNoting([=](const auto& on_notice) {
+                 StorageOptions noting = options;
+                 noting.on_notice = on_notice;
+                 return ListTables(runtime, within, noting);
+               });
              });
 }
 

@@ -10,8 +10,11 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <functional>
 #include <memory>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "calve/reader.h"
 #include "python/background.h"
@@ -49,6 +52,11 @@ void BindOptions(nb::module_& module);
 void BindBatches(nb::module_& module);
 void BindTasks(nb::module_& module);
 void BindTables(nb::module_& module);
+using ListTablesNoting = std::function<arrow::Result<std::vector<std::string>>(
+    const std::function<void(const std::string&)>& on_notice)>;
+/// The names, and the notices given on the way.
+nb::tuple ListNoting(const ListTablesNoting& list);
+
 void BindCatalogs(nb::module_& module);
 void BindFlight(nb::module_& module);
 void BindSql(nb::module_& module);

@@ -60,9 +60,11 @@ Result<std::vector<std::string>> Catalog::Tables(const Namespace& levels) const 
   return Guarded([&] { return state_->opened.catalog->Tables(levels).Map(SortedOnce); });
 }
 
-Result<std::vector<std::string>> Catalog::AllTables(const Namespace& levels) const {
+Result<std::vector<std::string>> Catalog::AllTables(
+    const Namespace& levels, const std::function<void(const std::string&)>& on_notice) const {
   return Guarded([&]() -> Result<std::vector<std::string>> {
-    ARROW_ASSIGN_OR_RAISE(const auto tables, catalog::AllTables(*state_->opened.catalog, levels));
+    ARROW_ASSIGN_OR_RAISE(const auto tables,
+                          catalog::AllTables(*state_->opened.catalog, levels, on_notice));
     std::vector<std::string> names;
     names.reserve(tables.size());
     for (const catalog::TableName& table : tables) names.push_back(table.ToString());
@@ -102,7 +104,7 @@ Result<std::vector<std::string>> ListTables(const Runtime& runtime, const std::s
                                             const StorageOptions& options) {
   ARROW_ASSIGN_OR_RAISE(const Namespace levels, Catalog::SplitName(within));
   ARROW_ASSIGN_OR_RAISE(const Catalog catalog, Catalog::Open(runtime, options));
-  return catalog.AllTables(levels);
+  return catalog.AllTables(levels, options.on_notice);
 }
 
 }  // namespace calve

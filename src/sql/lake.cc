@@ -54,7 +54,7 @@ std::vector<std::string> Lake::Words() {
   const auto list = [lake = shared_from_this()] {
     Names words;
     for (const std::string& schema : lake->Schemas().ValueOr(Names())) {
-      const Names tables = lake->TablesIn(schema).ValueOr(Names());
+      const Names tables = lake->AskForTables(schema).ValueOr(Names());
       words.push_back(schema);
       words.insert(words.end(), tables.begin(), tables.end());
     }
@@ -128,9 +128,20 @@ Result<std::vector<std::string>> Lake::Schemas() {
   return names;
 }
 
-Result<std::vector<std::string>> Lake::TablesIn(const std::string& schema) {
+Result<std::vector<std::string>> Lake::AskForTables(const std::string& schema) {
   ARROW_ASSIGN_OR_RAISE(const Catalog catalog, LogIn());
-  auto tables = catalog.Tables(Recall(schema).value_or(Namespace{schema}));
+  return catalog.Tables(Recall(schema).value_or(Namespace{schema}));
+}
+
+Result<std::vector<std::string>> Lake::TablesIn(const std::string& schema) {
+  ARROW_RETURN_NOT_OK(LogIn());
+  auto tables = AskForTables(schema);
+  if (Catalog::IsAccessDenied(tables.status())) {
+    if (storage_.on_notice) {
+      storage_.on_notice("the listing leaves out " + schema + ": " + tables.status().message());
+    }
+    return std::vector<std::string>();
+  }
   return Catalog::IsNotFound(tables.status()) ? std::vector<std::string>() : tables;
 }
 

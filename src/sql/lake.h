@@ -41,6 +41,7 @@ class Lake : public std::enable_shared_from_this<Lake> {
   static std::string SchemaName(const Namespace& levels);
 
  private:
+  arrow::Result<std::vector<std::string>> AskForTables(const std::string& schema);
   std::optional<Namespace> Recall(const std::string& schema);
   void Remember(const std::string& schema, const Namespace& levels);
   arrow::Result<std::optional<Namespace>> Find(const std::string& schema, const Namespace& parent);

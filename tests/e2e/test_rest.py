@@ -1,6 +1,7 @@
 """The REST catalog against scripted servers, which have the habits of the real ones."""
 
 import base64
+import hashlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -139,10 +140,7 @@ def tokens(**members: object) -> object:
         ([f"credential={SECRET}", "scope=session:role:R"], {"scope": "session:role:R"}),
         ([f"credential=:{SECRET}", "scope=a b"], {"client_id": "", "scope": "a b"}),
         ([f"credential={SECRET}", "audience=x"], {"scope": "catalog", "audience": "x"}),
-        (
-            ["auth.type=oauth2", "auth.oauth2.client_id=me", f"auth.oauth2.client-secret={SECRET}"],
-            {"client_id": "me"},
-        ),
+        (["auth.type=oauth2", f"auth.oauth2.client-secret={SECRET}"], {}),
     ],
 )
 def test_oauth_forms(calve: Calve, rest: Server, settings: list[str], form: dict[str, str]) -> None:
@@ -205,6 +203,7 @@ def test_sigv4(calve: Calve, rest: Server) -> None:
     for request in rest.requests:
         assert signer(request, SECRET) == ["key", "eu-north-1", "s3tables"]
         assert request.headers["x-amz-security-token"] == "session"
+        assert request.headers["x-amz-content-sha256"] == hashlib.sha256(b"").hexdigest()
     message = calve.fails("count", *arguments)
     for words in (rest.url + path, "HTTP 403 <html>Forbidden", "s3tables", "eu-north-1"):
         assert words in message
@@ -229,7 +228,7 @@ def test_transient_failures_are_retried(calve: Calve, rest: Server) -> None:
         ({TABLE: {"metadata": {}}}, "$.metadata"),
         ({CONFIG: error(404)}, "ends before /v1"),
         ({CONFIG: error(401)}, "had no login"),
-        ({CONFIG: config(overrides={"rest.auth.type": "google"})}, "'google' is not supported"),
+        ({CONFIG: config(overrides={"rest.auth.type": "custom"})}, "'custom' is not supported"),
         ({CONFIG: config(defaults={"scan-planning-mode": "server"})}, "no endpoint for planning"),
     ],
 )

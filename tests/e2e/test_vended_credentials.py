@@ -11,20 +11,17 @@ from typing import Any
 from urllib.parse import unquote
 
 import boto3
-import pyarrow as pa
 import pytest
 
 from tests.e2e.support.minio import REGION, Minio
 from tests.e2e.support.program import Calve
 from tests.e2e.support.rest import TABLE, Server, config, error, in_turn, loaded, run_server
 from tests.e2e.support.servers import Reply
+from tests.e2e.support.signing import FILES, IDS, table_in
 from tests.e2e.support.stub import Request, relay_to
 from tests.e2e.support.trips import LIVE_IDS, ids_of, write_trips
-from tools.tables.catalog import new_catalog
 
 Json = dict[str, Any]
-FILES = 12
-IDS = list(range(FILES))
 CREDENTIALS = f"{TABLE}/credentials"
 # One file at a time, so that a scan spans several keys however fast it runs.
 SLOWLY = ("--threads=1", "--open-ahead=0")
@@ -32,15 +29,7 @@ SLOWLY = ("--threads=1", "--open-ahead=0")
 
 @pytest.fixture(scope="module")
 def table(minio: Minio, tmp_path_factory: pytest.TempPathFactory) -> Json:
-    """The reply that loads a table in MinIO."""
-    folder, bucket = tmp_path_factory.mktemp("catalog"), f"s3://{minio.new_bucket()}"
-    with new_catalog(folder, bucket, **minio.properties) as catalog:
-        rows = pa.table({"id": IDS})
-        written = catalog.create_table("db.trips", rows.schema)
-        with written.update_spec() as update:
-            update.add_identity("id")
-        written.append(rows)
-        return {"metadata": json.loads(written.metadata.model_dump_json())}
+    return table_in(minio, tmp_path_factory.mktemp("catalog"))
 
 
 @dataclass
@@ -220,19 +209,6 @@ def test_a_failed_renewal_fails_the_scan(calve: Calve, rest: Server, gate: Gate)
     assert "cannot renew" in message
     assert "revoked" in message
     assert not any(secret in message for secret in gate.secrets)
-
-
-@pytest.mark.parametrize(
-    "signing", [{"config": {"s3.remote-signing-enabled": "true"}}, {"remote-signing-config": {}}]
-)
-def test_remote_signing_is_refused_unless_there_are_keys(
-    calve: Calve, rest: Server, gate: Gate, table: Json, minio: Minio, signing: Json
-) -> None:
-    rest.routes[TABLE] = table | signing
-    assert "remote signing" in calve.fails("scan", "db.trips", rest.option)
-    assert ids_of(calve.scan("db.trips", rest.option, *minio.options)) == IDS
-    rest.routes[TABLE] |= gate.grant()
-    assert ids_of(calve.scan("db.trips", rest.option, *SLOWLY)) == IDS
 
 
 @pytest.mark.parametrize("root", ["gs://bucket", "abfss://box@account.dfs.core.windows.net"])

@@ -122,3 +122,15 @@ def test_a_file_that_is_no_sql_catalog_is_explained(tmp_path: Path) -> None:
     }.items():
         with pytest.raises(calve.StorageError, match=f"{name}: .*{words}"):
             calve.Catalog(uri=f"sqlite:///{tmp_path / name}").tables()
+
+
+def test_a_forbidden_namespace_is_a_warning(rest: Server) -> None:
+    rest.routes |= {
+        "/v1/namespaces": {"namespaces": [["db"], ["hr"]]},
+        "/v1/namespaces/db/tables": {"identifiers": [{"name": "trips"}]},
+        "/v1/namespaces/hr/tables": error(403),
+    }
+    with pytest.warns(calve.CalveWarning, match="leaves out hr"):
+        assert calve.tables(uri=rest.url) == ["db.trips"]
+    with pytest.warns(calve.CalveWarning, match="leaves out hr"):
+        assert calve.Catalog(uri=rest.url).tables() == ["db.trips"]

@@ -1,15 +1,34 @@
+#include "catalog/rest/auth.h"
+
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 #include <arrow/util/base64.h>
 
+#include <array>
+#include <cctype>
 #include <utility>
+#include <vector>
 
 #include "base/text.h"
-#include "catalog/rest/session.h"
+#include "io/azure/entra.h"
+#include "io/http/network.h"
 
 namespace calve::catalog {
 namespace {
 
+// Java also takes the names of its classes.
 std::string AuthType(const io::Settings& settings) {
-  return AsciiLower(settings.Text({"auth.type", "rest.auth.type"}));
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kClasses = {
+      {{"org.apache.iceberg.rest.auth.NoopAuthManager", "none"},
+       {"org.apache.iceberg.rest.auth.BasicAuthManager", "basic"},
+       {"org.apache.iceberg.rest.auth.OAuth2Manager", "oauth2"},
+       {"org.apache.iceberg.aws.RESTSigV4AuthManager", "sigv4"},
+       {"org.apache.iceberg.gcp.auth.GoogleAuthManager", "google"}}};
+  const std::string given = settings.Text({"auth.type", "rest.auth.type"});
+  for (const auto& [name, type] : kClasses) {
+    if (given == name) return std::string(type);
+  }
+  return AsciiLower(given);
 }
 
 bool AsksForSigning(const io::Settings& settings) {
@@ -17,32 +36,125 @@ bool AsksForSigning(const io::Settings& settings) {
          AuthType(settings) == "sigv4";
 }
 
-// PyIceberg's nested keys have underscores, which a variable's name turns into dashes.
-io::Form TokenForm(const io::Settings& settings) {
-  io::Form form = {{"grant_type", "client_credentials"}};
+// PyIceberg's nested keys have underscores, which a variable's name turns into dashes. It sends
+// those by HTTP Basic, and `credential` in the body, which is all that Snowflake takes.
+void AddTokenRequest(const io::Settings& settings, Login& login) {
+  const std::string id = settings.Text({"auth.oauth2.client_id", "auth.oauth2.client-id"});
+  const std::string secret =
+      settings.Text({"auth.oauth2.client_secret", "auth.oauth2.client-secret"});
+  const std::string credential = settings.Text({"credential"});
+  if (secret.empty() && credential.empty()) return;
+  io::Form& form = login.form = {{"grant_type", "client_credentials"}};
+  if (secret.empty()) {
+    // With no colon it is a secret alone, which is how Snowflake takes its tokens.
+    const size_t colon = credential.find(':');
+    if (colon != std::string::npos) form.emplace_back("client_id", credential.substr(0, colon));
+    form.emplace_back("client_secret", credential.substr(colon + 1));
+  } else if (id.empty()) {
+    form.emplace_back("client_secret", secret);
+  } else {
+    login.token_headers.emplace_back("authorization",
+                                     "Basic " + arrow::util::base64_encode(id + ":" + secret));
+  }
   const auto add = [&](const char* name, const io::Settings::Keys& keys) {
     const std::optional<io::Setting> found = settings.Find(keys);
     if (found) form.emplace_back(name, found->value);
     return found.has_value();
   };
-  if (add("client_secret", {"auth.oauth2.client_secret", "auth.oauth2.client-secret"})) {
-    add("client_id", {"auth.oauth2.client_id", "auth.oauth2.client-id"});
-  } else {
-    const std::string credential = settings.Text({"credential"});
-    if (credential.empty()) return {};
-    // With no colon it is a secret alone, which is how Snowflake takes its tokens.
-    const size_t colon = credential.find(':');
-    if (colon != std::string::npos) form.emplace_back("client_id", credential.substr(0, colon));
-    form.emplace_back("client_secret", credential.substr(colon + 1));
-  }
   if (!add("scope", {"auth.oauth2.scope", "scope"}) && !settings.Find({"auth.type"})) {
     form.emplace_back("scope", "catalog");
   }
   for (const char* key : {"audience", "resource"}) add(key, {key});
-  return form;
+}
+
+// They may be secrets too, which are none of another token service's business.
+void AddOwnHeaders(const io::Settings& own, const std::string& base, Login& login) {
+  const std::string origin = io::OriginOf(login.token_url);
+  const std::string first_base = io::ParseEndpoint(own.Find({"uri"})).ValueOr("");
+  if (origin != io::OriginOf(base) && origin != io::OriginOf(first_base)) return;
+  Properties headers(login.token_headers.begin(), login.token_headers.end());
+  headers.merge(HeadersIn(own));
+  std::erase_if(headers,
+                [](const auto& set) { return set.second.empty() || set.first == "content-type"; });
+  login.token_headers.assign(headers.begin(), headers.end());
+}
+
+// With spaces between them, as OAuth2 has it.
+std::string ScopesIn(const io::Settings& own, const io::Settings::Keys& keys, std::string usual) {
+  const std::vector<std::string> scopes =
+      absl::StrSplit(own.Text(keys), absl::ByAnyChar(", "), absl::SkipEmpty());
+  return scopes.empty() ? std::move(usual) : absl::StrJoin(scopes, " ");
+}
+
+// Such a token opens more than a catalog, so only the user decides on it.
+Result<Login> CloudLogin(const io::Settings& own, const std::string& type) {
+  Login login{.token = own.Text({"token"})};
+  if (AuthType(own) != type) {
+    if (!login.token.empty()) return login;
+    return Status::Invalid("the catalog asks for this machine's ", type,
+                           " login; if you trust it, set auth.type to ", type, " yourself");
+  }
+  if (type == "google") {
+    login.google = {
+        ScopesIn(own, {"auth.google.scopes", "gcp.auth.scopes"}, io::GoogleGrant().scopes),
+        own.Text({"auth.google.credentials_path", "auth.google.credentials-path",
+                  "gcp.auth.credentials-path"}),
+        own.Text({"gcp.auth.credentials-json"})};
+    return login;
+  }
+  // To ignore one of these might be to log in as someone else.
+  for (const auto& [key, value] : own.properties()) {
+    if (key.starts_with("auth.entra.") && key != "auth.entra.scopes" && !value.empty()) {
+      return Status::NotImplemented(key, " is not supported; choose the identity with ",
+                                    "AZURE_CLIENT_ID, AZURE_TOKEN_CREDENTIALS or adls.client-*");
+    }
+  }
+  login.entra_scope = ScopesIn(own, {"auth.entra.scopes"}, io::kAzureStorageScope);
+  return login;
+}
+
+Result<io::Credentials> FetchCloudToken(const Login& login, const io::Settings& own,
+                                        std::shared_ptr<io::Network> network) {
+  ARROW_ASSIGN_OR_RAISE(io::Transport transport,
+                        io::ParseTransport(own, login.google ? "gcs" : "adls"));
+  transport.network = std::move(network);
+  ARROW_ASSIGN_OR_RAISE(io::Credentials token,
+                        login.google ? io::FetchGoogleToken(own, transport, *login.google)
+                                     : io::FetchEntraToken(own, transport, login.entra_scope));
+  if (!token.anonymous()) return token;
+  return Status::IOError(token.source, " gave no token for the catalog; ",
+                         login.google ? "run `gcloud auth application-default login`, or set "
+                                        "GOOGLE_APPLICATION_CREDENTIALS"
+                                      : "run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID "
+                                        "and AZURE_CLIENT_SECRET");
+}
+
+// Glue's and S3 Tables' hosts have SERVICE.REGION in them, after a VPC endpoint's name or with
+// -fips. Both are empty for any other.
+std::pair<std::string, std::string> ServiceAndRegionOf(const std::string& base) {
+  const std::string origin = AsciiLower(io::OriginOf(base));
+  if (origin.find(".amazonaws.") == origin.npos && origin.find(".api.a") == origin.npos) return {};
+  const std::vector<std::string> labels = absl::StrSplit(origin, absl::ByAnyChar("./"));
+  for (size_t i = 0; i + 1 < labels.size(); ++i) {
+    const std::string& region = labels[i + 1];
+    if (region.empty() || std::isdigit(static_cast<unsigned char>(region.back())) == 0) continue;
+    for (const std::string known : {"glue", "s3tables"}) {
+      if (labels[i] == known || labels[i] == known + "-fips") return {known, region};
+    }
+  }
+  return {};
 }
 
 }  // namespace
+
+Properties HeadersIn(const io::Settings& settings) {
+  constexpr std::string_view kHeader = "header.";
+  Properties headers;
+  for (const auto& [key, value] : settings.properties()) {
+    if (key.starts_with(kHeader)) headers[AsciiLower(key.substr(kHeader.size()))] = value;
+  }
+  return headers;
+}
 
 Result<Login> ParseLogin(const io::Settings& settings, const std::string& base) {
   const std::string type = AuthType(settings);
@@ -53,12 +165,15 @@ Result<Login> ParseLogin(const io::Settings& settings, const std::string& base) 
                      settings.Text({"auth.basic.username", "rest.auth.basic.username"}) + ":" +
                      settings.Text({"auth.basic.password", "rest.auth.basic.password"}))};
   }
+  if (type == "google" || type == "entra") return CloudLogin(settings.Own(), type);
   if (!type.empty() && type != "oauth2" && type != "legacyoauth2" && type != "sigv4") {
-    return Status::NotImplemented("the authentication type '", type,
-                                  "' is not supported, only oauth2, basic, sigv4 and none; "
-                                  "get a bearer token by other means and set it as `token`");
+    return Status::NotImplemented(
+        "the authentication type '", type,
+        "' is not supported, only oauth2, basic, google, entra, sigv4 and none; get a bearer token "
+        "by other means, and set it as `token` with auth.type=oauth2");
   }
-  Login login{.token = settings.Text({"token"}), .form = TokenForm(settings)};
+  Login login{.token = settings.Text({"token"})};
+  AddTokenRequest(settings, login);
   if (login.form.empty()) return login;
   // A secret for the user's own token service is none of the catalog's business.
   const io::Settings::Keys keys = {"auth.oauth2.token_url", "auth.oauth2.token-url",
@@ -71,6 +186,7 @@ Result<Login> ParseLogin(const io::Settings& settings, const std::string& base) 
       io::ParseEndpoint(io::Setting{"oauth2-server-uri", url.substr(0, url.find('?'))}));
   // Some servers insist on their trailing slash.
   login.token_url = std::move(url);
+  AddOwnHeaders(settings.Own(), base, login);
   return login;
 }
 
@@ -78,16 +194,9 @@ Result<std::optional<AwsSigner>> ParseSigning(const runtime::Resources& resource
                                               const io::Settings& settings,
                                               const std::string& base) {
   if (!AsksForSigning(settings)) return std::nullopt;
-  std::string service = settings.Text({"rest.signing-name"});
-  std::string region = settings.Text({"rest.signing-region"});
-  // These hosts are SERVICE.REGION.amazonaws.com.
-  for (const std::string known : {"glue", "s3tables"}) {
-    const std::string start = "https://" + known + ".";
-    const size_t end = base.find(".amazonaws.com", start.size());
-    if (!base.starts_with(start) || end == std::string::npos) continue;
-    if (service.empty()) service = known;
-    if (region.empty()) region = base.substr(start.size(), end - start.size());
-  }
+  auto [service, region] = ServiceAndRegionOf(base);
+  if (const auto given = settings.Find({"rest.signing-name"})) service = given->value;
+  if (const auto given = settings.Find({"rest.signing-region"})) region = given->value;
   if (service.empty()) service = "execute-api";
   ARROW_ASSIGN_OR_RAISE(AwsSigner signer,
                         FindAwsSigner(resources, settings, "rest", std::move(service), region));
@@ -95,15 +204,19 @@ Result<std::optional<AwsSigner>> ParseSigning(const runtime::Resources& resource
   return signer;
 }
 
-std::shared_ptr<io::CredentialProvider> TokensOf(const Login& login,
+std::shared_ptr<io::CredentialProvider> TokensOf(const Login& login, const io::Settings& settings,
                                                  const runtime::Resources& resources,
                                                  std::shared_ptr<io::Service> service,
                                                  std::stop_token stop) {
-  if (login.form.empty()) return io::FixedCredentials({.token = login.token});
-  auto fetch = [login = login, service = std::move(service),
+  const bool of_cloud = login.google || !login.entra_scope.empty();
+  if (login.form.empty() && !of_cloud) return io::FixedCredentials({.token = login.token});
+  auto fetch = [login = login, settings, of_cloud, network = io::Network::Of(resources),
+                service = std::move(service),
                 stop = std::move(stop)]() mutable -> Result<io::Credentials> {
     if (!login.token.empty()) return io::Credentials{.token = std::exchange(login.token, "")};
-    auto token = service->FetchToken(login.token_url, login.form, "the catalog", stop);
+    if (of_cloud) return FetchCloudToken(login, settings, network);
+    auto token =
+        service->FetchToken(login.token_url, login.form, "the catalog", stop, login.token_headers);
     if (token.ok()) return token;
     return WithRemedy(token.status(), "check credential, scope and oauth2-server-uri");
   };

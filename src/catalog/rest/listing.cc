@@ -22,6 +22,10 @@ Status ForEachOnPages(const FetchListingPage& fetch, ListingPage page, int& stat
     return fetch(page, status);
   };
   const Status listed = ForEachListed(fetch_at, key, "next-page-token", visit);
+  // A login that has lapsed must not pass for one forbidden namespace after another.
+  if ((status == 401 || status == 419) && !page.levels.empty()) {
+    return Status::IOError(listed.message());
+  }
   const bool is_absent = status == 404 && !page.levels.empty() && page.token.empty();
   return is_absent ? NotInCatalog(listed.message()) : listed;
 }

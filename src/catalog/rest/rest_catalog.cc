@@ -1,3 +1,4 @@
+#include <atomic>
 #include <ranges>
 #include <utility>
 
@@ -5,6 +6,7 @@
 #include "base/text.h"
 #include "catalog/catalog.h"
 #include "catalog/rest/listing.h"
+#include "catalog/rest/signed_access.h"
 #include "catalog/rest/table.h"
 #include "format/spec_json.h"
 
@@ -77,6 +79,12 @@ Status TakeMetadata(std::string_view text, bool from_glue, const SharedMetadata&
   return Status::OK();
 }
 
+// A catalog that cannot vend credentials, or not to this login, may still give the metadata.
+bool MayBeAboutVending(int status, const Status& failure) {
+  return status == 400 || status == 403 || status == 406 ||
+         (status >= 500 && failure.message().find("vending") != std::string::npos);
+}
+
 class RestCatalog final : public Catalog {
  public:
   explicit RestCatalog(std::shared_ptr<RestSession> session) : session_(std::move(session)) {}
@@ -89,10 +97,23 @@ class RestCatalog final : public Catalog {
     RestTable table{session_, session_->PathOf(name)};
     int status = 0;
     LoadedMetadata metadata;
-    const Result<JsonDocument> reply = session_->Call(metadata.Call(table.path), &status);
+    Result<JsonDocument> reply = table.Call(metadata.Call(""), &status);
+    std::string why_not_vended;
+    if (MayBeAboutVending(status, reply.status()) && !session_->fixes_delegation()) {
+      const Status first = reply.status();
+      why_not_vended = first.message();
+      // Glue takes no header for a request to vend.
+      table.delegation = session_->signs_for_glue() ? "none" : "";
+      int second = 0;
+      reply = table.Call(metadata.Call(""), &second);
+      if (second == 404) {
+        status = second;
+      } else if (!reply.ok() && reply.status().message() != first.message()) {
+        reply = WithRemedy(first, "with no credentials asked for, " + reply.status().message());
+      }
+    }
     if (!reply.ok()) return Explain(name, status, reply.status());
     const Json root = reply->root();
-    ARROW_RETURN_NOT_OK(RefuseRestrictions(root));
 
     CatalogEntry entry;
     ARROW_RETURN_NOT_OK(root.ReadOptional("metadata-location", entry.metadata_location));
@@ -102,13 +123,12 @@ class RestCatalog final : public Catalog {
     // Not the name itself, which would pass for a metadata file that never changes.
     if (entry.metadata_location.empty())
       entry.metadata_location = "the metadata of " + name.ToString();
-    ARROW_ASSIGN_OR_RAISE(Properties config, PropertiesAt(root, "config"));
-    session_->service().NoteSecrets({config.begin(), config.end()});
-    table.token = config.contains("token") ? config.at("token") : "";
-    if (root.Find("remote-signing-config")) config["s3.remote-signing-enabled"] = "true";
-    const io::Settings settings = session_->settings().WithCatalogs({}, config);
+    ARROW_ASSIGN_OR_RAISE(const io::Settings settings, table.Adopt(root));
 
-    const auto store = std::make_shared<VendedStore>(session_->resources(), settings);
+    ARROW_ASSIGN_OR_RAISE(const auto signer,
+                          SignedAccess(table, settings, root, declines_to_sign_));
+    const auto store = std::make_shared<VendedStore>(session_->resources(), settings, signer,
+                                                     std::move(why_not_vended));
     ARROW_ASSIGN_OR_RAISE(const Grants grants, GrantsIn(root));
     store->Adopt(grants, table.Renewal(""));
     entry.store = store;
@@ -170,14 +190,32 @@ class RestCatalog final : public Catalog {
   }
 
   const std::shared_ptr<RestSession> session_;
+  const std::shared_ptr<std::atomic<bool>> declines_to_sign_ =
+      std::make_shared<std::atomic<bool>>();
 };
 
 }  // namespace
 
-Result<JsonDocument> RestTable::Call(RestCall call) const {
+Result<io::Settings> RestTable::Adopt(Json reply) {
+  ARROW_ASSIGN_OR_RAISE(const Properties config, PropertiesAt(reply, "config"));
+  session->service().NoteSecrets({config.begin(), config.end()});
+  token = config.contains("token") ? config.at("token") : "";
+  return session->settings().WithCatalogs({}, config);
+}
+
+Result<JsonDocument> RestTable::Reload(const std::stop_token& stop, bool once) const {
+  const RestTable by_login{session, path, "", delegation};
+  LoadedMetadata unused;
+  RestCall call = unused.Call("?snapshots=refs", stop);
+  call.once = once;
+  return by_login.Call(std::move(call));
+}
+
+Result<JsonDocument> RestTable::Call(RestCall call, int* status) const {
   call.path.insert(0, path);
   call.token = token;
-  ARROW_ASSIGN_OR_RAISE(JsonDocument reply, session->Call(call));
+  if (delegation) call.headers[kDelegationHeader] = *delegation;
+  ARROW_ASSIGN_OR_RAISE(JsonDocument reply, session->Call(call, status));
   ARROW_RETURN_NOT_OK(RefuseRestrictions(reply.root()));
   return reply;
 }
@@ -195,9 +233,7 @@ VendedStore::Renew RestTable::Renewal(const std::string& plan_id) const {
         if (GrantFor(grants, prefix) != nullptr) return grants;
       }
     }
-    const RestTable by_login{table.session, table.path};
-    LoadedMetadata unused;
-    ARROW_ASSIGN_OR_RAISE(const JsonDocument reply, by_login.Call(unused.Call("", stop)));
+    ARROW_ASSIGN_OR_RAISE(const JsonDocument reply, table.Reload(stop));
     return GrantsIn(reply.root());
   };
 }

@@ -4,13 +4,12 @@
 
 #include <cctype>
 #include <chrono>
-#include <map>
 #include <random>
 #include <utility>
 
 #include "base/text.h"
 #include "format/table_metadata.h"
-#include "io/store.h"
+#include "io/blocking.h"
 
 namespace calve::catalog {
 namespace {
@@ -28,12 +27,6 @@ std::string EscapeOnce(std::string_view text, std::string_view keep) {
   return escaped;
 }
 
-Status CheckStaysEncrypted(std::string_view key, std::string_view from, std::string_view to) {
-  if (!from.starts_with("https:") || !to.starts_with("http:")) return Status::OK();
-  return Status::Invalid("the catalog moves ", key, " from https to ", to.substr(0, to.find('?')),
-                         ", where credentials would travel unencrypted; correct its config");
-}
-
 // A UUID of version 7, as the protocol asks.
 std::string NewIdempotencyKey() {
   const auto now =
@@ -46,6 +39,12 @@ std::string NewIdempotencyKey() {
 
 }  // namespace
 
+Status CheckStaysEncrypted(std::string_view key, std::string_view from, std::string_view to) {
+  if (!from.starts_with("https:") || !to.starts_with("http:")) return Status::OK();
+  return Status::Invalid("the catalog moves ", key, " from https to ", to.substr(0, to.find('?')),
+                         ", where credentials would travel unencrypted; correct its config");
+}
+
 Result<Properties> PropertiesAt(Json json, std::string_view key) {
   const std::optional<Json> map = json.Find(key);
   if (map && !map->is_object()) return map->Error("expected an object");
@@ -54,10 +53,16 @@ Result<Properties> PropertiesAt(Json json, std::string_view key) {
 
 Result<std::shared_ptr<RestSession>> RestSession::Connect(
     const std::shared_ptr<runtime::Resources>& resources, const io::Settings& client) {
-  std::shared_ptr<RestSession> session(new RestSession(resources));
-  ARROW_ASSIGN_OR_RAISE(session->service_, MakeService(*resources, client));
-  ARROW_RETURN_NOT_OK(session->Configure(client));
+  ARROW_ASSIGN_OR_RAISE(std::shared_ptr<RestSession> session, Unconfigured(resources, client));
   ARROW_RETURN_NOT_OK(session->FetchConfig());
+  return session;
+}
+
+Result<std::shared_ptr<RestSession>> RestSession::Unconfigured(
+    const std::shared_ptr<runtime::Resources>& resources, const io::Settings& client) {
+  std::shared_ptr<RestSession> session(new RestSession(resources));
+  ARROW_ASSIGN_OR_RAISE(session->service_, MakeService(*resources, client.Own()));
+  ARROW_RETURN_NOT_OK(session->Configure(client));
   return session;
 }
 
@@ -68,12 +73,13 @@ Status RestSession::Configure(io::Settings settings) {
                         io::ParseEndpoint(io::Setting{"uri", settings_.Text({"uri"})}));
   ARROW_RETURN_NOT_OK(CheckStaysEncrypted("uri", base_, base));
   base_ = std::move(base);
+  headers_ = HeadersIn(settings_);
   ARROW_ASSIGN_OR_RAISE(Login login, ParseLogin(settings_, base_));
   // The catalog may also turn on a login that the client had turned off.
   const std::string& before = tokens_ && login_.form.empty() ? base_ : login_.token_url;
   ARROW_RETURN_NOT_OK(CheckStaysEncrypted("oauth2-server-uri", before, login.token_url));
   if (!tokens_ || login != login_)
-    tokens_ = TokensOf(login, *resources_, service_, stop_.get_token());
+    tokens_ = TokensOf(login, settings_.Own(), *resources_, service_, stop_.get_token());
   login_ = std::move(login);
   return ParseSigning(*resources_, settings_, base_).Value(&signing_);
 }
@@ -121,24 +127,29 @@ std::string RestSession::PathOf(const TableName& table, std::string_view kind) c
   return fmt::format("namespaces/{}/{}/{}", Escape(table.levels), kind, io::UrlEscape(table.name));
 }
 
+std::string RestSession::UrlOf(const RestCall& call) const {
+  return call.url.empty() ? base_ + root() + call.path : call.url;
+}
+
 io::HttpRequest RestSession::RequestFor(const RestCall& call) const {
-  constexpr std::string_view kHeader = "header.";
-  std::map<std::string, std::string> headers = {
-      {"accept", "application/json"}, {"x-iceberg-access-delegation", "vended-credentials"}};
-  for (const auto& [key, value] : settings_.properties()) {
-    if (key.starts_with(kHeader)) headers[AsciiLower(key.substr(kHeader.size()))] = value;
-  }
+  // An insertion leaves a name that is there as it is.
+  Properties headers = call.headers;
+  headers.insert(headers_.begin(), headers_.end());
+  headers.insert({{"accept", "application/json"}, {kDelegationHeader, "vended-credentials"}});
   if (call.method != "GET") {
     headers["content-type"] = "application/json";
-    if (takes_idempotency_keys_) headers["idempotency-key"] = NewIdempotencyKey();
+    if (takes_idempotency_keys_ && call.url.empty()) {
+      headers["idempotency-key"] = NewIdempotencyKey();
+    }
   }
   std::erase_if(headers, [](const auto& header) { return header.second.empty(); });
   return {.method = call.method,
-          .url = base_ + "/v1/" + prefix_ + call.path,
+          .url = UrlOf(call),
           .headers = {headers.begin(), headers.end()},
           .body = call.body,
           .stop = call.stop,
-          .delay = call.delay};
+          .delay = call.delay,
+          .rank = call.rank};
 }
 
 std::string RestSession::RemedyForDenial() const {
@@ -149,38 +160,26 @@ std::string RestSession::RemedyForDenial() const {
         signing_->service, signing_->region);
   }
   return login_ == Login{}
-             ? "the request had no login; set token, credential or rest.sigv4-enabled"
+             ? "the request had no login; set token, credential, auth.type, ssl.client.cert or "
+               "rest.sigv4-enabled"
              : "check that the login (token, credential, scope) is valid and has the right";
 }
 
 Result<JsonDocument> RestSession::Call(const RestCall& call, int* status) {
-  const io::HttpRequest plain = RequestFor(call);
-  bool by_table_token = !call.token.empty();
-  bool renewed = false;
-  while (true) {
-    io::CredentialsPtr own;
-    if (!by_table_token) ARROW_RETURN_NOT_OK(Await(*tokens_, call.stop).Value(&own));
-    io::HttpRequest request = plain;
-    if (!own || !own->token.empty()) {
-      std::erase_if(request.headers, [](const auto& set) { return set.first == "authorization"; });
-      // A signature takes the usual header, and a gateway passes this one on.
-      request.headers.emplace_back(signing_ ? "original-authorization" : "authorization",
-                                   own ? login_.scheme + " " + own->token : "Bearer " + call.token);
-    }
-    if (signing_) ARROW_RETURN_NOT_OK(signing_->Sign(request));
-    io::HttpResponse response = service_->Send(request, call.once);
-    if ((response.status == 401 || response.status == 419) &&
-        (std::exchange(by_table_token, false) ||
-         (!std::exchange(renewed, true) && tokens_->Expire(own)))) {
-      continue;
-    }
-    if (status != nullptr) *status = response.status;
-    if (call.abridge && response.successful())
-      response.body = call.abridge(std::move(response.body));
-    Result<JsonDocument> reply = service_->Parse(request, response);
-    if (io::IsAccessDenied(reply.status())) return WithRemedy(reply.status(), RemedyForDenial());
-    return reply;
-  }
+  const auto start = [&](auto done) { Start(call, std::move(done)); };
+  ARROW_ASSIGN_OR_RAISE(io::HttpResponse response,
+                        io::AsFuture<Result<io::HttpResponse>>(start).get());
+  if (status != nullptr) *status = response.status;
+  if (call.abridge && response.successful()) response.body = call.abridge(std::move(response.body));
+  return Parse(call, response);
+}
+
+Result<JsonDocument> RestSession::Parse(const RestCall& call,
+                                        const io::HttpResponse& response) const {
+  Result<JsonDocument> reply =
+      service_->Parse({.method = call.method, .url = UrlOf(call)}, response);
+  if (io::IsAccessDenied(reply.status())) return WithRemedy(reply.status(), RemedyForDenial());
+  return reply;
 }
 
 }  // namespace calve::catalog

@@ -9,46 +9,27 @@
 #include <string_view>
 
 #include "catalog/name.h"
+#include "catalog/rest/auth.h"
 #include "catalog/service.h"
 
 namespace calve::catalog {
 
-/// How a client proves itself to a REST catalog. A plain value.
-struct Login {
-  /// Of the Authorization header.
-  std::string scheme = "Bearer";
-  /// What to start with, or empty.
-  std::string token;
-  /// An OAuth2 token request, or empty where tokens cannot be had.
-  io::Form form;
-  std::string token_url;
-
-  bool operator==(const Login& other) const = default;
-};
-
-/// Reads Java's and PyIceberg's properties. `base` is the catalog's address.
-Result<Login> ParseLogin(const io::Settings& settings, const std::string& base);
-
-/// Gives the login's token, and renews it if it can, until `stop`. Empty where there is none.
-std::shared_ptr<io::CredentialProvider> TokensOf(const Login& login,
-                                                 const runtime::Resources& resources,
-                                                 std::shared_ptr<io::Service> service,
-                                                 std::stop_token stop);
-
-/// Who signs requests to the catalog at `base`, if the properties ask for SigV4.
-Result<std::optional<AwsSigner>> ParseSigning(const runtime::Resources& resources,
-                                              const io::Settings& settings,
-                                              const std::string& base);
+inline constexpr const char* kDelegationHeader = "x-iceberg-access-delegation";
 
 struct RestCall {
   std::string method = "GET";
   /// Escaped, below the catalog's prefix, and with any query.
   std::string path;
+  /// If set, the whole address, in the path's place.
+  std::string url;
+  /// Over the session's, with names in lower case. An empty value drops one.
+  Properties headers;
   /// JSON, or empty.
   std::string body;
   /// A table's own bearer token, tried before the catalog's login.
   std::string token;
   std::stop_token stop;
+  io::Rank rank;
   /// Seconds to wait first.
   double delay = 0;
   /// No retries.
@@ -57,10 +38,14 @@ struct RestCall {
   std::function<std::string(std::string)> abridge;
 };
 
-/// A client of one REST catalog, configured as that catalog asks. Calls block. Thread-safe.
+/// A client of one REST catalog, configured as that catalog asks. Thread-safe.
 class RestSession {
  public:
+  /// Blocks.
   static Result<std::shared_ptr<RestSession>> Connect(
+      const std::shared_ptr<runtime::Resources>& resources, const io::Settings& client);
+  /// With the client's login at `uri`, which is asked for nothing yet, not even its configuration.
+  static Result<std::shared_ptr<RestSession>> Unconfigured(
       const std::shared_ptr<runtime::Resources>& resources, const io::Settings& client);
   RestSession(const RestSession&) = delete;
   RestSession& operator=(const RestSession&) = delete;
@@ -71,6 +56,13 @@ class RestSession {
   const io::Settings& settings() const { return settings_; }
   bool signs_for_glue() const { return signing_ && signing_->service == "glue"; }
   io::Service& service() { return *service_; }
+  /// Whether the settings say which access to ask for, so that there is nothing to try.
+  bool fixes_delegation() const { return headers_.contains(kDelegationHeader); }
+
+  /// With no slash at its end.
+  const std::string& base() const { return base_; }
+  /// What lies between that and a call's path, with a slash at each end.
+  std::string root() const { return "/v1/" + prefix_; }
 
   /// Whether the catalog lists this endpoint, with a path below that of a table.
   bool Offers(std::string_view method, std::string_view below_table) const;
@@ -80,15 +72,24 @@ class RestSession {
   /// `kind` is "tables" or "views".
   std::string PathOf(const TableName& table, std::string_view kind = "tables") const;
 
-  /// `status`, if given, is set to that of the HTTP reply.
+  /// Blocks. `status`, if given, is set to that of the HTTP reply.
   Result<JsonDocument> Call(const RestCall& call, int* status = nullptr);
 
+  /// The two halves of `Call`. `Start` never blocks, and `done` runs as a store's callback does.
+  /// The session must last until then.
+  using Callback = std::function<void(Result<io::HttpResponse>)>;
+  void Start(const RestCall& call, Callback done);
+  Result<JsonDocument> Parse(const RestCall& call, const io::HttpResponse& response) const;
+
  private:
+  class Exchange;
+
   explicit RestSession(std::shared_ptr<runtime::Resources> resources)
       : resources_(std::move(resources)) {}
 
   Status Configure(io::Settings settings);
   Status FetchConfig();
+  std::string UrlOf(const RestCall& call) const;
   io::HttpRequest RequestFor(const RestCall& call) const;
   std::string RemedyForDenial() const;
 
@@ -96,6 +97,7 @@ class RestSession {
   const std::shared_ptr<runtime::Resources> resources_;
   io::Settings settings_{{}, {}};
   std::shared_ptr<io::Service> service_;
+  Properties headers_;
   Login login_;
   std::shared_ptr<io::CredentialProvider> tokens_;
   std::stop_source stop_;
@@ -106,6 +108,9 @@ class RestSession {
   std::set<std::string> endpoints_;
   bool takes_idempotency_keys_ = false;
 };
+
+/// Refuses an address from the catalog, for the setting `key`, that is less safe than `from`.
+Status CheckStaysEncrypted(std::string_view key, std::string_view from, std::string_view to);
 
 /// The map under `key`, or none. A failure quotes no value, as these maps hold secrets.
 Result<Properties> PropertiesAt(Json json, std::string_view key);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "catalog/rest/session.h"
@@ -15,9 +16,15 @@ struct RestTable {
   std::string path;
   /// The table's own bearer token, or empty.
   std::string token;
+  /// The access to ask for, if not the session's. Empty asks for none.
+  std::optional<std::string> delegation;
 
+  /// Takes the token from the reply that loaded the table, and gives the settings with its config.
+  Result<io::Settings> Adopt(Json reply);
+  /// Loads the table again under the login, for all but its metadata. `once` as in a call.
+  Result<JsonDocument> Reload(const std::stop_token& stop, bool once = false) const;
   /// `call.path` is below the table's.
-  Result<JsonDocument> Call(RestCall call) const;
+  Result<JsonDocument> Call(RestCall call, int* status = nullptr) const;
   /// Renews through the credentials endpoint, else by loading the table again, whose metadata is
   /// then ignored. `plan_id` is empty for credentials that no plan gave.
   VendedStore::Renew Renewal(const std::string& plan_id) const;

@@ -126,11 +126,6 @@ void AddGrant(const std::string& prefix, const Properties& grant, Grants& grants
   }
 }
 
-// Some catalogs offer to sign beside the keys that they vend.
-io::Settings WithoutRemoteSigning(const io::Settings& settings) {
-  return settings.WithCatalogs({}, {{"s3.signer", ""}, {"s3.remote-signing-enabled", ""}});
-}
-
 }  // namespace
 
 Result<Grants> GrantsIn(Json reply) {
@@ -189,13 +184,14 @@ class VendedStore::Renewals {
   std::vector<Renew> ways_;
 };
 
-VendedStore::VendedStore(std::shared_ptr<runtime::Resources> resources, io::Settings settings)
+VendedStore::VendedStore(std::shared_ptr<runtime::Resources> resources, io::Settings settings,
+                         const std::shared_ptr<io::CredentialProvider>& signer,
+                         std::string why_not_vended)
     : resources_(std::move(resources)),
       settings_(std::move(settings)),
+      why_not_vended_(std::move(why_not_vended)),
       renewals_(std::make_shared<Renewals>()) {
-  const bool has_keys = settings_.Find({kS3Key}).has_value();
-  by_prefix_[""] =
-      io::OpenStore(resources_, has_keys ? WithoutRemoteSigning(settings_) : settings_, nullptr);
+  by_prefix_[""] = io::OpenStore(resources_, settings_, signer);
 }
 
 void VendedStore::Adopt(const Grants& grants, const Renew& renew) {
@@ -214,7 +210,7 @@ void VendedStore::Adopt(const Grants& grants, const Renew& renew) {
           });
     }
     std::shared_ptr<io::Store> store =
-        io::OpenStore(resources_, WithoutRemoteSigning(settings_.WithCatalogs({}, grant)),
+        io::OpenStore(resources_, settings_.WithCatalogs({}, grant),
                       std::make_shared<GrantProvider>(std::move(by_key)));
     const std::lock_guard lock(mutex_);
     by_prefix_[prefix].swap(store);
@@ -230,7 +226,11 @@ std::shared_ptr<io::Store> VendedStore::Find(std::string_view uri) const {
 // Each call keeps its store, which `Adopt` may replace meanwhile.
 void VendedStore::Read(io::ReadRequest request, ReadCallback done) {
   const std::shared_ptr<io::Store> store = Find(request.uri);
-  store->Read(std::move(request), [store, done = std::move(done)](Result<io::ReadResult> result) {
+  store->Read(std::move(request), [store, why = why_not_vended_,
+                                   done = std::move(done)](Result<io::ReadResult> result) {
+    if (!why.empty() && io::IsAccessDenied(result.status())) {
+      result = WithRemedy(result.status(), "the catalog would vend none: " + why);
+    }
     done(std::move(result));
   });
 }

@@ -9,6 +9,7 @@
 
 #include "base/json.h"
 #include "calve/options.h"
+#include "io/credentials.h"
 #include "io/remote/settings.h"
 #include "io/store.h"
 #include "runtime/resources.h"
@@ -32,7 +33,10 @@ class VendedStore final : public io::Store {
   /// once.
   using Renew = std::function<Result<Grants>(const std::string& prefix, const std::stop_token&)>;
 
-  VendedStore(std::shared_ptr<runtime::Resources> resources, io::Settings settings);
+  /// `signer`, if given, comes between the two. `why_not_vended` is added to a store's refusals.
+  VendedStore(std::shared_ptr<runtime::Resources> resources, io::Settings settings,
+              const std::shared_ptr<io::CredentialProvider>& signer = nullptr,
+              std::string why_not_vended = "");
   ~VendedStore() override { stop_.request_stop(); }
 
   /// Later calls use these in place of any earlier grants for the same prefixes.
@@ -52,6 +56,7 @@ class VendedStore final : public io::Store {
 
   const std::shared_ptr<runtime::Resources> resources_;
   const io::Settings settings_;
+  const std::string why_not_vended_;
   const std::shared_ptr<Renewals> renewals_;
   std::stop_source stop_;
   mutable std::mutex mutex_;

@@ -6,22 +6,18 @@
 
 #include <ctime>
 #include <pugixml.hpp>
-#include <stdexcept>
 #include <utility>
 
 #include "io/azure/account.h"
+#include "io/azure/entra.h"
+#include "io/http/network.h"
 #include "io/open_store.h"
-#include "io/remote/credential_files.h"
 #include "io/remote/protocol.h"
-#include "io/remote/service.h"
-#include "io/sdk/sdk.h"
-#include "runtime/module.h"
 
 namespace calve::io {
 namespace {
 
 constexpr const char* kApiVersion = "2021-08-06";
-constexpr const char* kScope = "https://storage.azure.com/.default";
 
 // Not by strftime, whose names follow the host's locale.
 std::string HttpDate() {
@@ -115,57 +111,6 @@ class AccountCredentials final : public CredentialProvider {
  private:
   const Settings settings_;
 };
-
-Result<Credentials> OfPrincipal(const Settings& settings, const Transport& transport,
-                                const Setting& secret) {
-  const std::string tenant = settings.Text({"adls.tenant-id", "AZURE_TENANT_ID"});
-  const std::string client = settings.Text({"adls.client-id", "AZURE_CLIENT_ID"});
-  if (tenant.empty() || client.empty()) {
-    return Status::Invalid(secret.key, " is set, but not both adls.tenant-id and adls.client-id");
-  }
-  ARROW_ASSIGN_OR_RAISE(std::string url, ParseEndpoint(settings.Find({"AZURE_AUTHORITY_HOST"})));
-  if (url.empty()) url = "https://login.microsoftonline.com";
-  const Form form = {{"grant_type", "client_credentials"},
-                     {"client_id", client},
-                     {"client_secret", secret.value},
-                     {"scope", kScope}};
-  return Service(transport.Brief())
-      .FetchToken(url + "/" + UrlEscape(tenant) + "/oauth2/v2.0/token", form,
-                  "the service principal " + client);
-}
-
-Result<Credentials> OfChain(const Transport& transport) {
-  ARROW_ASSIGN_OR_RAISE(const auto ask, CALVE_MODULE_FUNCTION("azure", calve_ask_azure_sdk));
-  Credentials credentials;
-  try {
-    ask(kScope, CaBundle(transport.http), &credentials);
-  } catch (const std::logic_error&) {
-    return Status::Invalid(
-        "Azure's default chain cannot use its settings; check AZURE_AUTHORITY_HOST and the other "
-        "AZURE_* variables");
-  }
-  return credentials;
-}
-
-// Tokens from Microsoft Entra: for the service principal in the settings, or else from the Azure
-// SDK's default chain. Where that has none, requests are anonymous.
-std::shared_ptr<CredentialProvider> EntraCredentials(const runtime::Resources& resources,
-                                                     const Settings& settings,
-                                                     const Transport& transport) {
-  const auto secret = settings.Find({"adls.client-secret", "AZURE_CLIENT_SECRET"});
-  const bool vended = secret && settings.Catalogs().Find({secret->key});
-  const auto fetch = [settings, transport, secret, vended]() -> Result<Credentials> {
-    if (!secret) return OfChain(transport);
-    ARROW_ASSIGN_OR_RAISE(Credentials credentials, OfPrincipal(settings, transport, *secret));
-    credentials.vended = vended;
-    return credentials;
-  };
-  const std::string identity =
-      Joined({"azure", settings.Own().Fingerprint(), settings.Text({"adls.tenant-id"}),
-              settings.Text({"adls.client-id"}), settings.Text({"adls.client-secret"}),
-              vended ? "vended" : ""});
-  return SharedCredentials(resources, identity, {CredentialFiles(settings).azure_profile}, fetch);
-}
 
 class AzureProtocol final : public Protocol {
  public:

@@ -16,10 +16,11 @@ constexpr double kHandshakeShare = 0.1;
 }  // namespace
 
 std::string Endpoint::KeyOf(const HttpOptions& options, const std::string& url) {
-  return fmt::format("{} {} {} {} {} {} {} {}\n{}\n{}", OriginOf(url), options.max_connections,
-                     options.connect_timeout, options.stall_timeout, options.idle_timeout,
-                     options.hedging, options.least_hedge_wait, options.proxy.has_value(),
-                     options.proxy.value_or(""), options.ca_bundle);
+  return fmt::format("{} {} {} {} {} {} {} {}\n{}\n{}\n{}\n{}", OriginOf(url),
+                     options.max_connections, options.connect_timeout, options.stall_timeout,
+                     options.idle_timeout, options.hedging, options.least_hedge_wait,
+                     options.proxy.has_value(), options.proxy.value_or(""), options.ca_bundle,
+                     options.client_certificate, options.client_key);
 }
 
 Endpoint::Endpoint(HttpOptions given, const std::string& url)

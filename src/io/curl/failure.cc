@@ -82,6 +82,8 @@ TransferFailure ExplainFailure(CURLcode code, CURL* easy, const HttpOptions& opt
                               FaultOfCertificate(NumberFrom(easy, CURLINFO_SSL_VERIFYRESULT))};
     case CURLE_SSL_CACERT_BADFILE:
       return {kUntrusted, fmt::format("no certificates can be read from '{}'", options.ca_bundle)};
+    case CURLE_BAD_CONTENT_ENCODING:
+      return {kFailed, "the reply is not compressed as it says"};
     case CURLE_UNSUPPORTED_PROTOCOL:
       return {kFailed, "the address is not that of an HTTP server, or that server wants https://"};
     case CURLE_PROXY:

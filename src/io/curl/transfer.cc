@@ -58,6 +58,13 @@ CURLcode Transfer::Configure(const Connection& connection, const HttpOptions& op
     // With a folder as well, libcurl would parse the bundle again for every connection.
     set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
   }
+  if (!options.client_certificate.empty()) {
+    set(CURLOPT_SSLCERT, options.client_certificate.c_str());
+    if (!options.client_key.empty()) set(CURLOPT_SSLKEY, options.client_key.c_str());
+    // Without this, OpenSSL would ask the terminal for an encrypted key's password.
+    set(CURLOPT_KEYPASSWD, "");
+  }
+  if (request_.takes_gzip) set(CURLOPT_ACCEPT_ENCODING, "gzip");
   if (code != CURLE_OK) return code;
 
   // libcurl refuses to sign under CURLOPT_PATH_AS_IS, but takes a parsed URL as it finds it.

@@ -1,6 +1,7 @@
 #include "io/gcs/default_credentials.h"
 
 #include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
@@ -66,7 +67,7 @@ class Exchange {
   Exchange(const Transport& transport, std::string path)
       : service_(transport.Brief()), source_(std::move(path)) {}
 
-  Result<Credentials> Run(const Json& file, const char* scope) {
+  Result<Credentials> Run(const Json& file, const std::string& scope) {
     std::string type;
     std::string impersonation;
     ARROW_RETURN_NOT_OK(file.Read("type", type));
@@ -79,7 +80,7 @@ class Exchange {
   }
 
  private:
-  Result<Credentials> OfType(const std::string& type, const Json& file, const char* scope) {
+  Result<Credentials> OfType(const std::string& type, const Json& file, const std::string& scope) {
     if (type == "external_account") return OfExternalAccount(file, scope);
     std::string url = "https://oauth2.googleapis.com/token";
     ARROW_RETURN_NOT_OK(file.ReadOptional("token_uri", url));
@@ -93,7 +94,7 @@ class Exchange {
   }
 
   Result<Credentials> OfServiceAccount(const Json& file, const std::string& url,
-                                       const char* scope) {
+                                       const std::string& scope) {
     std::string key;
     ARROW_RETURN_NOT_OK(file.Read("private_key", key));
     ARROW_ASSIGN_OR_RAISE(const Json email, file.Get("client_email"));
@@ -111,7 +112,7 @@ class Exchange {
     return service_.FetchToken(url, form, source_);
   }
 
-  Result<Credentials> OfExternalAccount(const Json& file, const char* scope) {
+  Result<Credentials> OfExternalAccount(const Json& file, const std::string& scope) {
     std::string url;
     std::string path;
     ARROW_RETURN_NOT_OK(file.Read("token_url", url));
@@ -133,13 +134,14 @@ class Exchange {
   }
 
   Result<Credentials> Impersonate(const Json& file, const std::string& url, const Credentials& base,
-                                  const char* scope) {
+                                  const std::string& scope) {
     const std::optional<Json> delegates = file.Find("delegates");
     const HttpRequest request{.method = "POST",
                               .url = url,
                               .headers = {{"Authorization", "Bearer " + base.token},
                                           {"Content-Type", "application/json"}},
-                              .body = fmt::format(R"({{"scope":["{}"],"delegates":{}}})", scope,
+                              .body = fmt::format(R"({{"scope":["{}"],"delegates":{}}})",
+                                                  absl::StrReplaceAll(scope, {{" ", R"(",")"}}),
                                                   delegates ? delegates->ToString() : "[]")};
     ARROW_ASSIGN_OR_RAISE(const auto reply, service_.Parse(request, service_.Send(request)));
     Credentials credentials{.source = source_};
@@ -158,12 +160,12 @@ class Exchange {
   const std::string source_;
 };
 
-Result<Credentials> OfFile(const std::string& path, const Transport& transport) {
-  ARROW_ASSIGN_OR_RAISE(const std::string text, ReadSmallFile(path));
+Result<Credentials> OfText(const std::string& text, const std::string& source,
+                           const Transport& transport, const std::string& scope) {
   const auto document = JsonDocument::Parse(text);
   // The parser's own words might quote a key.
   if (!document.ok()) return Status::Invalid("not JSON");
-  return Exchange(transport, path).Run(document->root(), kReadScope);
+  return Exchange(transport, source).Run(document->root(), scope);
 }
 
 Result<Credentials> OfMachine(const Settings& settings, Transport transport) {
@@ -187,19 +189,27 @@ Result<Credentials> OfMachine(const Settings& settings, Transport transport) {
 
 }  // namespace
 
+Result<Credentials> FetchGoogleToken(const Settings& settings, const Transport& transport,
+                                     const GoogleGrant& grant) {
+  const CredentialFiles files(settings);
+  const bool has_text = grant.file.empty() && !grant.text.empty();
+  std::string source = has_text ? "the JSON of Google's credentials" : grant.file;
+  if (source.empty()) source = files.google_named;
+  if (source.empty() && !IsNotFound(ReadSmallFile(files.gcloud).status())) source = files.gcloud;
+  if (source.empty()) return OfMachine(settings, transport);
+  const Result<std::string> text = has_text ? grant.text : ReadSmallFile(source);
+  Result<Credentials> found =
+      text.ok() ? OfText(*text, source, transport, grant.scopes) : text.status();
+  if (found.ok()) return found;
+  // A new status, as a file that is not found must not pass for a missing object.
+  return Status(found.status().code(), Within(source, found.status()).message());
+}
+
 std::shared_ptr<CredentialProvider> GoogleDefaultCredentials(const runtime::Resources& resources,
                                                              const Settings& settings,
                                                              const Transport& transport) {
   const CredentialFiles files(settings);
-  const auto fetch = [=]() -> Result<Credentials> {
-    std::string path = files.google_named;
-    if (path.empty() && !IsNotFound(ReadSmallFile(files.gcloud).status())) path = files.gcloud;
-    Result<Credentials> found =
-        path.empty() ? OfMachine(settings, transport) : OfFile(path, transport);
-    if (found.ok() || path.empty()) return found;
-    // A new status, as a file that is not found must not pass for a missing object.
-    return Status(found.status().code(), Within(path, found.status()).message());
-  };
+  const auto fetch = [=] { return FetchGoogleToken(settings, transport, {kReadScope}); };
   return SharedCredentials(resources, Joined({"google", settings.Fingerprint()}),
                            {files.google_named, files.gcloud}, fetch);
 }

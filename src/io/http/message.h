@@ -85,6 +85,8 @@ struct HttpRequest {
   /// Whether a second copy may be sent if this one is slow. If that copy wins, its whole body is in
   /// the response, whatever `on_body` has had from the first. Only such a request may yield.
   bool may_hedge = false;
+  /// Whether the server may gzip its reply, which is then inflated as it comes.
+  bool takes_gzip = false;
   /// A longer 2xx body fails the request, unless it goes to `on_body`.
   size_t longest_body = size_t{1} << 30;
 };
@@ -105,6 +107,9 @@ struct HttpOptions {
   std::string ca_bundle;
   /// Unset means the usual variables decide; empty means none.
   std::optional<std::string> proxy;
+  /// PEM files by which the client proves itself, or empty. The first may hold the key too.
+  std::string client_certificate;
+  std::string client_key;
 };
 
 /// Whether the server asks for fewer requests.

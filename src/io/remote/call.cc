@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "io/remote/signer.h"
 #include "runtime/cancellation.h"
 
 namespace calve::io {
@@ -74,10 +75,43 @@ void RemoteCall::Send(double delay) {
   request->stop = context_.stop;
   request->delay = delay;
   request->rank = context_.rank;
-  service_->http.Send(
-      std::move(request).ValueUnsafe(),
-      [self = shared_from_this()](const HttpResponse& reply) { self->Receive(reply); });
+  if (credentials_->signer) return HaveSigned(std::move(request).ValueUnsafe());
+  Transmit(std::move(request).ValueUnsafe());
 }
+
+void RemoteCall::HaveSigned(HttpRequest request) {
+  // The answer may come at once, and another thread then go on with this call.
+  const std::shared_ptr<RequestSigner> signer = credentials_->signer;
+  const std::string region = place_.realm;
+  const HttpRequest plain = request;
+  signer->Sign(plain, region,
+               [self = shared_from_this(),
+                request = std::move(request)](Result<Signature> signature) mutable {
+                 // What lets a client use a signer may expire, as keys do.
+                 if (IsAccessDenied(signature.status()) && self->Renew()) return self->Attempt();
+                 if (!signature.ok()) return self->Fail(Within(self->uri_, signature.status()));
+                 request.url = std::move(signature->url);
+                 self->signers_secrets_.clear();
+                 for (auto& header : signature->headers) {
+                   const std::string name = AsciiLower(header.first);
+                   std::erase_if(request.headers,
+                                 [&](const auto& own) { return AsciiLower(own.first) == name; });
+                   if (name == "authorization" || name.ends_with("token")) {
+                     self->signers_secrets_.push_back(header.second);
+                   }
+                   request.headers.push_back(std::move(header));
+                 }
+                 self->Transmit(std::move(request));
+               });
+}
+
+void RemoteCall::Transmit(HttpRequest request) {
+  service_->http.Send(std::move(request), [self = shared_from_this()](const HttpResponse& reply) {
+    self->Receive(reply);
+  });
+}
+
+bool RemoteCall::Renew() { return ++renewals_ == 1 && service_->credentials->Expire(credentials_); }
 
 void RemoteCall::Count(int64_t Metrics::* counter, int64_t amount) const {
   if (context_.recorder && amount > 0) context_.recorder->Add(counter, amount);
@@ -106,11 +140,12 @@ void RemoteCall::Receive(const HttpResponse& response) {
 
 bool RemoteCall::MendsAtOnce(const HttpResponse& response, const ServerError& error) {
   if (protocol().Follow(place_, error)) return ++redirects_ <= kMostRedirects;
+  if (credentials_->signer) return (error.expired || response.status == 403) && Renew();
   // A look-up that found no credentials may have met a passing fault. Azure refuses with 409 too.
   const bool stale = credentials_->anonymous() ? response.status == 401 || response.status == 403 ||
                                                      response.status == 409
                                                : error.expired && !credentials_->token.empty();
-  return stale && ++renewals_ == 1 && service_->credentials->Expire(credentials_);
+  return stale && Renew();
 }
 
 void RemoteCall::Retry(const HttpResponse& response, const std::string& cause) {
@@ -144,7 +179,7 @@ std::string RemoteCall::Describe(const HttpResponse& response, const ServerError
   if (response.outcome != Outcome::kComplete) return response.error;
   return Quotable(fmt::format("HTTP {}{}{}{}{}", response.status, error.code.empty() ? "" : " ",
                               error.code, error.message.empty() ? "" : ": ", error.message),
-                  SecretsOf(*credentials_));
+                  credentials_->signer ? signers_secrets_ : SecretsOf(*credentials_));
 }
 
 Status RemoteCall::Refusal(const HttpResponse& response, const ServerError& error) const {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "io/http/client.h"
 #include "io/remote/protocol.h"
@@ -48,6 +49,9 @@ class RemoteCall : public std::enable_shared_from_this<RemoteCall> {
 
  private:
   void Send(double delay);
+  void HaveSigned(HttpRequest request);
+  void Transmit(HttpRequest request);
+  bool Renew();
   void Receive(const HttpResponse& response);
   void Retry(const HttpResponse& response, const std::string& cause);
   bool MendsAtOnce(const HttpResponse& response, const ServerError& error);
@@ -64,6 +68,7 @@ class RemoteCall : public std::enable_shared_from_this<RemoteCall> {
   // Those of the latest attempt.
   Place place_;
   CredentialsPtr credentials_;
+  std::vector<std::string> signers_secrets_;
 };
 
 }  // namespace calve::io

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "io/blocking.h"
+#include "io/remote/redirect.h"
 #include "runtime/cancellation.h"
 
 namespace calve::io {
@@ -12,6 +13,7 @@ namespace {
 // A reply may hold a table's metadata, and this is as much as a metadata file may inflate to.
 constexpr size_t kLongestReply = size_t{512} << 20;
 constexpr size_t kMostRecentSecrets = 256;
+constexpr int kMostHops = 5;
 // Seconds, for a reply that does not say. Java's Iceberg takes the same.
 constexpr double kUsualLifetime = 3600;
 
@@ -36,6 +38,11 @@ bool IsThrottled(const HttpResponse& response) {
   return response.status == 400 && response.body.find("ThrottlingException") != std::string::npos;
 }
 
+// Some catalogs say so with status 500.
+bool IsUnsupported(const HttpResponse& response) {
+  return response.status == 500 && response.body.find("NotSupportedException") != std::string::npos;
+}
+
 // The error in a body of Iceberg's, OAuth2's, Google's or AWS's form, which leaves out stack
 // traces.
 std::string WordsOf(const std::string& body) {
@@ -54,24 +61,60 @@ std::string WordsOf(const std::string& body) {
 
 }  // namespace
 
-Service::Service(const Transport& transport, const Properties& settings)
+// One request, through its retries and redirects.
+struct Service::Errand {
+  HttpRequest request;
+  bool once;
+  Backoff backoff;
+  HttpClient::Callback done;
+  int hops = 0;
+  // The redirect for which the request lost its login.
+  std::optional<HttpResponse> sent_away;
+};
+
+Service::Service(const Transport& transport, const Properties& settings, Redirects redirects)
     : transport_(transport),
+      redirects_(redirects),
       http_(transport.network, transport.http),
       secrets_(SecretsAmong({settings.begin(), settings.end()})),
       lasting_(secrets_.size()) {}
 
 HttpResponse Service::Send(HttpRequest request, bool once) {
+  const auto start = [&](auto done) { Start(std::move(request), once, std::move(done)); };
+  return AsFuture<HttpResponse>(start).get();
+}
+
+void Service::Start(HttpRequest request, bool once, HttpClient::Callback done) {
   NoteSecrets(request.headers);
   if (request.signing) NoteSecrets({{"secret", request.signing->secret_access_key}});
   request.longest_body = kLongestReply;
-  for (Backoff backoff(transport_.retry, &http_.network().outages());;) {
-    HttpResponse response =
-        AsFuture<HttpResponse>([&](auto done) { http_.Send(request, std::move(done)); }).get();
-    const bool again = !once && (IsTransient(response) || IsThrottled(response));
-    const std::optional<double> wait = again ? backoff.Next(response, request.url) : std::nullopt;
-    if (!wait) return response;
-    request.delay = *wait;
-  }
+  request.takes_gzip = true;
+  const Backoff backoff(transport_.retry, &http_.network().outages());
+  Run(std::make_shared<Errand>(Errand{std::move(request), once, backoff, std::move(done)}));
+}
+
+void Service::Run(const std::shared_ptr<Errand>& errand) {
+  http_.Send(errand->request, [this, errand](HttpResponse response) {
+    HttpRequest& request = errand->request;
+    if (!errand->once && !IsUnsupported(response) &&
+        (IsTransient(response) || IsThrottled(response))) {
+      if (const std::optional<double> wait = errand->backoff.Next(response, request.url)) {
+        request.delay = *wait;
+        return Run(errand);
+      }
+    }
+    if (redirects_ == Redirects::kFollowed && errand->hops++ < kMostHops) {
+      const Redirected redirected = FollowRedirect(response, request);
+      if (redirected == Redirected::kWithoutLogin && !errand->sent_away) {
+        errand->sent_away = std::move(response);
+      }
+      if (redirected != Redirected::kNot) return Run(errand);
+    }
+    // The other host's refusal would be taken for one of the login, or for a missing table.
+    const bool is_refusal = response.status >= 400 && response.status < 500;
+    errand->done(errand->sent_away && is_refusal ? *std::move(errand->sent_away)
+                                                 : std::move(response));
+  });
 }
 
 Result<JsonDocument> Service::Parse(const HttpRequest& request,
@@ -91,6 +134,13 @@ Result<JsonDocument> Service::Parse(const HttpRequest& request,
     if (document->root().is_object()) return document;
     return Status::Invalid(name, ": the reply is not a JSON object");
   }
+  if (const std::string target = RedirectTarget(response, request.url); !target.empty()) {
+    return Status::IOError(name, ": HTTP ", response.status, " to ",
+                           Quotable(WithoutSecrets(target)),
+                           OriginOf(target) == OriginOf(request.url)
+                               ? ", which leads to no answer; check that address"
+                               : ", where no login is sent; if you trust it, set it yourself");
+  }
   const std::string words = Quotable(WordsOf(response.body));
   std::string message =
       fmt::format("{}: HTTP {}{}{}", name, response.status, words.empty() ? "" : " ", words);
@@ -102,11 +152,13 @@ Result<JsonDocument> Service::Parse(const HttpRequest& request,
 }
 
 Result<Credentials> Service::FetchToken(const std::string& url, const Form& form,
-                                        const std::string& source, const std::stop_token& stop) {
+                                        const std::string& source, const std::stop_token& stop,
+                                        HttpHeaders headers) {
   NoteSecrets(form);
+  headers.emplace_back("Content-Type", "application/x-www-form-urlencoded");
   const HttpRequest request{.method = "POST",
                             .url = url,
-                            .headers = {{"Content-Type", "application/x-www-form-urlencoded"}},
+                            .headers = std::move(headers),
                             .body = EncodeForm(form),
                             .stop = stop};
   return ParseToken(request, Send(request), source);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -12,14 +14,21 @@
 
 namespace calve::io {
 
-/// A catalog or a token service, whose calls block. It keeps out of errors the secrets among its
-/// settings, and those that it has lately sent or been told of. Thread-safe.
+/// A catalog or a token service, whose calls block, but for `Start`. It keeps out of errors the
+/// secrets among its settings, and those that it has lately sent or been told of. Thread-safe.
 class Service {
  public:
-  explicit Service(const Transport& transport, const Properties& settings = {});
+  /// See redirect.h for which are followed.
+  enum class Redirects : uint8_t { kRefused, kFollowed };
+
+  explicit Service(const Transport& transport, const Properties& settings = {},
+                   Redirects redirects = Redirects::kRefused);
 
   /// The last reply, after retries of what is transient unless `once`.
   HttpResponse Send(HttpRequest request, bool once = false);
+  /// The same without blocking. `done` runs as a client's does, and the service must last till
+  /// then.
+  void Start(HttpRequest request, bool once, HttpClient::Callback done);
 
   /// The JSON object of a 2xx reply. Any other gives a failure with the URL, the status and the
   /// server's words, which `IsNotFound` and `IsAccessDenied` recognise.
@@ -27,7 +36,8 @@ class Service {
 
   /// Posts `form` to an OAuth2 service, for the bearer token of `source`.
   Result<Credentials> FetchToken(const std::string& url, const Form& form,
-                                 const std::string& source, const std::stop_token& stop = {});
+                                 const std::string& source, const std::stop_token& stop = {},
+                                 HttpHeaders headers = {});
   Result<Credentials> ParseToken(const HttpRequest& request, const HttpResponse& response,
                                  const std::string& source) const;
 
@@ -36,7 +46,12 @@ class Service {
   std::string Quotable(std::string text) const;
 
  private:
+  struct Errand;
+
+  void Run(const std::shared_ptr<Errand>& errand);
+
   const Transport transport_;
+  const Redirects redirects_;
   HttpClient http_;
   mutable std::mutex mutex_;
   /// Those of the settings, which stay, and then the others, oldest first.

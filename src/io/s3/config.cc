@@ -33,13 +33,6 @@ bool FitsInHost(std::string_view bucket) {
 }  // namespace
 
 Result<S3Config> ParseS3Config(const Settings& settings) {
-  // To ignore this would be to read under another identity than the one asked for.
-  ARROW_ASSIGN_OR_RAISE(const auto remote, settings.Flag({"s3.remote-signing-enabled"}));
-  if (remote.value_or(false) || settings.Find({"s3.signer"})) {
-    return Status::NotImplemented(
-        "remote signing (s3.signer, s3.remote-signing-enabled) is not supported; give keys "
-        "instead");
-  }
   ARROW_ASSIGN_OR_RAISE(AwsIdentity identity, ParseAwsIdentity(settings, "s3"));
   S3Config config{std::move(identity)};
   ARROW_ASSIGN_OR_RAISE(config.endpoint, S3EndpointIn(settings, config));

@@ -71,9 +71,11 @@ class Server:
 
 
 @contextmanager
-def run_server(certificate: Certificate | None = None) -> Iterator[Server]:
+def run_server(
+    certificate: Certificate | None = None, client: Certificate | None = None
+) -> Iterator[Server]:
     server = Server()
-    with run_stub(server.answer, certificate) as stub:
+    with run_stub(server.answer, certificate, client=client) as stub:
         server.url, server.requests = stub.url, stub.requests
         yield server
 

@@ -87,9 +87,15 @@ def relay_to(endpoint: str) -> Script:
 
 @contextmanager
 def run_stub(
-    script: Script, certificate: Certificate | None = None, port: int = 0
+    script: Script,
+    certificate: Certificate | None = None,
+    port: int = 0,
+    client: Certificate | None = None,
 ) -> Iterator[Stub]:
-    """Calls the script on a thread for each connection, over TLS if given a certificate."""
+    """Calls the script on a thread for each connection, over TLS if given a certificate.
+
+    With `client`, it takes only those who show that one.
+    """
     requests: list[Request] = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -126,6 +132,9 @@ def run_stub(
         if certificate:
             tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             tls.load_cert_chain(certificate.public, certificate.private)
+            if client:
+                tls.verify_mode = ssl.CERT_REQUIRED
+                tls.load_verify_locations(client.public)
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

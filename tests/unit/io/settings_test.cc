@@ -79,8 +79,7 @@ TEST(S3Config, NamesABadSettingButNoSecret) {
                                                         {"s3.retry.num-retries", "1.5"},
                                                         {"s3.request-timeout", "nan"},
                                                         {"s3.connect-timeout", "-1"},
-                                                        {"s3.profile-name", "none"},
-                                                        {"s3.remote-signing-enabled", "true"}}) {
+                                                        {"s3.profile-name", "none"}}) {
     EXPECT_THAT(Failure(Parse({{key, value}})), AllOf(HasSubstr(key), Not(HasSubstr("hunter2"))));
   }
 }
