@@ -1,7 +1,7 @@
 set(layers runtime format expr task io stream avro plan read catalog scan inspect changes check output)
 list(TRANSFORM layers APPEND "/*.cc" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-list(FILTER sources EXCLUDE REGEX "/src/(catalog/sqlite|io/curl|io/sdk|read/orc)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/(catalog/postgres|catalog/sqlite|io/curl|io/sdk|read/orc)/[^/]*$")
 
 # pyarrow's libparquet exports its own copies of simdjson and OpenSSL, so ours must load before it.
 add_library(calve_parquet INTERFACE)
@@ -81,8 +81,13 @@ function(calve_add_module name pattern)
 endfunction()
 calve_add_module(curl io/curl/*.cc CURL::libcurl)
 calve_add_module(sqlite catalog/sqlite/*.cc SQLite3::SQLite3)
+if(CALVE_WITH_POSTGRES)
+  calve_add_module(postgres catalog/postgres/*.cc PostgreSQL::PostgreSQL)
+endif()
 if(CALVE_WITH_AWS_SDK)
-  calve_add_module(aws io/sdk/aws.cc "${AWS_STS_LIBRARY}" "${AWS_CORE_LIBRARY}" "${AWS_CRT_LIBRARY}")
+  calve_add_module(aws io/sdk/aws*.cc "${AWS_S3_LIBRARY}" "${AWS_STS_LIBRARY}" "${AWS_CORE_LIBRARY}"
+                   "${AWS_CRT_LIBRARY}" "${AWS_AUTH_LIBRARY}"
+                   "${AWS_SDKUTILS_LIBRARY}" "${AWS_COMMON_LIBRARY}")
 endif()
 if(CALVE_WITH_AZURE_SDK)
   calve_add_module(azure io/sdk/azure.cc "${AZURE_CORE_LIBRARY}" "${AZURE_IDENTITY_LIBRARY}")

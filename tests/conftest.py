@@ -12,6 +12,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 
 from tests.e2e.support.flight import Servers
 from tests.e2e.support.minio import Minio, run_minio
+from tests.e2e.support.postgres import Postgres, run_postgres
 from tests.e2e.support.program import Calve
 from tests.e2e.support.servers import Certificate, make_certificate
 from tools.dev.paths import PROGRAM
@@ -103,6 +104,12 @@ def certificate(tmp_path_factory: pytest.TempPathFactory) -> Certificate:
 @pytest.fixture(scope="session")
 def minio(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Minio]:
     with run_minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def postgres(certificate: Certificate) -> Iterator[Postgres]:
+    with run_postgres(certificate) as server:
         yield server
 
 

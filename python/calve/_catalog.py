@@ -16,7 +16,7 @@ Name = str | Sequence[str]
 
 
 class Catalog:
-    """A REST, Glue or SQL catalog under one login. Each call asks it anew. Thread-safe.
+    """A REST, Glue, Hive or SQL catalog under one login. Each call asks it anew. Thread-safe.
 
     `name` is that of a configured catalog, or None for the default one. The other arguments are
     those of `calve.open`. Another process, forked or given a pickle, logs in for itself.

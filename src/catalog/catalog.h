@@ -54,8 +54,8 @@ bool IsRestCatalog(const CatalogConfig& config);
 Result<CatalogPtr> OpenRestCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
 Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogConfig& config);
 
-}  // namespace calve::catalog
+// These have no login to keep.
+Result<CatalogPtr> OpenHiveCatalog(const CatalogConfig& config);
+Result<CatalogPtr> OpenSqlCatalog(const CatalogConfig& config);
 
-/// The entry of the module that `catalog/sqlite` makes.
-extern "C" void calve_open_sql_catalog(const calve::catalog::CatalogConfig& config,
-                                       calve::Result<calve::catalog::CatalogPtr>& catalog);
+}  // namespace calve::catalog

@@ -1,12 +1,9 @@
-#include <fmt/format.h>
-
 #include <array>
 #include <utility>
 
 #include "base/text.h"
 #include "catalog/catalog.h"
 #include "runtime/commons.h"
-#include "runtime/module.h"
 
 namespace calve::catalog {
 namespace {
@@ -28,7 +25,7 @@ std::string TypeOf(const io::Settings& settings) {
        {"thrift", "hive"},
        {"sqlite", "sql"},
        {"jdbc:", "sql"},
-       {"postgresql", "sql"},
+       {"postgres", "sql"},
        {"mysql", "sql"}}};
   const std::string uri = settings.Text({"uri"});
   for (const auto& [scheme, implied] : kBySchemes) {
@@ -101,22 +98,17 @@ Result<CatalogPtr> ConnectCatalog(const ResourcesPtr& resources, const CatalogCo
     ARROW_RETURN_NOT_OK(catalog->Borrow());
     return catalog;
   }
-  if (type == "sql" || type == "jdbc") {
-    ARROW_ASSIGN_OR_RAISE(const auto open, CALVE_MODULE_FUNCTION("sqlite", calve_open_sql_catalog));
-    Result<CatalogPtr> catalog;
-    open(config, catalog);
-    return catalog;
-  }
+  if (type == "sql" || type == "jdbc") return OpenSqlCatalog(config);
+  if (type == "hive") return OpenHiveCatalog(config);
   // The uri is not quoted, as it may hold a password.
   if (type.empty()) {
     return Status::Invalid("the uri of the catalog '", config.name,
-                           "' must start with https://, http://, sqlite:/// or jdbc:sqlite:");
+                           "' must start with https://, http://, thrift://, postgresql://, "
+                           "sqlite:/// or jdbc:");
   }
-  return Status::NotImplemented(
-      "the catalog '", config.name, "' is ",
-      type == "hive" ? "a Hive Metastore" : fmt::format("of the type '{}'", type),
-      ", which is not supported, only rest, glue and sql; give the table's folder or metadata "
-      "file instead");
+  return Status::NotImplemented("the catalog '", config.name, "' is of the type '", type,
+                                "', which is not supported, only rest, glue, hive and sql; give "
+                                "the table's folder or metadata file instead");
 }
 
 }  // namespace calve::catalog

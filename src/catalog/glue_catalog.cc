@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "catalog/catalog.h"
 #include "catalog/service.h"
-#include "io/s3/identity.h"
+#include "io/s3/endpoints.h"
 
 namespace calve::catalog {
 namespace {
@@ -115,11 +115,20 @@ class GlueCatalog final : public Catalog {
 
 Result<CatalogPtr> OpenGlueCatalog(const ResourcesPtr& resources, const CatalogConfig& config) {
   const io::Settings& settings = config.settings;
-  ARROW_ASSIGN_OR_RAISE(auto service, MakeService(*resources, settings));
-  ARROW_ASSIGN_OR_RAISE(AwsSigner signer, FindAwsSigner(*resources, settings, "glue", "glue", ""));
-  const auto given = settings.Find({"glue.endpoint", "AWS_ENDPOINT_URL_GLUE", "AWS_ENDPOINT_URL"});
-  ARROW_ASSIGN_OR_RAISE(std::string url, io::ParseEndpoint(given));
-  if (url.empty()) url = io::AwsEndpoint("glue", signer.region);
+  ARROW_ASSIGN_OR_RAISE(const auto governed, settings.Flag({"glue.lakeformation-enabled"}));
+  if (governed.value_or(false)) {
+    return Status::NotImplemented(
+        "glue.lakeformation-enabled is not supported; Glue's REST endpoint vends Lake Formation's "
+        "credentials: uri=https://glue.REGION.amazonaws.com/iceberg");
+  }
+  const auto host = io::AwsCatalogAt(settings.Text({"glue.endpoint"}));
+  const bool by_host = host && !settings.Find({"glue.region"});
+  ARROW_ASSIGN_OR_RAISE(io::AwsIdentity identity,
+                        io::ParseAwsIdentity(settings, "glue", by_host ? host->region : ""));
+  ARROW_RETURN_NOT_OK(io::AdoptMachineRegion(identity));
+  ARROW_ASSIGN_OR_RAISE(std::string url, io::FindAwsEndpoint(settings, identity, "glue"));
+  ARROW_ASSIGN_OR_RAISE(auto service, MakeService(*resources, settings, &identity));
+  AwsSigner signer{"glue", identity.region, io::AwsCredentials(*resources, identity)};
   return std::make_shared<GlueCatalog>(std::move(service), std::move(signer), std::move(url),
                                        settings.Text({"glue.id"}));
 }

@@ -33,7 +33,15 @@ constexpr KeyGroup kOurKeys[] = {
     {"rest.",
      "sigv4-enabled signing-name signing-region client.max-retries client.connection-timeout-ms "
      "client.socket-timeout-ms client.outage-timeout"},
-    {"glue.", "id endpoint max-retries outage-timeout"},
+    {"glue.", "id endpoint max-retries outage-timeout lakeformation-enabled"},
+    {"hive.",
+     "connect-timeout request-timeout kerberos-authentication metastore.sasl.enabled "
+     "metastore.use.SSL metastore.use.ssl"},
+    {"jdbc.", "user password"},
+    {"s3.",
+     "sse.type sse.key sse.md5 requester-pays access-points. use-arn-region-enabled "
+     "acceleration-enabled access-grants.enabled"},
+    {"s3. glue.", "dualstack-enabled"},
     {"s3. client. glue. rest.",
      "access-key-id secret-access-key session-token region profile-name role-arn "
      "role-session-name"},
@@ -63,6 +71,7 @@ constexpr KeyGroup kTheirKeys[] = {
     {"",
      "ugi gcs.encryption-key glue.account-id s3.resolve-region "
      "http-client.apache.connection-acquisition-timeout-ms"},
+    {"", "hive.kerberos-service-name s3.sse-kms-key-id s3.access-grants.fallback-to-iam"},
 };
 
 std::vector<std::string> SpellOut(std::span<const KeyGroup> groups) {

@@ -5,14 +5,23 @@
 
 #include "catalog/client_certificate.h"
 #include "io/blocking.h"
-#include "io/s3/identity.h"
+#include "io/s3/endpoints.h"
 
 namespace calve::catalog {
 
 Result<std::shared_ptr<io::Service>> MakeService(const runtime::Resources& resources,
-                                                 const io::Settings& settings) {
+                                                 const io::Settings& settings,
+                                                 const io::AwsIdentity* aws) {
+  if (aws == nullptr && io::AwsCatalogAt(settings.Text({"uri"}))) {
+    ARROW_ASSIGN_OR_RAISE(const auto identity, io::ParseAwsIdentity(settings, "rest"));
+    return MakeService(resources, settings, &identity);
+  }
   io::HttpOptions http{
       .connect_timeout = 10, .stall_timeout = 60, .ca_bundle = settings.Text({"ssl.cabundle"})};
+  if (aws != nullptr) {
+    if (http.ca_bundle.empty()) http.ca_bundle = aws->http.ca_bundle;
+    http.proxy = aws->http.proxy;
+  }
   io::RetryPolicy retry{.retries = 5, .first_wait = 0.1};
   ARROW_RETURN_NOT_OK(
       settings.Read({"rest.client.connection-timeout-ms"}, false, http.connect_timeout));

@@ -7,13 +7,16 @@
 
 #include "io/remote/service.h"
 #include "io/remote/settings.h"
+#include "io/s3/identity.h"
 
 // What the catalogs that speak HTTP share.
 namespace calve::catalog {
 
-/// Takes time-outs, retries, certificates and secrets from `settings`.
+/// Takes time-outs, retries, certificates and secrets from `settings`. For a service of AWS's, by
+/// `aws` or by its `uri`, the certificates and the proxy for AWS apply too.
 Result<std::shared_ptr<io::Service>> MakeService(const runtime::Resources& resources,
-                                                 const io::Settings& settings);
+                                                 const io::Settings& settings,
+                                                 const io::AwsIdentity* aws = nullptr);
 
 /// Blocks.
 Result<io::CredentialsPtr> Await(io::CredentialProvider& provider, const std::stop_token& stop);

@@ -42,6 +42,7 @@ std::shared_ptr<Store> OpenStore(const std::shared_ptr<runtime::Resources>& reso
     return std::async(std::launch::deferred, job).share();
   };
   StoresByScheme stores = {{"s3", lazily(OpenS3Store)}, {"gs", lazily(OpenGcsStore)}};
+  stores.emplace("oss", stores.at("s3"));
   const auto local = [blocking = resources->blocking] {
     return StoreResult(MakeLocalStore(blocking));
   };

@@ -6,6 +6,9 @@ from xml.etree import ElementTree
 
 import pyarrow as pa
 import pytest
+from botocore.utils import JSONFileCache, LoginTokenLoader
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from tests.e2e.support.servers import Reply
 from tests.e2e.support.stub import relay_to, run_stub
@@ -267,3 +270,39 @@ def test_proxies(calve, minio, front, table, variables, settings, used):
     assert calve.with_env(**variables).count(table, *minio.options, *options) == ROWS
     assert bool(front.requests) == used
     assert all("proxy-authorization" in request.headers for request in front.requests)
+
+
+@pytest.mark.parametrize("code", ["Throttling", "IDPCommunicationError"])
+def test_a_busy_sts_is_asked_again(calve, minio, table, code):
+    error = f"<ErrorResponse><Error><Code>{code}</Code></Error></ErrorResponse>"
+    answers = [Reply(400, error.encode())]
+    relay = relay_to(minio.endpoint)
+    with run_stub(lambda request: answers.pop() if answers else relay(request)) as sts:
+        settings = [f"--set=s3.role-arn={ROLE}", f"--set=sts.endpoint={sts.url}"]
+        assert calve.with_env(**minio.variables).count(table, *settings) == ROWS
+    assert len(sts.requests) == 2
+
+
+def test_a_profiles_role_comes_before_a_web_identity(keyless, minio, front, table):
+    write_aws_files(keyless, minio, f"[profile reader]\nrole_arn={ROLE}\nsource_profile=root\n")
+    web = {"AWS_ROLE_ARN": ROLE + "2", "AWS_WEB_IDENTITY_TOKEN_FILE": ".aws/config"}
+    assert keyless.with_env(AWS_PROFILE="reader", **web).count(table) == ROWS
+    assert [request.form["RoleArn"] for request in assumed(front, minio)] == [ROLE]
+
+
+def test_a_profile_of_aws_login(keyless, minio, front):
+    session = "arn:aws:iam::123456789012:user/me"
+    write_aws_files(keyless, minio, f"[profile p]\nlogin_session={session}\nregion=us-east-1\n")
+    keys = {"accessKeyId": "brief", "secretAccessKey": "s", "sessionToken": "t"}
+    keys |= {"accountId": "123456789012", "expiresAt": "2099-01-01T00:00:00Z"}
+    pem = ec.generate_private_key(ec.SECP256R1()).private_bytes(
+        Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()
+    )
+    token = {"accessToken": keys, "tokenType": "aws_sigv4", "refreshToken": "r", "idToken": "i"}
+    token |= {"clientId": "arn:aws:signin:::devtools/same-device", "dpopKey": pem.decode()}
+    cache = JSONFileCache(str(keyless.folder / ".aws/login/cache"))
+    LoginTokenLoader(cache).save_token(session, token)
+    # The keys are current. Were they renewed all the same, it would be on loopback.
+    signed_in = keyless.with_env(AWS_ENDPOINT_URL_SIGNIN="127.0.0.1")
+    signed_in.fails("count", "s3://lake/t", "--set=s3.profile-name=p")
+    assert set(map(key_of, front.requests)) == {"brief"}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import shutil
 import subprocess
 from dataclasses import replace
@@ -9,10 +10,13 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyiceberg.catalog.sql import SqlCatalog
 
+from tests.e2e.support.aws import as_aws
 from tests.e2e.support.flight import Servers
 from tests.e2e.support.plain_table import PlainTable
 from tests.e2e.support.schemas import field, table_of
+from tests.e2e.support.servers import Reply
 from tests.packages.support import PATH, run_alone
 from tools.dev.paths import ENV, ROOT
 from tools.tables.catalog import new_catalog
@@ -54,6 +58,22 @@ def test_the_program_reads_a_sql_catalog(calve, program, catalog, numbers):
     settings = ["--catalog", catalog.name, "--set", f"uri={catalog.properties['uri']}"]
     assert run_alone(calve, program, "tables", *settings) == "café.İı\ndb.numbers\n"
     assert run_alone(calve, program, "count", "café.İı", *settings) == "3\n"
+
+
+def test_the_program_reads_postgresql(calve, program, postgres, certificate, numbers):
+    name = secrets.token_hex(4)
+    with SqlCatalog(name, uri=postgres.uri()) as catalog:
+        catalog.create_namespace("db")
+        catalog.register_table("db.t", numbers)
+    settings = [f"--set=uri={postgres.uri()}", f"--set=ssl.cabundle={certificate.public}"]
+    assert run_alone(calve, program, "count", "db.t", "--catalog", name, *settings) == "3\n"
+
+
+def test_the_program_has_the_rules_for_endpoints(calve, program):
+    host = "lake.s3-fips.us-east-1.amazonaws.com"
+    with as_aws(replace(calve, program=program), [host], lambda _: Reply(404)) as (aws, requests):
+        aws.with_env(AWS_USE_FIPS_ENDPOINT="true").fails("count", "s3://lake/v1.metadata.json")
+    assert [request.headers["host"] for request in requests] == [host]
 
 
 def test_the_program_serves_flight(calve, program, numbers):

@@ -10,7 +10,7 @@ from tests.e2e.support.program import Calve
 from tools.dev.paths import ENV, ROOT
 
 NM = ENV / "bin/x86_64-conda-linux-gnu-nm"
-MODULES = ["aws", "azure", "curl", "orc", "sqlite"]
+MODULES = ["aws", "azure", "curl", "orc", "postgres", "sqlite"]
 HEADERS = "".join(path.read_text() for path in ROOT.glob("include/calve/*.h"))
 # Types and functions, as a public header declares them at the top level.
 PUBLIC = {

@@ -81,6 +81,7 @@ def test(quick: bool) -> bool:
         "frames",
         "test",
         "shells",
+        "postgres",
         *([] if quick else ["minio", "azurite", "java", "ray", "tpch"]),
     )
     build("calve_cli", "calve_python", "calve_tests", "calve_store")

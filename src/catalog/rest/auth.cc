@@ -5,13 +5,13 @@
 #include <arrow/util/base64.h>
 
 #include <array>
-#include <cctype>
 #include <utility>
 #include <vector>
 
 #include "base/text.h"
 #include "io/azure/entra.h"
 #include "io/http/network.h"
+#include "io/s3/endpoints.h"
 
 namespace calve::catalog {
 namespace {
@@ -129,22 +129,6 @@ Result<io::Credentials> FetchCloudToken(const Login& login, const io::Settings& 
                                         "and AZURE_CLIENT_SECRET");
 }
 
-// Glue's and S3 Tables' hosts have SERVICE.REGION in them, after a VPC endpoint's name or with
-// -fips. Both are empty for any other.
-std::pair<std::string, std::string> ServiceAndRegionOf(const std::string& base) {
-  const std::string origin = AsciiLower(io::OriginOf(base));
-  if (origin.find(".amazonaws.") == origin.npos && origin.find(".api.a") == origin.npos) return {};
-  const std::vector<std::string> labels = absl::StrSplit(origin, absl::ByAnyChar("./"));
-  for (size_t i = 0; i + 1 < labels.size(); ++i) {
-    const std::string& region = labels[i + 1];
-    if (region.empty() || std::isdigit(static_cast<unsigned char>(region.back())) == 0) continue;
-    for (const std::string known : {"glue", "s3tables"}) {
-      if (labels[i] == known || labels[i] == known + "-fips") return {known, region};
-    }
-  }
-  return {};
-}
-
 }  // namespace
 
 Properties HeadersIn(const io::Settings& settings) {
@@ -194,7 +178,7 @@ Result<std::optional<AwsSigner>> ParseSigning(const runtime::Resources& resource
                                               const io::Settings& settings,
                                               const std::string& base) {
   if (!AsksForSigning(settings)) return std::nullopt;
-  auto [service, region] = ServiceAndRegionOf(base);
+  auto [service, region] = io::AwsCatalogAt(base).value_or(io::AwsHost());
   if (const auto given = settings.Find({"rest.signing-name"})) service = given->value;
   if (const auto given = settings.Find({"rest.signing-region"})) region = given->value;
   if (service.empty()) service = "execute-api";

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/text.h"
 #include "io/blocking.h"
 #include "io/cache/cached_object.h"
 #include "io/remote/credential_files.h"
@@ -208,7 +209,8 @@ class CachingStore final : public Store, public std::enable_shared_from_this<Cac
 std::shared_ptr<Store> WithDiskCache(const runtime::Resources& resources, const Settings& settings,
                                      std::shared_ptr<Store> store) {
   std::shared_ptr<CacheFolder> folder = CacheFolder::Of(resources);
-  if (!folder) return store;
+  // What S3 keeps under a customer's key arrives in the clear.
+  if (!folder || AsciiLower(settings.Text({"s3.sse.type"})) == "custom") return store;
   // What a catalog vends changes often, but follows from the login, which is among these.
   return std::make_shared<CachingStore>(std::move(store), std::move(folder), resources.blocking,
                                         WhoReads(settings.Own().WithOnlyCloudVariables()));

@@ -84,7 +84,9 @@ CURLcode Transfer::Configure(const Connection& connection, const HttpOptions& op
 
   set(CURLOPT_CURLU, url_.get());
   set(CURLOPT_HTTPHEADER, header_lines_.get());
-  if (request_.method != "GET") {
+  if (request_.method == "HEAD") {
+    set(CURLOPT_NOBODY, 1L);
+  } else if (request_.method != "GET") {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
     set(CURLOPT_POSTFIELDS, request_.body.data());
     set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());

@@ -133,9 +133,29 @@ void RemoteCall::Receive(const HttpResponse& response) {
   }
   const ServerError error = protocol().ParseError(response);
   if (IsTransient(response) || error.transient) return Retry(response, Describe(response, error));
+  if (auto question = protocol().AskWhere(place_, error, *credentials_)) {
+    return FindBucket(*std::move(question), Refusal(response, error));
+  }
   if (!MendsAtOnce(response, error)) return Fail(Refusal(response, error));
   Count(&Metrics::retries);
   Attempt();
+}
+
+void RemoteCall::FindBucket(HttpRequest question, Status otherwise) {
+  question.stop = context_.stop;
+  question.rank = context_.rank;
+  auto follow = [self = shared_from_this(),
+                 otherwise = std::move(otherwise)](const HttpResponse& reply) {
+    if (reply.outcome == Outcome::kCancelled) return self->Fail(runtime::CancelledStatus());
+    self->Count(&Metrics::requests);
+    if (++self->redirects_ > kMostRedirects ||
+        !self->protocol().Follow(self->place_, self->protocol().ParseError(reply))) {
+      return self->Fail(otherwise);
+    }
+    self->Count(&Metrics::retries);
+    self->Attempt();
+  };
+  service_->http.Send(std::move(question), std::move(follow));
 }
 
 bool RemoteCall::MendsAtOnce(const HttpResponse& response, const ServerError& error) {
@@ -202,7 +222,8 @@ Status RemoteCall::Refusal(const HttpResponse& response, const ServerError& erro
                           traits.credential_settings)
             : fmt::format("check that the credentials from {} are right, current and may read it",
                           source);
-    return AccessDenied(fmt::format("{}: access denied ({}); {}", uri_, cause, remedy));
+    return AccessDenied(
+        fmt::format("{}: access denied ({}); {}{}", uri_, cause, remedy, error.hint));
   }
   if (error.expired) return failure("renew the credentials from " + source);
   return failure(fmt::format("check {}", traits.address_settings));

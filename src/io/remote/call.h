@@ -54,6 +54,7 @@ class RemoteCall : public std::enable_shared_from_this<RemoteCall> {
   bool Renew();
   void Receive(const HttpResponse& response);
   void Retry(const HttpResponse& response, const std::string& cause);
+  void FindBucket(HttpRequest question, Status otherwise);
   bool MendsAtOnce(const HttpResponse& response, const ServerError& error);
   std::string Describe(const HttpResponse& response, const ServerError& error) const;
   Status Refusal(const HttpResponse& response, const ServerError& error) const;

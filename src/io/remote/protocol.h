@@ -44,6 +44,8 @@ struct ServerError {
   bool transient = false;
   /// For a fault of the settings that the HTTP status would misname.
   std::string remedy;
+  /// Goes after the usual remedy for a denial.
+  std::string hint;
 };
 
 struct ListPage {
@@ -89,6 +91,11 @@ class Protocol {
 
   /// Notes where an error says the bucket is. Returns whether `Locate` now knows better.
   virtual bool Follow(const Place& /*place*/, const ServerError& /*error*/) { return false; }
+  /// Where an error says only that the bucket is elsewhere, a request whose reply may say where.
+  virtual std::optional<HttpRequest> AskWhere(const Place& /*place*/, const ServerError& /*error*/,
+                                              const Credentials& /*credentials*/) {
+    return std::nullopt;
+  }
 };
 
 /// Objects over HTTP, with retries, resumed ranges, hedges and counters.

@@ -60,6 +60,8 @@ Settings::Settings(Properties own, Properties variables)
 Settings Settings::WithCatalogs(const Properties& defaults, const Properties& overrides) const {
   // An insertion leaves a key that is there as it is.
   Properties said = overrides;
+  // Or else the user's more specific name would win.
+  if (said.contains("client.region")) said.emplace("s3.region", said.at("client.region"));
   said.insert(catalogs_->begin(), catalogs_->end());
   for (const auto& entry : defaults) {
     if (!own_->contains(entry.first)) said.insert(entry);

@@ -75,6 +75,33 @@ bool FilesMention(const AwsIdentity& identity, const std::string& word) {
          ReadSmallFile(identity.credentials_file).ValueOr("").find(word) != std::string::npos;
 }
 
+// Java's classes that choose who signs. To ignore one would be to read as someone else.
+Status RefuseJavaClasses(const Settings& own, const std::string& prefix, bool has_keys) {
+  for (const std::string& key : Settings::Keys{"client.factory", prefix + ".client-factory-impl",
+                                               "client.credentials-provider"}) {
+    const std::string named = own.Text({key});
+    const std::string name = named.substr(named.find_last_of(".$") + 1);
+    if (named.empty() || name == "AssumeRoleAwsClientFactory" ||
+        name == "DefaultAwsClientFactory" || name == "DefaultS3FileIOAwsClientFactory" ||
+        name == "DefaultCredentialsProvider" || (has_keys && key.ends_with("provider"))) {
+      continue;
+    }
+    return Status::NotImplemented(
+        key, " names the Java class ", name,
+        ", which is not supported; give keys, a profile or a role instead");
+  }
+  return Status::OK();
+}
+
+Result<bool> FlagOf(const AwsIdentity& identity, const Settings::Keys& keys,
+                    const std::string& profile_key) {
+  ARROW_ASSIGN_OR_RAISE(const auto found, identity.Find(identity.settings, keys, profile_key));
+  if (!found) return false;
+  const Properties only = {{found->key, found->value}};
+  ARROW_ASSIGN_OR_RAISE(const auto flag, Settings(only, only).Flag({found->key}));
+  return flag.value_or(false);
+}
+
 // The user's own settings, and all that a catalog may have added.
 std::string FingerprintOf(const AwsIdentity& identity) {
   const Credentials keys = identity.credentials.value_or(Credentials());
@@ -112,6 +139,10 @@ Result<AwsIdentity> ParseAwsIdentity(const Settings& settings, const std::string
   } else {
     ARROW_ASSIGN_OR_RAISE(identity.credentials, ParseCredentials(own, prefix));
   }
+  ARROW_RETURN_NOT_OK(RefuseJavaClasses(
+      own, prefix,
+      own.Find({prefix + ".access-key-id", prefix + ".anonymous", "client.access-key-id"})
+          .has_value()));
   identity.profile = own.Find({prefix + ".profile-name", "client.profile-name", "AWS_PROFILE",
                                "AWS_DEFAULT_PROFILE"})
                          .value_or(identity.profile);
@@ -131,12 +162,19 @@ Result<AwsIdentity> ParseAwsIdentity(const Settings& settings, const std::string
                              "region"));
   }
   ARROW_RETURN_NOT_OK(ParseRegion(found, identity.region));
+  identity.has_region = found.has_value();
   identity.sts_region = identity.region;
   ARROW_RETURN_NOT_OK(
       ParseRegion(settings.Find({"client.assume-role.region"}), identity.sts_region));
   ARROW_ASSIGN_OR_RAISE(found,
                         identity.Find(own, {identity.ca_setting, "AWS_CA_BUNDLE"}, "ca_bundle"));
   if (found) identity.http.ca_bundle = found->value;
+  ARROW_ASSIGN_OR_RAISE(identity.fips,
+                        FlagOf(identity, {"AWS_USE_FIPS_ENDPOINT"}, "use_fips_endpoint"));
+  ARROW_ASSIGN_OR_RAISE(
+      identity.dual_stack,
+      FlagOf(identity, {prefix + ".dualstack-enabled", "AWS_USE_DUALSTACK_ENDPOINT"},
+             "use_dualstack_endpoint"));
   return identity;
 }
 
@@ -155,11 +193,6 @@ std::shared_ptr<CredentialProvider> AwsCredentials(const runtime::Resources& res
   };
   return SharedCredentials(resources, FingerprintOf(identity),
                            {identity.config_file, identity.credentials_file}, fetch);
-}
-
-std::string AwsEndpoint(std::string_view service, std::string_view region) {
-  return fmt::format("https://{}.{}.amazonaws.com{}", service, region,
-                     region.starts_with("cn-") ? ".cn" : "");
 }
 
 void SignForAws(HttpRequest& request, std::string service, std::string region,

@@ -31,6 +31,11 @@ struct AwsIdentity : Transport {
   std::string config_file;
   std::string credentials_file;
   std::string region = "us-east-1";
+  /// False where that is only the default.
+  bool has_region = false;
+  /// Which kind of AWS's own endpoints to use. One that the user names is taken as it is.
+  bool fips = false;
+  bool dual_stack = false;
   /// The keys that properties or variables give, before any role is assumed.
   std::optional<Credentials> credentials;
   /// Assumed on top of the other credentials.
@@ -58,9 +63,6 @@ Result<AwsIdentity> ParseAwsIdentity(const Settings& settings, const std::string
 /// before first use. With no source, requests are anonymous.
 std::shared_ptr<CredentialProvider> AwsCredentials(const runtime::Resources& resources,
                                                    const AwsIdentity& identity);
-
-/// AWS's own URL for a service, such as "sts".
-std::string AwsEndpoint(std::string_view service, std::string_view region);
 
 /// Has `request` signed with SigV4, unless the credentials are anonymous.
 void SignForAws(HttpRequest& request, std::string service, std::string region,

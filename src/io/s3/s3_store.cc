@@ -10,6 +10,8 @@
 #include "io/open_store.h"
 #include "io/remote/protocol.h"
 #include "io/s3/config.h"
+#include "io/s3/sessions.h"
+#include "io/uri.h"
 
 namespace calve::io {
 namespace {
@@ -31,10 +33,14 @@ class S3Protocol final : public Protocol {
       return Status::Invalid(at == uri.npos ? "" : "s3://...", uri.substr(at == uri.npos ? 0 : at),
                              ": expected s3://BUCKET/KEY");
     }
-    const std::lock_guard lock(mutex_);
-    const auto found = regions_.find(place.bucket);
-    place.realm = found == regions_.end() ? config_.region : found->second;
-    place.endpoint = BucketUrl(config_, place.bucket, place.realm);
+    // Else a bucket of that name at AWS would be read.
+    if (config_.endpoint.empty() && SchemeOf(uri) == "oss") {
+      return Status::Invalid(uri, ": set s3.endpoint to the OSS endpoint of the bucket's region");
+    }
+    Result<BucketRoute> route = RouteTo(place.bucket);
+    ARROW_RETURN_NOT_OK(Within(uri, route.status()));
+    place.realm = std::move(route->region);
+    place.endpoint = std::move(route->url);
     if (config_.unvouched) place.unvouched = "s3.endpoint";
     return place;
   }
@@ -46,8 +52,14 @@ class S3Protocol final : public Protocol {
                                  const Credentials& credentials) override {
     HttpRequest request{.url = place.endpoint + UrlEscape(place.key, "/")};
     if (!range.empty()) request.headers.emplace_back("Range", range);
-    SignForAws(request, "s3", place.realm, credentials);
-    return request;
+    if (!config_.customer_key.empty()) {
+      const std::string start = "x-amz-server-side-encryption-customer-";
+      request.headers.insert(request.headers.end(),
+                             {{start + "algorithm", "AES256"},
+                              {start + "key", config_.customer_key},
+                              {start + "key-md5", config_.customer_key_md5}});
+    }
+    return Finished(std::move(request), place, credentials);
   }
 
   Result<HttpRequest> ListFolder(const Place& place, const std::string& page_token,
@@ -58,8 +70,18 @@ class S3Protocol final : public Protocol {
                                             {"encoding-type", "url"},
                                             {"list-type", "2"},
                                             {"prefix", place.key}})};
-    SignForAws(request, "s3", place.realm, credentials);
-    return request;
+    return Finished(std::move(request), place, credentials);
+  }
+
+  std::optional<HttpRequest> AskWhere(const Place& place, const ServerError& error,
+                                      const Credentials& credentials) override {
+    // Between a region that one must opt in to and another, S3 does not say.
+    if (!error.region.empty() ||
+        (error.code != "IllegalLocationConstraintException" && error.code != "PermanentRedirect")) {
+      return std::nullopt;
+    }
+    auto request = Finished({.method = "HEAD", .url = place.endpoint}, place, credentials);
+    return request.ok() ? std::optional(*std::move(request)) : std::nullopt;
   }
 
   Result<ListPage> ParsePage(std::string_view body) const override {
@@ -95,9 +117,11 @@ class S3Protocol final : public Protocol {
     document.load_buffer(response.body.data(), response.body.size());
     const pugi::xml_node node = document.child("Error");
     ServerError error{.code = node.child_value("Code"),
-                      .message = node.child_value("Message"),
+                      .message = Quotable(node.child_value("Message"), {config_.customer_key}),
                       .object_size = ParseCount(node.child_value("ActualObjectSize"))};
-    if (response.status == 301 || response.status == 307 || response.status == 400) {
+    // A reply to HEAD has no body, and names the region whatever its status.
+    if (response.status == 301 || response.status == 307 || response.status == 400 ||
+        (response.body.empty() && response.status != 404)) {
       error.region = response.Header("x-amz-bucket-region");
       if (error.region.empty()) error.region = node.child_value("Region");
     }
@@ -107,21 +131,46 @@ class S3Protocol final : public Protocol {
     error.transient = error.code == "RequestTimeout";
     if (error.code == "NoSuchBucket") error.remedy = "check the bucket's name and s3.endpoint";
     if (error.code == "RequestTimeTooSkewed") error.remedy = "set this machine's clock right";
+    if (error.message.find("stored using a form of Server Side Encryption") != std::string::npos) {
+      error.remedy = "give the object's key with s3.sse.type=custom and s3.sse.key";
+    }
+    if (error.code == "AccessDenied" && config_.endpoint.empty() && !config_.requester_pays) {
+      error.hint = ", or set s3.requester-pays=true if the bucket charges its readers";
+    }
     return error;
   }
 
   // Only a region is taken from the reply, never a host: credentials go where the user said.
   bool Follow(const Place& place, const ServerError& error) override {
     if (!IsPlainName(error.region) || error.region == place.realm) return false;
+    const Result<BucketRoute> route = FindBucketRoute(config_, place.bucket, error.region);
+    if (!route.ok()) return false;
     const std::lock_guard lock(mutex_);
-    regions_[place.bucket] = error.region;
+    routes_[place.bucket] = *route;
     return true;
   }
 
  private:
+  Result<BucketRoute> RouteTo(const std::string& bucket) {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = routes_.find(bucket); found != routes_.end()) return found->second;
+    ARROW_ASSIGN_OR_RAISE(BucketRoute route, FindBucketRoute(config_, bucket, config_.region));
+    return routes_[bucket] = std::move(route);
+  }
+
+  Result<HttpRequest> Finished(HttpRequest request, const Place& place,
+                               const Credentials& credentials) {
+    if (config_.requester_pays) request.headers.emplace_back("x-amz-request-payer", "requester");
+    ARROW_ASSIGN_OR_RAISE(BucketRoute route, RouteTo(place.bucket));
+    // Another call may have followed the bucket since this one was placed.
+    route.region = place.realm;
+    SignForBucket(request, route, credentials, route.has_sessions());
+    return request;
+  }
+
   const S3Config config_;
   std::mutex mutex_;
-  std::map<std::string, std::string> regions_;
+  std::map<std::string, BucketRoute> routes_;
 };
 
 }  // namespace
@@ -131,8 +180,10 @@ Result<std::shared_ptr<Store>> OpenS3Store(const runtime::Resources& resources,
                                            std::shared_ptr<CredentialProvider> vended) {
   ARROW_ASSIGN_OR_RAISE(S3Config config, ParseS3Config(settings));
   config.network = Network::Of(resources);
-  return MakeRemoteStore(std::make_unique<S3Protocol>(config), config,
-                         FirstOf(std::move(vended), AwsCredentials(resources, config)));
+  return MakeRemoteStore(
+      std::make_unique<S3Protocol>(config), config,
+      WithBucketSessions(resources, config,
+                         FirstOf(std::move(vended), AwsCredentials(resources, config))));
 }
 
 }  // namespace calve::io

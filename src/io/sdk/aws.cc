@@ -3,6 +3,7 @@
 #include <aws/core/auth/SSOCredentialsProvider.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/config/AWSProfileConfigLoader.h>
+#include <aws/core/internal/AWSHttpResourceClient.h>
 #include <aws/sts/STSClient.h>
 #include <aws/sts/model/AssumeRoleRequest.h>
 #include <aws/sts/model/AssumeRoleWithWebIdentityRequest.h>
@@ -13,6 +14,8 @@
 #include <new>
 #include <utility>
 
+#include "io/sdk/aws_lifetime.h"
+#include "io/sdk/aws_login.h"
 #include "io/sdk/sdk.h"
 
 namespace calve::io {
@@ -35,8 +38,23 @@ Aws::SDKOptions SdkOptions() {
 }
 
 void StopSdk() {
-  const std::lock_guard lock(sdk_mutex);
+  const std::scoped_lock lock(sdk_mutex, aws_lifetime_mutex);
   Aws::ShutdownAPI(SdkOptions());
+}
+
+// `use` may keep no object of the SDK's, lest one outlive it.
+template <typename Use>
+void WithSdk(const Use& use) {
+  const std::lock_guard lock(sdk_mutex);
+  const bool is_first = !std::exchange(sdk_started, true);
+  if (is_first) {
+    const std::lock_guard starting(aws_lifetime_mutex);
+    Aws::InitAPI(SdkOptions());
+  }
+  use();
+  // The SDK cannot start twice, so it runs until the process ends. Registered after its first use,
+  // this runs before the statics that it needs are destroyed.
+  if (is_first && std::atexit(StopSdk) != 0) throw std::bad_alloc();
 }
 
 // The two files as they are now. This needs no running SDK.
@@ -92,6 +110,18 @@ std::string CauseOf(const Aws::STS::STSError& error) {
               : " " + name + ": " + words.substr(words.starts_with(preface) ? preface.size() : 0));
 }
 
+// As in botocore, an identity provider that STS could not reach is worth another try.
+class StsRetries final : public Aws::Client::DefaultRetryStrategy {
+ public:
+  using DefaultRetryStrategy::DefaultRetryStrategy;
+
+  bool ShouldRetry(const Aws::Client::AWSError<Aws::Client::CoreErrors>& error,
+                   long retries) const override {
+    return DefaultRetryStrategy::ShouldRetry(error, retries) ||
+           (error.GetExceptionName() == "IDPCommunicationError" && retries < m_maxRetries);
+  }
+};
+
 // Chooses among the SDK's sources. Its default chain assumes no profile's role, and passes from a
 // broken profile on to the machine's identity. Its providers of roles take no credential_source or
 // SSO, or else no endpoint of one's own.
@@ -114,9 +144,12 @@ class Lookup {
     const Settings& settings = identity_.settings;
     const AwsRole web{settings.Text({"AWS_ROLE_ARN"}), settings.Text({"AWS_ROLE_SESSION_NAME"}),
                       settings.Text({"AWS_WEB_IDENTITY_TOKEN_FILE"})};
-    if (!web.arn.empty() && !web.token_file.empty()) return Assume(web, {});
-    for (const char* key :
-         {"role_arn", "aws_access_key_id", "credential_process", "sso_role_name"}) {
+    // As in botocore, it comes after a role that the profile assumes with other credentials.
+    const bool chained = !profiles_.Get(profile, "role_arn").empty() &&
+                         profiles_.Get(profile, "web_identity_token_file").empty();
+    if (!chained && !web.arn.empty() && !web.token_file.empty()) return Assume(web, {});
+    for (const char* key : {"role_arn", "aws_access_key_id", "credential_process", "sso_role_name",
+                            "login_session"}) {
       if (!profiles_.Get(profile, key).empty()) return OfProfile(profile, 0);
     }
     return OfChain();
@@ -135,7 +168,7 @@ class Lookup {
       const AWSCredentials keys = KeysOf(name);
       if (!keys.GetAWSSecretKey().empty()) return FromSdk(keys, source);
       return Status::Invalid(source, " gives no credentials; check its keys or its ",
-                             "credential_process, or run `aws sso login`");
+                             "credential_process, or run `aws login` or `aws sso login`");
     }
     if (depth == kMostChainedProfiles)
       return Status::Invalid("the source_profile of ", source, " goes in a circle");
@@ -174,6 +207,8 @@ class Lookup {
     }
     if (!value("credential_process").empty())
       return Aws::Auth::GetCredentialsFromProcess(value("credential_process"));
+    if (!value("login_session").empty())
+      return KeysOfLogin(identity_, name, value("login_session"));
     if (value("sso_role_name").empty()) return {};
     Aws::Config::ReloadCachedConfigFile();
     const auto config = std::make_shared<Aws::Client::ClientConfiguration>(ClientConfig());
@@ -188,8 +223,7 @@ class Lookup {
     config.connectTimeoutMs = static_cast<long>(http.connect_timeout * 1000);
     config.requestTimeoutMs = static_cast<long>(http.stall_timeout * 1000);
     config.followRedirects = Aws::Client::FollowRedirectsPolicy::NEVER;
-    config.retryStrategy =
-        std::make_shared<Aws::Client::DefaultRetryStrategy>(identity_.Brief().retry.retries);
+    config.retryStrategy = std::make_shared<StsRetries>(identity_.Brief().retry.retries);
     config.allowSystemProxy = !http.proxy;
     // libcurl finds the user and the port in what the SDK takes for a host.
     const std::string proxy = http.proxy.value_or("");
@@ -216,6 +250,8 @@ class Lookup {
     Aws::Client::ClientConfiguration config = ClientConfig();
     config.region = identity_.sts_region;
     ARROW_ASSIGN_OR_RAISE(config.endpointOverride, ParseEndpoint(endpoint));
+    config.useFIPS = !endpoint && identity_.fips;
+    config.useDualStack = !endpoint && identity_.dual_stack;
     const Aws::STS::STSClient sts({base.access_key_id, base.secret_access_key, base.token}, config);
 
     const auto with_role = [&](auto request) {
@@ -263,13 +299,12 @@ void calve_read_aws_profile(const calve::io::AwsIdentity& identity, const std::s
 
 void calve_ask_aws_sdk(const calve::io::AwsIdentity& identity,
                        calve::Result<calve::io::Credentials>* found) {
-  using namespace calve::io;
-  const std::lock_guard lock(sdk_mutex);
-  const bool is_first = !std::exchange(sdk_started, true);
-  if (is_first) Aws::InitAPI(SdkOptions());
-  // No object of the SDK's is kept, so none can outlive it.
-  *found = Lookup(identity).Run();
-  // The SDK cannot start twice, so it runs until the process ends. Registered after its first use,
-  // this runs before the statics that it needs are destroyed.
-  if (is_first && std::atexit(StopSdk) != 0) throw std::bad_alloc();
+  calve::io::WithSdk([&] { *found = calve::io::Lookup(identity).Run(); });
+}
+
+void calve_ask_machine_region(std::string* region) {
+  calve::io::WithSdk([&] {
+    if (const auto client = Aws::Internal::GetEC2MetadataClient())
+      *region = client->GetCurrentRegion();
+  });
 }

@@ -113,7 +113,7 @@ def run_stub(
             if reply:
                 self.connection.sendall(encode(reply))
 
-        do_GET = do_POST = do_DELETE = do_CONNECT = answer
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = do_CONNECT = answer
 
         def handle(self) -> None:
             # The client may hang up at any time.

@@ -14,7 +14,7 @@ OUTPUT = PROJECT.parents[1] / "build/oracle"
 JVM_OPTIONS = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Duser.timezone=UTC")
 
 
-def _run(program: str, *arguments: object) -> None:
+def run_tool(program: str, *arguments: object) -> None:
     assert shutil.which(program), f"no {program} on PATH: run the tests with ./dev test"
     command = [program, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -48,10 +48,10 @@ class Java:
             current = stamp.exists() and stamp.read_text() == wanted
             if not current or not all(map(os.path.exists, classpath())):
                 shutil.rmtree(maven, ignore_errors=True)
-                _run("mvn", "--batch-mode", "--file", PROJECT / "pom.xml", "compile")
+                run_tool("mvn", "--batch-mode", "--file", PROJECT / "pom.xml", "compile")
                 stamp.write_text(wanted)
             return Java(classpath())
 
     def run(self, *arguments: object) -> None:
         classpath = os.pathsep.join(self.classpath)
-        _run("java", *JVM_OPTIONS, "-cp", classpath, "calve.oracle.Main", *arguments)
+        run_tool("java", *JVM_OPTIONS, "-cp", classpath, "calve.oracle.Main", *arguments)

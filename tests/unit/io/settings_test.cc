@@ -37,7 +37,7 @@ TEST(S3Config, AddressesABucket) {
            {{{"s3.endpoint", "s3.amazonaws.com"}}, "b", "https://b.s3.amazonaws.com/"},
        }) {
     const S3Config config = Ok(Parse(settings));
-    EXPECT_EQ(BucketUrl(config, bucket, config.region), url);
+    EXPECT_EQ(Ok(FindBucketRoute(config, bucket, config.region)).url, url);
   }
 }
 
