@@ -58,8 +58,7 @@ std::optional<std::string> PlainAwsEndpoint(const AwsIdentity& identity, std::st
                         region.find('-') == std::string_view::npos ||
                         (region.find('-') == 2 && std::ranges::count(region, '-') == 2);
   if (!is_usual || identity.fips || identity.dual_stack) return std::nullopt;
-  return fmt::format("https://{}.{}.amazonaws.com{}", service, region,
-                     region.starts_with("cn-") ? ".cn" : "");
+  return AwsEndpoint(service, region);
 }
 
 Result<std::string> GivenAwsEndpoint(const Settings& settings, const AwsIdentity& identity,
