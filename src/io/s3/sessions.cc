@@ -44,11 +44,11 @@ Result<Credentials> CreateSession(const S3Config& config, const BucketRoute& rou
                       .vended = true};
   if (response.successful() && !session.access_key_id.empty()) return session;
   const pugi::xml_node error = document.child("Error");
-  std::string message = fmt::format(
+  const std::string message = fmt::format(
       "the directory bucket gave no session (HTTP {} {}); check its name and s3.region (now {}), "
       "and that the credentials from {} may call s3express:CreateSession",
       response.status, service.Quotable(error.child_value("Code")), route.region, keys.source);
-  return response.status == 403 ? AccessDenied(std::move(message)) : Status::IOError(message);
+  return response.status == 403 ? AccessDenied(message) : Status::IOError(message);
 }
 
 class BucketSessions final : public CredentialProvider {
