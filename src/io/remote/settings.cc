@@ -93,7 +93,7 @@ Settings Settings::WithOnlyCloudVariables() const {
   static constexpr std::array kPrefixes = {"AWS_",    "AZURE_",    "CLOUDSDK_", "GCE_",
                                            "GOOGLE_", "IDENTITY_", "MSI_"};
   Properties variables = *variables_;
-  std::erase_if(variables, [](const auto& variable) {
+  std::erase_if(variables, [](const Properties::value_type& variable) {
     // The clouds' own files lie there.
     return variable.first != "HOME" && std::ranges::none_of(kPrefixes, [&](const char* prefix) {
              return variable.first.starts_with(prefix);
