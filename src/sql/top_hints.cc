@@ -23,7 +23,7 @@ using duckdb::LogicalOperator;
 using duckdb::LogicalOperatorType;
 
 // DuckDB sorts many rows more quickly, and can spill them.
-constexpr duckdb::idx_t kMostTopRows = 50'000;
+constexpr duckdb::idx_t kMostTopRows = 10'000;
 
 struct NamedField {
   std::string name;
