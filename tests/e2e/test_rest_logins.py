@@ -152,10 +152,10 @@ def test_a_client_certificate(calve, rest, certificate, tmp_path):
         def showing(**files):
             usual = f"ssl.cabundle={certificate.public}", "rest.client.max-retries=0"
             shown = (f"ssl.client.{name}={path}" for name, path in files.items())
-            return on(secure, "credential=a:b", *usual, *shown)
+            return on(secure, *usual, *shown)
 
-        calve.fails("count", *showing())
-        calve.fails("count", *showing(cert=certificate.public, key=certificate.private))
+        for files in {}, {"cert": certificate.public, "key": certificate.private}:
+            assert "check ssl.client.cert" in calve.fails("count", *showing(**files))
         for words, files in {
             "but not ssl.client.cert": {"key": mine.private},
             "absent: no such file": {"cert": "absent"},
@@ -166,7 +166,7 @@ def test_a_client_certificate(calve, rest, certificate, tmp_path):
             assert words in calve.fails("count", *showing(**files))
         assert secure.requests == []
         assert calve.count(*showing(cert=mine.public, key=mine.private)) == ROWS
-        assert calve.count(*showing(cert=both)) == ROWS
+        assert calve.count(*showing(cert=both), "--set=credential=a:b") == ROWS
 
 
 @pytest.mark.parametrize(

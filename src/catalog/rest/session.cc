@@ -179,6 +179,12 @@ Result<JsonDocument> RestSession::Parse(const RestCall& call,
   Result<JsonDocument> reply =
       service_->Parse({.method = call.method, .url = UrlOf(call)}, response);
   if (io::IsAccessDenied(reply.status())) return WithRemedy(reply.status(), RemedyForDenial());
+  // Under TLS 1.3 a server turns a client down only after the handshake, by hanging up.
+  const bool may_be_turned_down = response.outcome == io::HttpResponse::Outcome::kInterrupted ||
+                                  response.error.find("TLS handshake") != std::string::npos;
+  if (may_be_turned_down && response.status == 0 && base_.starts_with("https:")) {
+    return WithRemedy(reply.status(), "if it wants a client certificate, check ssl.client.cert");
+  }
   return reply;
 }
 

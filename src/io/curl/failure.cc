@@ -67,6 +67,9 @@ TransferFailure ExplainFailure(CURLcode code, CURL* easy, const HttpOptions& opt
       return {kUnreachable, fmt::format("{} in {} s", no_connection, options.connect_timeout)};
     case CURLE_SSL_CONNECT_ERROR:
       return {kUnreachable, "the TLS handshake failed, as it does where a server wants http://"};
+    case CURLE_SSL_CLIENTCERT:
+    case CURLE_SSL_CERTPROBLEM:
+      return {kFailed, "the TLS handshake failed for want of a usable client certificate"};
     case CURLE_SEND_ERROR:
     case CURLE_SEND_FAIL_REWIND:
     case CURLE_RECV_ERROR:
