@@ -13,7 +13,8 @@ target_link_options(calve_parquet INTERFACE "LINKER:--push-state,--no-as-needed,
 file(GLOB base_sources CONFIGURE_DEPENDS base/*.cc)
 add_library(calve_base STATIC ${base_sources})
 set_target_properties(calve_base PROPERTIES CXX_VISIBILITY_PRESET hidden)
-target_include_directories(calve_base PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(calve_base
+  PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" PRIVATE "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(calve_base PUBLIC Arrow::arrow_shared fmt::fmt PRIVATE simdjson::simdjson)
 
 add_library(calve_dependencies INTERFACE)

@@ -40,22 +40,22 @@ class Peer:
             yield from frame.to_arrow().to_batches()
 
     def load(self, metadata: str) -> pa.Table:
-        query = self._query(Selection(metadata))
+        query = self.query(Selection(metadata))
         if not self.tuned:
             return query.collect().to_arrow()
         # At the newest level its strings stay views, and are not copied.
         return query.collect(engine="streaming").to_arrow(compat_level=pl.CompatLevel.newest())
 
     def plan(self, selection: Selection) -> Planned:
-        text = self._query(selection).explain()
+        text = self.query(selection).explain()
         others = re.search(r"(\d+) other sources", text)
         rows = re.search(r"ESTIMATED ROWS: (\d+)", text)
         return Planned(int(others[1]) + 1 if others else 0, int(rows[1]) if rows else 0)
 
     def _frames(self, selection: Selection) -> Iterable[pl.DataFrame]:
-        return self._query(selection).collect_batches(maintain_order=False, engine="streaming")
+        return self.query(selection).collect_batches(maintain_order=False, engine="streaming")
 
-    def _query(self, selection: Selection) -> pl.LazyFrame:
+    def query(self, selection: Selection) -> pl.LazyFrame:
         query = pl.scan_iceberg(selection.metadata, storage_options=self.properties)
         if between := selection.between:
             query = query.filter(pl.col(between.column).is_between(between.low, between.high))

@@ -3,6 +3,7 @@
 Entries are encoded with NumPy, a manifest at a time, since an Avro library would take minutes.
 """
 
+import json
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from pyiceberg.transforms import DayTransform
 from pyiceberg.types import DateType, DecimalType, IntegerType, LongType, NestedField, StringType
 
 from bench.tables.cache import Table, cached
+from bench.tables.iceberg import local_path, store_uri
 from tools.tables import avro
 from tools.tables.crafted import CraftedTable
 
@@ -220,6 +222,26 @@ class ManifestsOnly:
             return Table(f"file://{table.commit([])}", rows, self.files)
 
         return cached(f"manifests-{self.files}-{self.layout}", make)
+
+    def in_store(self) -> Table:
+        """The same under s3://, with the totals in its summary that writers record."""
+
+        def make(folder: Path) -> Table:
+            table = CraftedTable(folder, _SCHEMA, _SPEC)
+            for number, files in enumerate(self._manifests()):
+                listed = _write_manifest(folder, number, files, self.layout)
+                uri = store_uri(local_path(listed["manifest_path"]))
+                table.manifests.append(listed | {"manifest_path": uri})
+            rows = sum(manifest["added_rows_count"] for manifest in table.manifests)
+            path = table.commit([])
+            totals = {"total-records": str(rows), "total-data-files": str(self.files)}
+            table.metadata["snapshots"][0]["summary"] |= totals
+            path.write_text(
+                json.dumps(table.metadata).replace(f"file://{folder}", store_uri(folder))
+            )
+            return Table(store_uri(path), rows, self.files)
+
+        return cached(f"manifests-{self.files}-{self.layout}-store", make)
 
     def _manifests(self) -> Iterator[_Files]:
         key_ranges = np.random.default_rng(self.files).permutation(self.files)

@@ -25,7 +25,12 @@ def lazy_frame(source: Source, options: ReadOptions) -> pl.LazyFrame:
         pushed = None
         # Polars takes the rows first and filters them after.
         if predicate is not None and rows is None:
-            pushed = cover(predicate, source._no_rows().fields()).true
+            covered = cover(predicate, source._no_rows().fields())
+            pushed = covered.true
+            # The filler then shows that the columns are asked for only to be tested.
+            is_count = columns is not None and {*columns} == {*tested, filler}
+            if is_count and not covered.doubt and source._applies(pushed):
+                needed, predicate = [], None
         # Polars numbers and slices rows on the understanding that their order is fixed.
         chosen: ReadOptions = {"ordered": True, "batch_size": size, **options}
         # Polars does not tell of a head after a filter, which must not wait for a batch to fill.
@@ -33,8 +38,8 @@ def lazy_frame(source: Source, options: ReadOptions) -> pl.LazyFrame:
         with source._read_at_least(needed, pushed, rows, chosen) as reader:
             for batch in reader._native_batches():
                 frame = pl.DataFrame(batch) if needed else pl.DataFrame(height=len(batch))
-                if filler in wanted:
-                    frame = frame.with_columns(pl.lit(None).alias(filler))
+                if unread := [name for name in wanted if name not in needed]:
+                    frame = frame.with_columns(pl.lit(None, schema.get(n)).alias(n) for n in unread)
                 if rows is not None:
                     frame = frame.head(rows)
                     rows -= frame.height

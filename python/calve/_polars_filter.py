@@ -11,6 +11,7 @@ import polars as pl
 
 from calve._cover import MIRRORED, Cover, Engine, Subject
 from calve._expression import Expression
+from calve._polars_dates import DatePart
 from calve._typed import Constant, Family, Fields, Kind
 from calve._values import items_of
 from calve.errors import InvalidError
@@ -72,6 +73,8 @@ def _condition(node: Any, fields: Fields) -> Cover:
         case {"Function": {"input": [first, *arguments], "function": function}}:
             if subject := _subject(first, fields):
                 return _test(function, subject, arguments)
+            if part := _date_part(first, fields):
+                return _date_test(function, part, arguments)
     return Cover.unknown("a function of something other than a plain column")
 
 
@@ -87,6 +90,11 @@ def _chain(node: Any, word: str) -> Iterator[Any]:
 
 
 def _comparison(left: Any, op: str, right: Any, fields: Fields) -> Cover:
+    if comparison := _COMPARISONS.get(op):
+        if part := _date_part(left, fields):
+            return part.compare(comparison, _scalar(right))
+        if part := _date_part(right, fields):
+            return part.compare(MIRRORED[comparison], _scalar(left))
     subject = _subject(left, fields)
     mirrored = subject is None
     if mirrored:
@@ -94,7 +102,7 @@ def _comparison(left: Any, op: str, right: Any, fields: Fields) -> Cover:
     if subject is None:
         return Cover.unknown("a comparison of something other than a plain column")
     value = _operand(right, subject)
-    if comparison := _COMPARISONS.get(op):
+    if comparison:
         return Cover.compare(subject, MIRRORED[comparison] if mirrored else comparison, value)
     if op not in ("EqValidity", "NotEqValidity"):
         return Cover.unknown(f"its operator {op}")
@@ -115,7 +123,8 @@ def _test(function: Any, subject: Subject, arguments: list[Any]) -> Cover:
         case {"Boolean": "IsNotNan"}, []:
             return ~Cover.is_nan(subject)
         case {"Boolean": {"IsIn": {"nulls_equal": bool(nulls_equal)}}}, [listed]:
-            if (values := _members(listed)) is not None:
+            if (members := _members(listed)) is not None:
+                values = _constants(members)
                 has_null = any(one.value is None for one in values)
                 return Cover.is_in(subject, values, has_null if nulls_equal else None)
         case {"StringExpr": "StartsWith"}, [prefix]:
@@ -129,6 +138,32 @@ def _test(function: Any, subject: Subject, arguments: list[Any]) -> Cover:
             below = Cover.compare(subject, le if ends in ("Both", "Right") else lt, high)
             return Cover.all_of([above, below])
     return Cover.unknown(f"its function {json.dumps(function)[:100]} of {subject.column}")
+
+
+def _date_test(function: Any, part: DatePart, arguments: list[Any]) -> Cover:
+    match function, arguments:
+        case {"Boolean": {"IsIn": {"nulls_equal": False}}}, [listed]:
+            return part.is_in(_members(listed))
+        case {"Boolean": {"IsBetween": {"closed": str(ends)}}}, [low, high]:
+            above = part.compare(ge if ends in ("Both", "Left") else gt, _scalar(low))
+            below = part.compare(le if ends in ("Both", "Right") else lt, _scalar(high))
+            return Cover.all_of([above, below])
+    return Cover.unknown(f"its function {json.dumps(function)[:100]} of a date")
+
+
+def _date_part(node: Any, fields: Fields) -> DatePart | None:
+    match node:
+        case {
+            "Function": {"input": [inner], "function": {"TemporalExpr": "Date" | "Year" as name}}
+        }:
+            is_year = name == "Year"
+        case {"Cast": {"expr": inner, "dtype": {"Literal": "Date"}}}:
+            is_year = False
+        case _:
+            return None
+    subject = _subject(inner, fields)
+    is_moment = subject and subject.kind.family in (Family.DATE, Family.TIMESTAMP)
+    return DatePart(subject, is_year) if subject and is_moment else None
 
 
 def _subject(node: Any, fields: Fields) -> Subject | None:
@@ -179,12 +214,12 @@ def _ends(nodes: list[Any], subject: Subject) -> Sequence[Constant | None]:
     return None, None
 
 
-def _members(node: Any) -> list[Constant] | None:
+def _members(node: Any) -> pl.Series | None:
     is_series = isinstance(node, dict) and "Series" in node.get("Literal", ())
     values = _evaluated(node) if is_series or _is_constant(node) else None
     if values is not None and not is_series:
         values = values[0] if values.dtype == pl.List else None
-    return None if values is None or values.dtype.is_nested() else _constants(values)
+    return None if values is None or values.dtype.is_nested() else values
 
 
 def _is_constant(node: Any) -> bool:
@@ -199,8 +234,12 @@ def _is_constant(node: Any) -> bool:
     return False
 
 
+def _scalar(node: Any) -> pl.Series | None:
+    return _evaluated(node) if _is_constant(node) else None
+
+
 def _constant(node: Any) -> Constant | None:
-    values = _evaluated(node) if _is_constant(node) else None
+    values = _scalar(node)
     return None if values is None else _constants(values)[0]
 
 

@@ -106,6 +106,10 @@ class Readable(ABC):
         """See `Source`."""
         return None
 
+    def _applies(self, filter: Expression) -> bool:
+        """See `Source`."""
+        return False
+
     def _read_at_least(
         self, columns: list[str], filter: Expression | None, limit: int | None, options: ReadOptions
     ) -> Reader:

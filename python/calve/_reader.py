@@ -191,6 +191,9 @@ class Source(Protocol):
     def _lend(self, options: ReadOptions) -> _calve.Loan | None:
         """The rows for calve's DuckDB extension, if that can read them by itself."""
 
+    def _applies(self, filter: Expression) -> bool:
+        """Whether `_read_at_least` gives no row that fails this."""
+
     def _read_at_least(
         self, columns: list[str], filter: Expression | None, limit: int | None, options: ReadOptions
     ) -> Reader:

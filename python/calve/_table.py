@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Literal, NoReturn, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, Unpack
 
 from calve import _calve, _extension
 from calve._arguments import Size, Time, choose, filled, name_list, size_in_bytes, time_text
@@ -128,11 +128,17 @@ class Table:
         return Scan(table, Selection(name_list(columns), kept, limit, others, sort_keys(order_by)))
 
     def head(self, n: int = 5, **options: Unpack[ReadOptions]) -> pa.Table:
-        """That of `scan()`, as are `count` and the `to_` methods."""
+        """That of `scan()`, as are `count`, `min`, `max` and the `to_` methods."""
         return self.scan().head(n, **options)
 
     def count(self, **options: Unpack[ReadOptions]) -> int:
         return self.scan().count(**options)
+
+    def min(self, column: str, **options: Unpack[ReadOptions]) -> Any:
+        return self.scan().min(column, **options)
+
+    def max(self, column: str, **options: Unpack[ReadOptions]) -> Any:
+        return self.scan().max(column, **options)
 
     def to_arrow(self, **options: Unpack[ReadOptions]) -> pa.Table:
         return self.scan().to_arrow(**options)
@@ -303,6 +309,23 @@ class Scan(FromTable[_calve.Scan | ServedScan]):
         bare = Scan(self._table, replace(self._selection, columns=[], order=None))
         return self._count(bare._execute(options), options)
 
+    def min(self, column: str, **options: Unpack[ReadOptions]) -> Any:
+        """The least value of any column of the table in the scan's rows, or None.
+
+        Opens only the files that may hold it. NaN is the greatest number.
+        """
+        return self._extreme(column, False, options)
+
+    def max(self, column: str, **options: Unpack[ReadOptions]) -> Any:
+        """The greatest, likewise."""
+        return self._extreme(column, True, options)
+
+    def _extreme(self, column: str, is_max: bool, options: ReadOptions) -> Any:
+        native = local(self._native.get(), "max()" if is_max else "min()")
+        self._latest = execution = native.extreme(column, is_max, native_options(options))
+        with Reader(execution, options.get("progress")) as reader:
+            return reader.read_all()[0][0].as_py()
+
     def explain(self, analyze: bool = False, **options: Unpack[ReadOptions]) -> Explanation:
         """What the scan chose and how much its filter rules out, for people to read.
 
@@ -365,6 +388,13 @@ class Scan(FromTable[_calve.Scan | ServedScan]):
             library, table, self._selection.native(), native_options(options)
         )
         return loan
+
+    def _applies(self, filter: Expression) -> bool:
+        try:
+            self.filter(filter)
+        except (InvalidError, UnsupportedError):
+            return False
+        return True
 
     def _read_at_least(
         self, columns: list[str], filter: Expression | None, limit: int | None, options: ReadOptions

@@ -1,6 +1,8 @@
 #include <utility>
 
+#include "base/periods.h"
 #include "expr/column_name.h"
+#include "expr/date_tests.h"
 #include "expr/lexer.h"
 #include "expr/parse.h"
 #include "expr/sql_logic.h"
@@ -37,6 +39,12 @@ class Binder {
     ARROW_RETURN_NOT_OK(node.failure);
     if (node.is_constant()) return Evaluate(node);
     if (node.form == Form::kColumn) return At(node, Resolve(node));
+    if (node.form == Form::kYear || node.form == Form::kTruncated) {
+      ARROW_ASSIGN_OR_RAISE(const Operand column, OperandOf(*node.children[0]));
+      const bool is_number = node.form == Form::kYear;
+      const auto period = is_number ? std::nullopt : PeriodNamed(node.words.front());
+      return At(node, PartOf(column, period.value_or(Period::kYear), is_number));
+    }
     if (node.form == Form::kJunction) {
       std::vector<Condition> conditions;
       for (const Node* operand : OperandsOf(node)) {
@@ -98,12 +106,9 @@ class Binder {
     if (node.form == Form::kInstant) {
       return Constant{.kind = Constant::Kind::kInstant, .nanos = node.constant.InstantNanos(zone_)};
     }
-    if (node.form == Form::kToday) {
-      const format::Int128 local = now_.LocalNanos(zone_);
-      return Constant{.kind = Constant::Kind::kDate,
-                      .nanos = local - format::FloorMod(local, kNanosPerDay)};
-    }
+    if (node.form == Form::kToday) return DateOf(now_, zone_);
     ARROW_ASSIGN_OR_RAISE(Constant value, Evaluate(*node.children[0]));
+    if (node.form == Form::kDateOf) return At(node, DateOf(std::move(value), zone_));
     if (node.form == Form::kNegative) return At(node, Negate(std::move(value)));
     for (const NodePtr& child : std::span(node.children).subspan(1)) {
       ARROW_ASSIGN_OR_RAISE(const Constant addend, Evaluate(*child));

@@ -71,7 +71,7 @@ Status TakeToken(std::string_view& rest, Token& token) {
     length = SkipWhile(rest, 0, IsWordPart);
   } else {
     token.kind = TokenKind::kSymbol;
-    for (const std::string_view pair : {"<=", ">=", "<>", "!=", "=="}) {
+    for (const std::string_view pair : {"<=", ">=", "<>", "!=", "==", "::"}) {
       if (rest.starts_with(pair)) length = 2;
     }
   }

@@ -24,12 +24,16 @@ struct Node {
     kInstant,
     kNow,
     kToday,
+    kDateOf,
     kNegative,
     kSum,
 
     /// `words` is its path.
     kColumn,
     /// The first child is the subject of these.
+    kYear,
+    /// `words` is the name of a `Period`.
+    kTruncated,
     kComparison,
     kIn,
     /// `words` is the escape character, or an empty string.

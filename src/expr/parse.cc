@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/periods.h"
 #include "base/text.h"
 #include "expr/column_name.h"
 #include "expr/lexer.h"
@@ -184,7 +185,7 @@ class Parser {
   // What has a sign is always a constant.
   Result<NodePtr> Signed() {
     const Token& sign = Peek();
-    if (!Take("+") && !Take("-")) return Primary();
+    if (!Take("+") && !Take("-")) return MaybeCast();
     ARROW_ASSIGN_OR_RAISE(const NodePtr operand, Nested(&Parser::Signed));
     if (!operand->is_constant()) return NoColumnArithmetic(sign);
     return sign.Is("+") ? operand : At(sign, {Form::kNegative, {operand}});
@@ -198,6 +199,53 @@ class Parser {
     ARROW_ASSIGN_OR_RAISE(NodePtr inner, Chain(Op::kOr));
     if (!Take(")")) return Expected("an operator or a closing parenthesis");
     return inner;
+  }
+
+  static NodePtr DateOf(const Token& place, const NodePtr& moment) {
+    if (moment->is_constant()) return At(place, {Form::kDateOf, {moment}});
+    return At(place, {.form = Form::kTruncated, .children = {moment}, .words = {"day"}});
+  }
+
+  Result<NodePtr> MaybeCast() {
+    const Token& start = Peek();
+    ARROW_ASSIGN_OR_RAISE(const NodePtr operand, Primary());
+    if (!Take("::")) return operand;
+    if (!Take("date")) return OnlyToDate();
+    return DateOf(start, operand);
+  }
+
+  Status OnlyToDate() const {
+    return Fail(Peek(), Status::NotImplemented("a filter can cast only to DATE"));
+  }
+
+  // A function of a date or a timestamp.
+  Result<NodePtr> Call() {
+    const Token& name = Next();
+    Next();
+    Node call{Form::kYear};
+    if (name.Is("date_trunc")) {
+      if (Peek().kind != Token::Kind::kString || !PeriodNamed(Peek().text)) {
+        return Expected("'year', 'quarter', 'month', 'week', 'day', 'hour', 'minute' or 'second'");
+      }
+      call = {.form = Form::kTruncated, .words = {Next().text}};
+      if (!Take(",")) return Expected("a comma");
+    } else if (name.Is("extract")) {
+      if (!Take("year")) return NoSuchFunction(Peek());
+      if (!Take("from")) return Expected("FROM");
+    } else if (!name.Is("year") && !name.Is("date") && !name.Is("cast")) {
+      return NoSuchFunction(name);
+    }
+    ARROW_ASSIGN_OR_RAISE(const NodePtr operand, Sum());
+    if (name.Is("cast") && !(Take("as") && Take("date"))) return OnlyToDate();
+    if (!Take(")")) return Expected("a closing parenthesis");
+    if (name.Is("date") || name.Is("cast")) return DateOf(name, operand);
+    call.children = {operand};
+    return At(name, std::move(call));
+  }
+
+  Status NoSuchFunction(const Token& name) const {
+    return Fail(name, Status::NotImplemented("a filter can call no function but now(), date(), ",
+                                             "year() and date_trunc()"));
   }
 
   Result<NodePtr> Primary() {
@@ -221,10 +269,9 @@ class Parser {
     for (const auto& [word, kind] : kTypedStrings) {
       if (before_string && token.Is(word)) return Typed(kind);
     }
-    if (token.kind == Token::Kind::kQuotedName ||
-        (token.kind == Token::Kind::kWord && !IsReservedWord(token.text))) {
-      return Column();
-    }
+    const bool is_name = token.kind == Token::Kind::kWord && !IsReservedWord(token.text);
+    if (is_name && Peek(1).Is("(")) return Nested(&Parser::Call);
+    if (is_name || token.kind == Token::Kind::kQuotedName) return Column();
     return Expected("a column or a value");
   }
 
@@ -268,9 +315,7 @@ class Parser {
       }
       column.words.push_back(Next().text);
     } while (Take("."));
-    if (Peek().Is("(")) {
-      return Fail(start, Status::NotImplemented("a filter can call no function but now()"));
-    }
+    if (Peek().Is("(")) return NoSuchFunction(start);
     return columns_.emplace_back(At(start, std::move(column)));
   }
 

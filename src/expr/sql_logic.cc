@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "expr/conversion.h"
+#include "expr/date_tests.h"
 
 namespace calve::expr {
 namespace {
@@ -104,6 +105,9 @@ Result<Condition> AsCondition(const Operand& operand) {
     return Condition{Predicate(Op::kEq, *term, {Literal::Boolean(true)}),
                      Predicate(Op::kEq, *term, {Literal::Boolean(false)})};
   }
+  if (std::holds_alternative<DatePart>(operand)) {
+    return Status::Invalid("expected a condition, but this is a date; compare it with something");
+  }
   const auto& constant = std::get<Constant>(operand);
   if (constant.kind == Kind::kNull) return Condition{};
   if (constant.kind == Kind::kBoolean) return Condition::Known(Always(constant.text == "true"));
@@ -121,6 +125,9 @@ Result<Condition> Compare(Op op, const Operand& left, const Operand& right, cons
   if (subject != nullptr && constant != nullptr)
     return CompareConstants(op, *subject, *constant, zone);
   if (subject != nullptr) return Compare(Mirrored(op), right, left, zone);
+  if (const auto* part = std::get_if<DatePart>(&left); part != nullptr && constant != nullptr) {
+    return CompareDatePart(op, *part, *constant, zone);
+  }
   const auto* term = std::get_if<Term>(&left);
   if (term == nullptr || constant == nullptr) {
     return Status::NotImplemented("a filter can compare only a column with a constant; a string ",
@@ -142,11 +149,16 @@ Result<Condition> IsDistinct(const Operand& left, const Operand& right, const Ti
 Result<Condition> IsIn(const Operand& subject, std::span<const Operand> items,
                        const TimeZone& zone) {
   const auto* term = std::get_if<Term>(&subject);
+  const auto* part = std::get_if<DatePart>(&subject);
   std::vector<Converted> members;
+  std::vector<const Constant*> dates;
   std::vector<Condition> alternatives;
   for (const Operand& item : items) {
     const auto* constant = std::get_if<Constant>(&item);
-    if (term != nullptr && constant != nullptr && constant->kind != Kind::kNull) {
+    const bool is_value = constant != nullptr && constant->kind != Kind::kNull;
+    if (part != nullptr && is_value) {
+      dates.push_back(constant);
+    } else if (term != nullptr && is_value) {
       ARROW_ASSIGN_OR_RAISE(members.emplace_back(), Convert(*constant, *term->type, zone));
     } else {
       ARROW_ASSIGN_OR_RAISE(alternatives.emplace_back(), Compare(Op::kEq, subject, item, zone));
@@ -154,6 +166,9 @@ Result<Condition> IsIn(const Operand& subject, std::span<const Operand> items,
   }
   if (term != nullptr && !members.empty()) {
     alternatives.push_back(UnknownForNull(*term, Membership(*term, members)));
+  }
+  if (part != nullptr && !dates.empty()) {
+    ARROW_ASSIGN_OR_RAISE(alternatives.emplace_back(), IsDatePartIn(*part, dates, zone));
   }
   return Join(Op::kOr, alternatives);
 }
@@ -190,6 +205,7 @@ Result<Condition> IsNull(const Operand& subject) {
   if (const auto* term = std::get_if<Term>(&subject)) {
     return Condition::Known(Predicate(Op::kIsNull, *term));
   }
+  if (const auto* part = std::get_if<DatePart>(&subject)) return IsNull(part->term);
   if (std::holds_alternative<Condition>(subject)) {
     return Status::NotImplemented("IS NULL tests a column, not a condition; use IS NOT TRUE");
   }

@@ -19,8 +19,16 @@ struct Condition {
   static Condition Known(const ExprPtr& is_true) { return {is_true, Not(is_true)}; }
 };
 
+/// The start of the period in which a column's date or timestamp lies, by the scan's clock; or the
+/// number of its year.
+struct DatePart {
+  Term term;
+  Period period = Period::kDay;
+  bool is_number = false;
+};
+
 /// Whatever a part of a filter can stand for.
-using Operand = std::variant<Constant, Term, Condition>;
+using Operand = std::variant<Constant, Term, DatePart, Condition>;
 
 /// `op` is kAnd or kOr.
 Condition Join(Op op, std::span<const Condition> conditions);

@@ -45,6 +45,13 @@ Int128 TimeZone::ToInstant(Int128 local) const { return local - OffsetNanos(loca
 
 Int128 TimeZone::ToLocal(Int128 instant) const { return instant + OffsetNanos(instant, false); }
 
+UtcOffset TimeZone::Offsets() const {
+  return [zone = *this](int64_t seconds) {
+    const Int128 nanos = zone.OffsetNanos(Int128{seconds} * format::kNanosPerSecond, false);
+    return static_cast<int64_t>(nanos / format::kNanosPerSecond);
+  };
+}
+
 Int128 TimeZone::OffsetNanos(Int128 time, bool is_local) const {
   using format::kNanosPerSecond;
   if (name_.empty()) return Int128{offset_seconds_} * kNanosPerSecond;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/status.h"
+#include "calve/period.h"
 #include "format/literal.h"
 
 namespace calve::expr {
@@ -19,6 +20,8 @@ class TimeZone {
   /// A reading that a change of clocks skips or repeats takes the offset from before the change.
   format::Int128 ToInstant(format::Int128 local) const;
   format::Int128 ToLocal(format::Int128 instant) const;
+  /// It holds a copy of this zone.
+  UtcOffset Offsets() const;
 
  private:
   format::Int128 OffsetNanos(format::Int128 time, bool is_local) const;

@@ -50,6 +50,7 @@ class ManifestReader {
   std::optional<int64_t> FileSequenceNumber() const;
   /// Of the snapshot that added the file.
   std::optional<int64_t> SnapshotId() const;
+  std::string_view Path() const { return slots_[kPath].bytes; }
   /// Equal for two entries of one manifest only where their partitions are.
   std::string_view EncodedPartition() const;
 

@@ -58,6 +58,10 @@ struct PlanRequest {
 /// recorder. Nothing is read before the first `Next`.
 std::unique_ptr<task::TaskSource> PlanTasks(PlanRequest request, stream::Execution execution);
 
+/// `PlanTasks`, for tasks that are read here and now. Where only rows are to be counted and the
+/// manifest list settles that, a task stands for each manifest, and none is read.
+std::unique_ptr<task::TaskSource> PlanToRead(PlanRequest request, stream::Execution execution);
+
 /// Gives all of a source's tasks to `take`, until that fails or `stop` is requested. Blocks.
 Status ForEachTask(task::TaskSource& source, const std::stop_token& stop,
                    const std::function<Status(task::ScanTask)>& take);

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "format/metadata_columns.h"
+#include "plan/file_facts.h"
 
 namespace calve::plan {
 namespace {
@@ -51,6 +52,14 @@ Bounds BoundsOf(const format::PartitionSummary& summary, const format::Partition
   return bounds;
 }
 
+ExprPtr SimplifyByPartition(const ExprPtr& filter, const format::PartitionSpec& spec,
+                            const std::function<Bounds(size_t)>& bounds_at) {
+  return expr::Simplify(filter, [&](const expr::Term& term) {
+    return IsPartitionColumn(term.field_id) ? PartitionColumnBounds(term, spec, bounds_at)
+                                            : Bounds{};
+  });
+}
+
 }  // namespace
 
 std::vector<Bounds> SummaryBounds(const format::ManifestFile& manifest,
@@ -76,7 +85,10 @@ std::vector<int32_t> WithTrustedMetrics(std::vector<int32_t> field_ids,
 Pruner::Pruner(ExprPtr filter, task::ScanContextPtr context)
     : filter_(std::move(filter)), context_(std::move(context)) {
   if (!context_->prune || filter_->is_constant()) return;
-  field_ids_ = WithTrustedMetrics(expr::FieldIds(*filter_), *context_);
+  const std::vector<int32_t> tested = expr::FieldIds(*filter_);
+  tests_partition_ = std::ranges::any_of(tested, IsPartitionColumn);
+  tests_path_ = std::ranges::binary_search(tested, format::kFileColumnId);
+  field_ids_ = WithTrustedMetrics(tested, *context_);
   for (const int32_t id : field_ids_ | std::views::take(kMaxFieldsTriedAsRanges)) {
     const format::Type& type = *FindTerm(*filter_, id)->type;
     if (!HasAgreedOrder(type)) continue;
@@ -99,8 +111,15 @@ Result<bool> Pruner::MightMatch(const format::ManifestFile& manifest) const {
   ARROW_ASSIGN_OR_RAISE(const auto spec,
                         FindSpec(context_->specs, *manifest.spec_id, manifest.path));
   const auto filter = by_spec_.find(*manifest.spec_id);
-  if (filter == by_spec_.end() || manifest.partitions.size() != spec->fields.size()) return true;
-  return filter->second.MightMatch(SummaryBounds(manifest, *spec));
+  const bool is_summarised =
+      filter != by_spec_.end() && manifest.partitions.size() == spec->fields.size();
+  // Deletes with no partition reach the data of every spec.
+  if (!is_summarised && (manifest.holds_deletes || !tests_partition_)) return true;
+  const std::vector<Bounds> summaries =
+      is_summarised ? SummaryBounds(manifest, *spec) : std::vector<Bounds>(spec->fields.size());
+  if (is_summarised && !filter->second.MightMatch(summaries)) return false;
+  const auto summary_at = [&](size_t place) { return summaries[place]; };
+  return !tests_partition_ || SimplifyByPartition(filter_, *spec, summary_at)->op != Op::kFalse;
 }
 
 bool Pruner::IsLookup() const {
@@ -114,14 +133,30 @@ EntryPruner::EntryPruner(const Pruner& pruner, ManifestReader& reader)
   if (found != pruner.by_spec_.end()) partition_filter_ = &found->second;
 }
 
-Result<const ExprPtr*> EntryPruner::Residual() {
-  if (partition_filter_ == nullptr) return &pruner_.filter_;
+Result<const ExprPtr*> EntryPruner::ResidualOfPartition() {
+  if (partition_filter_ == nullptr && !pruner_.tests_partition_) return &pruner_.filter_;
   const std::string_view key = reader_.EncodedPartition();
   if (const auto found = residuals_.find(key); found != residuals_.end()) return &found->second;
   ARROW_RETURN_NOT_OK(reader_.LoadPartition());
+  const format::PartitionValues& values = reader_.file().partition;
+  ExprPtr residual = partition_filter_ ? partition_filter_->Residual(values) : pruner_.filter_;
+  if (pruner_.tests_partition_) {
+    residual = SimplifyByPartition(residual, reader_.spec(), [&](size_t place) {
+      return place < values.size() ? Bounds::Exactly(values[place]) : Bounds{};
+    });
+  }
   if (residuals_.size() >= kMaxCachedResiduals) residuals_.clear();
-  return &residuals_.emplace(key, partition_filter_->Residual(reader_.file().partition))
-              .first->second;
+  return &residuals_.emplace(key, std::move(residual)).first->second;
+}
+
+Result<const ExprPtr*> EntryPruner::Residual() {
+  ARROW_ASSIGN_OR_RAISE(const ExprPtr* residual, ResidualOfPartition());
+  if (!pruner_.tests_path_) return residual;
+  with_path_ = expr::Simplify(*residual, [&](const expr::Term& term) {
+    if (term.field_id != format::kFileColumnId) return Bounds{};
+    return Bounds::Exactly(format::Literal::Bytes(std::string(reader_.Path())));
+  });
+  return &with_path_;
 }
 
 ExprPtr EntryPruner::SimplifyByMetrics(const ExprPtr& filter) const {
@@ -146,7 +181,7 @@ Op EntryPruner::VerdictOfMetrics(const ExprPtr& residual) {
 
 Result<bool> EntryPruner::PartitionMightMatch() {
   if (partition_filter_ == nullptr) return true;
-  ARROW_ASSIGN_OR_RAISE(const ExprPtr* residual, Residual());
+  ARROW_ASSIGN_OR_RAISE(const ExprPtr* residual, ResidualOfPartition());
   return (*residual)->op != Op::kFalse;
 }
 

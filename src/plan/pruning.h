@@ -48,6 +48,9 @@ class Pruner {
   std::vector<int32_t> field_ids_;
   /// Some or all of those that the filter confines to a range.
   std::vector<Limited> limited_;
+  /// Whether the filter tests `_partition` or `_spec_id`, and `_file`.
+  bool tests_partition_ = false;
+  bool tests_path_ = false;
   /// Only the specs that can prune.
   std::map<int32_t, expr::PartitionFilter> by_spec_;
 };
@@ -65,7 +68,7 @@ class EntryPruner {
   /// A quick test of a data file, by its partition and ranges. It is false only where the verdict
   /// would be, and most files that a filter prunes fail it.
   Result<bool> MightMatch();
-  /// What the partition of a data file leaves of the filter. Valid until the next call.
+  /// What the partition and path of a data file leave of the filter. Valid until the next call.
   Result<const expr::ExprPtr*> Residual();
   /// kFalse where by its metrics no row passes, and kTrue where all do. Changes the reader's loaded
   /// metrics.
@@ -85,11 +88,13 @@ class EntryPruner {
     }
   };
 
+  Result<const expr::ExprPtr*> ResidualOfPartition();
   expr::ExprPtr SimplifyByMetrics(const expr::ExprPtr& filter) const;
 
   const Pruner& pruner_;
   ManifestReader& reader_;
   const expr::PartitionFilter* partition_filter_ = nullptr;
+  expr::ExprPtr with_path_;
   /// By encoded partition: a manifest has far fewer of those than files.
   ankerl::unordered_dense::map<std::string, expr::ExprPtr, TextHash, std::equal_to<>> residuals_;
 };

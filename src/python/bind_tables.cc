@@ -4,6 +4,7 @@
 #include <iterator>
 #include <tuple>
 
+#include "calve/aggregate.h"
 #include "calve/changes.h"
 #include "calve/check.h"
 #include "calve/inspect.h"
@@ -92,6 +93,12 @@ void BindTables(nb::module_& module) {
       .def("read_top",
            [](const Scan& scan, const KeyTuples& keys, const ReadOptions& options) {
              return StartExecution([=] { return ReadTop(scan, SortKeys(keys), options); });
+           })
+      .def("extreme",
+           [](const Scan& scan, const std::string& column, bool is_max, const ReadOptions& read) {
+             AggregateOptions options{.count = false};
+             (is_max ? options.max : options.min) = {column};
+             return StartExecution([=] { return Aggregate(scan, options, read); });
            })
       .def("explain",
            [](const Scan& scan, bool analyze, const ReadOptions& options) {

@@ -42,6 +42,10 @@ class TaskUnits {
   /// Whether the task's unit would give its manifest's count, and not open the file. That ends once
   /// any file has turned out to be miscounted, so such tasks are best started after the others.
   bool TakesRecordedCount(const task::ScanTask& task) const;
+  /// Whether a file has turned out to be miscounted. It may outlive this.
+  std::shared_ptr<const std::atomic<bool>> has_miscount() const {
+    return {settings_, &settings_->has_seen_miscount};
+  }
   /// Fails where the task's context has other columns than the first one. A `selector` chooses the
   /// rows in place of the task's deletes, and the file is then always opened. The unit must
   /// reach its stream through `queue()`.

@@ -1,5 +1,6 @@
 #include "calve/scan.h"
 
+#include "scan/passes.h"
 #include "scan/state.h"
 #include "scan/task_reader.h"
 
@@ -11,7 +12,7 @@ Result<std::shared_ptr<Reader>> Run(const scan::TableState& table, plan::PlanReq
   if (options.threads > 0) request.threads = options.threads;
   const stream::Execution execution = table.NewExecution();
   const task::ScanContextPtr context = request.context;
-  return scan::ReadTasks(execution, context, plan::PlanTasks(std::move(request), execution),
+  return scan::ReadTasks(execution, context, plan::PlanToRead(std::move(request), execution),
                          options);
 }
 
@@ -35,11 +36,7 @@ Result<int64_t> Scan::Count(const ReadOptions& options) const {
     int64_t rows = 0;
     for (const auto& batch : *reader) {
       ARROW_RETURN_NOT_OK(batch.status());
-      if (__builtin_add_overflow(rows, (*batch)->num_rows(), &rows)) {
-        return Status::Invalid(
-            "the manifests record more rows than a count can hold; to count those in the files, "
-            "set read.record-counts=footer");
-      }
+      ARROW_RETURN_NOT_OK(scan::AddRows(rows, (*batch)->num_rows()));
     }
     return rows;
   });

@@ -226,13 +226,15 @@ Status CheckReadOptions(const ReadOptions& options) {
 
 Result<std::shared_ptr<Reader>> ReadTasks(stream::Execution execution, task::ScanContextPtr context,
                                           std::unique_ptr<task::TaskSource> source,
-                                          const ReadOptions& options) {
+                                          const ReadOptions& options,
+                                          std::shared_ptr<const std::atomic<bool>>* has_miscount) {
   ARROW_RETURN_NOT_OK(CheckReadOptions(options));
   ReadOptions decoding = options;
   if (Joins(options, *context)) decoding.batch_size = BatchJoiner::RowsToDecode(options.batch_size);
   const bool collects = options.collects && !context->limit;
   ARROW_ASSIGN_OR_RAISE(read::TaskUnits units, read::TaskUnits::Make(execution, context, decoding,
                                                                      options.ordered && !collects));
+  if (has_miscount != nullptr) *has_miscount = units.has_miscount();
   const int threads = options.threads > 0 ? options.threads : execution.resources->threads;
   const stream::StreamOptions stream_options{.threads = threads,
                                              .helpers = options.callers_decode ? 0 : threads - 1,

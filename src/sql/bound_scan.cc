@@ -6,6 +6,7 @@
 #include <duckdb/common/serializer/serializer.hpp>
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/parallel/task_scheduler.hpp>
+#include <duckdb/planner/operator/logical_get.hpp>
 
 #include "sql/client.h"
 #include "sql/errors.h"
@@ -67,6 +68,11 @@ void BoundScan::Fit(duckdb::BaseTableFunction& function) const {
   function.get_partition_data = nullptr;
 }
 
+BoundScan* ScanOf(duckdb::LogicalOperator& node) {
+  if (node.type != duckdb::LogicalOperatorType::LOGICAL_GET) return nullptr;
+  return dynamic_cast<BoundScan*>(node.Cast<duckdb::LogicalGet>().bind_data.get());
+}
+
 ReadOptions ReadOptionsOf(ClientContext& context, const SqlLoan* loan) {
   ReadOptions options = loan != nullptr ? loan->read : Host::Of(context).read;
   duckdb::Value ordered;
@@ -110,7 +116,7 @@ duckdb::TableFunction ScanFunction() {
   function.to_string = [](duckdb::TableFunctionToStringInput& input) {
     const auto& scan = input.bind_data->Cast<BoundScan>();
     duckdb::InsertionOrderPreservingMap<std::string> lines;
-    lines["Table"] = scan.source->loan ? scan.source->table.metadata_location() : scan.name;
+    lines["Table"] = scan.ShownName();
     return lines;
   };
   function.projection_pushdown = function.filter_pushdown = function.filter_prune = true;

@@ -26,6 +26,8 @@ struct BoundScan final : duckdb::TableFunctionData {
   /// A prepared statement is bound anew for each run, and so sees the table as it is then.
   bool SupportStatementCache() const override { return false; }
 
+  std::string ShownName() const { return source->loan ? source->table.metadata_location() : name; }
+
   /// Gives `function` what depends on this scan.
   void Fit(duckdb::BaseTableFunction& function) const;
 
@@ -64,6 +66,13 @@ struct BoundScan final : duckdb::TableFunctionData {
   bool order_is_restored = false;
   TopHint top;
 };
+
+/// Null unless `node` is the scan of a table.
+BoundScan* ScanOf(duckdb::LogicalOperator& node);
+
+/// Adds an execution's figures to what EXPLAIN ANALYZE shows.
+void ReportScan(const Metrics& metrics, const Expression& filter,
+                duckdb::TableFunctionGetMetricsInput& input);
 
 /// `calve_scan`, without a way to bind it.
 duckdb::TableFunction ScanFunction();

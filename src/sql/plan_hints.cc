@@ -9,7 +9,9 @@
 #include <duckdb/planner/operator/logical_top_n.hpp>
 #include <set>
 
+#include "sql/aggregate_scan.h"
 #include "sql/bound_scan.h"
+#include "sql/date_calls.h"
 #include "sql/translate.h"
 
 namespace calve::sql {
@@ -24,11 +26,6 @@ struct Demand {
   std::optional<int64_t> limit;
   bool may_end_early = false;
 };
-
-BoundScan* ScanOf(LogicalOperator& node) {
-  if (node.type != LogicalOperatorType::LOGICAL_GET) return nullptr;
-  return dynamic_cast<BoundScan*>(node.Cast<duckdb::LogicalGet>().bind_data.get());
-}
 
 Demand DemandOf(const duckdb::LogicalLimit& node) {
   if (node.limit_val.Type() != LimitNodeType::CONSTANT_VALUE) return {};
@@ -136,8 +133,15 @@ void AskJoinsForRanges(LogicalOperator& node, const Inboxes& inboxes) {
 
 void RegisterPlanHints(duckdb::DBConfig& config) {
   duckdb::OptimizerExtension extension;
-  extension.optimize_function = [](duckdb::OptimizerExtensionInput&,
+  // Early, before a long list becomes a join; and late, once filters have passed through views.
+  extension.pre_optimize_function = [](duckdb::OptimizerExtensionInput& input,
+                                       duckdb::unique_ptr<LogicalOperator>& plan) {
+    TurnDateTestsIntoRanges(input.context, *plan);
+  };
+  extension.optimize_function = [](duckdb::OptimizerExtensionInput& input,
                                    duckdb::unique_ptr<LogicalOperator>& plan) {
+    TurnDateTestsIntoRanges(input.context, *plan);
+    AnswerAggregatesFromMetadata(input, *plan);
     Visit(*plan, {}, true);
     HintTops(*plan);
     Inboxes inboxes;

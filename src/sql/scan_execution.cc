@@ -210,16 +210,16 @@ class Puller final : public duckdb::LocalTableFunctionState {
   duckdb::DataChunk all_;
 };
 
-void Report(duckdb::TableFunctionGetMetricsInput& input) {
-  const auto& execution = input.global_state->Cast<Execution>();
-  const Metrics metrics = execution.reader->metrics();
+}  // namespace
+
+void ReportScan(const Metrics& metrics, const Expression& filter,
+                duckdb::TableFunctionGetMetricsInput& input) {
   const auto part = [](int64_t some, int64_t all) {
     return duckdb::StringUtil::Format("%d of %d", some, all);
   };
   const auto time = [](double seconds) { return duckdb::StringUtil::Format("%.3fs", seconds); };
   auto lines = input.operator_metrics.GetExtraInfo();
   if (metrics.snapshot_id) lines["Snapshot"] = std::to_string(*metrics.snapshot_id);
-  const Expression& filter = execution.filters.filter();
   if (!filter.empty()) lines["Scan Filter"] = filter.ToString();
   lines["Manifests Read"] = part(metrics.manifests_read, metrics.manifests_total);
   lines["Files Opened"] = part(metrics.files, metrics.files_considered);
@@ -234,8 +234,6 @@ void Report(duckdb::TableFunctionGetMetricsInput& input) {
   lines["Decoding"] = time(metrics.time_elapsed_decoding);
   input.operator_metrics.SetExtraInfo(std::move(lines));
 }
-
-}  // namespace
 
 void SetExecutionCallbacks(duckdb::TableFunction& function) {
   function.init_global = [](duckdb::ClientContext& context, duckdb::TableFunctionInitInput& input)
@@ -253,7 +251,10 @@ void SetExecutionCallbacks(duckdb::TableFunction& function) {
                                    duckdb::TableFunctionGetPartitionInput& input) {
     return duckdb::OperatorPartitionData(input.local_state->Cast<Puller>().batch_index());
   };
-  function.get_metrics = Report;
+  function.get_metrics = [](duckdb::TableFunctionGetMetricsInput& input) {
+    const auto& execution = input.global_state->Cast<Execution>();
+    ReportScan(execution.reader->metrics(), execution.filters.filter(), input);
+  };
 }
 
 }  // namespace calve::sql

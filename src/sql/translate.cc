@@ -5,6 +5,7 @@
 #include <cmath>
 #include <duckdb/common/types/uuid.hpp>
 #include <duckdb/function/scalar/struct_utils.hpp>
+#include <duckdb/parser/keyword_helper.hpp>
 #include <duckdb/planner/expression/bound_between_expression.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression/bound_comparison_expression.hpp>
@@ -29,7 +30,12 @@ struct Operand {
   Expression::Column column;
   const arrow::Field* field;
   duckdb::LogicalType type;
+  std::string name;
 };
+
+std::string InQuotes(const arrow::Field& field) {
+  return duckdb::KeywordHelper::WriteQuotedAndEscaped(field.name(), '"');
+}
 
 const duckdb::Value* ConstantOf(const duckdb::Expression& expression) {
   if (expression.GetExpressionClass() != ExpressionClass::BOUND_CONSTANT) return nullptr;
@@ -160,13 +166,13 @@ class Translator {
     }
   }
 
- private:
   std::optional<Operand> OperandOf(const duckdb::Expression& expression) const {
     if (expression.GetExpressionClass() == ExpressionClass::BOUND_COLUMN_REF) {
       const auto& column =
           columns_.at(expression.Cast<duckdb::BoundColumnRefExpression>().Binding().column_index);
       if (column == nullptr) return {};
-      return Operand{Col(column->name()), column.get(), expression.GetReturnType()};
+      return Operand{Col(column->name()), column.get(), expression.GetReturnType(),
+                     InQuotes(*column)};
     }
     if (expression.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return {};
     const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
@@ -178,9 +184,11 @@ class Translator {
     if (!parent) return {};
     const auto place = call.BindInfo()->Cast<duckdb::StructExtractBindData>().index;
     const arrow::Field& field = *parent->field->type()->fields().at(place);
-    return Operand{parent->column.Field(field.name()), &field, expression.GetReturnType()};
+    return Operand{parent->column.Field(field.name()), &field, expression.GetReturnType(),
+                   parent->name + '.' + InQuotes(field)};
   }
 
+ private:
   Filter Comparison(const duckdb::Expression& left, ExpressionType type,
                     const duckdb::Expression& right) const {
     const bool flipped = ConstantOf(left) != nullptr;
@@ -258,6 +266,12 @@ class Translator {
 
 Filter Translate(const duckdb::Expression& condition, const arrow::FieldVector& columns) {
   return Translator(columns).Condition(condition);
+}
+
+std::optional<NamedColumn> TranslateColumn(const duckdb::Expression& expression,
+                                           const arrow::FieldVector& columns) {
+  const std::optional<Operand> operand = Translator(columns).OperandOf(expression);
+  return operand ? std::optional(NamedColumn{operand->name, operand->field}) : std::nullopt;
 }
 
 }  // namespace calve::sql

@@ -3,6 +3,7 @@
 #include <arrow/type_fwd.h>
 
 #include <optional>
+#include <string>
 
 #include "calve/expression.h"
 
@@ -18,5 +19,16 @@ namespace calve::sql {
 /// A column reference is a place in `columns`, where a null pointer stands for no real column.
 std::optional<Expression> Translate(const duckdb::Expression& condition,
                                     const arrow::FieldVector& columns);
+
+struct NamedColumn {
+  /// As `ScanOptions::columns` takes it.
+  std::string name;
+  /// It points into `columns`.
+  const arrow::Field* field;
+};
+
+/// Nothing unless the expression is a column, or a field of a struct.
+std::optional<NamedColumn> TranslateColumn(const duckdb::Expression& expression,
+                                           const arrow::FieldVector& columns);
 
 }  // namespace calve::sql

@@ -28,6 +28,7 @@ SUITE_GROUPS = {
     "cache": [],
     "tls": ["peers", "tpch", "duckdb1"],
     "production": ["peers", "tpch", "duckdb1", "java", "daft", "duckdb2"],
+    "answers": ["peers", "tpch", "duckdb1", "chdb"],
     "upserts": ["tpch", "duckdb1", "chdb"],
 }
 
