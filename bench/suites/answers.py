@@ -11,6 +11,7 @@ import duckdb
 
 from bench.harness.goals import Goal, speed_up
 from bench.harness.measure import Bench
+from bench.harness.publish import publish
 from bench.peers import ask
 from bench.peers.process import FOLDERS, python_with
 from bench.peers.questions import COUNT, HOUR, QUESTIONS
@@ -91,6 +92,7 @@ def _race(bench: Bench, case: Case) -> Goal:
 
 def run(bench: Bench) -> Iterator[Goal]:
     goals = [_race(bench, case) for case in _cases(bench.quick)]
-    yield from goals
     mean = statistics.geometric_mean(goal.measured for goal in goals)
-    yield Goal("over the best peer: the geometric mean", mean, "at least", 3, "x")
+    goals.append(Goal("over the best peer: the geometric mean", mean, "at least", 3, "x"))
+    publish(bench, "answers", goals)
+    yield from goals

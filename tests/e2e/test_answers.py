@@ -34,6 +34,7 @@ def ask(calve):
     def run(table, *command):
         with run_stub(lambda request: serve_file(request, table.folder)) as store:
             settings = {"endpoint": store.url, "access-key-id": "id", "secret-access-key": "key"}
+            settings["retry.outage-timeout"] = "0"
             options = [f"--set=s3.{key}={value}" for key, value in settings.items()]
             output = calve.text(*command, *options, f"--relocate=file://{table.folder}=s3://lake")
         kinds = Counter(request.path.partition(".")[2] for request in store.requests)
@@ -46,7 +47,7 @@ def ask(calve):
 def sql(ask):
     def run(table, query, *options):
         text, *requests = ask(
-            table, "sql", query, f"--table=t={table.folder}", "--format=jsonl", *options
+            table, "sql", query, f"--table=t={table.latest}", "--format=jsonl", *options
         )
         return [list(json.loads(line).values()) for line in text.splitlines()], *requests
 
@@ -129,14 +130,14 @@ def test_dates_and_metadata_columns_prune(hours, sql, ask, test, zone, first, en
     test = test.format(file=hours.files[50]["file_path"])
     expected = total(first, end)
     assert sql(hours, TOTAL + test, f"--timezone={zone}") == (expected, end - first, manifests)
-    count = ("count", hours, f"--filter={test}", f"--timezone={zone}")
+    count = ("count", hours.latest, f"--filter={test}", f"--timezone={zone}")
     assert ask(hours, *count) == (f"{expected[0][0]}\n", 0, manifests)
 
 
 def test_no_prune_reads_every_file(hours, sql, ask):
     for test in ("ts::date = '2024-12-31'", "_partition.d = '2024-12-31'"):
         assert sql(hours, TOTAL + test, "--no-prune") == (total(24, 48), FILES, DAYS)
-    assert ask(hours, "count", hours, "--no-prune") == (f"{ROWS}\n", FILES, DAYS)
+    assert ask(hours, "count", hours.latest, "--no-prune") == (f"{ROWS}\n", FILES, DAYS)
 
 
 def test_a_date_prunes_through_a_view(hours, sql):
@@ -153,9 +154,9 @@ def test_the_latest_hours_open_only_their_files(hours, sql):
 
 def test_a_count_of_many_files_reads_no_manifest(hours, sql, ask):
     assert ask(hours, "count", hours) == (f"{ROWS}\n", 0, 0)
-    assert ask(hours, "count", hours, "--limit=100") == ("100\n", 0, 0)
+    assert ask(hours, "count", hours.latest, "--limit=100") == ("100\n", 0, 0)
     assert sql(hours, "select count(*) from t") == ([[ROWS]], 0, 0)
-    assert ask(hours, "count", hours, "--set=read.record-counts=footer")[1:] == (FILES, DAYS)
+    assert ask(hours, "count", hours.latest, "--set=read.record-counts=footer")[1:] == (FILES, DAYS)
 
 
 @pytest.mark.parametrize("fault", ["list", "summary", "files", "no summary", "uncounted"])
@@ -281,4 +282,4 @@ def test_dates_around_a_change_of_clocks(tmp_path, calve, zone, day):
     ],
 )
 def test_a_date_function_that_is_refused(hours, calve, text, words):
-    assert words in calve.fails("count", hours, f"--filter={text}")
+    assert words in calve.fails("count", hours.latest, f"--filter={text}")
