@@ -59,6 +59,7 @@ void NarrowToPeriod(const format::Transform& transform, const format::Literal& o
   if (bounds.lower.is_null() || bounds.lower.Compare(lower) < 0) bounds.lower = lower;
   if (bounds.upper.is_null() || bounds.upper.Compare(upper) > 0) bounds.upper = upper;
   bounds.may_have_null = false;
+  bounds.may_have_value = true;
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/planner/expression/bound_cast_expression.hpp>
 #include <duckdb/planner/expression/bound_function_expression.hpp>
-#include <string_view>
 #include <unordered_map>
 
 #include "base/periods.h"
@@ -13,7 +12,7 @@
 namespace calve::sql {
 namespace {
 
-constexpr std::pair<std::string_view, Period> kCalendarFunctions[] = {
+constexpr std::pair<const char*, Period> kCalendarFunctions[] = {
     {"year", Period::kYear},       {"quarter", Period::kQuarter}, {"month", Period::kMonth},
     {"monthname", Period::kMonth}, {"last_day", Period::kMonth},  {"isoyear", Period::kWeek},
     {"week", Period::kWeek},       {"weekofyear", Period::kWeek}, {"yearweek", Period::kWeek},
@@ -44,7 +43,7 @@ std::optional<DateCall> AnyDateCall(duckdb::ClientContext& context,
   const duckdb::Identifier& name = call.Function().GetName();
   if (arguments.size() == 1) {
     const auto* found = std::ranges::find_if(
-        kCalendarFunctions, [&](const auto& entry) { return name == entry.first.data(); });
+        kCalendarFunctions, [&](const auto& entry) { return name == entry.first; });
     if (found == std::end(kCalendarFunctions)) return std::nullopt;
     return DateCall{arguments.data(), found->second, found->second == Period::kYear};
   }

@@ -152,6 +152,26 @@ class RangeMaker {
   UtcOffset zone_;
 };
 
+// From `ts::date <= D`, DuckDB hints that `ts` is at most 24 hours past the start of D. That would
+// lose the end of a day on which the clocks go back.
+void AllowForLongDays(Test& filter) {
+  if (filter->GetExpressionType() == ExpressionType::CONJUNCTION_AND) {
+    return duckdb::ExpressionIterator::EnumerateChildren(*filter, AllowForLongDays);
+  }
+  const auto hint = duckdb::ExpressionFilter::GetOptionalFilterChild(*filter);
+  if (!hint || hint->GetExpressionType() != ExpressionType::COMPARE_LESSTHANOREQUALTO) return;
+  const auto& sides = hint->Cast<duckdb::BoundFunctionExpression>().GetChildren();
+  if (sides[1]->GetExpressionClass() != duckdb::ExpressionClass::BOUND_CONSTANT) return;
+  const duckdb::Value& limit = sides[1]->Cast<duckdb::BoundConstantExpression>().GetValue();
+  if (limit.type() != duckdb::LogicalType::TIMESTAMP_TZ || limit.IsNull()) return;
+  const auto micros = limit.GetValueUnsafe<int64_t>();
+  if (std::abs(micros / kMicrosInSecond) > kFarthestSecond) return;
+  filter = duckdb::BoundComparisonExpression::Create(
+      ExpressionType::COMPARE_LESSTHANOREQUALTO, sides[0]->Copy(),
+      duckdb::make_uniq<duckdb::BoundConstantExpression>(
+          duckdb::Value::Numeric(limit.type(), micros + kSecondsInDay * kMicrosInSecond)));
+}
+
 // Only the columns of calve's scans: others can hold infinities, whose year is null.
 class DateTestRewriter {
  public:
@@ -159,11 +179,15 @@ class DateTestRewriter {
 
   void Visit(duckdb::LogicalOperator& node) {
     for (const auto& child : node.children) Visit(*child);
-    if (const BoundScan* scan = ScanOf(node); scan != nullptr && scan->source->options.prune) {
-      for (const duckdb::ColumnBinding& column : node.GetColumnBindings()) ours_.insert(column);
+    if (const BoundScan* scan = ScanOf(node)) {
+      const bool prunes = scan->source->options.prune;
       for (auto& entry : node.Cast<duckdb::LogicalGet>().table_filters) {
-        Rewrite(entry.Filter().Cast<duckdb::ExpressionFilter>().expr);
+        Test& test = entry.Filter().Cast<duckdb::ExpressionFilter>().expr;
+        AllowForLongDays(test);
+        if (prunes) Rewrite(test);
       }
+      if (!prunes) return;
+      for (const duckdb::ColumnBinding& column : node.GetColumnBindings()) ours_.insert(column);
     } else if (ours_.empty()) {
       return;
     } else if (node.type == duckdb::LogicalOperatorType::LOGICAL_PROJECTION) {

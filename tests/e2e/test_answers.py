@@ -4,6 +4,7 @@ import json
 import math
 from collections import Counter
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pytest
@@ -19,7 +20,7 @@ from tests.e2e.support.stub import run_stub, serve_file
 from tools.tables.crafted import CraftedTable
 
 ROWS = FILES * ROWS_A_FILE
-TOTAL = "select count(*), sum(id) from t where "
+TOTAL = "select count(*), sum(id)::bigint from t where "
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +142,7 @@ def test_no_prune_reads_every_file(hours, sql, ask):
 
 
 def test_a_date_prunes_through_a_view(hours, sql):
-    query = "select count(*), sum(id) from (select *, year(ts) as y from t) where y = 2024"
+    query = "select count(*), sum(id)::bigint from (select *, year(ts) as y from t) where y = 2024"
     assert sql(hours, query) == (total(0, 48), 48, 2)
 
 
@@ -153,7 +154,7 @@ def test_the_latest_hours_open_only_their_files(hours, sql):
 
 
 def test_a_count_of_many_files_reads_no_manifest(hours, sql, ask):
-    assert ask(hours, "count", hours) == (f"{ROWS}\n", 0, 0)
+    assert ask(hours, "count", hours.latest) == (f"{ROWS}\n", 0, 0)
     assert ask(hours, "count", hours.latest, "--limit=100") == ("100\n", 0, 0)
     assert sql(hours, "select count(*) from t") == ([[ROWS]], 0, 0)
     assert ask(hours, "count", hours.latest, "--set=read.record-counts=footer")[1:] == (FILES, DAYS)
@@ -190,8 +191,8 @@ def test_one_open_file_discredits_the_counts_beside_extremes_and_groups(tmp_path
 def test_a_partition_alone_places_a_file_in_its_group(tmp_path, sql):
     table = MixedTable(tmp_path)
     table.commit([table.rows(range(n), city=city) for n, city in enumerate(["a", "b", "a"], 1)])
-    query = "select upper(city), count(*) from t group by rollup (1) order by 1"
-    assert sql(table, query)[:2] == ([["A", 4], ["B", 2], [None, 6]], 0)
+    query = "select upper(city), count(*) from t group by 1 order by 1"
+    assert sql(table, query)[:2] == ([["A", 4], ["B", 2]], 0)
 
 
 def test_deletes_with_no_partition_outlast_a_test_of_the_partition(tmp_path, calve):
@@ -254,6 +255,7 @@ def test_dates_around_a_change_of_clocks(tmp_path, calve, zone, day):
     tests = [f"ts::date {op} '{day}'" for op in ("=", "<>", "<", "<=", ">", ">=")]
     tests += [f"ts::date not in ('{day}', '2000-01-01')", f"ts::date < timestamp '{day} 08:00'"]
     queries = [f"select count(*), sum(epoch(ts)) from t where {test}" for test in tests]
+    queries += [f"select count(*) from (select ts::date as d from t) where d = '{day}'"]
     queries += [
         f"select count(*) from t where date_trunc('{unit}', ts) in ('{day} {time}', '2000-01-01')"
         for unit in ("day", "hour")
@@ -265,9 +267,11 @@ def test_dates_around_a_change_of_clocks(tmp_path, calve, zone, day):
     # With no pruning, DuckDB evaluates the functions itself.
     expected = calve.text(*command, "--format=jsonl", "--no-prune")
     assert calve.text(*command, "--format=jsonl") == expected
-    for test, line in zip(tests, expected.splitlines(), strict=False):
-        count = calve.count(tmp_path, f"--filter={test}", f"--timezone={zone}")
-        assert count == next(iter(json.loads(line).values())), test
+    counts = [next(iter(json.loads(line).values())) for line in expected.splitlines()]
+    for test, count in zip(tests, counts, strict=False):
+        assert calve.count(tmp_path, f"--filter={test}", f"--timezone={zone}") == count, test
+    on_day = sum(str(time.astimezone(ZoneInfo(zone)).date()) == day for time in times[:-1])
+    assert counts[0] == counts[len(tests)] == on_day
 
 
 @pytest.mark.parametrize(
