@@ -17,19 +17,23 @@
 namespace calve {
 
 namespace changes {
-struct ChangesState;
+struct Series;
 }
 
 /// A snapshot's id, or text: the id in decimal if the table has that snapshot, and else the name of
-/// a branch or tag.
+/// a branch or tag, or a time in ISO 8601, for what the main branch had then.
 using SnapshotName = std::variant<int64_t, std::string>;
 
 /// A plain value. Later releases may add members, so set them by name.
 struct ChangesOptions {
-  /// Required. It need not be an ancestor of `to`, nor older.
+  /// It need not be an ancestor of `to`, nor older. Required, unless `by_commit`, which then starts
+  /// with the oldest commit.
   std::optional<SnapshotName> from;
   /// Unset means the current snapshot.
   std::optional<SnapshotName> to;
+  /// Each commit's changes in turn, with the columns `_change_ordinal`, `_commit_snapshot_id` and
+  /// `_commit_timestamp`.
+  bool by_commit = false;
   /// Columns that identify a row, whether or not `columns` has them. Where a key has exactly one
   /// deleted and one inserted row, those come one after the other in one batch, as `update_before`
   /// and `update_after`. Null equals null.
@@ -41,7 +45,8 @@ struct ChangesOptions {
   std::string timezone = "UTC";
   bool prune = true;
 
-  /// The name of the column that is added last. No other column may have it, in any letter case.
+  /// The name of the column that follows the chosen ones. No other column may have it, in any
+  /// letter case.
   std::string change_column = "_change_type";
   /// Where rows that do not fit the memory limit wait, in a file without a name. Empty means
   /// `TMPDIR`, or else /tmp.
@@ -60,7 +65,7 @@ class Changes {
   /// Checks the options against the table. Reads nothing.
   static arrow::Result<Changes> Make(const Table& table, const ChangesOptions& options);
 
-  /// The chosen columns, then the change column, a string.
+  /// The chosen columns, then the change column, a string, and any of the commit.
   const std::shared_ptr<arrow::Schema>& schema() const;
   /// Each is unset for a main branch that was never written to.
   std::optional<int64_t> from_snapshot_id() const;
@@ -71,9 +76,11 @@ class Changes {
   arrow::Result<std::shared_ptr<Reader>> Read(const ReadOptions& options = {}) const;
 
  private:
-  explicit Changes(std::shared_ptr<const changes::ChangesState> state) : state_(std::move(state)) {}
+  friend struct changes::Series;
 
-  std::shared_ptr<const changes::ChangesState> state_;
+  explicit Changes(std::shared_ptr<const changes::Series> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const changes::Series> state_;
 };
 
 }  // namespace calve

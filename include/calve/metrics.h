@@ -78,6 +78,8 @@ struct Metrics {
 
   /// Sums each figure with that of another execution. Keeps `snapshot_id` only if they share it.
   void Add(const Metrics& other);
+  /// The same for an execution that ended before this one began, so peaks do not add up.
+  void AddEarlier(const Metrics& earlier);
 
   /// One JSON object, with the members' names as keys.
   std::string ToJson() const;

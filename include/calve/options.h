@@ -54,7 +54,9 @@ struct ScanOptions {
 
   /// Only the rows appended after this snapshot.
   std::optional<int64_t> since_snapshot_id;
-  /// With `since_snapshot_id`: pass over commits that overwrite or delete, rather than refuse them.
+  /// The same, after the snapshot of a branch or tag.
+  std::optional<std::string> since_ref;
+  /// With either: pass over commits that overwrite or delete, rather than refuse them.
   bool skip_overwrites = false;
 
   /// The zone of times that name none, in `filter` and `as_of`: an IANA name or an offset.

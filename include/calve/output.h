@@ -68,6 +68,9 @@ class OutputFolder {
 
   /// Touches nothing yet.
   explicit OutputFolder(std::string path);
+  /// The folder `name` within `path`, where others may be reading. Its files get their own endings
+  /// only in `Commit`, after which they would outlast a loss of power.
+  OutputFolder(std::string path, std::string name);
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;
   ~OutputFolder();
@@ -81,7 +84,7 @@ class OutputFolder {
   /// Removes what was not committed, and makes every later call fail. Thread-safe.
   void Discard();
 
-  /// With a closing slash.
+  /// As it was given, with a closing slash.
   const std::string& path() const;
 
  private:
@@ -127,6 +130,8 @@ struct OutputOptions {
 
   /// Fails where the options cannot be used for `path`, with no I/O.
   arrow::Status Check(std::string_view path) const;
+  /// The format that `path` would get, unless `Check` fails.
+  OutputFormat FormatFor(std::string_view path, bool is_terminal) const;
   /// Whether `path` would get one stream of text, so that one result can follow another.
   bool IsText(std::string_view path) const;
   /// `read` as it best suits `BatchWriter::WriteAll`, whose threads then do the decoding too.
@@ -152,7 +157,8 @@ class BatchWriter {
   /// failure, here or below, the writer can only be destroyed.
   virtual arrow::Status Write(const arrow::RecordBatch& batch) = 0;
   /// Writes every batch of a reader that nothing else reads, in its order. Several threads read,
-  /// encode and write, and end with the call. A failure to write cancels the reader.
+  /// encode and write, and end with the call. A failure to write cancels the reader. Another reader
+  /// may follow, even one that failed; in CSV and Arrow, every row has by then left the writer.
   virtual arrow::Status WriteAll(Reader& reader) = 0;
   /// Writes the format's ending. The caller then commits the file or folder.
   virtual arrow::Status Finish() = 0;

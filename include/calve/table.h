@@ -39,6 +39,7 @@ class Table {
 
  private:
   friend class Catalog;
+  friend struct scan::TableState;
 
   explicit Table(std::shared_ptr<const scan::TableState> state) : state_(std::move(state)) {}
 

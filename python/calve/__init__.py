@@ -7,6 +7,7 @@ from calve._check import Report
 from calve._display import Explanation
 from calve._expression import Column, Expression, col
 from calve._extension import register
+from calve._follow import Step
 from calve._open import open, tables
 from calve._reader import Reader, ReadOptions
 from calve._runtime import Runtime
@@ -50,6 +51,7 @@ __all__ = [
     "Scan",
     "Shard",
     "Statistics",
+    "Step",
     "StorageError",
     "Table",
     "Task",

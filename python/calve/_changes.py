@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import datetime
+import os
+from collections.abc import Callable
 from typing import Unpack
 
 from calve import _calve
-from calve._from_table import FromTable, OpenTable
+from calve._arguments import Time, filled
+from calve._from_table import FromTable, NativeTable, OpenTable
 from calve._reader import ReadOptions
-from calve._served import local
+from calve._storage import Path
 
 
 class Changes(FromTable[_calve.Changes]):
@@ -16,10 +20,8 @@ class Changes(FromTable[_calve.Changes]):
     Immutable and thread-safe: it can be read again, or twice at once.
     """
 
-    def __init__(self, table: OpenTable, options: _calve.ChangesOptions) -> None:
-        super().__init__(
-            table, lambda native: _calve.Changes.make(local(native, "changes()"), options)
-        )
+    def __init__(self, table: OpenTable, make: Callable[[NativeTable], _calve.Changes]) -> None:
+        super().__init__(table, make)
         native = self._native.get()
         self._ends = (native.from_snapshot_id, native.to_snapshot_id)
 
@@ -41,3 +43,27 @@ class Changes(FromTable[_calve.Changes]):
             f"<calve.Changes of {self._table.metadata_location!r}, "
             f"from {self.from_snapshot_id} to {self.to_snapshot_id}>"
         )
+
+
+def changes_options(
+    from_snapshot: Time | None,
+    to_snapshot: Time | None,
+    by_commit: bool,
+    change_column: str,
+    spill_directory: Path | None,
+    timezone: str,
+    prune: bool,
+) -> _calve.ChangesOptions:
+    def name(end: Time | None) -> int | str | None:
+        return end.isoformat() if isinstance(end, datetime.date) else end
+
+    return filled(
+        _calve.ChangesOptions(),
+        from_snapshot=name(from_snapshot),
+        to_snapshot=name(to_snapshot),
+        by_commit=by_commit,
+        change_column=change_column,
+        spill_directory=None if spill_directory is None else os.fspath(spill_directory),
+        timezone=timezone,
+        prune=prune,
+    )

@@ -80,7 +80,9 @@ def open(
             **keywords,
         )
 
-    return Table(native, location, storage, runtime, latest)
+    opened = Table(native, location, storage, runtime, latest)
+    opened._is_pyicebergs = not isinstance(table, str | os.PathLike)
+    return opened
 
 
 def _open_served(address: Address) -> Table:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, Self, Unpack
 
 from calve import _calve, _extension
 from calve._arguments import Size, Time, choose, filled, name_list, size_in_bytes, time_text
-from calve._changes import Changes
+from calve._changes import Changes, changes_options
 from calve._check import Report
 from calve._display import Explanation, Overview
 from calve._expression import TRUE, Expression
 from calve._filter import Filter, as_expression
+from calve._follow import Step, follow
 from calve._from_table import FromTable, NativeTable
 from calve._order import order_text, sort_keys
 from calve._pyarrow import import_rows
@@ -46,6 +47,7 @@ class Table:
     """
 
     _original: Table
+    _is_pyicebergs = False
 
     def __init__(
         self,
@@ -97,7 +99,7 @@ class Table:
         snapshot: int | None = None,
         ref: str | None = None,
         as_of: Time | None = None,
-        since_snapshot_id: int | None = None,
+        since_snapshot_id: int | str | None = None,
         skip_overwrites: bool = False,
         timezone: str = "UTC",
         prune: bool = True,
@@ -106,8 +108,8 @@ class Table:
 
         `filter` is the text of a SQL WHERE clause, or an expression of calve, pyarrow, Polars or
         PyIceberg. At most one of `snapshot_id`, `ref` and `as_of` chooses a snapshot.
-        `since_snapshot_id` gives only the rows appended after that one. `timezone` is that of
-        times that name none. `snapshot` is another name for `snapshot_id`.
+        `since_snapshot_id` gives only the rows appended after that one, or after a branch or tag.
+        `timezone` is that of times that name none. `snapshot` is another name for `snapshot_id`.
 
         `order_by`, such as `"price desc nulls first, id"`, needs a `limit`, and gives the rows
         that come first in that order, sorted.
@@ -118,7 +120,9 @@ class Table:
             "snapshot_id": snapshot_id if snapshot is None else snapshot,
             "ref": ref,
             "as_of": time_text(as_of),
-            "since_snapshot_id": since_snapshot_id,
+            "since_ref" if isinstance(since_snapshot_id, str) else "since_snapshot_id": (
+                since_snapshot_id
+            ),
             "skip_overwrites": skip_overwrites,
             "timezone": timezone,
             "prune": prune,
@@ -178,9 +182,10 @@ class Table:
 
     def changes(
         self,
-        from_snapshot: int | str,
-        to_snapshot: int | str | None = None,
+        from_snapshot: Time | None = None,
+        to_snapshot: Time | None = None,
         *,
+        by_commit: bool = False,
         key: str | Iterable[str] | None = None,
         columns: str | Iterable[str] | None = None,
         filter: Filter | None = None,
@@ -191,24 +196,60 @@ class Table:
     ) -> Changes:
         """The net rows inserted and deleted between two snapshots. Reads nothing.
 
-        Each end is a snapshot's id, a branch or a tag; `to_snapshot` defaults to the current one.
-        `change_column` marks a row as `insert` or `delete`. With `key`, a delete and an insert of
-        one key become `update_before` and `update_after`. Rows are compared by `columns` and the
-        key alone. What does not fit the memory limit waits in `spill_directory`, or in TMPDIR.
+        Each end is a snapshot's id, a branch, a tag or a time; `to_snapshot` defaults to the
+        current one. `change_column` marks a row as `insert` or `delete`. With `key`, a delete and
+        an insert of one key become `update_before` and `update_after`. Rows are compared by
+        `columns` and the key alone. What does not fit the memory limit waits in `spill_directory`,
+        or in TMPDIR. `by_commit` gives each commit's changes in turn, with columns that name it.
         """
-        options = filled(
-            _calve.ChangesOptions(),
-            from_snapshot=from_snapshot,
-            to_snapshot=to_snapshot,
-            change_column=change_column,
-            spill_directory=None if spill_directory is None else os.fspath(spill_directory),
-            timezone=timezone,
-            prune=prune,
-        )
         table = self._as_it_is()
-        kept = as_expression(filter, lambda: Changes(table, options)._no_rows())
+
+        def made() -> Changes:
+            return Changes(table, lambda it: _calve.Changes.make(local(it, "changes()"), options))
+
+        options = changes_options(
+            from_snapshot, to_snapshot, by_commit, change_column, spill_directory, timezone, prune
+        )
+        kept = as_expression(filter, lambda: made()._no_rows())
         filled(options, key=name_list(key), columns=name_list(columns), filter=kept._native)
-        return Changes(table, options)
+        return made()
+
+    def follow(
+        self,
+        checkpoint: Path | None = None,
+        *,
+        interval: float | None = 5,
+        from_snapshot: Time | None = None,
+        to_snapshot: Time | None = None,
+        by_commit: bool = False,
+        key: str | Iterable[str] | None = None,
+        columns: str | Iterable[str] | None = None,
+        filter: Filter | None = None,
+        change_column: str = "_change_type",
+        spill_directory: Path | None = None,
+        timezone: str = "UTC",
+        prune: bool = True,
+    ) -> Generator[Step, None, None]:
+        """The table's changes as steps. It looks for commits every `interval` seconds; with None
+        it ends once it has caught up.
+
+        The first step has every row as an insert, unless the file `checkpoint`, or else
+        `from_snapshot`, says where to start. The checkpoint moves past a step only when the next is
+        asked for, or on `step.commit()`. With `by_commit` each commit is a step. The other
+        arguments are those of `changes`.
+        """
+        table = self._as_it_is()
+        options = changes_options(
+            from_snapshot, to_snapshot, by_commit, change_column, spill_directory, timezone, prune
+        )
+        kept = as_expression(filter, lambda: table.scan()._no_rows())
+        filled(options, key=name_list(key), columns=name_list(columns), filter=kept._native)
+        path = "" if checkpoint is None else os.fsdecode(checkpoint)
+        if checkpoint is not None and not path:
+            raise InvalidError("the checkpoint's path is empty")
+        return follow(
+            table, options, path, interval, table._latest if table._is_pyicebergs else None
+        )
 
     def check(
         self,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,6 +26,8 @@ struct CatalogEntry {
   std::shared_ptr<io::Store> store;
   /// Set where the catalog plans the table's scans.
   plan::PlanElsewhere planner;
+  /// Set where there is a cheaper way than to load the table, to tell that it has had no commit.
+  std::function<Result<bool>()> is_current;
 };
 
 /// `table` with only those fields, in each of its schemas, that the `granted` ones have. The first

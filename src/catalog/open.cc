@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "catalog/look.h"
 #include "catalog/metadata_file.h"
 #include "catalog/opened_catalog.h"
 #include "catalog/rest/signed_access.h"
@@ -60,6 +61,22 @@ Result<OpenedTable> OpenIn(const ResourcesPtr& resources, const CatalogConfig& c
   return OpenedCatalog{resources, config, std::move(catalog)}.OpenTable(name, relocations);
 }
 
+// By default a look asks where the metadata is, which any catalog can tell.
+Renewal RenewalIn(const CatalogConfig& config, const TableName& name,
+                  const std::vector<Relocation>& relocations, const CatalogEntry& entry) {
+  const auto is_current = [config, name, own = entry.is_current, file = entry.metadata_location,
+                           is_pointer = !entry.metadata](const ResourcesPtr& resources,
+                                                         int64_t) -> Result<bool> {
+    if (own || !is_pointer) return own ? own() : false;
+    ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, ConnectCatalog(resources, config));
+    ARROW_ASSIGN_OR_RAISE(const CatalogEntry now, catalog->Load(name, {}));
+    return now.metadata_location == file;
+  };
+  return {is_current, [=](const ResourcesPtr& resources, bool) {
+            return OpenIn(resources, config, name, relocations);
+          }};
+}
+
 // For files that are reached with no word from a catalog.
 Result<CatalogConfig> StorageConfig(const std::string& name, const StorageOptions& options) {
   if (name.empty()) return CatalogConfig{"", io::Settings(options.properties)};
@@ -77,19 +94,45 @@ bool CouldBeName(const std::string& table, const StorageOptions& options) {
 }
 
 Result<OpenedTable> OpenByPath(const ResourcesPtr& resources, const std::string& path,
-                               const StorageOptions& options) {
+                               const StorageOptions& options, bool may_list = true);
+
+std::optional<Renewal> RenewalAt(const std::string& path, StorageOptions options,
+                                 const OpenedTable& opened) {
+  const std::string& file = opened.loaded.metadata_location;
+  if (io::BaseName(path) == io::BaseName(file)) return std::nullopt;
+  // The working folder may change, and the notices have been given.
+  options.relocations = WithAbsoluteTargets(options.relocations).ValueOr({});
+  options.on_notice = nullptr;
+  const auto reopen = [place = io::Absolute(path), options, file](const ResourcesPtr& resources,
+                                                                  bool in_full) {
+    if (!in_full && HasPredictableSuccessor(file)) {
+      Result<OpenedTable> hinted = OpenByPath(resources, place, options, /*may_list=*/false);
+      if (hinted.ok()) return hinted;
+    }
+    return OpenByPath(resources, place, options);
+  };
+  return Renewal{[store = opened.store, file](const ResourcesPtr&, int64_t turn) {
+                   return IsCurrentInFolder(*store, file, turn);
+                 },
+                 reopen};
+}
+
+Result<OpenedTable> OpenByPath(const ResourcesPtr& resources, const std::string& path,
+                               const StorageOptions& options, bool may_list) {
   ARROW_ASSIGN_OR_RAISE(const CatalogConfig config, StorageConfig(options.catalog, options));
   const auto open = [&](const SharedMetadata& shared) -> Result<OpenedTable> {
     OpenedTable opened{.properties = config.settings.properties(),
                        .store = OpenOwnStore(resources, config.settings)};
     StorageOptions noting = options;
     noting.on_notice = [&](const std::string& line) { opened.notices.push_back(line); };
-    ARROW_ASSIGN_OR_RAISE(opened.loaded, LoadTableByPath(opened.store, path, noting, shared));
+    const auto store = may_list ? opened.store : WithoutListing(opened.store);
+    ARROW_ASSIGN_OR_RAISE(opened.loaded, LoadTableByPath(store, path, noting, shared));
+    opened.renewal = RenewalAt(path, options, opened);
     return opened;
   };
-  ARROW_ASSIGN_OR_RAISE(
-      OpenedTable opened,
-      OpenTogether(resources, config, WayTo("", options.relocations), path, open));
+  ARROW_ASSIGN_OR_RAISE(OpenedTable opened,
+                        OpenTogether(resources, config, WayTo("", options.relocations),
+                                     may_list ? path : io::Joined({path, "by its hint"}), open));
   for (const std::string& line : opened.notices) {
     if (options.on_notice) options.on_notice(line);
   }
@@ -128,6 +171,7 @@ Result<OpenedTable> OpenedCatalog::OpenTable(const TableName& name,
                                              const std::vector<Relocation>& relocations) const {
   const auto open = [&](const SharedMetadata& shared) -> Result<OpenedTable> {
     ARROW_ASSIGN_OR_RAISE(CatalogEntry entry, catalog->Load(name, shared));
+    Renewal renewal = RenewalIn(config, name, relocations, entry);
     if (!entry.store) entry.store = OpenOwnStore(resources, config.settings);
     if (!entry.metadata) {
       entry.metadata_location = io::Relocated(relocations, entry.metadata_location);
@@ -138,11 +182,13 @@ Result<OpenedTable> OpenedCatalog::OpenTable(const TableName& name,
     if (!entry.granted.empty()) {
       ARROW_ASSIGN_OR_RAISE(entry.metadata, WithGrantedColumns(*entry.metadata, entry.granted));
     }
-    return OpenedTable{{std::move(entry.metadata_location), std::move(entry.metadata), relocations},
+    OpenedTable opened{{std::move(entry.metadata_location), std::move(entry.metadata), relocations},
                        config.settings.properties(),
                        std::move(entry.store),
                        {config.name, name.ToString()},
                        std::move(entry.planner)};
+    opened.renewal = std::move(renewal);
+    return opened;
   };
   return OpenTogether(resources, config, WayTo(name.ToString(), relocations), "", open);
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,6 +32,19 @@ Result<LoadedTable> LoadTableByPath(const std::shared_ptr<io::Store>& store,
                                     const std::string& location, const StorageOptions& options,
                                     const SharedMetadata& shared = {});
 
+struct OpenedTable;
+
+/// The way to a table's later states. Thread-safe.
+struct Renewal {
+  using Resources = std::shared_ptr<runtime::Resources>;
+
+  /// Whether no commit has come, as one small request tells; false where that is in doubt. `turn`
+  /// counts a caller's looks from 0.
+  std::function<Result<bool>(const Resources&, int64_t turn)> is_current;
+  /// Unless `in_full`, it may leave out what grows with the table's age.
+  std::function<Result<OpenedTable>(const Resources&, bool in_full)> reopen;
+};
+
 struct OpenedTable {
   LoadedTable loaded;
   /// The caller's, over those configured for the catalog.
@@ -43,6 +58,8 @@ struct OpenedTable {
   stream::CacheScope cache_scope;
   /// What its opener was told.
   std::vector<std::string> notices;
+  /// Unset for a table that was opened by a metadata file.
+  std::optional<Renewal> renewal;
 };
 
 /// `table` is a path, a URI, or a name in a catalog. A path that exists wins over a name.

@@ -10,7 +10,7 @@
 
 namespace calve::changes {
 
-/// What stands behind a `Changes`. Immutable.
+/// One comparison of two snapshots. Immutable once shared.
 struct ChangesState {
   Table table;
   /// They differ only in their snapshots.

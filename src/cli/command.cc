@@ -80,8 +80,9 @@ OptionGroup SelectionArguments::RowOptions() {
 
 OptionGroup SelectionArguments::Options() {
   OptionGroup group = RowOptions();
-  group.options.push_back({"--since-snapshot", "ID", "Only rows appended after this snapshot",
-                           StoreInteger<int64_t>(scan.since_snapshot_id)});
+  group.options.push_back({"--since-snapshot", "SNAPSHOT",
+                           "Only rows appended after this one: an id, a branch or a tag",
+                           StoreText(scan.since_ref)});
   group.options.push_back({"--skip-overwrites", "",
                            "With --since-snapshot: pass over commits that overwrite or delete",
                            StoreFlag(scan.skip_overwrites)});
@@ -92,7 +93,7 @@ Status SelectionArguments::Check() const {
   if ((scan.snapshot_id && (scan.ref || scan.as_of)) || (scan.ref && scan.as_of)) {
     return Status::Invalid("give only one of --snapshot, --ref and --as-of");
   }
-  if (scan.skip_overwrites && !scan.since_snapshot_id) {
+  if (scan.skip_overwrites && !scan.since_ref) {
     return Status::Invalid("--skip-overwrites needs --since-snapshot");
   }
   return Status::OK();

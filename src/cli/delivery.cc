@@ -15,12 +15,12 @@ std::string Resolved(const std::string& path) {
   return error ? path : whole.string();
 }
 
+}  // namespace
+
 bool IsWithin(const std::string& path, const std::string& folder) {
   return (Resolved(path) + '/')
       .starts_with((std::filesystem::path(Resolved(folder)) / "").string());
 }
-
-}  // namespace
 
 arrow::Result<Delivery> Delivery::Open(Supervisor& supervisor, const OutputArguments& output,
                                        const ExecutionArguments& execution) {

@@ -15,6 +15,9 @@
 
 namespace calve::cli {
 
+/// Whether `path` is `folder` or lies within it, by whatever links. Neither need exist.
+bool IsWithin(const std::string& path, const std::string& folder);
+
 /// Gets a command's result, and its metrics, to where they were asked for. Open it before the
 /// table, so that a bad path or a closed pipe ends the command before any slow work.
 class Delivery {
@@ -23,6 +26,7 @@ class Delivery {
                                       const ExecutionArguments& execution);
 
   bool is_terminal() const { return file_ != nullptr && file_->is_terminal(); }
+  bool is_staged() const { return file_ != nullptr && file_->is_staged(); }
   bool is_standard_output() const { return file_ != nullptr && file_->path().empty(); }
   /// `read` for a scan whose reader goes straight to `SendRows`.
   ReadOptions Suit(const ReadOptions& read) const;

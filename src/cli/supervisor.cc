@@ -75,6 +75,7 @@ std::string WithFlags(std::string message) {
   for (const auto& [option, flag] :
        {Spellings{"the option skip_overwrites", "--skip-overwrites"},
         Spellings{"the option change_column", "--change-column"},
+        Spellings{"the option from", "--from"},
         Spellings{"the tables option", "--table NAME=TABLE"},
         Spellings{"the spill option", "--spill-dir"},
         Spellings{"a Flight client's scan or count", "'calve scan' and 'calve count'"}}) {
@@ -134,9 +135,12 @@ arrow::Result<OutputFile*> Supervisor::Open(const std::string& path) {
   return file;
 }
 
-arrow::Result<OutputFolder*> Supervisor::OpenFolder(const std::string& path) {
+arrow::Result<OutputFolder*> Supervisor::OpenFolder(const std::string& path,
+                                                    const std::string& name) {
   std::unique_lock lock(files_mutex_);
-  OutputFolder* folder = output_folders_.emplace_back(std::make_unique<OutputFolder>(path)).get();
+  if (!name.empty()) output_folders_.clear();
+  OutputFolder* folder =
+      output_folders_.emplace_back(std::make_unique<OutputFolder>(path, name)).get();
   lock.unlock();
   ARROW_RETURN_NOT_OK(folder->Open());
   return folder;

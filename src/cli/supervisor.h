@@ -37,7 +37,8 @@ class Supervisor {
 
   /// Each lives until the process ends, and is discarded then unless it was committed.
   arrow::Result<OutputFile*> Open(const std::string& path);
-  arrow::Result<OutputFolder*> OpenFolder(const std::string& path);
+  /// With a `name`, that folder within `path`. It takes the place of the last one.
+  arrow::Result<OutputFolder*> OpenFolder(const std::string& path, const std::string& name = {});
   /// Writes the last of `file`, and commits it.
   Status Complete(OutputFile& file, std::string_view last_bytes = {});
   /// Call it before an output's last write: a reader may leave as soon as it has had that.

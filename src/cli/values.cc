@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cmath>
 #include <optional>
 #include <system_error>
 
@@ -31,6 +32,21 @@ arrow::Result<int64_t> ParseInteger(std::string_view text, int64_t least, int64_
   if (digits.empty() || digits.find_first_not_of("0123456789") != std::string_view::npos)
     return Status::Invalid("'", text, "' is not a whole number");
   return Status::Invalid(text, " is not between ", least, " and ", most);
+}
+
+arrow::Result<std::chrono::milliseconds> ParseDuration(std::string_view text) {
+  constexpr double kDay = 86'400'000;
+  const std::map<std::string, double> units = {{"ms", 1},     {"", 1000},      {"s", 1000},
+                                               {"m", 60'000}, {"min", 60'000}, {"h", kDay / 24},
+                                               {"d", kDay}};
+  const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  const auto unit = units.find(AsciiLower(TrimBlanks(text.substr(end))));
+  const double millis =
+      unit == units.end() ? 0 : ParseNumber<double>(text.substr(0, end)).value_or(0) * unit->second;
+  if (millis < 1 || millis > 365 * kDay) {
+    return Status::Invalid("'", text, "' is not a time such as 500ms, 10s or 5m, from 1ms to 365d");
+  }
+  return std::chrono::milliseconds(std::llround(millis));
 }
 
 arrow::Result<std::vector<std::string>> ParseNames(std::string_view text) {

@@ -2,6 +2,7 @@
 
 #include <arrow/result.h>
 
+#include <chrono>
 #include <cstdint>
 #include <limits>
 #include <map>
@@ -20,6 +21,9 @@ namespace calve::cli {
 arrow::Result<int64_t> ParseInteger(std::string_view text,
                                     int64_t least = std::numeric_limits<int64_t>::min(),
                                     int64_t most = std::numeric_limits<int64_t>::max());
+
+/// From a millisecond to a year: `500ms`, `10s`, `1.5m`, `2h`, `1d`. A bare number counts seconds.
+arrow::Result<std::chrono::milliseconds> ParseDuration(std::string_view text);
 
 /// Splits at commas outside double quotes. The quotes stay: the library reads them.
 arrow::Result<std::vector<std::string>> ParseNames(std::string_view text);

@@ -71,7 +71,10 @@ Status ReadMember(const Member& member, Request& request) {
   if (key == "snapshot") return member.ToInteger(scan.snapshot_id);
   if (key == "ref") return member.To(scan.ref, kText);
   if (key == "as_of") return member.To(scan.as_of, kText);
-  if (key == "since_snapshot") return member.ToInteger(scan.since_snapshot_id);
+  if (key == "since_snapshot") {
+    return member.value.is_string() ? member.To(scan.since_ref, kText)
+                                    : member.ToInteger(scan.since_snapshot_id);
+  }
   if (key == "skip_overwrites") return member.To(scan.skip_overwrites, kSwitch);
   if (key == "timezone") return member.To(scan.timezone, kText);
   if (key == "prune") return member.To(scan.prune, kSwitch);
@@ -134,6 +137,7 @@ rpc::FlightDescriptor DescribeScan(const std::string& table, const FlightReadOpt
   if (scan.ref) out.Key("ref").String(*scan.ref);
   if (scan.as_of) out.Key("as_of").String(*scan.as_of);
   out.OptionalInt("since_snapshot", scan.since_snapshot_id);
+  if (scan.since_ref) out.Key("since_snapshot").String(*scan.since_ref);
   if (scan.skip_overwrites) out.Key("skip_overwrites").Bool(true);
   out.Key("timezone").String(scan.timezone);
   if (!scan.prune) out.Key("prune").Bool(false);

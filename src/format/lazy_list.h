@@ -62,6 +62,12 @@ class LazyList {
     const std::optional<size_t> index = items_.IndexOf(id);
     return index ? &(*this)[*index] : nullptr;
   }
+  /// The same, but an item that is built for this is not kept.
+  std::shared_ptr<const Item> Peek(int64_t id) const {
+    const std::optional<size_t> index = items_.IndexOf(id);
+    if (!index) return nullptr;
+    return std::static_pointer_cast<const Item>(items_.Get(*index, Build, /*keep=*/false));
+  }
   Iterator begin() const { return {this, 0}; }
   Iterator end() const { return {this, size()}; }
 

@@ -142,6 +142,11 @@ arrow::Status calve::OutputOptions::Check(std::string_view path) const {
   return output::ChooseEncoding(*this, path, false).status();
 }
 
+calve::OutputFormat calve::OutputOptions::FormatFor(std::string_view path, bool is_terminal) const {
+  const auto encoding = output::ChooseEncoding(*this, path, is_terminal);
+  return encoding.ok() ? encoding->format : format.value_or(OutputFormat::kCsv);
+}
+
 bool calve::OutputOptions::IsText(std::string_view path) const {
   const auto encoding = output::ChooseEncoding(*this, path, /*is_terminal=*/false);
   return encoding.ok() && encoding->is_text() && !OutputFolder::IsNamedBy(path);

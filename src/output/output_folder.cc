@@ -6,7 +6,9 @@
 #include <mutex>
 #include <optional>
 #include <utility>
+#include <vector>
 
+#include "base/durable.h"
 #include "calve/output.h"
 #include "output/staging.h"
 
@@ -25,6 +27,10 @@ struct OutputFolder::State {
 
   // Sets `target`, and gives the mode of the empty folder that is there, if one is.
   Result<std::optional<mode_t>> FindTarget() {
+    if (!inner_name.empty()) {
+      target = path + inner_name;
+      return std::nullopt;
+    }
     target = path.substr(0, path.find_last_not_of('/') + 1);
     struct stat info{};
     if (!target.empty() && lstat(target.c_str(), &info) != 0) {
@@ -50,7 +56,7 @@ struct OutputFolder::State {
   Result<int> OpenFile(const std::string& name, int flags) {
     const std::scoped_lock lock(mutex);
     if (temporary.empty()) return Error(ECANCELED);
-    const std::string file = temporary + '/' + name;
+    const std::string file = temporary + '/' + name + (inner_name.empty() ? "" : kUnfinished);
     const auto open_file = [&] { return open(file.c_str(), flags | O_WRONLY | O_CLOEXEC, 0666); };
     int descriptor = open_file();
     if (descriptor < 0 && errno == ENOENT && (flags & O_CREAT) != 0) {
@@ -80,7 +86,26 @@ struct OutputFolder::State {
     return failure == 0 ? Status::OK() : Error(failure, name);
   }
 
+  // Last of all the files get their names, so that a search for those finds only whole ones.
+  Status Settle() const {
+    namespace fs = std::filesystem;
+    const std::vector<fs::directory_entry> entries(fs::recursive_directory_iterator(temporary), {});
+    for (const fs::directory_entry& entry : entries) {
+      if (entry.is_regular_file()) ARROW_RETURN_NOT_OK(MakeDurable(entry.path()));
+    }
+    for (const fs::directory_entry& entry : entries) {
+      if (!entry.is_directory()) fs::rename(entry, fs::path(entry).replace_extension());
+    }
+    for (const fs::directory_entry& entry : entries) {
+      if (entry.is_directory()) ARROW_RETURN_NOT_OK(MakeDurable(entry.path()));
+    }
+    return MakeDurable(temporary);
+  }
+
+  static constexpr const char* kUnfinished = ".tmp";
+
   std::string path;
+  std::string inner_name;
   std::string target;
 
   // Guards the rest.
@@ -91,6 +116,10 @@ struct OutputFolder::State {
 
 OutputFolder::OutputFolder(std::string path) : state_(std::make_unique<State>()) {
   state_->path = IsNamedBy(path) ? std::move(path) : (path.empty() ? "." : path) + '/';
+}
+
+OutputFolder::OutputFolder(std::string path, std::string name) : OutputFolder(std::move(path)) {
+  state_->inner_name = std::move(name);
 }
 
 OutputFolder::~OutputFolder() { Discard(); }
@@ -121,12 +150,14 @@ Status OutputFolder::Commit() {
   State& state = *state_;
   const std::scoped_lock lock(state.mutex);
   if (state.temporary.empty()) return state.Error(ECANCELED);
+  const bool is_inner = !state.inner_name.empty();
+  if (is_inner) ARROW_RETURN_NOT_OK(Guarded([&] { return state.Settle(); }));
   // A folder replaces nothing but an empty folder, so whatever has appeared meanwhile is safe.
   if (rename(state.temporary.c_str(), state.target.c_str()) != 0) {
     return errno == ENOTEMPTY || errno == EEXIST ? state.NotEmpty() : state.Error(errno);
   }
   state.temporary.clear();
-  return Status::OK();
+  return is_inner ? MakeDurable(state.path) : Status::OK();
 }
 
 void OutputFolder::Discard() {

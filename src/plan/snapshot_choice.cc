@@ -3,6 +3,7 @@
 
 #include <ranges>
 
+#include "base/text.h"
 #include "expr/parse.h"
 #include "format/literal_text.h"
 #include "format/time_units.h"
@@ -99,13 +100,25 @@ Result<std::vector<const Snapshot*>> Between(const TableMetadata& table, int64_t
   return range;
 }
 
+// An id may come as text, and a tag may be named like one, as that of a year is.
+Result<int64_t> StartOfRange(const TableMetadata& table, const ScanOptions& options) {
+  if (options.since_snapshot_id) {
+    if (options.since_ref) return Status::Invalid("give only one snapshot to start after");
+    return *options.since_snapshot_id;
+  }
+  const std::optional<int64_t> id = ParseNumber<int64_t>(*options.since_ref);
+  if (id && (table.FindSnapshot(*id) || !table.refs.contains(*options.since_ref))) return *id;
+  ARROW_ASSIGN_OR_RAISE(const format::SnapshotRef* ref, FindRef(table, *options.since_ref));
+  return ref->snapshot_id;
+}
+
 Result<std::vector<const Snapshot*>> AppendsSince(const TableMetadata& table, const Snapshot* end,
                                                   const ScanOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(const int64_t since, StartOfRange(table, options));
   if (end == nullptr) {
-    return Status::Invalid("the table has no current snapshot, so none follows snapshot ",
-                           *options.since_snapshot_id);
+    return Status::Invalid("the table has no current snapshot, so none follows snapshot ", since);
   }
-  ARROW_ASSIGN_OR_RAISE(const auto range, Between(table, *options.since_snapshot_id, *end));
+  ARROW_ASSIGN_OR_RAISE(const auto range, Between(table, since, *end));
   std::vector<const Snapshot*> appends;
   for (const Snapshot* snapshot : std::views::reverse(range)) {
     if (snapshot->operation == "append") {
@@ -129,7 +142,7 @@ Result<SnapshotChoice> ChooseSnapshot(const TableMetadata& table, const ScanOpti
     return Status::Invalid("choose a snapshot in one way only: by id, by ref or by time");
   }
   ARROW_ASSIGN_OR_RAISE(SnapshotChoice choice, ChooseEnd(table, options));
-  if (options.since_snapshot_id) {
+  if (options.since_snapshot_id || options.since_ref) {
     ARROW_ASSIGN_OR_RAISE(choice.appends, AppendsSince(table, choice.snapshot, options));
   }
   return choice;

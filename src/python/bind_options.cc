@@ -51,6 +51,7 @@ void BindOptions(nb::module_& module) {
       .def_rw("filter", &ScanOptions::filter)
       .def_rw("limit", &ScanOptions::limit)
       .def_rw("since_snapshot_id", &ScanOptions::since_snapshot_id)
+      .def_rw("since_ref", &ScanOptions::since_ref)
       .def_rw("skip_overwrites", &ScanOptions::skip_overwrites)
       .def_rw("prune", &ScanOptions::prune);
 
@@ -66,6 +67,7 @@ void BindOptions(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("from_snapshot", &ChangesOptions::from)
       .def_rw("to_snapshot", &ChangesOptions::to)
+      .def_rw("by_commit", &ChangesOptions::by_commit)
       .def_rw("key", &ChangesOptions::key)
       .def_rw("columns", &ChangesOptions::columns)
       .def_rw("filter", &ChangesOptions::filter)

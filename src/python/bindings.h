@@ -57,6 +57,7 @@ using ListTablesNoting = std::function<arrow::Result<std::vector<std::string>>(
 /// The names, and the notices given on the way.
 nb::tuple ListNoting(const ListTablesNoting& list);
 
+void BindFollow(nb::module_& module);
 void BindCatalogs(nb::module_& module);
 void BindFlight(nb::module_& module);
 void BindSql(nb::module_& module);

@@ -13,6 +13,7 @@ NB_MODULE(_calve, module) {
   BindBatches(module);
   BindTasks(module);
   BindTables(module);
+  BindFollow(module);
   BindCatalogs(module);
   BindFlight(module);
   BindSql(module);

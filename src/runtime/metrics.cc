@@ -1,5 +1,6 @@
 #include "calve/metrics.h"
 
+#include <algorithm>
 #include <cmath>
 #include <type_traits>
 
@@ -67,6 +68,15 @@ void Metrics::Add(const Metrics& other) {
       this->*member += other.*member;
     }
   });
+}
+
+void Metrics::AddEarlier(const Metrics& earlier) {
+  const Metrics own = *this;
+  Add(earlier);
+  snapshot_id = own.snapshot_id;
+  time_to_first_batch = (earlier.batches > 0 ? earlier : own).time_to_first_batch;
+  peak_memory = std::max(own.peak_memory, earlier.peak_memory);
+  delete_keys_peak_memory = std::max(own.delete_keys_peak_memory, earlier.delete_keys_peak_memory);
 }
 
 std::string Metrics::ToJson() const {

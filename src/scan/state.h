@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "calve/options.h"
+#include "calve/table.h"
 #include "catalog/open.h"
 #include "io/store.h"
 #include "plan/planner.h"
@@ -22,6 +23,9 @@ struct TableState {
   task::CatalogTable origin;
   plan::PlanElsewhere planner;
   stream::CacheScope cache_scope;
+  std::optional<catalog::Renewal> renewal;
+
+  static Table AsTable(std::shared_ptr<const TableState> state) { return Table(std::move(state)); }
 
   stream::Execution NewExecution() const {
     stream::Execution execution(resources, store);

@@ -16,6 +16,7 @@ std::shared_ptr<const scan::TableState> scan::MakeTableState(
   state->origin = std::move(opened.origin);
   state->planner = std::move(opened.planner);
   state->cache_scope = std::move(opened.cache_scope);
+  state->renewal = std::move(opened.renewal);
   return state;
 }
 

@@ -37,6 +37,9 @@ void WriteScan(duckdb::Serializer& out, optional_ptr<FunctionData> bound,
   out.WriteProperty(102, "ref", scan.travel.ref);
   out.WriteProperty(103, "as_of", scan.travel.as_of);
   out.WriteProperty(104, "timezone", scan.travel.timezone);
+  out.WriteProperty(110, "since_snapshot", scan.travel.since_snapshot_id);
+  out.WriteProperty(111, "since_ref", scan.travel.since_ref);
+  out.WriteProperty(112, "skip_overwrites", scan.travel.skip_overwrites);
 }
 
 unique_ptr<FunctionData> ReadScan(duckdb::Deserializer& in, duckdb::BoundTableFunction& function) {
@@ -46,6 +49,9 @@ unique_ptr<FunctionData> ReadScan(duckdb::Deserializer& in, duckdb::BoundTableFu
   in.ReadProperty(102, "ref", travel.ref);
   in.ReadProperty(103, "as_of", travel.as_of);
   in.ReadProperty(104, "timezone", travel.timezone);
+  in.ReadProperty(110, "since_snapshot", travel.since_snapshot_id);
+  in.ReadProperty(111, "since_ref", travel.since_ref);
+  in.ReadProperty(112, "skip_overwrites", travel.skip_overwrites);
   auto scan = duckdb::make_uniq<BoundScan>(in.Get<ClientContext&>(), name, travel);
   scan->Fit(function);
   return scan;

@@ -39,6 +39,22 @@ Table OpenFirstArgument(ClientContext& context, const TableFunctionBindInput& in
   return ValueOrThrow(Client::Of(context).Open(context, input.inputs[0].ToString()));
 }
 
+SnapshotName SnapshotNamedBy(const std::string& parameter, const duckdb::Value& value) {
+  if (value.type().IsIntegral()) return value.GetValue<int64_t>();
+  if (value.type().id() == duckdb::LogicalTypeId::VARCHAR || value.type().IsTemporal()) {
+    return value.ToString();
+  }
+  throw duckdb::BinderException(parameter + " takes a snapshot's id, or a branch's or tag's name");
+}
+
+void StartAfter(const SnapshotName& name, Travel& travel) {
+  if (const auto* const id = std::get_if<int64_t>(&name)) {
+    travel.since_snapshot_id = *id;
+  } else {
+    travel.since_ref = std::get<std::string>(name);
+  }
+}
+
 Travel TravelAskedBy(ClientContext& context, const TableFunctionBindInput& input) {
   RefuseNulls(input);
   Travel travel;
@@ -47,10 +63,17 @@ Travel TravelAskedBy(ClientContext& context, const TableFunctionBindInput& input
       travel.snapshot_id = value.GetValue<int64_t>();
     } else if (name == "ref") {
       travel.ref = value.ToString();
+    } else if (name == "since_snapshot") {
+      StartAfter(SnapshotNamedBy("since_snapshot", value), travel);
+    } else if (name == "skip_overwrites") {
+      travel.skip_overwrites = value.GetValue<bool>();
     } else {
       travel.as_of = value.ToString();
       travel.timezone = FromDuckZone(context.GetClientProperties().time_zone);
     }
+  }
+  if (travel.skip_overwrites && !travel.since_snapshot_id && !travel.since_ref) {
+    throw duckdb::BinderException("skip_overwrites needs since_snapshot");
   }
   return travel;
 }
@@ -70,7 +93,7 @@ Travel SnapshotMeantBy(ClientContext& context, const TableFunctionBindInput& inp
 void RefuseLentPart(ClientContext& context, const TableFunctionBindInput& input) {
   const ScanOptions lent = LentScan(context, input);
   if (lent.columns || !lent.filter.empty() || lent.snapshot_id || lent.ref || lent.as_of ||
-      lent.since_snapshot_id) {
+      lent.since_snapshot_id || lent.since_ref) {
     throw duckdb::BinderException(
         "calve_changes takes a whole table, and " + input.inputs[0].ToString() +
         " is a scan with a filter, columns or a snapshot: give those as arguments");
@@ -179,12 +202,6 @@ unique_ptr<FunctionData> BindCheck(ClientContext& context, TableFunctionBindInpu
   return duckdb::make_uniq<BoundReader>(read);
 }
 
-SnapshotName SnapshotNamedBy(const std::string& parameter, const duckdb::Value& value) {
-  if (value.type().IsIntegral()) return value.GetValue<int64_t>();
-  if (value.type().id() == duckdb::LogicalTypeId::VARCHAR) return value.ToString();
-  throw duckdb::BinderException(parameter + " takes a snapshot's id, or a branch's or tag's name");
-}
-
 std::vector<std::string> ColumnsNamedBy(const std::string& parameter, const duckdb::Value& value) {
   const bool is_list = value.type().id() == duckdb::LogicalTypeId::LIST;
   std::vector<std::string> names;
@@ -208,12 +225,15 @@ unique_ptr<FunctionData> BindChanges(ClientContext& context, TableFunctionBindIn
     const std::string name = duckdb::StringUtil::Lower(given.GetIdentifierName());
     if (name == "from_snapshot") options.from = SnapshotNamedBy(name, value);
     if (name == "to_snapshot") options.to = SnapshotNamedBy(name, value);
+    if (name == "by_commit") options.by_commit = value.GetValue<bool>();
     if (name == "key") options.key = ColumnsNamedBy(name, value);
     if (name == "columns") options.columns = ColumnsNamedBy(name, value);
     if (name == "filter") options.filter = value.ToString();
     if (name == "change_column") options.change_column = value.ToString();
   }
-  if (!options.from) throw duckdb::BinderException("calve_changes needs from_snapshot => SNAPSHOT");
+  if (!options.from && !options.by_commit) {
+    throw duckdb::BinderException("calve_changes needs from_snapshot => SNAPSHOT");
+  }
   options.timezone = FromDuckZone(context.GetClientProperties().time_zone);
   options.prune = Host::Of(context).prune;
   const Table table = OpenFirstArgument(context, input);
@@ -236,12 +256,18 @@ void RegisterFunctions(duckdb::ExtensionLoader& loader) {
     loader.RegisterFunction(std::move(function));
   };
   const Parameters travel = {{"snapshot", LogicalType::BIGINT}, {"ref", text}, {"as_of", any}};
-  const Parameters changes = {{"from_snapshot", any}, {"to_snapshot", any},
-                              {"key", any},           {"columns", any},
-                              {"filter", text},       {"change_column", text}};
+  const Parameters changes = {{"from_snapshot", any},
+                              {"to_snapshot", any},
+                              {"key", any},
+                              {"columns", any},
+                              {"filter", text},
+                              {"change_column", text},
+                              {"by_commit", LogicalType::BOOLEAN}};
+  Parameters range = travel;
+  range.insert(range.end(), {{"since_snapshot", any}, {"skip_overwrites", LogicalType::BOOLEAN}});
   duckdb::TableFunction scan = ScanFunction();
   scan.bind = BindScan;
-  add(scan, travel);
+  add(scan, range);
   add(ReaderFunction(kInspectFunction, {text, text}, BindInspection), travel);
   add(ReaderFunction("calve_check", {text}, BindCheck), travel);
   add(ReaderFunction("calve_changes", {text}, BindChanges), changes);

@@ -128,6 +128,11 @@ std::shared_future<Result<std::shared_ptr<const Source>>> Tables::Choose(const A
     options.as_of = travel.as_of;
     if (options.filter.empty()) options.timezone = travel.timezone;
   }
+  if (travel.since_snapshot_id || travel.since_ref) {
+    options.since_snapshot_id = travel.since_snapshot_id;
+    options.since_ref = travel.since_ref;
+    options.skip_overwrites = travel.skip_overwrites;
+  }
   const auto table = Open(address);
   const std::scoped_lock lock(mutex_);
   auto& source = sources_[{resolved, travel}];

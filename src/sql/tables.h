@@ -33,6 +33,9 @@ struct Travel {
   std::optional<std::string> ref;
   std::optional<std::string> as_of;
   std::string timezone = "UTC";
+  std::optional<int64_t> since_snapshot_id;
+  std::optional<std::string> since_ref;
+  bool skip_overwrites = false;
 
   bool is_now() const { return !snapshot_id && !ref && !as_of; }
   auto operator<=>(const Travel& other) const = default;

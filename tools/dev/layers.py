@@ -51,6 +51,7 @@ PUBLIC_HEADERS: Mapping[str, str] = {
     "check.h": "check",
     "inspect.h": "inspect",
     "changes.h": "changes",
+    "follow.h": "changes",
     "output.h": "output",
     "sql.h": "sql",
     "flight.h": "flight",

@@ -92,6 +92,7 @@ class CraftedTable:
         }
         self._next_row_id = 0
         self._file_numbers = itertools.count()
+        self._version_numbers = itertools.count(1)
         for name in ("data", "metadata"):
             (self.folder / name).mkdir(parents=True, exist_ok=True)
 
@@ -136,7 +137,7 @@ class CraftedTable:
 
     def commit(self, files: Sequence[Record]) -> Path:
         """Adds data and delete files in a new snapshot, and returns the new metadata file."""
-        number = len(self.metadata["snapshots"]) + 1
+        number = self.metadata.get("last-sequence-number", 0) + 1
         first_row_id = self._next_row_id
         data = [file for file in files if file["content"] == DataFileContent.DATA]
         deletes = [file for file in files if file["content"] != DataFileContent.DATA]
@@ -158,7 +159,7 @@ class CraftedTable:
             "schema-id": self.schema.schema_id,
         }
         if number > 1:
-            snapshot["parent-snapshot-id"] = number - 1
+            snapshot["parent-snapshot-id"] = self.metadata["current-snapshot-id"]
         if self.version == 3:
             added_rows = self._next_row_id - first_row_id
             snapshot |= {"first-row-id": first_row_id, "added-rows": added_rows}
@@ -171,9 +172,16 @@ class CraftedTable:
             "current-snapshot-id": number,
             "refs": {"main": {"snapshot-id": number, "type": "branch"}},
         }
-        path = self.folder / f"metadata/v{number}.metadata.json"
-        path.write_text(json.dumps(self.metadata))
-        (self.folder / "metadata/version-hint.text").write_text(str(number))
+        return self.publish()
+
+    def publish(self) -> Path:
+        """Writes `metadata` as the next metadata file. A reader never finds part of a file."""
+        number = next(self._version_numbers)
+        path, staged = self.folder / f"metadata/v{number}.metadata.json", self.folder / "staged"
+        texts = {path: json.dumps(self.metadata), path.with_name("version-hint.text"): str(number)}
+        for target, text in texts.items():
+            staged.write_text(text)
+            staged.replace(target)
         return path
 
     def _new_path(self, folder: str, suffix: str) -> Path:

@@ -85,6 +85,20 @@ bool MayBeAboutVending(int status, const Status& failure) {
          (status >= 500 && failure.message().find("vending") != std::string::npos);
 }
 
+// With no ETag, the reply is kept small by leaving out the table's history.
+Result<bool> IsStillAt(const RestTable& table, const std::string& location, std::string etag) {
+  LoadedMetadata unused;
+  RestCall call = unused.Call(etag.empty() ? "?snapshots=refs" : "");
+  call.etag = &etag;
+  int status = 0;
+  const Result<JsonDocument> reply = table.Call(call, &status);
+  if (status == 304) return true;
+  ARROW_RETURN_NOT_OK(reply);
+  std::string now;
+  ARROW_RETURN_NOT_OK(reply->root().ReadOptional("metadata-location", now));
+  return !now.empty() && now == location;
+}
+
 class RestCatalog final : public Catalog {
  public:
   explicit RestCatalog(std::shared_ptr<RestSession> session) : session_(std::move(session)) {}
@@ -97,7 +111,10 @@ class RestCatalog final : public Catalog {
     RestTable table{session_, session_->PathOf(name)};
     int status = 0;
     LoadedMetadata metadata;
-    Result<JsonDocument> reply = table.Call(metadata.Call(""), &status);
+    std::string etag;
+    RestCall load = metadata.Call("");
+    load.etag = &etag;
+    Result<JsonDocument> reply = table.Call(load, &status);
     std::string why_not_vended;
     if (MayBeAboutVending(status, reply.status()) && !session_->fixes_delegation()) {
       const Status first = reply.status();
@@ -105,7 +122,8 @@ class RestCatalog final : public Catalog {
       // Glue takes no header for a request to vend.
       table.delegation = session_->signs_for_glue() ? "none" : "";
       int second = 0;
-      reply = table.Call(metadata.Call(""), &second);
+      etag.clear();
+      reply = table.Call(load, &second);
       if (second == 404) {
         status = second;
       } else if (!reply.ok() && reply.status().message() != first.message()) {
@@ -120,6 +138,9 @@ class RestCatalog final : public Catalog {
     ARROW_RETURN_NOT_OK(
         AtPath("$.metadata",
                TakeMetadata(metadata.TextIn(root), session_->signs_for_glue(), shared, entry)));
+    if (!etag.empty() || !entry.metadata_location.empty()) {
+      entry.is_current = std::bind_front(IsStillAt, table, entry.metadata_location, etag);
+    }
     // Not the name itself, which would pass for a metadata file that never changes.
     if (entry.metadata_location.empty())
       entry.metadata_location = "the metadata of " + name.ToString();

@@ -142,6 +142,7 @@ io::HttpRequest RestSession::RequestFor(const RestCall& call) const {
       headers["idempotency-key"] = NewIdempotencyKey();
     }
   }
+  if (call.etag != nullptr) headers["if-none-match"] = *call.etag;
   std::erase_if(headers, [](const auto& header) { return header.second.empty(); });
   return {.method = call.method,
           .url = UrlOf(call),
@@ -170,6 +171,7 @@ Result<JsonDocument> RestSession::Call(const RestCall& call, int* status) {
   ARROW_ASSIGN_OR_RAISE(io::HttpResponse response,
                         io::AsFuture<Result<io::HttpResponse>>(start).get());
   if (status != nullptr) *status = response.status;
+  if (call.etag != nullptr) *call.etag = response.Header("etag");
   if (call.abridge && response.successful()) response.body = call.abridge(std::move(response.body));
   return Parse(call, response);
 }

@@ -36,6 +36,8 @@ struct RestCall {
   bool once = false;
   /// If set, it is handed the body of a successful reply, and gives what is to be parsed of it.
   std::function<std::string(std::string)> abridge;
+  /// If set, it gets the reply's ETag. One that it holds already is sent as If-None-Match.
+  std::string* etag = nullptr;
 };
 
 /// A client of one REST catalog, configured as that catalog asks. Thread-safe.

@@ -53,5 +53,13 @@ class Java:
             return Java(classpath())
 
     def run(self, *arguments: object) -> None:
+        run_tool("java", *self._words(arguments))
+
+    def start(self, *arguments: object) -> subprocess.Popen[str]:
+        """With its input and output piped."""
+        command = ["java", *self._words(arguments)]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def _words(self, arguments: tuple[object, ...]) -> list[str]:
         classpath = os.pathsep.join(self.classpath)
-        run_tool("java", *JVM_OPTIONS, "-cp", classpath, "calve.oracle.Main", *arguments)
+        return [*JVM_OPTIONS, "-cp", classpath, "calve.oracle.Main", *map(str, arguments)]

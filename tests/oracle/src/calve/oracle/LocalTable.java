@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.Map;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.LocationProviders;
@@ -26,6 +27,7 @@ final class LocalTable implements TableOperations {
   private final Dice dice;
   private TableMetadata current;
   private int version;
+  private Runnable listener = () -> {};
 
   private LocalTable(Path folder, Dice dice) {
     this.folder = folder;
@@ -46,9 +48,14 @@ final class LocalTable implements TableOperations {
     String codec = metadata.property(TableProperties.METADATA_COMPRESSION, "none");
     String location =
         metadataFileLocation("v" + ++version + TableMetadataParser.getFileExtension(codec));
-    TableMetadataParser.write(metadata, IO.newOutputFile(location));
+    // By a rename, as in Hadoop tables, so that a follower never finds part of a file.
+    Path staged = folder.resolve("metadata").resolve("." + Path.of(location).getFileName());
+    TableMetadataParser.write(metadata, IO.newOutputFile(staged.toString()));
     try {
-      Files.writeString(Path.of(metadataFileLocation("version-hint.text")), "" + version);
+      Files.move(staged, Path.of(location), StandardCopyOption.ATOMIC_MOVE);
+      Files.writeString(staged, "" + version);
+      Path hint = Path.of(metadataFileLocation("version-hint.text"));
+      Files.move(staged, hint, StandardCopyOption.ATOMIC_MOVE);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -57,6 +64,11 @@ final class LocalTable implements TableOperations {
     while (System.currentTimeMillis() <= current.lastUpdatedMillis() + 1) {
       Thread.onSpinWait();
     }
+    listener.run();
+  }
+
+  void afterEachCommit(Runnable action) {
+    listener = action;
   }
 
   @Override

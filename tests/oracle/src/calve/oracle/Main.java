@@ -10,6 +10,7 @@ public final class Main {
   private static final String USAGE =
       """
       usage: generate FOLDER SEED COUNT   write COUNT random tables, each with its cases.json
+             play FOLDER SEED INDEX       write one, a commit for each line of input, and end.json
              answer TASK_FILE...          parse and read task lines, into TASK_FILE.answers\
       """;
 
@@ -21,6 +22,9 @@ public final class Main {
       long seed = Long.parseLong(args[2]);
       // One at a time: Java's Avro writer has one buffer for the variants of all threads.
       IntStream.range(0, Integer.parseInt(args[3])).forEach(index -> generate(folder, seed, index));
+    } else if (args.length == 4 && args[0].equals("play")) {
+      Path folder = Path.of(args[1]).toAbsolutePath();
+      LiveHistory.play(folder, Long.parseLong(args[2]), Integer.parseInt(args[3]));
     } else if (args.length > 1 && args[0].equals("answer")) {
       Arrays.stream(args).skip(1).parallel().map(Path::of).forEach(TaskAnswers::write);
     } else {

@@ -1,0 +1,78 @@
+"""Whether a follower's memory grows with the commits that it has seen."""
+
+import json
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+from pyiceberg.schema import Schema
+from pyiceberg.types import LongType, NestedField
+
+from bench.harness.goals import Goal
+from bench.harness.measure import Bench
+from tools.dev.process import Failure
+from tools.tables.crafted import CraftedTable
+
+COMMITS = 10_000
+# As a table's maintenance leaves them. With more, each metadata file is itself larger.
+SNAPSHOTS_KEPT = 50
+ROWS = 1000
+
+
+class _Stream:
+    """A table whose every commit replaces all of its rows."""
+
+    def __init__(self, folder: Path) -> None:
+        self.table = CraftedTable(folder, Schema(NestedField(1, "id", LongType())))
+        for first in 0, ROWS:
+            self.table.manifests.clear()
+            rows = pa.table({"id": range(first, first + ROWS)})
+            self._file = self.table.commit([self.table.write_data(rows)])
+
+    def commit(self, number: int) -> None:
+        metadata = self.table.metadata
+        own = {"snapshot-id": number, "sequence-number": number, "parent-snapshot-id": number - 1}
+        # The files of the last commit but one come back.
+        kept = metadata["snapshots"][1 - SNAPSHOTS_KEPT :]
+        metadata["snapshots"] = [*kept, kept[-2] | own]
+        metadata["current-snapshot-id"] = metadata["refs"]["main"]["snapshot-id"] = number
+        metadata["last-sequence-number"] = number
+        earlier, self._file = self._file, self.table.publish()
+        earlier.unlink()
+
+
+def _peak_mib(process: subprocess.Popen[bytes]) -> float:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def run(bench: Bench) -> Iterator[Goal]:
+    commits = COMMITS // 20 if bench.quick else COMMITS
+    stream = _Stream(bench.scratch / "stream")
+    checkpoint, metrics = bench.scratch / "stream.json", bench.scratch / "metrics.json"
+    command = [str(bench.program), "changes", str(stream.table.folder), "--by-commit", "--key=id"]
+    command += ["--follow", "--interval=1ms", f"--checkpoint={checkpoint}", f"--metrics={metrics}"]
+    peaks = {}
+    with subprocess.Popen(
+        [*command, f"--output={bench.scratch}/steps/"], env=bench.variables
+    ) as it:
+        try:
+            # One commit at a time, so that each is a look and an open of the table too.
+            for step in range(1, commits + 1):
+                while not checkpoint.exists() or json.loads(checkpoint.read_text())["steps"] < step:
+                    if it.poll() is not None:
+                        raise Failure("the follower ended")
+                    time.sleep(0.001)
+                if step in {commits // 10, commits}:
+                    peaks[step] = _peak_mib(it)
+                if step < commits:
+                    stream.commit(step + 2)
+        finally:
+            it.terminate()
+    if (rows := json.loads(metrics.read_text())["rows"]) != (2 * commits - 1) * ROWS:
+        raise Failure(f"the follower gave {rows} rows")
+    early, late = peaks.values()
+    subject = f"peak RSS of a follower, {commits:,} commits over a tenth"
+    yield Goal(subject, late / early, "at most", 1.2, "x", f"{late:.1f} / {early:.1f} MiB")
