@@ -1,13 +1,16 @@
 #pragma once
 
 #include <arrow/status.h>
+#include <arrow/type_fwd.h>
 
 #include <chrono>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,6 +21,14 @@ namespace calve {
 namespace expr {
 struct Node;
 }
+
+/// The caller's own test of a column. It clears in `keep`, which has a 0 or a 1 for each value,
+/// those that fail; one that is clear already, as each null is, may be passed over. Unless they
+/// `are_rows`, the values are a dictionary's or a partition's, each of which stands for many rows
+/// or for none that is live. A uuid comes as 16 bytes. It is called on many threads at once, and an
+/// exception fails the scan.
+using ValueTest =
+    std::function<void(const arrow::Array& values, bool are_rows, std::span<uint8_t> keep)>;
 
 /// A filter, which belongs to no table until a scan is made with it. It is built, parsed, or both:
 ///
@@ -117,7 +128,7 @@ class Expression::Value {
   std::shared_ptr<const expr::Node> node_;
 };
 
-/// A column, or a field of a struct. One of booleans is a condition by itself.
+/// A column, or a field of a struct or a variant. One of booleans is a condition by itself.
 class Expression::Column : public Expression {
  public:
   /// A name needs no quotes. Unless a column has that very name, `a.b` is the field `b` of `a`.
@@ -138,7 +149,15 @@ class Expression::Column : public Expression {
     return In(std::vector<Value>(std::begin(values), std::end(values)));
   }
   Expression StartsWith(std::string_view prefix) const;
-  /// These two are never unknown.
+  Expression EndsWith(std::string_view suffix) const;
+  Expression Contains(std::string_view text) const;
+  /// SQL's LIKE. `escape` is one character, or empty.
+  Expression Like(std::string_view pattern, std::string escape = "") const;
+  /// In a variant it sees only strings. A filter with such a test cannot leave the process, and its
+  /// text has `name` in the test's place.
+  Expression Passes(std::string name, ValueTest test) const;
+  /// These three are never unknown. The first is for a variant, and takes kinds such as `number`.
+  Expression IsOf(std::vector<std::string> kinds) const;
   Expression IsNull() const;
   Expression IsNan() const;
 

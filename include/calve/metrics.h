@@ -48,6 +48,7 @@ struct Metrics {
   int64_t row_groups = 0;
   int64_t row_groups_pruned_by_statistics = 0;
   int64_t row_groups_pruned_by_bloom_filter = 0;
+  int64_t row_groups_pruned_by_dictionary = 0;
   int64_t rows_pruned_by_page_index = 0;
   /// Rows that were looked at, before deletes and the filter.
   int64_t rows_scanned = 0;

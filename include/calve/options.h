@@ -39,8 +39,8 @@ struct StorageOptions {
 
 /// Which rows and columns a scan gives.
 struct ScanOptions {
-  /// Names, in the order wanted; `a.b` gives the struct `a` cut down to `b`. Unset means every
-  /// column. An empty list gives batches with rows but no columns, as a count needs.
+  /// Names, in the order wanted; `a.b` gives the struct or variant `a` cut down to `b`. Unset means
+  /// every column. An empty list gives batches with rows but no columns, as a count needs.
   std::optional<std::vector<std::string>> columns;
   /// Built, or given as text. By default, every row.
   Expression filter;

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from calve._cover import MIRRORED, Cover, Engine, Subject
-from calve._expression import Expression
+from calve._expression import Column, Expression
 from calve._typed import Constant, Fields
 
 _COMPARISONS = {
@@ -21,6 +21,11 @@ _COMPARISONS = {
     "less_equal": le,
     "greater": gt,
     "greater_equal": ge,
+}
+_TEXT_TESTS = {
+    "starts_with": Column.starts_with,
+    "ends_with": Column.ends_with,
+    "match_substring": Column.contains,
 }
 _CONNECTIVES = ("and_kleene", "or_kleene")
 _TOKEN = re.compile(r"^(call|end|field_ref|nested_field_ref|literal|options): '(.*)'$", re.M)
@@ -163,6 +168,7 @@ def _test(function: str, subject: Subject, options: pa.Scalar) -> Cover:
             matches_null = options["null_matching_behavior"].as_py() == _MATCH
             members = Constant.all_of_arrow(values.type, values)
             return Cover.is_in(subject, members, matches_null and values.null_count > 0)
-        case "starts_with" if options and not options["ignore_case"].as_py():
-            return Cover.starts_with(subject, Constant.of_arrow(options["pattern"]))
+        case _ if function in _TEXT_TESTS and options and not options["ignore_case"].as_py():
+            part = Constant.of_arrow(options["pattern"])
+            return Cover.has_text(subject, _TEXT_TESTS[function], part)
     return Cover.unknown(f"its call of {function} on {subject.column}")

@@ -192,11 +192,14 @@ class Cover:
         return Cover(true, false)
 
     @staticmethod
-    def starts_with(subject: Subject, prefix: Constant | None) -> Cover:
-        text = prefix and prefix.value
-        if not (prefix and isinstance(text, str) and subject.takes(prefix)):
-            return Cover.unknown(f"a prefix of {subject.column} that is no plain string")
-        return Cover.of(subject.column.starts_with(text))
+    def has_text(
+        subject: Subject, test: Callable[[Column, str], Expression], part: Constant | None
+    ) -> Cover:
+        """`test` is a column's `starts_with`, `ends_with` or `contains`."""
+        text = part and part.value
+        if not (part and isinstance(text, str) and subject.takes(part)):
+            return Cover.unknown(f"a part of {subject.column} that is no plain string")
+        return Cover.of(test(subject.column, text))
 
 
 def _is_cut_to_a_day(subject: Subject, constant: Constant) -> bool:

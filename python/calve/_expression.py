@@ -112,9 +112,21 @@ class Column(Expression):
         return wrap(self._native.isin(constants(values)))
 
     def starts_with(self, prefix: str) -> Expression:
-        if not isinstance(prefix, str):
-            raise TypeError(f"a prefix is a str, not a {type(prefix).__name__}")
-        return wrap(self._native.starts_with(prefix))
+        return wrap(self._native.starts_with(_text("a prefix", prefix)))
+
+    def ends_with(self, suffix: str) -> Expression:
+        return wrap(self._native.ends_with(_text("a suffix", suffix)))
+
+    def contains(self, text: str) -> Expression:
+        return wrap(self._native.contains(_text("what a string contains", text)))
+
+    def like(self, pattern: str, escape: str = "") -> Expression:
+        """SQL's LIKE: `%` stands for any text, and `_` for one character."""
+        return wrap(self._native.like(_text("a pattern", pattern), _text("an escape", escape)))
+
+    def is_of(self, *kinds: str) -> Expression:
+        """Whether a variant holds one of these kinds, such as "number", here. False for a null."""
+        return wrap(self._native.is_of([_text("a kind", kind) for kind in kinds]))
 
     def is_null(self) -> Expression:
         return wrap(self._native.is_null())
@@ -131,7 +143,7 @@ class Column(Expression):
 
 
 def col(name: str, /, *fields: str) -> Column:
-    """A column, or with `fields` a field of a struct. No name needs quotes.
+    """A column, or with `fields` a field of a struct or variant. No name needs quotes.
 
     `col("a.b")` is `col("a", "b")`, unless a column has that very name.
     """
@@ -164,6 +176,12 @@ def _operand(other: object) -> _calve.Expression:
         f"& and | join calve's expressions, not a {type(other).__name__}; they bind tighter than "
         "a comparison, so write (a > 1) & (b < 2)"
     )
+
+
+def _text(what: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{what} is a str, not a {type(value).__name__}")
+    return value
 
 
 def _compared(value: object) -> _calve.Value:

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from calve._cover import MIRRORED, Cover, Engine, Subject
-from calve._expression import Expression
+from calve._expression import Column, Expression
 from calve._polars_dates import DatePart
 from calve._typed import Constant, Family, Fields, Kind
 from calve._values import items_of
@@ -128,7 +128,13 @@ def _test(function: Any, subject: Subject, arguments: list[Any]) -> Cover:
                 has_null = any(one.value is None for one in values)
                 return Cover.is_in(subject, values, has_null if nulls_equal else None)
         case {"StringExpr": "StartsWith"}, [prefix]:
-            return Cover.starts_with(subject, _constant(prefix))
+            return Cover.has_text(subject, Column.starts_with, _constant(prefix))
+        case {"StringExpr": "EndsWith"}, [suffix]:
+            return Cover.has_text(subject, Column.ends_with, _constant(suffix))
+        case {"StringExpr": {"Contains": {"literal": bool(is_literal)}}}, [pattern]:
+            part = _constant(pattern)
+            if is_literal or (part and str(part.value).replace(" ", "").isalnum()):
+                return Cover.has_text(subject, Column.contains, part)
         case {"Boolean": {"IsBetween": {"closed": "Both" | "Left" | "Right" | "None" as ends}}}, [
             _,
             _,

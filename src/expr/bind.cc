@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "base/periods.h"
@@ -5,6 +6,7 @@
 #include "expr/date_tests.h"
 #include "expr/lexer.h"
 #include "expr/parse.h"
+#include "expr/path_test.h"
 #include "expr/sql_logic.h"
 
 namespace calve::expr {
@@ -14,14 +16,19 @@ using Form = Node::Form;
 
 class Binder {
  public:
-  Binder(const format::Schema& schema, TimeZone zone, int64_t now_micros)
+  Binder(const format::Schema& schema, TimeZone zone, const ParseOptions& options)
       : names_(schema),
+        options_(options),
         zone_(std::move(zone)),
         now_{.kind = Constant::Kind::kInstant,
-             .nanos = format::Int128{now_micros} * kNanosPerMicro} {}
+             .nanos = format::Int128{options.now_micros} * kNanosPerMicro} {}
 
   Result<Condition> ConditionOf(const Node& node) {
     ARROW_ASSIGN_OR_RAISE(const Operand operand, OperandOf(node));
+    if (std::holds_alternative<VariantPath>(operand)) {
+      const std::vector<Operand> sides = {operand, Constant{Constant::Kind::kBoolean, "true"}};
+      return At(node, Test({.form = Form::kComparison, .op = Op::kEq}, sides));
+    }
     return At(node, AsCondition(operand));
   }
 
@@ -77,7 +84,17 @@ class Binder {
   }
 
   Result<Condition> Test(const Node& node, std::span<const Operand> operands) const {
+    const auto is_path = [](const Operand& one) {
+      return std::holds_alternative<VariantPath>(one);
+    };
+    if (std::ranges::any_of(operands, is_path)) {
+      return TestPath(node, operands, zone_, options_.timezone, options_.single_value);
+    }
     switch (node.form) {
+      case Form::kPasses:
+        return PassesTest(operands[0], node.words.front(), node.test, options_.single_value);
+      case Form::kIsOf:
+        return Status::Invalid("IS OF needs a variant, or a path into one, on its left");
       case Form::kComparison:
         return Compare(node.op, operands[0], operands[1], zone_);
       case Form::kIn:
@@ -93,9 +110,13 @@ class Binder {
     }
   }
 
-  Result<Term> Resolve(const Node& column) {
+  Result<Operand> Resolve(const Node& column) {
+    if (auto path = names_.FindVariantPath(column.words)) return std::move(*path);
     const Result<const format::Field*> field = names_.ResolvePath(column.words);
-    if (field.ok()) return TermFor(**field, names_.schema());
+    if (field.ok()) {
+      ARROW_ASSIGN_OR_RAISE(const Term term, TermFor(**field, names_.schema()));
+      return term.type->id == format::TypeId::kVariant ? Operand(VariantPath{term}) : term;
+    }
     return field.status().WithMessage(field.status().message(),
                                       column.may_be_string ? " (text goes in single quotes)" : "");
   }
@@ -118,6 +139,7 @@ class Binder {
   }
 
   ColumnNames names_;
+  const ParseOptions& options_;
   const TimeZone zone_;
   const Constant now_;
   // Null within what was built.
@@ -130,7 +152,7 @@ Result<ExprPtr> Bind(const Node& filter, const format::Schema& schema,
                      const ParseOptions& options) {
   ARROW_ASSIGN_OR_RAISE(TimeZone zone, TimeZone::Make(options.timezone));
   ARROW_ASSIGN_OR_RAISE(const Condition condition,
-                        Binder(schema, std::move(zone), options.now_micros).ConditionOf(filter));
+                        Binder(schema, std::move(zone), options).ConditionOf(filter));
   return condition.is_true;
 }
 

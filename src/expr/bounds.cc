@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "expr/leaf_test.h"
 #include "expr/rewrite.h"
 
 namespace calve::expr {
@@ -130,6 +131,17 @@ ExprPtr SimplifyLeaf(const Expr& leaf, Bounds bounds) {
   return Predicate(leaf.op, leaf.term, {members.begin(), members.end()});
 }
 
+// Code can be asked only of single values. Floats that compare equal need not be the same.
+ExprPtr SimplifyTest(const Expr& leaf, Bounds bounds) {
+  MakeTrustworthy(leaf.term, bounds);
+  const bool fails_all = leaf.op == Op::kFails;
+  if (!bounds.may_have_value && !bounds.may_have_nan) return Always(fails_all);
+  if (!leaf.test->MayHold(bounds)) return Always(fails_all);
+  if (leaf.term.type->is_floating() || !IsOneValue(bounds)) return nullptr;
+  if (!leaf.test->Holds(bounds.lower)) return Always(fails_all);
+  return bounds.may_have_null ? nullptr : Always(!fails_all);
+}
+
 }  // namespace
 
 Bounds Bounds::Exactly(const Literal& value) {
@@ -140,6 +152,7 @@ Bounds Bounds::Exactly(const Literal& value) {
 }
 
 void Bounds::Widen(const Bounds& other) {
+  variant_lower = variant_upper = {};
   may_have_null |= other.may_have_null;
   may_have_nan |= other.may_have_nan;
   if (!other.may_have_value) return;
@@ -153,6 +166,7 @@ void Bounds::Widen(const Bounds& other) {
 ExprPtr Simplify(const ExprPtr& expr, const BoundsOf& bounds_of) {
   ExprPtr simpler = RewriteLeaves(*expr, [&](const Expr& leaf) {
     Bounds bounds = bounds_of(leaf.term);
+    if (leaf.test) return SimplifyTest(leaf, std::move(bounds));
     // Null and NaN tests need no limits, and theirs may be of a type that has no order.
     if (leaf.values.empty()) ForgetLimits(bounds);
     return SimplifyLeaf(leaf, std::move(bounds));
@@ -182,6 +196,10 @@ Bounds FileBounds(const format::ContentFile& file, int32_t field_id, const forma
     bounds.may_have_value = values - std::max<int64_t>(nulls, 0) != std::max<int64_t>(nans, 0);
   }
 
+  if (type.id == TypeId::kVariant && metrics->lower_bound && metrics->upper_bound) {
+    bounds.variant_lower = *metrics->lower_bound;
+    bounds.variant_upper = *metrics->upper_bound;
+  }
   const bool ordered =
       type.id != TypeId::kVariant && type.id != TypeId::kGeometry && type.id != TypeId::kGeography;
   // Java merges the unsigned limits of row groups in signed order; the result holds in neither.

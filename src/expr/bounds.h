@@ -25,6 +25,9 @@ struct Bounds {
   /// Whether the limits of a uuid are known to be in unsigned order, as Parquet's are. Java orders
   /// by signed halves, so other limits count only as far as both orders agree.
   bool unsigned_uuids = false;
+  /// A variant's limits by path, as views of what a manifest records. Empty where unknown.
+  std::string_view variant_lower;
+  std::string_view variant_upper;
 
   /// Every row has this value, which may be null or NaN.
   static Bounds Exactly(const format::Literal& value);

@@ -145,6 +145,31 @@ Result<const Field*> ColumnNames::Resolve(std::string_view name) {
   return ResolvePath(SplitName(name));
 }
 
+std::optional<VariantPath> ColumnNames::FindVariantPath(std::string_view name) {
+  return FindVariantPath(SplitName(name));
+}
+
+std::optional<VariantPath> ColumnNames::FindVariantPath(std::span<const std::string> parts) {
+  // Asked first, since a failure to resolve searches for the nearest name.
+  const auto exists = [&](const std::string& name) {
+    std::vector<Match> matches;
+    Collect(schema_.fields(), name, 0, matches);
+    return !matches.empty();
+  };
+  std::string name = parts.front();
+  const bool is_dotted = name.find('.') != std::string::npos && !exists(name);
+  std::vector<std::string> all = is_dotted ? SplitName(name) : std::vector{name};
+  all.insert(all.end(), parts.begin() + 1, parts.end());
+  name = all.front();
+  for (auto key = all.begin() + 1; key != all.end(); name.append(".").append(*key++)) {
+    const Field* field = exists(name) ? ResolvePath({all.begin(), key}).ValueOr(nullptr) : nullptr;
+    if (field == nullptr || field->type->id != format::TypeId::kVariant) continue;
+    const Result<Term> term = TermFor(*field, schema_);
+    if (term.ok()) return VariantPath{*term, {key, all.end()}};
+  }
+  return std::nullopt;
+}
+
 std::vector<const Field*> ColumnNames::FieldsNamed(std::string_view name) {
   std::vector<Match> matches;
   Collect(schema_.fields(), name, 0, matches);

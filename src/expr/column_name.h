@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -9,6 +10,12 @@
 #include "expr/expr.h"
 
 namespace calve::expr {
+
+/// What a variant holds under some keys; with none, the variant's own value.
+struct VariantPath {
+  Term variant;
+  std::vector<std::string> keys;
+};
 
 /// Finds a schema's fields by name. It indexes them once it has been asked a few times, so many
 /// names cost no more than one each. The schema must outlive it. Not thread-safe.
@@ -22,6 +29,9 @@ class ColumnNames {
   Result<const format::Field*> Resolve(std::string_view name);
   /// The same, for a name that has been taken apart.
   Result<const format::Field*> ResolvePath(std::span<const std::string> parts);
+  /// Nothing unless the name goes on past that of a variant which only structs enclose.
+  std::optional<VariantPath> FindVariantPath(std::string_view name);
+  std::optional<VariantPath> FindVariantPath(std::span<const std::string> parts);
   /// Every field whose full name is exactly this. Dots within names can make that more than one.
   std::vector<const format::Field*> FieldsNamed(std::string_view name);
 

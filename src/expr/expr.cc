@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "expr/leaf_test.h"
+
 namespace calve::expr {
 namespace {
 
@@ -46,14 +48,15 @@ bool PositiveHolds(Op op, const std::vector<Literal>& values, const Literal& val
 
 bool IsNegative(Op op) {
   return op == Op::kNotNull || op == Op::kNotNan || op == Op::kNotEq || op == Op::kNotIn ||
-         op == Op::kNotStartsWith;
+         op == Op::kNotStartsWith || op == Op::kFails;
 }
 
 Op Opposite(Op op) {
   static constexpr std::pair<Op, Op> kPairs[] = {
       {Op::kTrue, Op::kFalse},   {Op::kAnd, Op::kOr},   {Op::kIsNull, Op::kNotNull},
       {Op::kIsNan, Op::kNotNan}, {Op::kLt, Op::kGtEq},  {Op::kGt, Op::kLtEq},
-      {Op::kEq, Op::kNotEq},     {Op::kIn, Op::kNotIn}, {Op::kStartsWith, Op::kNotStartsWith}};
+      {Op::kEq, Op::kNotEq},     {Op::kIn, Op::kNotIn}, {Op::kStartsWith, Op::kNotStartsWith},
+      {Op::kPasses, Op::kFails}};
   const auto* pair = std::ranges::find_if(
       kPairs, [op](const auto& entry) { return entry.first == op || entry.second == op; });
   return pair->first == op ? pair->second : pair->first;
@@ -115,6 +118,12 @@ ExprPtr Predicate(Op op, Term term, std::vector<Literal> values) {
       Expr{.op = op, .term = std::move(term), .values = std::move(values)});
 }
 
+ExprPtr Passing(Op op, Term term, std::shared_ptr<const LeafTest> test) {
+  if (term.type->id == format::TypeId::kUnknown) return Always(op == Op::kFails);
+  return std::make_shared<const Expr>(
+      Expr{.op = op, .term = std::move(term), .test = std::move(test)});
+}
+
 ExprPtr Not(const ExprPtr& expr) {
   if (expr->is_constant()) return Always(expr->op == Op::kFalse);
   if (expr->is_junction()) {
@@ -123,6 +132,7 @@ ExprPtr Not(const ExprPtr& expr) {
     for (const ExprPtr& child : expr->children) children.push_back(Not(child));
     return Junction(Opposite(expr->op), std::move(children));
   }
+  if (expr->test) return Passing(Opposite(expr->op), expr->term, expr->test);
   ExprPtr opposite = Predicate(Opposite(expr->op), expr->term, expr->values);
   if (!IsOrdering(expr->op)) return opposite;
   return Or({opposite, Predicate(Op::kIsNull, expr->term), Predicate(Op::kIsNan, expr->term)});
@@ -136,14 +146,18 @@ std::vector<int32_t> FieldIds(const Expr& expr) {
   return ids;
 }
 
-bool Holds(const Expr& leaf, const Literal& value) {
-  if (!leaf.term.is_transformed()) return HoldsForResult(leaf, value);
-  return HoldsForResult(leaf, leaf.term.transform.Apply(*leaf.term.type, value));
+bool Holds(const Expr& expr, const Literal& value) {
+  const auto holds = [&](const ExprPtr& child) { return Holds(*child, value); };
+  if (expr.op == Op::kAnd) return std::ranges::all_of(expr.children, holds);
+  if (expr.op == Op::kOr) return std::ranges::any_of(expr.children, holds);
+  if (!expr.term.is_transformed()) return HoldsForResult(expr, value);
+  return HoldsForResult(expr, expr.term.transform.Apply(*expr.term.type, value));
 }
 
 bool HoldsForResult(const Expr& leaf, const Literal& result) {
   if (leaf.is_constant()) return leaf.op == Op::kTrue;
   const bool negative = IsNegative(leaf.op);
+  if (leaf.test) return (!result.is_null() && leaf.test->Holds(result)) != negative;
   return PositiveHolds(negative ? Opposite(leaf.op) : leaf.op, leaf.values, result) != negative;
 }
 

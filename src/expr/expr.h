@@ -29,6 +29,8 @@ enum class Op : uint8_t {
   kNotIn,
   kStartsWith,
   kNotStartsWith,
+  kPasses,
+  kFails,
 };
 
 /// What a predicate tests: a field that no list or map encloses, or a transform of one. The field
@@ -45,6 +47,7 @@ struct Term {
   format::TypePtr result_type() const { return transform.ResultType(type); }
 };
 
+class LeafTest;
 struct Expr;
 using ExprPtr = std::shared_ptr<const Expr>;
 
@@ -53,7 +56,7 @@ using ExprPtr = std::shared_ptr<const Expr>;
 ///
 /// The logic is two-valued. Null and NaN fail kLt to kEq, kIn and kStartsWith. kNotEq, kNotIn,
 /// kNotStartsWith and kNotNan are the exact complements of their opposites, so null passes them.
-/// -0.0 equals 0.0.
+/// Null fails kPasses too, of which kFails is the complement. -0.0 equals 0.0.
 struct Expr {
   Op op = Op::kTrue;
   /// Two or more, for kAnd and kOr.
@@ -62,6 +65,8 @@ struct Expr {
   /// Of the transform's result type, and never null or NaN. One for a comparison or a prefix; two
   /// or more, sorted and distinct, for a set.
   std::vector<format::Literal> values;
+  /// For kPasses and kFails alone, whose term has no transform.
+  std::shared_ptr<const LeafTest> test;
 
   bool is_constant() const { return op == Op::kTrue || op == Op::kFalse; }
   bool is_junction() const { return op == Op::kAnd || op == Op::kOr; }
@@ -69,7 +74,7 @@ struct Expr {
 
 /// Whether this is kLt, kLtEq, kGt or kGtEq.
 inline bool IsOrdering(Op op) { return op >= Op::kLt && op <= Op::kGtEq; }
-/// Whether this is kNotNull, kNotNan, kNotEq, kNotIn or kNotStartsWith.
+/// Whether this is kNotNull, kNotNan, kNotEq, kNotIn, kNotStartsWith or kFails.
 bool IsNegative(Op op);
 /// The operator that passes exactly the other values, null and NaN aside.
 Op Opposite(Op op);
@@ -86,14 +91,16 @@ inline ExprPtr And(std::vector<ExprPtr> parts) { return Junction(Op::kAnd, std::
 inline ExprPtr Or(std::vector<ExprPtr> parts) { return Junction(Op::kOr, std::move(parts)); }
 /// A null or NaN among `values` matches nothing, and -0.0 becomes 0.0.
 ExprPtr Predicate(Op op, Term term, std::vector<format::Literal> values = {});
+/// `op` is kPasses or kFails.
+ExprPtr Passing(Op op, Term term, std::shared_ptr<const LeafTest> test);
 /// The exact complement.
 ExprPtr Not(const ExprPtr& expr);
 
 /// The fields that `expr` tests, sorted and distinct.
 std::vector<int32_t> FieldIds(const Expr& expr);
 
-/// Whether one leaf holds where its field has this value, before the transform.
-bool Holds(const Expr& leaf, const format::Literal& value);
+/// Whether a predicate on one field holds where that has this value, before any transform.
+bool Holds(const Expr& expr, const format::Literal& value);
 
 /// Whether one leaf holds where its term has this value, after the transform.
 bool HoldsForResult(const Expr& leaf, const format::Literal& result);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "expr/lexer.h"
 #include "expr/node.h"
 #include "expr/parse.h"
 
@@ -27,6 +28,16 @@ NodePtr Branch(Node node) {
   }
   if (node.nesting > expr::kMaxNesting) return expr::Share({.failure = expr::TooDeep()});
   return expr::Share(std::move(node));
+}
+
+// For a pattern whose escape character is `!`.
+std::string Escaped(std::string_view text) {
+  std::string pattern;
+  for (const char c : text) {
+    if (c == '%' || c == '_' || c == '!') pattern += '!';
+    pattern += c;
+  }
+  return pattern;
 }
 
 }  // namespace
@@ -127,13 +138,34 @@ Expression Expression::Column::In(const std::vector<Value>& values) const {
 }
 
 Expression Expression::Column::StartsWith(std::string_view prefix) const {
-  std::string pattern;
-  for (const char c : prefix) {
-    if (c == '%' || c == '_' || c == '!') pattern += '!';
-    pattern += c;
+  return Like(Escaped(prefix) + '%', "!");
+}
+Expression Expression::Column::EndsWith(std::string_view suffix) const {
+  return Like('%' + Escaped(suffix), "!");
+}
+Expression Expression::Column::Contains(std::string_view text) const {
+  return Like('%' + Escaped(text) + '%', "!");
+}
+
+Expression Expression::Column::Like(std::string_view pattern, std::string escape) const {
+  if (expr::CountCharacters(escape) > 1) {
+    return Expression(expr::Share({.failure = Status::Invalid("an escape is one character")}));
   }
-  return Expression(Branch(
-      {.form = Form::kLike, .children = {node_, Value(pattern + '%').node_}, .words = {"!"}}));
+  return Expression(Branch({.form = Form::kLike,
+                            .children = {node_, Value(pattern).node_},
+                            .words = {std::move(escape)}}));
+}
+
+Expression Expression::Column::Passes(std::string name, ValueTest test) const {
+  return Expression(Branch({.form = Form::kPasses,
+                            .children = {node_},
+                            .words = {std::move(name)},
+                            .test = std::make_shared<const ValueTest>(std::move(test))}));
+}
+
+Expression Expression::Column::IsOf(std::vector<std::string> kinds) const {
+  if (kinds.empty()) return Always(false);
+  return Expression(Branch({.form = Form::kIsOf, .children = {node_}, .words = std::move(kinds)}));
 }
 
 Expression Expression::Column::IsNull() const {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "calve/expression.h"
 #include "expr/constant.h"
 #include "expr/expr.h"
 
@@ -38,6 +39,10 @@ struct Node {
     kIn,
     /// `words` is the escape character, or an empty string.
     kLike,
+    /// `words` is the name of `test`.
+    kPasses,
+    /// `words` are the kinds.
+    kIsOf,
     kIsDistinct,
     kIsNull,
     kIsNan,
@@ -62,6 +67,7 @@ struct Node {
   /// Of a whole expression: at least the nesting of its text, and why it cannot be used.
   int nesting = 1;
   Status failure;
+  std::shared_ptr<const ValueTest> test;
 
   bool is_constant() const { return form < Form::kColumn; }
 };

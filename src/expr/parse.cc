@@ -166,9 +166,21 @@ class Parser {
     if (Take("true") || Take("false")) {
       return At(word, {Form::kIsTrue, {Negated(word.Is("false"), subject)}});
     }
+    if (Take("of")) return Kinds(word, subject);
     if (!Take("distinct") || !Take("from"))
-      return Expected("NULL, NAN, TRUE, FALSE or DISTINCT FROM");
+      return Expected("NULL, NAN, TRUE, FALSE, OF or DISTINCT FROM");
     return WithNext({Form::kIsDistinct, {subject}});
+  }
+
+  Result<NodePtr> Kinds(const Token& start, const NodePtr& subject) {
+    if (!Take("(")) return Expected("a list in parentheses");
+    Node test{Form::kIsOf, {subject}};
+    do {
+      if (Peek().kind != Token::Kind::kWord) return Expected("a kind of value, such as NUMBER");
+      test.words.push_back(Next().text);
+    } while (Take(","));
+    if (!Take(")")) return Expected("a comma or a closing parenthesis");
+    return At(start, std::move(test));
   }
 
   Result<NodePtr> Sum() {

@@ -6,6 +6,7 @@
 
 #include "base/status.h"
 #include "expr/expr.h"
+#include "expr/leaf_test.h"
 #include "expr/node.h"
 
 namespace calve::expr {
@@ -15,6 +16,8 @@ struct ParseOptions {
   std::string timezone = "UTC";
   /// What `now()` and `current_date` go by, in microseconds since 1970.
   int64_t now_micros = 0;
+  /// A `calve::ValueTest` is refused without it.
+  SingleValue single_value;
 };
 
 /// SQL filter text, as a kText node, which holds any failure.

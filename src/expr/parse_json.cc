@@ -7,6 +7,7 @@
 #include "expr/column_name.h"
 #include "expr/conversion.h"
 #include "expr/expr_json.h"
+#include "expr/parse.h"
 #include "format/literal_text.h"
 
 // JsonDocument limits the nesting, and so the recursion here.
@@ -216,8 +217,21 @@ Result<ExprPtr> ParseComparison(Op op, const Json& json, ColumnNames& names) {
   return Comparison(op, term, value);
 }
 
+Result<ExprPtr> ParseCondition(const Json& json, ColumnNames& names) {
+  ARROW_ASSIGN_OR_RAISE(const Json subject, json.Get("term"));
+  ARROW_ASSIGN_OR_RAISE(const Term term, ParseTerm(subject, names));
+  if (term.is_transformed()) return subject.Error("expected a reference");
+  std::string_view condition;
+  ParseOptions options;
+  ARROW_RETURN_NOT_OK(json.Read("condition", condition));
+  ARROW_RETURN_NOT_OK(json.ReadOptional("timezone", options.timezone));
+  ARROW_ASSIGN_OR_RAISE(const auto alone, format::Schema::Make({{term.field_id, "x", term.type}}));
+  return At(json, Bind(*Parse(condition), *alone, options));
+}
+
 // `op` is not negative.
 Result<ExprPtr> ParseLeaf(Op op, const Json& json, ColumnNames& names) {
+  if (op == Op::kPasses) return ParseCondition(json, names);
   const bool is_unary = op == Op::kIsNull || op == Op::kIsNan;
   if (op != Op::kIn && json.Has("values")) return json.Error("this predicate takes no 'values'");
   if (!is_unary && op != Op::kIn) return ParseComparison(op, json, names);

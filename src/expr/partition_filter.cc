@@ -1,21 +1,10 @@
 #include "expr/partition_filter.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "expr/rewrite.h"
 
 namespace calve::expr {
-namespace {
-
-bool Matches(const Expr& expr, const format::Literal& value) {
-  const auto matches = [&](const ExprPtr& child) { return Matches(*child, value); };
-  if (expr.op == Op::kAnd) return std::ranges::all_of(expr.children, matches);
-  if (expr.op == Op::kOr) return std::ranges::any_of(expr.children, matches);
-  return Holds(expr, value);
-}
-
-}  // namespace
 
 PartitionFilter::PartitionFilter(ExprPtr filter, const format::PartitionSpec& spec)
     : filter_(std::move(filter)) {
@@ -58,8 +47,8 @@ ExprPtr PartitionFilter::Residual(const format::PartitionValues& partition) cons
     if (found == tests_by_leaf_.end()) return nullptr;
     for (const FieldTest& test : found->second) {
       if (test.position >= partition.size()) break;
-      if (!Matches(*test.inclusive, partition[test.position])) return False();
-      if (Matches(*test.strict, partition[test.position])) return True();
+      if (!Holds(*test.inclusive, partition[test.position])) return False();
+      if (Holds(*test.strict, partition[test.position])) return True();
     }
     return nullptr;
   });

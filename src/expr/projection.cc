@@ -37,6 +37,7 @@ class Projector {
       : source_(source), transform_(field.transform), target_{target_id, field.type} {}
 
   ExprPtr Project(const Expr& leaf) const {
+    if (leaf.test) return True();
     if (leaf.values.empty()) return Predicate(leaf.op, target_);
     return Or({Unwrapped(leaf), WrappedTruncations(leaf), WrappedHours(leaf)});
   }
@@ -222,6 +223,7 @@ ExprPtr ProjectInclusive(const ExprPtr& expr, const format::PartitionField& fiel
                          int32_t target_id) {
   ExprPtr projected = RewriteLeaves(*expr, [&](const Expr& leaf) {
     if (field.transform.kind == TransformKind::kIdentity) {
+      if (leaf.test) return Passing(leaf.op, {target_id, leaf.term.type}, leaf.test);
       return Predicate(leaf.op, {target_id, leaf.term.type, leaf.term.transform}, leaf.values);
     }
     return Projector(*leaf.term.type, field, target_id).Project(leaf);

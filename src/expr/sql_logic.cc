@@ -5,6 +5,7 @@
 
 #include "expr/conversion.h"
 #include "expr/date_tests.h"
+#include "expr/leaf_test.h"
 
 namespace calve::expr {
 namespace {
@@ -18,8 +19,8 @@ bool IsNullConstant(const Operand& operand) {
   return constant != nullptr && constant->kind == Kind::kNull;
 }
 
-// The condition that is `test` where the term has a value, and unknown where it is null. `test` is
-// false or one leaf that null fails.
+// The condition that is `test` where the term has a value, and unknown where it is null. Null
+// fails `test`, which has an ordering only if that is all of it.
 Condition UnknownForNull(const Term& term, const ExprPtr& test) {
   if (test->op == Op::kNotNull) return {test, False()};
   if (!IsOrdering(test->op)) return {test, And({Predicate(Op::kNotNull, term), Not(test)})};
@@ -182,23 +183,8 @@ Result<Condition> IsLike(const Operand& subject, const Operand& pattern, std::st
       constant == nullptr || constant->kind != Kind::kString) {
     return Status::Invalid("LIKE needs a string column on its left and a string on its right");
   }
-  std::string prefix;
-  bool open_ended = false;
-  for (std::string_view rest = constant->text; !rest.empty(); rest.remove_prefix(1)) {
-    const bool escaped = !escape.empty() && rest.starts_with(escape);
-    if (escaped) rest.remove_prefix(escape.size());
-    if (rest.empty()) return Status::Invalid("the pattern ends with its escape character");
-    if (!escaped && rest.front() == '%') {
-      open_ended = true;
-    } else if (open_ended || (!escaped && rest.front() == '_')) {
-      return Status::NotImplemented("LIKE takes only a prefix, such as 'abc%'; to match _ or % ",
-                                    "itself, write LIKE 'a!_c%' ESCAPE '!'");
-    } else {
-      prefix += rest.front();
-    }
-  }
-  return UnknownForNull(*term, Predicate(open_ended ? Op::kStartsWith : Op::kEq, *term,
-                                         {Literal::Bytes(std::move(prefix))}));
+  ARROW_ASSIGN_OR_RAISE(const ExprPtr test, Like(*term, constant->text, escape));
+  return UnknownForNull(*term, test);
 }
 
 Result<Condition> IsNull(const Operand& subject) {

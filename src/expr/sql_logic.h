@@ -3,6 +3,7 @@
 #include <span>
 #include <variant>
 
+#include "expr/column_name.h"
 #include "expr/constant.h"
 #include "expr/expr.h"
 
@@ -28,7 +29,7 @@ struct DatePart {
 };
 
 /// Whatever a part of a filter can stand for.
-using Operand = std::variant<Constant, Term, DatePart, Condition>;
+using Operand = std::variant<Constant, Term, DatePart, Condition, VariantPath>;
 
 /// `op` is kAnd or kOr.
 Condition Join(Op op, std::span<const Condition> conditions);

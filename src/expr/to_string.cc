@@ -6,6 +6,7 @@
 
 #include "expr/column_name.h"
 #include "expr/expr.h"
+#include "expr/leaf_test.h"
 #include "expr/lexer.h"
 #include "expr/node.h"
 #include "format/literal_text.h"
@@ -106,8 +107,12 @@ std::string ToText(const Node& node) {
       return fmt::format("{} IN ({})", part(children[0]),
                          Joined(std::span(children).subspan(1), ", ", part));
     case kLike:
-      return fmt::format("{} LIKE {} ESCAPE '{}'", part(children[0]), part(children[1]),
-                         node.words.front());
+      return fmt::format("{} LIKE {} ESCAPE {}", part(children[0]), part(children[1]),
+                         Quote(node.words.front(), '\''));
+    case kPasses:
+      return part(children[0]) + " PASSES " + Quote(node.words.front(), '\'');
+    case kIsOf:
+      return fmt::format("{} IS OF ({})", part(children[0]), Joined(node.words, ", ", QuotedPart));
     case kIsNull:
       return part(children[0]) + " IS NULL";
     case kIsNan:
@@ -121,6 +126,10 @@ std::string ToText(const Node& node) {
 }
 
 std::string ToString(const Expr& expr, const format::Schema& schema) {
+  if (expr.test) {
+    const std::string text = expr.test->Text(QuotedName(expr.term.field_id, schema));
+    return expr.op == Op::kPasses ? text : fmt::format("({}) IS NOT TRUE", text);
+  }
   const std::string_view spelling = kSpellings[static_cast<size_t>(expr.op)];
   if (expr.is_constant()) return std::string(spelling);
   if (expr.is_junction()) {

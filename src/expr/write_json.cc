@@ -5,6 +5,7 @@
 
 #include "expr/column_name.h"
 #include "expr/expr_json.h"
+#include "expr/leaf_test.h"
 #include "expr/rewrite.h"
 #include "format/spec_json.h"
 
@@ -82,6 +83,10 @@ class Writer {
     }
     WriteReference(leaf.term.field_id);
     if (leaf.term.is_transformed()) out_.EndObject();
+    if (leaf.test) out_.Key("condition").String(leaf.test->Text("x"));
+    if (leaf.test && !leaf.test->timezone().empty()) {
+      out_.Key("timezone").String(leaf.test->timezone());
+    }
 
     const bool is_set = leaf.op == Op::kIn || leaf.op == Op::kNotIn;
     if (!leaf.values.empty()) out_.Key(is_set ? "values" : "value");

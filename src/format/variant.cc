@@ -45,6 +45,18 @@ int64_t LoadSigned(std::string_view bytes) {
 
 }  // namespace
 
+TypePtr TypeOfVariant(VariantType type, int scale) {
+  using enum TypeId;
+  // By primitive type id.
+  constexpr std::array kTypes = {kUnknown,       kBoolean,     kBoolean, kLong,    kLong,    kLong,
+                                 kLong,          kDouble,      kDecimal, kDecimal, kDecimal, kDate,
+                                 kTimestampTz,   kTimestamp,   kFloat,   kBinary,  kString,  kTime,
+                                 kTimestampTzNs, kTimestampNs, kUuid};
+  if (type == VariantType::kNull || type > VariantType::kUuid) return nullptr;
+  const TypeId id = kTypes[static_cast<size_t>(type)];
+  return id == kDecimal ? DecimalType(kMaxScale, scale) : Primitive(id);
+}
+
 Result<VariantMetadata> VariantMetadata::Parse(std::string_view bytes) {
   if (bytes.empty()) return Damaged("its metadata is empty");
   const uint32_t header = static_cast<uint8_t>(bytes[0]);
@@ -122,8 +134,7 @@ Result<VariantValue> VariantValue::Parse(std::string_view bytes) {
   if (bytes.size() < start + length) return Damaged("a value is cut short");
   value.payload_ = bytes.substr(start, length);
   value.bytes_ = bytes.substr(0, start + length);
-  if (value.type_ >= VariantType::kDecimal4 && value.type_ <= VariantType::kDecimal16 &&
-      value.scale() > kMaxScale) {
+  if (value.is_decimal() && value.scale() > kMaxScale) {
     return Damaged("a decimal's scale is above 38");
   }
   return value;
@@ -167,18 +178,50 @@ Result<std::vector<VariantMember>> VariantValue::Members() const {
   return members;
 }
 
-Status VariantValue::AppendMembers(std::vector<VariantMember>& members) const {
+Literal VariantValue::literal() const {
+  using enum VariantType;
+  if (type_ == kNull || type_ > kUuid) return {};
+  if (type_ == kTrue || type_ == kFalse) return Literal::Boolean(type_ == kTrue);
+  if (type_ == kFloat || type_ == kDouble) return Literal::Real(real());
+  if (type_ == kString || type_ == kBinary || type_ == kUuid) {
+    return Literal::Bytes(std::string(payload_));
+  }
+  return is_decimal() ? Literal::Decimal(unscaled()) : Literal::Integer(integer());
+}
+
+uint32_t VariantValue::KeyIdAt(uint32_t place) const {
+  const uint64_t lists = (uint64_t{size_} + 1) * offset_width_ + uint64_t{size_} * id_width_;
+  return Entry(payload_.data() - lists, place, id_width_);
+}
+
+// Fields may be stored in any order, so the next offset does not say where one ends.
+Result<VariantValue> VariantValue::MemberAt(uint32_t place) const {
   const char* offsets = payload_.data() - (uint64_t{size_} + 1) * offset_width_;
-  const char* ids = offsets - uint64_t{size_} * id_width_;
+  const uint32_t offset = Entry(offsets, place, offset_width_);
+  if (offset >= payload_.size()) return Damaged("a member lies outside its parent");
+  return Parse(payload_.substr(offset));
+}
+
+// Not by halves, since writers disagree on the order of keys beyond ASCII.
+Result<std::optional<VariantMember>> VariantValue::Field(const VariantMetadata& metadata,
+                                                         std::string_view key) const {
+  for (uint32_t i = 0; type_ == VariantType::kObject && i < size_; ++i) {
+    const uint32_t id = KeyIdAt(i);
+    ARROW_ASSIGN_OR_RAISE(const std::string_view candidate, metadata.Key(id));
+    if (candidate != key) continue;
+    ARROW_ASSIGN_OR_RAISE(const VariantValue value, MemberAt(i));
+    return VariantMember{id, value};
+  }
+  return std::nullopt;
+}
+
+Status VariantValue::AppendMembers(std::vector<VariantMember>& members) const {
   uint64_t total = 0;
   for (uint32_t i = 0; i < size_; ++i) {
-    // Fields may be stored in any order, so the next offset does not say where one ends.
-    const uint32_t offset = Entry(offsets, i, offset_width_);
-    if (offset >= payload_.size()) return Damaged("a member lies outside its parent");
-    ARROW_ASSIGN_OR_RAISE(const VariantValue member, Parse(payload_.substr(offset)));
+    ARROW_ASSIGN_OR_RAISE(const VariantValue member, MemberAt(i));
     total += member.bytes_.size();
     if (total > payload_.size()) return Damaged("members overlap");
-    members.push_back({Entry(ids, i, id_width_), member});
+    members.push_back({KeyIdAt(i), member});
   }
   return Status::OK();
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "format/literal.h"
+#include "format/type.h"
 
 // A bounds-checked reader of Parquet's variant encoding. Both classes are views: the bytes must
 // outlive them. They are immutable, cheap to copy and thread-safe.
@@ -66,6 +66,10 @@ enum class VariantType : uint8_t {
   kArray,
 };
 
+/// The table's type that holds every value of a primitive type; null for the others and for kNull.
+/// `scale` is a decimal's.
+TypePtr TypeOfVariant(VariantType type, int scale);
+
 struct VariantMember;
 
 /// One value. Each accessor holds only for the types that it names.
@@ -88,6 +92,16 @@ class VariantValue {
   /// Strings, binary values and uuids.
   std::string_view payload() const { return payload_; }
 
+  bool is_decimal() const {
+    return type_ >= VariantType::kDecimal4 && type_ <= VariantType::kDecimal16;
+  }
+  TypePtr table_type() const { return TypeOfVariant(type_, is_decimal() ? scale() : 0); }
+  /// Of that type, and null where there is none.
+  Literal literal() const;
+
+  /// Nothing unless this is an object with that key.
+  Result<std::optional<VariantMember>> Field(const VariantMetadata& metadata,
+                                             std::string_view key) const;
   /// An object's fields or an array's elements, as stored: fields go in the order of their keys.
   /// Refuses members that together outgrow their parent, so a whole walk takes linear time.
   Result<std::vector<VariantMember>> Members() const;
@@ -97,6 +111,8 @@ class VariantValue {
  private:
   VariantValue() = default;
   static Result<VariantValue> ParseContainer(std::string_view bytes, bool is_object);
+  uint32_t KeyIdAt(uint32_t place) const;
+  Result<VariantValue> MemberAt(uint32_t place) const;
 
   std::string_view bytes_;
   std::string_view payload_;

@@ -143,6 +143,7 @@ void ReportRun(const Metrics& metrics, Report& report) {
   report.Line("by statistics", Grouped(metrics.row_groups_pruned_by_statistics) + " row groups");
   report.Line("by bloom filters",
               Grouped(metrics.row_groups_pruned_by_bloom_filter) + " row groups");
+  report.Line("by dictionaries", Grouped(metrics.row_groups_pruned_by_dictionary) + " row groups");
   report.Line("by the page index", Grouped(metrics.rows_pruned_by_page_index) + " rows");
   report.Line("by the filter", Grouped(metrics.rows_removed_by_filter) + " rows");
 

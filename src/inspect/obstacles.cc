@@ -20,6 +20,7 @@ Obstacle ObstacleOf(const expr::Expr& leaf, const format::ContentFile& file,
   const format::ColumnMetrics none;
   const format::ColumnMetrics* found = file.FindMetrics(leaf.term.field_id);
   const format::ColumnMetrics& metrics = found != nullptr ? *found : none;
+  if (leaf.test) return Obstacle::kOperator;
   if (leaf.values.empty()) {
     const bool is_of_nan = leaf.op == Op::kIsNan || leaf.op == Op::kNotNan;
     const bool is_counted = (is_of_nan ? metrics.nan_count : metrics.null_count).has_value();
@@ -78,8 +79,8 @@ Reason MetricsReason(Blame blame, int64_t files, int64_t total, const task::Scan
                     fmt::format("the counts of {}'s nulls or NaNs allow a match", column));
     case Obstacle::kOperator:
       return reason("operator_undecidable",
-                    fmt::format("bounds cannot decide this test of {}: a negation or a bucket "
-                                "needs a file whose values are all alike",
+                    fmt::format("bounds cannot decide this test of {}: a negation, a pattern or "
+                                "a bucket needs a file whose values are all alike",
                                 column));
     case Obstacle::kUnusable:
       return reason("bounds_unusable",

@@ -47,9 +47,9 @@ void AppendToken(const VariantValue& value, TextBuffer& out) {
 }
 
 void AppendPrimitive(const VariantValue& value, VariantJson::Decimals decimals, TextBuffer& out) {
-  const bool is_decimal =
-      value.type() == kDecimal4 || value.type() == kDecimal8 || value.type() == kDecimal16;
-  if (is_decimal && decimals == VariantJson::Decimals::kNumbers) return AppendToken(value, out);
+  if (value.is_decimal() && decimals == VariantJson::Decimals::kNumbers) {
+    return AppendToken(value, out);
+  }
   switch (value.type()) {
     case kNull:
       return out.Append("null");

@@ -46,6 +46,10 @@ void BindExpressions(nb::module_& module) {
       .def("isin",
            [](const Column& column, const std::vector<Value>& all) { return column.In(all); })
       .def("starts_with", &Column::StartsWith)
+      .def("ends_with", &Column::EndsWith)
+      .def("contains", &Column::Contains)
+      .def("like", &Column::Like)
+      .def("is_of", &Column::IsOf)
       .def("is_null", &Column::IsNull)
       .def("is_nan", &Column::IsNan);
 }

@@ -38,10 +38,14 @@ struct BatchLimits {
   int64_t slice_rows = ReadOptions().slice_rows;
 };
 
+class EntryVerdicts;
+
 /// What a row group is to have at hand.
 struct LoadRequest {
   /// A row that fails this may be left out. Null where nothing may be.
   const expr::ExprPtr* filter = nullptr;
+  /// The row group's, wherever there is a filter.
+  EntryVerdicts* verdicts = nullptr;
   /// The columns that decide which rows are kept.
   std::span<const size_t> deciding;
   /// Whether those will do for now, if the format thinks it worth putting the others off.
@@ -116,6 +120,8 @@ class FileReader {
   virtual std::optional<int64_t> stated_row_count() const { return row_count(); }
   /// What the footer says of a leaf that only structs enclose, over the whole file.
   virtual expr::Bounds BoundsOf(const ColumnPlan& /*field*/) const { return {}; }
+  /// The type of the values in a variant's `typed_value` leaf; null where it can hold none.
+  virtual format::TypePtr ShreddedType(const FileColumn& /*leaf*/) const { return nullptr; }
 
   /// Those that the task's range owns, in order. Both arguments outlive them.
   virtual Result<std::vector<std::unique_ptr<RowGroupReader>>> RowGroups(

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "expr/path_test.h"
+#include "expr/rewrite.h"
 #include "format/metadata_columns.h"
+#include "read/shredded_filter.h"
 
 namespace calve::read {
 namespace {
@@ -61,6 +64,18 @@ bool IsStored(const ColumnPlan& plan, int32_t field_id) {
                });
 }
 
+// The plan `depth` first children down, or else the constant that has it.
+template <typename Plan>
+Plan& Descend(Plan& column, int depth) {
+  return depth > 0 && column.source ? Descend(column.children.front(), depth - 1) : column;
+}
+
+template <typename Visit>
+void ForEachLeaf(const expr::Expr& filter, const Visit& visit) {
+  if (!filter.is_constant() && !filter.is_junction()) visit(filter);
+  for (const expr::ExprPtr& child : filter.children) ForEachLeaf(*child, visit);
+}
+
 // What is known of a field without reading it.
 expr::Bounds KnownBounds(const FileReader& file, const ColumnPlan& column, const FieldPath& path) {
   const ColumnPlan* plan = &column;
@@ -74,11 +89,6 @@ expr::Bounds KnownBounds(const FileReader& file, const ColumnPlan& column, const
   // The stored struct above it may be null.
   if (plan != &column) bounds.may_have_null = true;
   return bounds;
-}
-
-void AddTransformedFields(const expr::Expr& filter, std::unordered_set<int32_t>& ids) {
-  if (filter.term.is_transformed()) ids.insert(filter.term.field_id);
-  for (const expr::ExprPtr& child : filter.children) AddTransformedFields(*child, ids);
 }
 
 // A fixed takes its length even where it is null.
@@ -99,12 +109,16 @@ int64_t ConstantBytes(const ColumnPlan& plan) {
 class Planner {
  public:
   Planner(const FileReader& file, const task::ScanTask& task)
-      : file_(file), task_(task), resolver_(file.schema(), task) {}
+      : file_(file), task_(task), resolver_(file.schema(), task), shredded_(file) {}
 
   Status AddOutput(const OutputColumns& output) {
     for (const format::Field& field : output.fields) {
       output_by_id_.emplace(field.id, plan_->columns.size());
       ARROW_RETURN_NOT_OK(AddColumn(field));
+      const std::optional<size_t> stored = plan_->columns.back().stored;
+      if (stored && !task_.context->variant_paths.empty()) {
+        AddCuts(plan_->projection.columns[*stored], {}, plan_->columns.back().cuts);
+      }
     }
     for (const int32_t id : output.required_ids) {
       const auto holds = [&](const ColumnPlan& column) { return IsStored(column, id); };
@@ -118,20 +132,36 @@ class Planner {
   Status AddFilter() {
     plan_->filter = task_.residual;
     std::unordered_map<int32_t, FieldPath> paths;
+    std::unordered_map<int32_t, ColumnPlan> columns;
     std::unordered_map<int32_t, expr::Bounds> known;
+    const bool prunes = task_.context->prune;
     for (const int32_t id : expr::FieldIds(*plan_->filter)) {
       ARROW_ASSIGN_OR_RAISE(paths[id], FieldPath::Find(*task_.context->readable_schema, id));
-      ARROW_ASSIGN_OR_RAISE(const ColumnPlan column, Resolve(paths[id].column));
+      ARROW_ASSIGN_OR_RAISE(columns[id], Resolve(paths[id].column));
       ARROW_ASSIGN_OR_RAISE(const auto series, SeriesOf(id, *task_.file));
-      if (task_.context->prune && !series) known[id] = KnownBounds(file_, column, paths[id]);
+      if (prunes && !series) known[id] = KnownBounds(file_, columns[id], paths[id]);
     }
     if (!known.empty()) {
-      plan_->filter = expr::Simplify(plan_->filter,
-                                     [&](const expr::Term& term) { return known[term.field_id]; });
+      const expr::ExprPtr split = expr::RewriteLeaves(*plan_->filter, [&](const expr::Expr& leaf) {
+        const int32_t id = leaf.term.field_id;
+        return shredded_.Split(leaf, Descend(columns[id], paths[id].depth));
+      });
+      plan_->filter = expr::Simplify(split ? split : plan_->filter, [&](const expr::Term& term) {
+        const ColumnPlan* leaf = shredded_.Find(term.field_id);
+        return leaf ? file_.BoundsOf(*leaf) : known[term.field_id];
+      });
     }
     for (const int32_t id : expr::FieldIds(*plan_->filter)) {
-      ARROW_RETURN_NOT_OK(AddPlace(paths.at(id)));
+      if (const ColumnPlan* leaf = shredded_.Find(id)) {
+        plan_->places[id] = {plan_->columns.size(), 0};
+        plan_->deciding.push_back(plan_->projection.columns.size());
+        plan_->columns.push_back({plan_->projection.columns.size(), leaf->type});
+        plan_->projection.columns.push_back(*leaf);
+      } else {
+        ARROW_RETURN_NOT_OK(AddPlace(paths.at(id)));
+      }
     }
+    if (prunes) ForEachLeaf(*plan_->filter, [&](const expr::Expr& leaf) { WantKeysOf(leaf); });
     return Status::OK();
   }
 
@@ -140,23 +170,40 @@ class Planner {
     const int32_t id = path.field().id;
     if (plan_->places.contains(id)) return Status::OK();
     const auto in_output = output_by_id_.find(id);
-    const size_t column =
-        in_output != output_by_id_.end() ? in_output->second : plan_->columns.size();
+    const size_t column = in_output != output_by_id_.end() && ServesTests(in_output->second)
+                              ? in_output->second
+                              : plan_->columns.size();
     if (column == plan_->columns.size()) ARROW_RETURN_NOT_OK(AddColumn(path.column));
     plan_->places[id] = {column, path.depth};
     if (const auto stored = plan_->columns[column].stored) plan_->deciding.push_back(*stored);
     return Status::OK();
   }
 
-  // The filter reads compact arrays too, but transforms and delete keys need the plain types.
+  // The filter reads compact arrays too, but transforms and delete keys need the plain types, and a
+  // test that is code needs them as a dictionary's entries.
   void AllowCompact(const OutputColumns& output, const std::vector<FieldPath>& key_fields) {
     std::unordered_set<int32_t> plain;
     for (const FieldPath& key : key_fields) plain.insert(key.field().id);
-    AddTransformedFields(*plan_->filter, plain);
+    ForEachLeaf(*plan_->filter, [&](const expr::Expr& leaf) {
+      if (leaf.term.is_transformed()) plain.insert(leaf.term.field_id);
+    });
     for (ColumnPlan& column : plan_->projection.columns) {
       column.may_be_compact = (output.compact || !output_by_id_.contains(column.field_id)) &&
                               !plain.contains(column.field_id);
     }
+    ForEachLeaf(*plan_->filter, [&](const expr::Expr& leaf) {
+      using enum format::TypeId;
+      ColumnPlan* field = StoredField(leaf.term.field_id);
+      const format::TypeId type = leaf.term.type->id;
+      if (!field || type == kBoolean || plain.contains(field->field_id)) return;
+      const bool is_text = type == kString || type == kBinary;
+      if (leaf.test) {
+        field->keeps_indices = KeepsIndices::kAlways;
+        field->may_be_compact &= is_text;
+      } else if (is_text && !leaf.values.empty()) {
+        field->keeps_indices = std::max(field->keeps_indices, KeepsIndices::kIfFewEntries);
+      }
+    });
   }
 
   // The projection no longer moves, so pointers into it can be taken.
@@ -168,17 +215,56 @@ class Planner {
       }
     }
     for (const int32_t id : expr::FieldIds(*plan_->filter)) {
-      const auto [index, depth] = plan_->places.at(id);
-      const FilePlan::Column& column = plan_->columns[index];
-      if (!column.stored || column.series) continue;
-      const ColumnPlan* field = &plan_->projection.columns[*column.stored];
-      for (int level = 0; level < depth && field->source; ++level) field = &field->children.front();
-      if (field->source) plan_->projection.tested.emplace(id, field);
+      if (const ColumnPlan* field = StoredField(id)) plan_->projection.tested.emplace(id, field);
     }
     return std::move(plan_);
   }
 
  private:
+  // Of one of the places. Null unless the file alone has its values.
+  ColumnPlan* StoredField(int32_t id) {
+    const auto [index, depth] = plan_->places.at(id);
+    const FilePlan::Column& column = plan_->columns[index];
+    if (!column.stored || column.series) return nullptr;
+    ColumnPlan& field = Descend(plan_->projection.columns[*column.stored], depth);
+    return field.source ? &field : nullptr;
+  }
+
+  // Not a variant that is cut down, nor one that is better put together for the kept rows alone.
+  bool ServesTests(size_t output) const {
+    const FilePlan::Column& column = plan_->columns[output];
+    if (!column.stored || column.type->id != format::TypeId::kVariant) return true;
+    return column.cuts.empty() &&
+           !plan_->projection.columns[*column.stored].source->Child("typed_value");
+  }
+
+  // Only a variant that the output does not share is shredded, and so heeds this.
+  void WantKeysOf(const expr::Expr& leaf) {
+    ColumnPlan* field = StoredField(leaf.term.field_id);
+    if (!field || !field->source->Child("typed_value")) return;
+    if (field->type->id != format::TypeId::kVariant) return;
+    KeyTree& keys = field->wanted_keys ? *field->wanted_keys : field->wanted_keys.emplace();
+    if (const expr::PathTest* test = expr::PathTest::Of(leaf)) keys.Add(test->keys());
+  }
+
+  void AddCuts(ColumnPlan& field, const std::vector<size_t>& route,
+               std::vector<FilePlan::Column::Cut>& cuts) const {
+    for (size_t i = 0; field.type->id == format::TypeId::kStruct && i < field.children.size();
+         ++i) {
+      std::vector<size_t> longer = route;
+      longer.push_back(i);
+      AddCuts(field.children[i], longer, cuts);
+    }
+    if (!field.source || field.type->id != format::TypeId::kVariant) return;
+    KeyTree keys;
+    for (const task::KeyPath& path : task_.context->variant_paths) {
+      if (path.field_id == field.field_id) keys.Add(path.keys);
+    }
+    if (keys.children.empty()) return;
+    if (task_.context->prune) field.wanted_keys = keys;
+    cuts.push_back({route, std::move(keys)});
+  }
+
   Result<ColumnPlan> Resolve(const format::Field& field) {
     std::optional<Literal> constant = FileConstant(field, task_);
     if (!constant) return resolver_.Resolve(field);
@@ -203,6 +289,7 @@ class Planner {
   const FileReader& file_;
   const task::ScanTask& task_;
   ColumnResolver resolver_;
+  ShreddedLeaves shredded_;
   std::unique_ptr<FilePlan> plan_ = std::make_unique<FilePlan>();
   std::unordered_map<int32_t, size_t> output_by_id_;
 };

@@ -36,6 +36,13 @@ struct FilePlan {
       int64_t step = 0;
     };
     std::optional<Series> series;
+
+    /// A variant that is to be cut down, by the places of the children that lead to it.
+    struct Cut {
+      std::vector<size_t> route;
+      KeyTree keys;
+    };
+    std::vector<Cut> cuts;
   };
 
   /// A field, `depth` first children below a column.
@@ -51,7 +58,8 @@ struct FilePlan {
   /// The output's columns first, in order.
   std::vector<Column> columns;
   FileProjection projection;
-  /// The task's residual, less what the file's footer and its missing columns decide.
+  /// The task's residual, less what the file's footer and its missing columns decide. It may test
+  /// the `ShreddedLeaves` of variants.
   expr::ExprPtr filter;
   /// By field id, those that `filter` tests and those in `key_fields`.
   std::unordered_map<int32_t, Place> places;

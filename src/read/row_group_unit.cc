@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "read/filter/row_filter.h"
+
 namespace calve::read {
 namespace {
 
@@ -15,7 +17,8 @@ bool LooksForValues(const expr::Expr& filter) {
   const auto looks = [](const expr::ExprPtr& child) { return LooksForValues(*child); };
   if (filter.op == Op::kAnd) return std::ranges::any_of(filter.children, looks);
   if (filter.op == Op::kOr) return std::ranges::all_of(filter.children, looks);
-  return filter.op == Op::kEq || filter.op == Op::kIn || filter.op == Op::kStartsWith;
+  return filter.op == Op::kEq || filter.op == Op::kIn || filter.op == Op::kStartsWith ||
+         (filter.op == Op::kPasses && filter.term.type->id == format::TypeId::kString);
 }
 
 std::shared_ptr<arrow::Schema> WithTypesOf(const arrow::Schema& schema,
@@ -33,6 +36,7 @@ struct Group {
   const expr::ExprPtr filter;
   const int64_t most_rows;
   std::atomic<bool> is_counted = false;
+  EntryVerdicts verdicts;
 };
 
 class RowGroupUnit final : public stream::Unit {
@@ -43,7 +47,8 @@ class RowGroupUnit final : public stream::Unit {
         file_(group_->file.get()),
         bytes_(std::move(bytes)),
         reader_(std::move(reader)),
-        window_(*file_->plan, *reader_, group_->filter, *execution().resources->clock),
+        window_(*file_->plan, *reader_, group_->filter, group_->verdicts,
+                *execution().resources->clock),
         may_prune_(file_->task.context->prune && window_.filter()->op != Op::kTrue),
         may_defer_((may_prune_ && LooksForValues(*window_.filter())) || file_->keeps_few) {}
 
@@ -51,6 +56,7 @@ class RowGroupUnit final : public stream::Unit {
     if (IsNarrowedAway()) return stream::Done{};
     bytes_.Add(std::move(fetched));
     const LoadRequest request{may_prune_ ? &window_.filter() : nullptr,
+                              &group_->verdicts,
                               file_->plan->deciding,
                               may_defer_,
                               file_->limits,

@@ -1,11 +1,14 @@
 #include "read/window.h"
 
+#include <arrow/compute/api_vector.h>
+#include <arrow/datum.h>
 #include <arrow/type.h>
 
 #include <algorithm>
 #include <cstring>
 #include <stdexcept>
 
+#include "read/columns/variant_arrays.h"
 #include "read/filter/row_filter.h"
 
 namespace calve::read {
@@ -24,6 +27,16 @@ ArrayPtr MakeSeries(FilePlan::Column::Series series, int64_t first_row, const Se
   }
   return MakeLeaf(arrow::int64(), {selection.count},
                   {arrow::Buffer::FromVector(std::move(values))});
+}
+
+Result<ArrayPtr> WithoutDictionary(const arrow::ArrayData& array) {
+  const ArrayPtr indices = array.Copy();
+  indices->type = arrow::int32();
+  indices->dictionary = nullptr;
+  ARROW_ASSIGN_OR_RAISE(const arrow::Datum values,
+                        arrow::compute::Take(array.dictionary, indices,
+                                             arrow::compute::TakeOptions::NoBoundsCheck()));
+  return values.array();
 }
 
 }  // namespace
@@ -45,7 +58,19 @@ Result<ArrayPtr> WindowColumns::Field(int32_t field_id) {
 }
 
 Result<ArrayPtr> WindowColumns::Column(size_t index, const Selection& selection) {
-  return whole_[index] ? Select(whole_[index], selection) : Decode(index, selection);
+  ARROW_ASSIGN_OR_RAISE(
+      ArrayPtr array, whole_[index] ? Select(whole_[index], selection) : Decode(index, selection));
+  const FilePlan::Column& column = plan_.columns[index];
+  for (const auto& [route, keys] : column.cuts) {
+    ARROW_ASSIGN_OR_RAISE(array, CutVariants(array, route, keys));
+  }
+  // It may be a dictionary for the filter's sake alone.
+  if (!array->dictionary || !column.stored ||
+      (plan_.projection.columns[*column.stored].may_be_compact &&
+       array->dictionary->length <= kMaxEntriesPerRow * rows_.count)) {
+    return array;
+  }
+  return WithoutDictionary(*array);
 }
 
 Result<ArrayPtr> WindowColumns::Decode(size_t index, const Selection& selection) {
@@ -110,7 +135,7 @@ Status Window::ApplyFilter(RowFlags& mask) {
           failure = field.status();
           throw std::runtime_error(failure.message());
         },
-        mask);
+        mask, &verdicts_);
     return Status::OK();
   });
   return failure.ok() ? thrown : failure;

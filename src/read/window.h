@@ -60,8 +60,8 @@ class Window {
 
   /// The references must outlive it.
   Window(const FilePlan& plan, RowGroupReader& reader, expr::ExprPtr filter,
-         const runtime::Clock& clock)
-      : columns_(plan, reader), filter_(std::move(filter)), clock_(clock) {}
+         EntryVerdicts& verdicts, const runtime::Clock& clock)
+      : columns_(plan, reader), filter_(std::move(filter)), verdicts_(verdicts), clock_(clock) {}
 
   /// The reader has just moved to these rows.
   void Start(RowSpan rows);
@@ -89,6 +89,7 @@ class Window {
  private:
   WindowColumns columns_;
   const expr::ExprPtr filter_;
+  EntryVerdicts& verdicts_;
   const runtime::Clock& clock_;
   RowSpan rows_;
   std::vector<uint32_t> kept_rows_;

@@ -37,6 +37,7 @@ void VisitFigures(const Visitor& visit) {
   visit("row_groups", &Metrics::row_groups);
   visit("row_groups_pruned_by_statistics", &Metrics::row_groups_pruned_by_statistics);
   visit("row_groups_pruned_by_bloom_filter", &Metrics::row_groups_pruned_by_bloom_filter);
+  visit("row_groups_pruned_by_dictionary", &Metrics::row_groups_pruned_by_dictionary);
   visit("rows_pruned_by_page_index", &Metrics::rows_pruned_by_page_index);
   visit("rows_scanned", &Metrics::rows_scanned);
   visit("rows_removed_by_filter", &Metrics::rows_removed_by_filter);

@@ -4,11 +4,14 @@
 #include <algorithm>
 #include <chrono>
 #include <ranges>
+#include <stdexcept>
 #include <unordered_set>
 
 #include "expr/column_name.h"
 #include "expr/parse.h"
 #include "format/metadata_columns.h"
+#include "format/variant.h"
+#include "read/columns/constant_column.h"
 #include "scan/state.h"
 
 namespace calve::scan {
@@ -52,19 +55,39 @@ Result<std::vector<format::Field>> DroppedColumns(const format::TableMetadata& t
   return columns;
 }
 
-Result<std::vector<int32_t>> Projection(const task::ScanContext& context,
-                                        const ScanOptions& options) {
-  std::vector<int32_t> ids;
+Status SetProjection(task::ScanContext& context, const ScanOptions& options) {
+  std::vector<int32_t>& ids = context.projection;
   if (!options.columns) {
     for (const format::Field& field : context.schema->fields()) ids.push_back(field.id);
-    return ids;
+    return Status::OK();
   }
   expr::ColumnNames names(*context.readable_schema);
+  std::unordered_set<int32_t> whole;
   for (const std::string& name : *options.columns) {
+    if (std::optional<expr::VariantPath> path = names.FindVariantPath(name)) {
+      if (path->keys.size() > format::kMaxVariantDepth) {
+        return Status::Invalid("a path has more than ", format::kMaxVariantDepth, " keys");
+      }
+      ids.push_back(path->variant.field_id);
+      context.variant_paths.push_back({ids.back(), std::move(path->keys)});
+      continue;
+    }
     ARROW_ASSIGN_OR_RAISE(const format::Field* field, names.Resolve(name));
     ids.push_back(field->id);
+    whole.insert(field->id);
   }
-  return ids;
+  std::erase_if(context.variant_paths, [&](const task::KeyPath& path) {
+    return std::ranges::any_of(
+        context.readable_schema->PathTo(path.field_id),
+        [&](const format::Field* field) { return whole.contains(field->id); });
+  });
+  return Status::OK();
+}
+
+std::shared_ptr<arrow::ArrayData> ArrayOfOne(format::TypePtr type, format::Literal value) {
+  const auto array = read::ConstantColumn(std::move(type), std::move(value)).Get(1);
+  if (!array.ok()) throw std::runtime_error(array.status().message());
+  return *array;
 }
 
 }  // namespace
@@ -79,7 +102,7 @@ Result<task::ScanContextPtr> MakeContext(const TableState& table,
   context->specs = metadata.specs;
   ARROW_ASSIGN_OR_RAISE(context->readable_schema,
                         format::WithMetadataColumns(*choice.schema, metadata.specs));
-  ARROW_ASSIGN_OR_RAISE(context->projection, Projection(*context, options));
+  ARROW_RETURN_NOT_OK(SetProjection(*context, options));
   if (metadata.format_version > 1) {
     ARROW_ASSIGN_OR_RAISE(context->dropped_columns, DroppedColumns(metadata, *choice.schema));
   }
@@ -104,7 +127,8 @@ Result<expr::ExprPtr> BindFilter(const ScanOptions& options, const format::Schem
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return expr::Bind(
       *options.filter.node(), schema,
-      {options.timezone, std::chrono::duration_cast<std::chrono::microseconds>(now).count()});
+      {options.timezone, std::chrono::duration_cast<std::chrono::microseconds>(now).count(),
+       ArrayOfOne});
 }
 
 }  // namespace calve::scan

@@ -3,6 +3,7 @@
 #include <duckdb/function/table_function.hpp>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,8 @@
 #include "sql/top_hints.h"
 
 namespace calve::sql {
+
+class LentTest;
 
 inline constexpr const char* kScanFunction = "calve_scan";
 inline constexpr const char* kInspectFunction = "calve_inspect";
@@ -58,6 +61,9 @@ struct BoundScan final : duckdb::TableFunctionData {
 
   // Found in the final plan, above the scan. DuckDB still applies them there.
   std::vector<Expression> conditions;
+  std::vector<std::shared_ptr<LentTest>> tests;
+  /// Each `ColumnPath` that the query takes from the scan.
+  std::set<std::vector<std::string>> used_paths;
   /// How many rows are enough, of those that pass the filters which DuckDB gave the scan.
   std::optional<int64_t> limit;
   /// Whether the query may have little use for the rest of the table after its first rows.

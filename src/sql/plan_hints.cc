@@ -11,6 +11,7 @@
 
 #include "sql/aggregate_scan.h"
 #include "sql/bound_scan.h"
+#include "sql/column_hints.h"
 #include "sql/date_calls.h"
 #include "sql/translate.h"
 
@@ -147,6 +148,7 @@ void RegisterPlanHints(duckdb::DBConfig& config) {
     Inboxes inboxes;
     FindInboxes(*plan, inboxes);
     AskJoinsForRanges(*plan, inboxes);
+    HintColumns(input.context, *plan);
   };
   duckdb::OptimizerExtension::Register(config, std::move(extension));
 }

@@ -1,10 +1,12 @@
 #include <arrow/type.h>
 
+#include <algorithm>
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/main/query_profiler.hpp>
 #include <duckdb/parser/keyword_helper.hpp>
 #include <duckdb/planner/table_filter_state.hpp>
 #include <duckdb/storage/table/column_segment.hpp>
+#include <iterator>
 #include <limits>
 #include <mutex>
 #include <numeric>
@@ -29,16 +31,40 @@ struct Column {
   int place_in_batch = -1;
 };
 
-void AddPaths(const duckdb::ColumnIndex& index, const arrow::Field& field,
-              const std::string& prefix, std::vector<std::string>& paths) {
-  const std::string path = prefix + duckdb::KeywordHelper::WriteQuotedAndEscaped(field.name(), '"');
-  if (!index.HasChildren() || field.type()->id() != arrow::Type::STRUCT || IsVariant(field)) {
-    paths.push_back(path);
-    return;
+std::string SpelledPath(const std::vector<std::string>& names) {
+  std::string path;
+  for (const std::string& name : names) {
+    if (!path.empty()) path += '.';
+    path += duckdb::KeywordHelper::WriteQuotedAndEscaped(name, '"');
   }
-  for (const duckdb::ColumnIndex& child : index.GetChildIndexes()) {
-    AddPaths(child, *field.type()->fields().at(child.GetPrimaryIndex()), path + '.', paths);
+  return path;
+}
+
+// The paths into the variant of this name, unless the query uses it whole.
+std::vector<std::string> UsedKeys(const BoundScan& scan, const std::vector<std::string>& names) {
+  std::vector<std::string> paths;
+  for (const std::vector<std::string>& used : scan.used_paths) {
+    const auto [in_used, in_names] = std::ranges::mismatch(used, names);
+    if (in_used == used.end()) return {};
+    if (in_names == names.end()) paths.push_back(SpelledPath(used));
   }
+  return paths;
+}
+
+// `names` are those of the structs above the field.
+void AddPaths(const BoundScan& scan, const duckdb::ColumnIndex& index, const arrow::Field& field,
+              std::vector<std::string> names, std::vector<std::string>& paths) {
+  names.push_back(field.name());
+  const size_t before = paths.size();
+  if (IsVariant(field)) {
+    if (scan.source->options.prune)
+      std::ranges::move(UsedKeys(scan, names), std::back_inserter(paths));
+  } else if (field.type()->id() == arrow::Type::STRUCT) {
+    for (const duckdb::ColumnIndex& child : index.GetChildIndexes()) {
+      AddPaths(scan, child, *field.type()->fields().at(child.GetPrimaryIndex()), names, paths);
+    }
+  }
+  if (paths.size() == before) paths.push_back(SpelledPath(names));
 }
 
 class Execution final : public duckdb::GlobalTableFunctionState {
@@ -116,7 +142,13 @@ class Execution final : public duckdb::GlobalTableFunctionState {
                             : duckdb::LogicalType::BOOLEAN);
       if (!field || (!is_output[place] && !filters.Reads(place))) continue;
       columns.push_back({place, scan.source->fields[*field], filters.Reads(place)});
-      AddPaths(indexes[place], *columns.back().whole, "", paths);
+      // A loan may have cut a variant down, which its type does not show.
+      if (const auto& lent = scan.source->options.columns;
+          lent && HasVariant(*columns.back().whole)) {
+        paths.insert(paths.end(), lent->begin(), lent->end());
+      } else {
+        AddPaths(scan, indexes[place], *columns.back().whole, {}, paths);
+      }
     }
     return paths;
   }

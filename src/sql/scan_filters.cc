@@ -60,6 +60,11 @@ ScanFilters::ScanFilters(const BoundScan& scan, const duckdb::TableFunctionInitI
   }
   for (const Expression& condition : scan.conditions)
     has_every_condition_ &= AddConjunct(filter_, condition);
+  // Last, so that they see only the rows that cheaper tests leave.
+  for (const std::shared_ptr<LentTest>& test : scan.tests) {
+    const bool is_applied = AddConjunct(filter_, *lent_.emplace_back(LentTest::Start(test)));
+    if (is_applied) test->NoteApplied();
+  }
 }
 
 void ScanFilters::Add(size_t column, const duckdb::Expression& condition, bool is_optional) {

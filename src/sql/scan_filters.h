@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sql/bound_scan.h"
+#include "sql/lent_test.h"
 
 namespace calve::sql {
 
@@ -52,6 +53,7 @@ class ScanFilters {
   std::vector<std::pair<size_t, const duckdb::Expression*>> translated_;
   std::vector<RowTest> row_tests_;
   std::vector<Changing> changing_;
+  std::vector<LentTest::Use> lent_;
 };
 
 }  // namespace calve::sql

@@ -3,6 +3,7 @@
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 
+#include <algorithm>
 #include <duckdb/common/case_insensitive_map.hpp>
 #include <duckdb/common/exception.hpp>
 
@@ -34,6 +35,12 @@ std::string ExtensionName(const arrow::Field& field) {
 
 bool IsVariant(const arrow::Field& field) {
   return ExtensionName(field) == "arrow.parquet.variant";
+}
+
+bool HasVariant(const arrow::Field& field) {
+  return IsVariant(field) || std::ranges::any_of(field.type()->fields(), [](const auto& child) {
+           return HasVariant(*child);
+         });
 }
 
 LogicalType DuckType(const arrow::Field& field) {

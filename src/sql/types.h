@@ -12,6 +12,8 @@ namespace calve::sql {
 /// Empty but for a variant, a geometry or a geography.
 std::string ExtensionName(const arrow::Field& field);
 bool IsVariant(const arrow::Field& field);
+/// At any depth.
+bool HasVariant(const arrow::Field& field);
 
 /// Throws for a type that neither a scan nor a metadata table has.
 duckdb::LogicalType DuckType(const arrow::Field& field);

@@ -6,6 +6,7 @@
 
 #include "format/metadata_columns.h"
 #include "format/spec_json.h"
+#include "format/variant.h"
 #include "task/entry_json.h"
 
 namespace calve::task {
@@ -89,6 +90,13 @@ Status ReadColumns(Json json, ScanContext& context) {
     if (context.readable_schema->Find(id) != nullptr) continue;
     return json.Get("projection")->Error(fmt::format("the schema has no field with id {}", id));
   }
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Json> paths, json.FindArray("variant-paths"));
+  for (const Json item : paths) {
+    KeyPath& path = context.variant_paths.emplace_back();
+    ARROW_RETURN_NOT_OK(item.Read("field-id", path.field_id));
+    ARROW_RETURN_NOT_OK(item.Read("keys", path.keys));
+    if (path.keys.size() > format::kMaxVariantDepth) return item.Error("the path is too long");
+  }
   ARROW_ASSIGN_OR_RAISE(const std::vector<Json> dropped, json.FindArray("dropped-columns"));
   for (const Json item : dropped) {
     ARROW_ASSIGN_OR_RAISE(context.dropped_columns.emplace_back(), format::FieldFromJson(item));
@@ -150,6 +158,11 @@ void WriteContext(JsonWriter& out, const ScanContext& context,
   WriteSpecs(out, context, written_apart);
   if (context.projection != EveryColumn(*context.schema))
     out.Key("projection").Ints(context.projection);
+  WriteUnlessEmpty(out, "variant-paths", context.variant_paths, [&](const KeyPath& path) {
+    out.BeginObject().Key("field-id").Int(path.field_id).Key("keys").BeginArray();
+    for (const std::string& key : path.keys) out.String(key);
+    out.EndArray().EndObject();
+  });
   WriteUnlessEmpty(out, "dropped-columns", context.dropped_columns,
                    [&](const format::Field& field) { format::WriteField(out, field); });
   if (context.name_mapping)

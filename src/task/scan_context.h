@@ -23,6 +23,12 @@ struct CatalogTable {
   bool operator==(const CatalogTable& other) const = default;
 };
 
+/// What a variant holds under some keys.
+struct KeyPath {
+  int32_t field_id = 0;
+  std::vector<std::string> keys;
+};
+
 /// What the tasks of one scan share. Shared as immutable, and so thread-safe.
 struct ScanContext {
   /// The whole schema that the scan reads by.
@@ -33,6 +39,8 @@ struct ScanContext {
   format::SchemaPtr readable_schema;
   /// Field ids, for `Schema::Select`.
   std::vector<int32_t> projection;
+  /// A variant of the projection that has any of these is cut down to them.
+  std::vector<KeyPath> variant_paths;
   /// Columns from other schemas of the table that hold fields which `schema` lacks, since an
   /// equality delete may be keyed by one. Each is cut down to one such field.
   std::vector<format::Field> dropped_columns;

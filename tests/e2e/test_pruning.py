@@ -62,7 +62,7 @@ def test_statistics_of_every_type(calve: Calve, tmp_path: Path) -> None:
         [
             table.parquet(rows, row_group_size=2, store_decimal_as_integer=True),
             table.parquet(rows, max_rows_per_page=2, write_page_index=True),
-            table.parquet(rows, row_group_size=2, write_statistics=False),
+            table.parquet(rows, row_group_size=2, write_statistics=False, use_dictionary=False),
         ]
     )
     for i, (*case, literal) in enumerate(RISING):

@@ -207,7 +207,7 @@ def test_whatever_can_be_nested_pickles(edges):
         (lambda: pc.field(0) > 1, calve.UnsupportedError, "by position"),
         (lambda: pc.field("d").isin([0.0]), calve.UnsupportedError, "-0.0"),
         (lambda: pc.field("i") + 1 > 1, calve.UnsupportedError, "pyarrow filter exactly"),
-        (lambda: pl.col("s").str.contains("a"), calve.UnsupportedError, "Contains"),
+        (lambda: pl.col("s").str.contains("a|b"), calve.UnsupportedError, "Contains"),
         (lambda: pl.col("i") > pl.col("i").mean(), calve.UnsupportedError, "no plain constant"),
     ],
 )

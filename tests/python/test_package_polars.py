@@ -76,6 +76,9 @@ OTHERS_PUSHED = [
     col("i").eq_missing(1),
     *(col("d").is_between(0, 2, closed) for closed in ("both", "left", "right", "none")),
     *(col("s").str.starts_with(prefix) for prefix in ("", "a", "a%", "a_", "a_b!", "it'")),
+    *(col("s").str.ends_with(suffix) for suffix in ("", "b", "%b", "é")),
+    *(col("s").str.contains(part, literal=True) for part in ("", "%", "_", "'", ".")),
+    col("s").str.contains("t"),
 ]
 OTHERS_AWKWARD = [
     col("i").is_in([]),
@@ -90,7 +93,7 @@ OTHERS_AWKWARD = [
     col("m").is_in([Decimal("1.250"), Decimal("1.255")]),
     col("d").ne_missing(math.nan),
     col("i").eq_missing(pl.lit(None, pl.Int32)),
-    col("s").str.ends_with("b"),
+    col("s").str.contains("^a.b"),
     col("b") ^ (col("i") > 0),
     col("b").fill_null(True),
     (col("i") & 1) == 1,

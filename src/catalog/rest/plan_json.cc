@@ -54,7 +54,7 @@ bool MayHaveEqualityDeletes(const plan::PlanRequest& request) {
 ExprPtr FilterToSend(const plan::PlanRequest& request) {
   if (!request.context->prune || MayHaveEqualityDeletes(request)) return expr::True();
   const ExprPtr weakened = expr::RewriteLeaves(*request.filter, [&](const expr::Expr& leaf) {
-    return MeansTheSameToAnyServer(leaf.term, request) ? nullptr : expr::True();
+    return !leaf.test && MeansTheSameToAnyServer(leaf.term, request) ? nullptr : expr::True();
   });
   return weakened ? weakened : request.filter;
 }

@@ -1,15 +1,23 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "format/schema.h"
 #include "read/columns/file_column.h"
+#include "read/columns/key_tree.h"
 #include "task/scan_task.h"
 
 namespace calve::read {
+
+/// Whoever takes a dictionary does work for each entry, which fewer rows would not repay.
+inline constexpr int64_t kMaxEntriesPerRow = 2;
+
+/// When a batch that comes wholly from a dictionary keeps its indices.
+enum class KeepsIndices : uint8_t { kNever, kIfFewEntries, kAlways };
 
 /// Where one wanted field's values come from, in one file. A plain value; `source` points into the
 /// file's schema.
@@ -27,6 +35,10 @@ struct ColumnPlan {
   std::vector<ColumnPlan> children;
   /// Whether any batch of this top-level leaf may be of a type that `IsCompact`.
   bool may_be_compact = false;
+  /// Of a leaf, for the filter's sake: it may be a dictionary then, whatever its type and depth.
+  KeepsIndices keeps_indices = KeepsIndices::kNever;
+  /// Where a variant has these, whatever else it holds may be left out.
+  std::optional<KeyTree> wanted_keys;
 
   /// The failure for a leaf that the file stores as `stored`, which cannot be read as `type`.
   Status Mismatch(std::string_view stored) const;

@@ -7,11 +7,13 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <stdexcept>
 #include <type_traits>
 #include <vector>
 
 #include "read/columns/vectorised.h"
 #include "read/filter/column_values.h"
+#include "read/filter/path_filter.h"
 
 // The views and masks go by value: a store to a byte could otherwise change them, for all that the
 // compiler knows, and that keeps a loop from being vectorised.
@@ -27,6 +29,8 @@ using format::Literal;
 constexpr size_t kMaxScannedSet = 6;
 // Past this many members for each row, hashing them costs more than searching among them.
 constexpr size_t kMaxHashedMembersPerRow = 16;
+// The budget does not count a row group's verdicts, and a filter may have any number of leaves.
+constexpr int64_t kMaxVerdictBytes = 4 << 20;
 
 // A value as a Literal holds it.
 template <typename Value>
@@ -164,17 +168,24 @@ void KeepPassing(ByteValues values, Op op, const std::vector<Literal>& literals,
            [=](std::string_view value) { return (value.compare(other) < threshold) == wants_low; });
 }
 
-// Clears the rows whose value fails `op` against the leaf's values. `op` is kIsNan, kIn,
-// kStartsWith or from kLt to kEq. The leaf has no transform, and no null row is still kept.
-void KeepPassingValues(expr::Op op, const Expr& leaf, const arrow::ArrayData& column, RowMask keep);
-
-// Tests each entry once. A null row's index is in range too.
-void KeepByEntry(Op op, const Expr& leaf, const arrow::ArrayData& column, RowMask keep) {
-  std::vector<uint8_t> passes(column.dictionary->length, 1);
-  KeepPassingValues(op, leaf, *column.dictionary, passes);
+// A null row's index is in range too.
+void KeepByEntry(const Expr& leaf, const arrow::ArrayData& column, RowMask keep,
+                 EntryVerdicts* verdicts) {
+  const auto passes = verdicts ? verdicts->Of(leaf, *column.dictionary)
+                               : EntryVerdicts().Of(leaf, *column.dictionary);
   const int32_t* indices = column.GetValues<int32_t>(1);
-  const uint8_t* entry_passes = passes.data();
+  const uint8_t* entry_passes = passes->data();
   for (size_t row = 0; row < keep.size(); ++row) keep[row] &= entry_passes[indices[row]];
+}
+
+void KeepPassingTest(const Expr& leaf, const arrow::ArrayData& column, bool are_rows,
+                     RowMask keep) {
+  if (const expr::PathTest* path = expr::PathTest::Of(leaf)) {
+    const Status status = KeepPassingPaths(*path, column, keep);
+    if (!status.ok()) throw std::runtime_error(status.message());
+  } else {
+    dynamic_cast<const expr::ColumnTest&>(*leaf.test).Keep(column, are_rows, keep);
+  }
 }
 
 // No value of 18 digits reaches the ends of 64 bits, so a literal cut to them compares the same.
@@ -189,9 +200,13 @@ void KeepNarrowDecimals(Op op, const Expr& leaf, const arrow::ArrayData& column,
   KeepPassing(NumberValues<Unscaled>(column), op, literals, keep);
 }
 
-void KeepPassingValues(Op op, const Expr& leaf, const arrow::ArrayData& column, RowMask keep) {
+// Clears the values that fail the leaf, or its opposite if it is negative. It has no transform and
+// is no null test, and no null is still kept.
+void KeepPassingValues(const Expr& leaf, const arrow::ArrayData& column, bool are_rows,
+                       RowMask keep) {
+  if (leaf.test) return KeepPassingTest(leaf, column, are_rows, keep);
+  const Op op = IsNegative(leaf.op) ? Opposite(leaf.op) : leaf.op;
   const arrow::Type::type layout = column.type->id();
-  if (layout == arrow::Type::DICTIONARY) return KeepByEntry(op, leaf, column, keep);
   if (layout == arrow::Type::DECIMAL32) return KeepNarrowDecimals<int32_t>(op, leaf, column, keep);
   if (layout == arrow::Type::DECIMAL64) return KeepNarrowDecimals<int64_t>(op, leaf, column, keep);
   if (leaf.term.type->id != format::TypeId::kBoolean) {
@@ -220,12 +235,16 @@ void KeepByValidity(const arrow::ArrayData& column, bool valid, RowMask keep) {
   }
 }
 
-void KeepPositive(Op op, const Expr& leaf, const arrow::ArrayData& column, RowMask keep) {
+void KeepPositive(const Expr& leaf, const arrow::ArrayData& column, RowMask keep,
+                  EntryVerdicts* verdicts) {
   KeepByValidity(column, true, keep);
-  if (AnyKept(keep)) KeepPassingValues(op, leaf, column, keep);
+  if (!AnyKept(keep)) return;
+  if (column.dictionary) return KeepByEntry(leaf, column, keep, verdicts);
+  KeepPassingValues(leaf, column, /*are_rows=*/true, keep);
 }
 
-void ApplyLeaf(const Expr& leaf, const arrow::ArrayData& column, RowMask keep) {
+void ApplyLeaf(const Expr& leaf, const arrow::ArrayData& column, RowMask keep,
+               EntryVerdicts* verdicts) {
   if (leaf.op == Op::kIsNull || leaf.op == Op::kNotNull) {
     KeepByValidity(column, leaf.op == Op::kNotNull, keep);
   } else if (leaf.term.is_transformed()) {
@@ -236,14 +255,26 @@ void ApplyLeaf(const Expr& leaf, const arrow::ArrayData& column, RowMask keep) {
     }
   } else if (IsNegative(leaf.op)) {
     std::vector<uint8_t> positive(keep.begin(), keep.end());
-    KeepPositive(Opposite(leaf.op), leaf, column, positive);
+    KeepPositive(leaf, column, positive, verdicts);
     DropRows(positive, keep);
   } else {
-    KeepPositive(leaf.op, leaf, column, keep);
+    KeepPositive(leaf, column, keep, verdicts);
   }
 }
 
 }  // namespace
+
+// The other slices wait for the lock, as they would only do the same work.
+std::shared_ptr<const std::vector<uint8_t>> EntryVerdicts::Of(const Expr& leaf,
+                                                              const arrow::ArrayData& dictionary) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = by_leaf_.find(&leaf); known != by_leaf_.end()) return known->second;
+  const auto passes = std::make_shared<std::vector<uint8_t>>(dictionary.length, 1);
+  KeepPassingValues(leaf, dictionary, /*are_rows=*/false, *passes);
+  if (bytes_ < kMaxVerdictBytes) by_leaf_.emplace(&leaf, passes);
+  bytes_ += dictionary.length;
+  return passes;
+}
 
 Literal LiteralAt(const arrow::ArrayData& column, const format::Type& type, int64_t row) {
   const auto bit = [&](int buffer) {
@@ -256,24 +287,25 @@ Literal LiteralAt(const arrow::ArrayData& column, const format::Type& type, int6
   });
 }
 
-void FilterRows(const Expr& expr, const ColumnOf& column_of, RowMask keep) {
+void FilterRows(const Expr& expr, const ColumnOf& column_of, RowMask keep,
+                EntryVerdicts* verdicts) {
   if (expr.op == Op::kTrue || !AnyKept(keep)) return;
   if (expr.op == Op::kFalse) {
     std::ranges::fill(keep, 0);
   } else if (expr.op == Op::kAnd) {
-    for (const expr::ExprPtr& child : expr.children) FilterRows(*child, column_of, keep);
+    for (const expr::ExprPtr& child : expr.children) FilterRows(*child, column_of, keep, verdicts);
   } else if (expr.op == Op::kOr) {
     // Each alternative sees only the rows that none before it has matched.
     std::vector<uint8_t> unmatched(keep.begin(), keep.end());
     std::vector<uint8_t> matched;
     for (const expr::ExprPtr& child : expr.children) {
       matched = unmatched;
-      FilterRows(*child, column_of, matched);
+      FilterRows(*child, column_of, matched, verdicts);
       DropRows(matched, unmatched);
     }
     DropRows(unmatched, keep);
   } else {
-    ApplyLeaf(expr, column_of(expr.term.field_id), keep);
+    ApplyLeaf(expr, column_of(expr.term.field_id), keep, verdicts);
   }
 }
 

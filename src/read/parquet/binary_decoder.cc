@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <numeric>
-#include <vector>
 
 #include "read/columns/growing_buffer.h"
 #include "read/columns/vectorised.h"
@@ -16,8 +14,6 @@ namespace {
 // length. The next value overwrites the surplus, and both sides keep this much to spare.
 constexpr int64_t kBlock = 64;
 constexpr int64_t kMaxBytesReservedUnseen = 16 << 20;
-// Whoever takes a dictionary does work for each entry, which a few rows would not repay.
-constexpr int64_t kMaxEntriesPerSlot = 2;
 
 using Entry = Dictionary::Entry;
 
@@ -51,8 +47,7 @@ bool NextValue(const uint8_t*& at, const uint8_t* end, uint32_t fixed_width, Byt
 
 class BinaryDecoder final : public ValueDecoder {
  public:
-  BinaryDecoder(const Conversion& conversion, bool may_be_dictionary)
-      : conversion_(conversion), may_be_dictionary_(may_be_dictionary) {}
+  explicit BinaryDecoder(const Conversion& conversion) : conversion_(conversion) {}
 
   Status SetDictionary(GrowingBuffer page, int32_t count) override {
     if (count > page.size()) return TooFewValues();
@@ -77,16 +72,19 @@ class BinaryDecoder final : public ValueDecoder {
     return Status::OK();
   }
 
-  Status Begin(int64_t slots) override {
+  int64_t widest_entry() const override { return dictionary_->widest; }
+
+ private:
+  Status BeginValues(int64_t slots) override {
     expected_slots_ = slots;
-    keeps_indices_ = may_be_dictionary_ && dictionary_->size > 0 &&
-                     dictionary_->size <= kMaxEntriesPerSlot * slots;
-    return keeps_indices_ ? kept_indices_.Reserve(slots * 4) : BeginValues();
+    ARROW_RETURN_NOT_OK(ReserveOffsets(slots + 1));
+    *offsets() = 0;
+    count_ = 0;
+    return Status::OK();
   }
 
-  Result<ArrayPtr> Finish(const ArrowTypePtr& type, const Validity& validity,
-                          std::span<const uint8_t> present) override {
-    if (keeps_indices_) return FinishIndices(type, validity, present);
+  Result<ArrayPtr> FinishValues(const ArrowTypePtr& type, const Validity& validity,
+                                std::span<const uint8_t> present) override {
     ARROW_RETURN_NOT_OK(CheckCount(count_, validity.length, present));
     ARROW_RETURN_NOT_OK(ReserveOffsets(validity.length - count_));
     int32_t* ends = offsets();
@@ -102,10 +100,6 @@ class BinaryDecoder final : public ValueDecoder {
     return MakeLeaf(type, validity, {std::move(offset_buffer), std::move(data_buffer)});
   }
 
-  int64_t widest_entry() const override { return dictionary_->widest; }
-
- private:
-  uint32_t* kept_indices() { return reinterpret_cast<uint32_t*>(kept_indices_.data()); }
   int32_t* offsets() { return reinterpret_cast<int32_t*>(offsets_.data()); }
 
   // Flags and codes are all of one short length, and can then be gathered as numbers are.
@@ -134,13 +128,6 @@ class BinaryDecoder final : public ValueDecoder {
     });
   }
 
-  Status BeginValues() {
-    ARROW_RETURN_NOT_OK(ReserveOffsets(expected_slots_ + 1));
-    *offsets() = 0;
-    count_ = 0;
-    return Status::OK();
-  }
-
   Status ReserveOffsets(int64_t more) {
     if (offsets_.data()) offsets_.SetSize((count_ + 1) * 4);
     return offsets_.Reserve(more * 4);
@@ -156,13 +143,6 @@ class BinaryDecoder final : public ValueDecoder {
   }
 
   Status AppendPlain(const Selection& wanted) override {
-    // The writer's dictionary filled up, so this batch cannot be one after all.
-    if (std::exchange(keeps_indices_, false)) {
-      ARROW_RETURN_NOT_OK(BeginValues());
-      ARROW_RETURN_NOT_OK(
-          AppendEntries({kept_indices(), static_cast<size_t>(kept_indices_.size() / 4)}));
-      kept_indices_.SetSize(0);
-    }
     const Selection values = wanted;
     ARROW_RETURN_NOT_OK(ReserveOffsets(values.count));
     const uint32_t fixed_width = conversion_.stored_width;
@@ -203,9 +183,6 @@ class BinaryDecoder final : public ValueDecoder {
   }
 
   Status AppendEntries(std::span<const uint32_t> indices) override {
-    if (keeps_indices_) {
-      return kept_indices_.Append(indices.data(), std::ssize(indices) * 4);
-    }
     const int64_t widest = dictionary_->widest;
     int64_t bytes = std::ssize(indices) * widest;
     if (widest > kBlock) {
@@ -230,35 +207,6 @@ class BinaryDecoder final : public ValueDecoder {
     return Status::OK();
   }
 
-  Result<ArrayPtr> FinishIndices(const ArrowTypePtr& type, const Validity& validity,
-                                 std::span<const uint8_t> present) {
-    keeps_indices_ = false;
-    int64_t left = kept_indices_.size() / 4;
-    ARROW_RETURN_NOT_OK(CheckCount(left, validity.length, present));
-    ARROW_RETURN_NOT_OK(kept_indices_.Reserve((validity.length - left) * 4));
-    uint32_t* indices = kept_indices();
-    for (auto slot = std::ssize(present) - 1; slot >= left; --slot) {
-      indices[slot] = present[slot] != 0 ? indices[--left] : 0;
-    }
-    kept_indices_.SetSize(validity.length * 4);
-    const std::scoped_lock lock(dictionary_->array_mutex);
-    if (!dictionary_->array) {
-      std::vector<uint32_t> every(dictionary_->size);
-      std::iota(every.begin(), every.end(), 0);
-      expected_slots_ = dictionary_->size;
-      ARROW_RETURN_NOT_OK(BeginValues());
-      const int64_t most_in_batch = std::exchange(most_bytes_, INT64_MAX);
-      ARROW_RETURN_NOT_OK(AppendEntries(every));
-      most_bytes_ = most_in_batch;
-      ARROW_ASSIGN_OR_RAISE(dictionary_->array, Finish(type, {dictionary_->size}, {}));
-    }
-    ARROW_ASSIGN_OR_RAISE(auto buffer, kept_indices_.Finish());
-    ArrayPtr array =
-        MakeLeaf(arrow::dictionary(arrow::int32(), type), validity, {std::move(buffer)});
-    array->dictionary = dictionary_->array;
-    return array;
-  }
-
   // For decimals and fixed values that the writer stored with lengths, or that are very wide.
   Result<ArrayPtr> ToFixed(const ArrowTypePtr& type, const Validity& validity,
                            std::span<const uint8_t> present) {
@@ -277,9 +225,6 @@ class BinaryDecoder final : public ValueDecoder {
   }
 
   const Conversion conversion_;
-  const bool may_be_dictionary_;
-  bool keeps_indices_ = false;
-  GrowingBuffer kept_indices_;
 
   int64_t expected_slots_ = 0;
   int64_t count_ = 0;
@@ -289,9 +234,8 @@ class BinaryDecoder final : public ValueDecoder {
 
 }  // namespace
 
-std::unique_ptr<ValueDecoder> MakeBinaryDecoder(const Conversion& conversion,
-                                                bool may_be_dictionary) {
-  return std::make_unique<BinaryDecoder>(conversion, may_be_dictionary);
+std::unique_ptr<ValueDecoder> MakeBinaryDecoder(const Conversion& conversion) {
+  return std::make_unique<BinaryDecoder>(conversion);
 }
 
 }  // namespace calve::read::parquet_format

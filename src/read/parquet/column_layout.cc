@@ -2,6 +2,8 @@
 
 #include <parquet/schema.h>
 
+#include <algorithm>
+
 #include "read/columns/arrow_types.h"
 #include "read/parquet/shredded_variant.h"
 
@@ -38,7 +40,9 @@ Result<ColumnLayout::Node> MakeNode(const FileSchema& schema, const ColumnPlan& 
           plan.type->precision, plan.type->scale);
     }
     const bool is_text = plan.type->id == TypeId::kString || plan.type->id == TypeId::kBinary;
-    leaves.push_back({node.levels.first_leaf, conversion, plan.may_be_compact && is_text});
+    const KeepsIndices least =
+        plan.may_be_compact && is_text ? KeepsIndices::kIfFewEntries : KeepsIndices::kNever;
+    leaves.push_back({node.levels.first_leaf, conversion, std::max(plan.keeps_indices, least)});
     return node;
   }
 

@@ -21,7 +21,7 @@ struct ColumnLayout {
     int index = 0;
     /// Unset for a leaf that is read only for its levels.
     std::optional<Conversion> conversion;
-    bool may_be_dictionary = false;
+    KeepsIndices keeps_indices = KeepsIndices::kNever;
   };
 
   struct Node {

@@ -1,5 +1,7 @@
 #include "read/parquet/column_reader.h"
 
+#include <arrow/type.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -84,6 +86,12 @@ std::vector<int32_t> FindOffsets(NodeLevels list, const Levels& levels, int64_t 
   return offsets;
 }
 
+// A struct that is read for a filter has one field, and may have a dictionary at its bottom.
+ArrowTypePtr TypeWith(const ArrowTypePtr& storage, const std::vector<ArrayPtr>& children) {
+  if (children.size() != 1 || children[0]->type == storage->field(0)->type()) return storage;
+  return arrow::struct_({storage->field(0)->WithType(children[0]->type)});
+}
+
 }  // namespace
 
 std::unique_ptr<ValueDecoder> MakeDecoder(const ColumnLayout::Leaf& leaf) {
@@ -94,8 +102,9 @@ std::unique_ptr<ValueDecoder> MakeDecoder(const ColumnLayout::Leaf& leaf) {
   const bool is_fixed = conversion->stored_width != Conversion::kVariable &&
                         conversion->output_width != Conversion::kVariable &&
                         conversion->output_width <= kWidestFilled;
-  return is_fixed ? MakeFixedDecoder(*conversion)
-                  : MakeBinaryDecoder(*conversion, leaf.may_be_dictionary);
+  auto decoder = is_fixed ? MakeFixedDecoder(*conversion) : MakeBinaryDecoder(*conversion);
+  decoder->KeepIndices(leaf.keeps_indices);
+  return decoder;
 }
 
 ColumnReader::ColumnReader(const FileSchema& schema, const ColumnLayout& layout,
@@ -145,8 +154,8 @@ Result<ArrayPtr> ColumnReader::Build(const Node& node, int64_t length) {
     return leaf.values()->Finish(node.storage, slots.validity, slots.present);
   }
   if (node.kind == Node::Kind::kStruct) {
-    ARROW_ASSIGN_OR_RAISE(auto children, BuildChildren(node, length));
-    return MakeStruct(node.storage, slots.validity, std::move(children));
+    ARROW_ASSIGN_OR_RAISE(const auto children, BuildChildren(node, length));
+    return MakeStruct(TypeWith(node.storage, children), slots.validity, children);
   }
   std::vector<int32_t> offsets = FindOffsets(node.levels, leaf.levels(), length);
   ARROW_ASSIGN_OR_RAISE(auto children, BuildChildren(node, offsets.back()));

@@ -54,10 +54,13 @@ class FixedDecoder final : public ValueDecoder {
     return conversion_.Apply(plain.data(), count, dictionary_->values.data());
   }
 
-  Status Begin(int64_t slots) override { return values_.Reserve(slots * width_); }
+  int64_t widest_entry() const override { return width_; }
 
-  Result<ArrayPtr> Finish(const ArrowTypePtr& type, const Validity& validity,
-                          std::span<const uint8_t> present) override {
+ private:
+  Status BeginValues(int64_t slots) override { return values_.Reserve(slots * width_); }
+
+  Result<ArrayPtr> FinishValues(const ArrowTypePtr& type, const Validity& validity,
+                                std::span<const uint8_t> present) override {
     const int64_t count = values_.size() / width_;
     ARROW_RETURN_NOT_OK(CheckCount(count, validity.length, present));
     ARROW_RETURN_NOT_OK(values_.Reserve((validity.length - count) * width_));
@@ -70,9 +73,6 @@ class FixedDecoder final : public ValueDecoder {
     return MakeLeaf(type, validity, {std::move(values)});
   }
 
-  int64_t widest_entry() const override { return width_; }
-
- private:
   Status AppendPlain(const Selection& values) override {
     const int64_t stored_width = conversion_.stored_width;
     if (values.total * stored_width > std::ssize(plain_)) return TooFewValues();

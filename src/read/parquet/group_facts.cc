@@ -43,6 +43,25 @@ int64_t ReadUnencodedSize(ThriftReader& reader) {
   return Numbers(reader, [](int64_t, ThriftReader::Type) { return false; })[kUnencodedBytes];
 }
 
+bool RefersToDictionary(int64_t encoding) {
+  return encoding == parquet::Encoding::PLAIN_DICTIONARY ||
+         encoding == parquet::Encoding::RLE_DICTIONARY;
+}
+
+// Whether the counts of pages by their encodings have data pages, and only of indices.
+bool CountsOnlyIndexPages(ThriftReader& reader) {
+  enum : uint8_t { kPageType = 1, kEncoding, kCount };
+  bool has_indices = false;
+  bool has_values = false;
+  reader.List([&](ThriftReader::Type) {
+    const Numbers pages(reader, [](int64_t, ThriftReader::Type) { return false; });
+    if (pages[kPageType] == parquet::PageType::DICTIONARY_PAGE) return;
+    if (pages.Has(kCount) && pages[kCount] == 0) return;
+    (RefersToDictionary(pages[kEncoding]) ? has_indices : has_values) = true;
+  });
+  return has_indices && !has_values;
+}
+
 bool ReadColumnMetadata(ThriftReader& reader, ChunkFacts& chunk) {
   enum : uint8_t {
     kEncodings = 2,
@@ -53,17 +72,27 @@ bool ReadColumnMetadata(ThriftReader& reader, ChunkFacts& chunk) {
     kDataOffset = 9,
     kDictionaryOffset = 11,
     kStatistics = 12,
+    kPageCounts = 13,
     kBloomOffset = 14,
     kBloomLength = 15,
     kSizeStatistics = 16,
   };
   bool shares_prefixes = false;
+  bool lists_indices = false;
+  // This may be only for the dictionary page itself, which is plain.
+  bool lists_values = false;
+  std::optional<bool> counts_only_indices;
   int64_t unencoded_size = 0;
   const Numbers numbers(reader, [&](int64_t id, ThriftReader::Type type) {
     if (id == kEncodings && type == ThriftReader::kList) {
       reader.List([&](ThriftReader::Type) {
-        shares_prefixes |= reader.Int32() == parquet::Encoding::DELTA_BYTE_ARRAY;
+        const int32_t encoding = reader.Int32();
+        shares_prefixes |= encoding == parquet::Encoding::DELTA_BYTE_ARRAY;
+        if (encoding == parquet::Encoding::RLE || encoding == parquet::Encoding::BIT_PACKED) return;
+        (RefersToDictionary(encoding) ? lists_indices : lists_values) = true;
       });
+    } else if (id == kPageCounts && type == ThriftReader::kList) {
+      counts_only_indices = CountsOnlyIndexPages(reader);
     } else if (id == kStatistics && type == ThriftReader::kStruct) {
       chunk.statistics = reader.Encoded(type);
     } else if (id == kSizeStatistics && type == ThriftReader::kStruct) {
@@ -79,6 +108,7 @@ bool ReadColumnMetadata(ThriftReader& reader, ChunkFacts& chunk) {
   chunk.bytes = {dictionary_is_first ? dictionary : data, numbers[kStoredSize]};
   if (dictionary_is_first && data > 0)
     chunk.dictionary_size = std::min(data - dictionary, chunk.bytes.length);
+  chunk.is_all_in_dictionary = counts_only_indices.value_or(lists_indices && !lists_values);
   chunk.value_count = numbers[kValues];
   // Values that share prefixes can be any number of times larger than their pages.
   chunk.unpacked_size = std::max(numbers[kInflatedSize], shares_prefixes ? unencoded_size : 0);

@@ -17,6 +17,8 @@ struct ChunkFacts {
   io::ByteRange bytes;
   /// Zero where the footer does not tell.
   int64_t dictionary_size = 0;
+  /// Whether the footer says that no page has values of its own.
+  bool is_all_in_dictionary = false;
   int64_t value_count = 0;
   /// Of the pages once decompressed, or of the values where those are known to be larger.
   int64_t unpacked_size = 0;

@@ -5,6 +5,7 @@
 #include "read/footer_bytes.h"
 #include "read/parquet/group_index.h"
 #include "read/parquet/row_group.h"
+#include "read/parquet/shredded_variant.h"
 
 namespace calve::read {
 namespace parquet_format {
@@ -56,6 +57,9 @@ class ParquetFile final : public FileReader {
   expr::Bounds BoundsOf(const ColumnPlan& field) const override {
     const std::optional<TestedLeaf> leaf = AsTested(field);
     return leaf ? BoundsOfFile(layout_.footer, *leaf) : expr::Bounds();
+  }
+  format::TypePtr ShreddedType(const FileColumn& leaf) const override {
+    return TypeOfShreddedLeaf(layout_.footer.schema(), leaf);
   }
 
   Result<std::vector<std::unique_ptr<RowGroupReader>>> RowGroups(

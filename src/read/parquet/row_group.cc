@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "read/parquet/dictionary_sieve.h"
 #include "read/parquet/slicer.h"
 
 namespace calve::read::parquet_format {
@@ -12,6 +13,11 @@ namespace {
 // much, and this many times what the deciding columns take.
 constexpr int64_t kMinDeferredBytes = 1 << 20;
 constexpr int64_t kMinDeferredRatio = 2;
+// Dictionaries that rule nothing out are fetched and decoded twice, so the row group must be this
+// many times their size, and worth a round trip. Tiny ones that are here already cost nothing.
+constexpr int64_t kMinSievedRatio = 8;
+constexpr int64_t kMinSievedBytes = 64 << 10;
+constexpr int64_t kTinyDictionaries = 8 << 10;
 // Less than this is fetched at once, even for a consumer that may want few rows.
 constexpr int64_t kSmallFetch = 2 << 20;
 // A row group that stores more than this, or inflates to more than so many batches, is sliced.
@@ -44,7 +50,8 @@ class RowGroup final : public RowGroupReader {
       ARROW_ASSIGN_OR_RAISE(auto wait, Narrow(bytes, request));
       if (wait || wanted_.empty()) return wait;
       ARROW_RETURN_NOT_OK(PlanChunks(bytes, CountRows(wanted_) < place_.group.row_count));
-      defers_ = request.may_defer && !has_waited_for_index_ && IsWorthDeferring(request.deciding);
+      defers_ = request.may_defer && !has_waited_for_index_ && !is_likely_to_match_ &&
+                IsWorthDeferring(request.deciding);
     }
     if (defers_) return LoadWhole(request.deciding, bytes);
     if (!IsLarge(request)) return LoadWhole(AllColumns(), bytes);
@@ -78,8 +85,11 @@ class RowGroup final : public RowGroupReader {
     } else if ((request.most_rows < rows || request.only_rows) && bytes.size() > kSmallFetch) {
       ranges = index_.OffsetIndexes(bytes.size());
     }
+    has_waited_for_index_ |=
+        !std::ranges::all_of(ranges, [&](const io::ByteRange& range) { return bytes.Has(range); });
+    ARROW_ASSIGN_OR_RAISE(const auto sieve, SieveFor(bytes, request));
+    if (sieve) std::ranges::copy(sieve->Ranges(), std::back_inserter(ranges));
     ARROW_ASSIGN_OR_RAISE(auto wait, bytes.Want(std::move(ranges)));
-    has_waited_for_index_ |= wait.has_value();
     if (wait) return wait;
     is_narrowed_ = true;
     if (!request.filter) {
@@ -94,8 +104,34 @@ class RowGroup final : public RowGroupReader {
     wanted_ = index_.MatchingRows(left, bytes);
     if (left->op == expr::Op::kFalse) {
       place_.file.recorder->Add(&Metrics::row_groups_pruned_by_bloom_filter);
+    } else if (sieve && !wanted_.empty() && sieve->RulesOut(chunks_, bytes, *request.verdicts)) {
+      wanted_.clear();
+      place_.file.recorder->Add(&Metrics::row_groups_pruned_by_dictionary);
     } else {
       place_.file.recorder->Add(&Metrics::rows_pruned_by_page_index, rows - CountRows(wanted_));
+    }
+    is_likely_to_match_ = sieve && sieve->is_thorough();
+    return std::nullopt;
+  }
+
+  // Nothing where the dictionaries are not worth a look. Else the whole chunks are planned.
+  Result<std::optional<DictionarySieve>> SieveFor(const stream::FileBytes& bytes,
+                                                  const LoadRequest& request) {
+    if (!request.filter) return std::nullopt;
+    DictionarySieve sieve(place_, **request.filter);
+    if (!sieve.may_rule_out()) return std::nullopt;
+    ARROW_RETURN_NOT_OK(PlanChunks(bytes, false));
+    double size = 0;
+    bool are_here = true;
+    for (const io::ByteRange& range : sieve.Ranges()) {
+      size += static_cast<double>(range.length);
+      are_here = are_here && bytes.Has(range);
+    }
+    const double all = BytesOf(AllColumns());
+    const bool is_small_part = all >= kMinSievedRatio * size;
+    if (are_here ? is_small_part || size <= kTinyDictionaries
+                 : is_small_part && all >= kMinSievedBytes) {
+      return sieve;
     }
     return std::nullopt;
   }
@@ -214,6 +250,7 @@ class RowGroup final : public RowGroupReader {
   RowSet wanted_;
   bool is_narrowed_ = false;
   bool has_waited_for_index_ = false;
+  bool is_likely_to_match_ = false;
   bool defers_ = false;
   // Without their bytes.
   ByLeaf<ChunkBytes> chunks_;

@@ -33,7 +33,11 @@ struct ShreddedPlan {
   std::shared_ptr<const Shredding> shredding;
 };
 
+/// It leaves out the leaves that can hold none of the variant's `wanted_keys`.
 Result<ShreddedPlan> PlanShreddedVariant(const FileSchema& schema, const ColumnPlan& variant);
+
+/// As `FileReader::ShreddedType`.
+format::TypePtr TypeOfShreddedLeaf(const FileSchema& schema, const FileColumn& typed);
 
 /// `group` was read by that plan, and has no offset at any level.
 Result<ArrayPtr> Unshred(const Shredding& shredding, const arrow::ArrayData& group,

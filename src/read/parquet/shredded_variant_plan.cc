@@ -1,5 +1,6 @@
 #include <parquet/schema.h>
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -64,25 +65,60 @@ std::optional<LeafType> FindLeafType(const parquet::ColumnDescriptor& leaf) {
   }
 }
 
+constexpr int kMaxShreddedPrecision = 38;
+
+// In all of these, `wanted` is null for the whole value.
+const KeyTree* UnlessWhole(const KeyTree& keys) { return keys.is_whole ? nullptr : &keys; }
+
+const FileColumn* ShreddedField(const FileColumn& group, std::string_view key) {
+  const FileColumn* typed = group.Child("typed_value");
+  return typed && typed->shape == Shape::kStruct ? typed->Child(key) : nullptr;
+}
+
+// The spec keeps a shredded field out of `value`, and an object out of it if any field is shredded.
+bool NeedsValue(const FileColumn& group, const KeyTree* wanted) {
+  const FileColumn* value = group.Child("value");
+  const auto is_apart = [&](const KeyTree& one) {
+    return ShreddedField(group, one.key) != nullptr;
+  };
+  return value && value->shape == Shape::kLeaf &&
+         (!wanted || !std::ranges::all_of(wanted->children, is_apart));
+}
+
+bool NeedsTyped(const FileColumn& group, const KeyTree* wanted);
+
+bool NeedsField(const FileColumn& group, const KeyTree& key) {
+  const FileColumn* field = ShreddedField(group, key.key);
+  return field && (key.is_whole || NeedsValue(*field, &key) || NeedsTyped(*field, &key));
+}
+
+bool NeedsTyped(const FileColumn& group, const KeyTree* wanted) {
+  if (!wanted) return group.Child("typed_value") != nullptr;
+  return std::ranges::any_of(wanted->children,
+                             [&](const KeyTree& key) { return NeedsField(group, key); });
+}
+
 class Planner {
  public:
   Planner(const FileSchema& schema, const ColumnPlan& variant)
       : schema_(schema), variant_(variant) {}
 
-  Result<ColumnPlan> Group(const FileColumn& group, Shredding& shredding,
+  Result<ColumnPlan> Group(const FileColumn& group, Shredding& shredding, const KeyTree* wanted,
                            const FileColumn* metadata = nullptr) const {
     shredding.key = group.name;
     std::vector<ColumnPlan> parts;
-    if (const FileColumn* value = group.Child("value"); value && value->shape == Shape::kLeaf) {
+    if (NeedsValue(group, wanted)) {
       shredding.value = 0;
-      parts.push_back(Part(*value, format::Primitive(TypeId::kBinary)));
+      parts.push_back(Part(*group.Child("value"), format::Primitive(TypeId::kBinary)));
     }
-    if (const FileColumn* typed = group.Child("typed_value")) {
+    if (NeedsTyped(group, wanted)) {
       shredding.typed_value = static_cast<int>(parts.size());
-      ARROW_ASSIGN_OR_RAISE(ColumnPlan plan, Typed(*typed, shredding));
+      ARROW_ASSIGN_OR_RAISE(ColumnPlan plan, wanted
+                                                 ? SomeFields(group, shredding, *wanted)
+                                                 : Typed(*group.Child("typed_value"), shredding));
       parts.push_back(std::move(plan));
     }
-    if (parts.empty() || group.shape != Shape::kStruct) {
+    if ((parts.empty() && !wanted) || group.shape != Shape::kStruct) {
       return variant_.Mismatch("a group with neither value nor typed_value");
     }
     if (metadata) parts.push_back(Part(*metadata, format::Primitive(TypeId::kBinary)));
@@ -104,6 +140,19 @@ class Planner {
     return plan;
   }
 
+  Result<ColumnPlan> SomeFields(const FileColumn& group, Shredding& shredding,
+                                const KeyTree& wanted) const {
+    shredding.type = VariantType::kObject;
+    std::vector<ColumnPlan> fields;
+    for (const KeyTree& key : wanted.children) {
+      if (!NeedsField(group, key)) continue;
+      ARROW_ASSIGN_OR_RAISE(fields.emplace_back(),
+                            Group(*ShreddedField(group, key.key), shredding.children.emplace_back(),
+                                  UnlessWhole(key)));
+    }
+    return Nested(*group.Child("typed_value"), std::move(fields));
+  }
+
   Result<ColumnPlan> Typed(const FileColumn& typed, Shredding& shredding) const {
     if (typed.shape == Shape::kMap) return variant_.Mismatch("a variant shredded into a map");
     if (typed.shape == Shape::kLeaf) {
@@ -112,15 +161,16 @@ class Planner {
       if (!type) return variant_.Mismatch("a variant shredded into " + DescribeType(leaf));
       shredding.type = type->first;
       if (type->second != TypeId::kDecimal) return Part(typed, format::Primitive(type->second));
-      constexpr int kMaxPrecision = 38;
-      if (leaf.type_precision() > kMaxPrecision) return variant_.Mismatch(DescribeType(leaf));
+      if (leaf.type_precision() > kMaxShreddedPrecision)
+        return variant_.Mismatch(DescribeType(leaf));
       shredding.scale = leaf.type_scale();
-      return Part(typed, format::DecimalType(kMaxPrecision, shredding.scale));
+      return Part(typed, format::DecimalType(kMaxShreddedPrecision, shredding.scale));
     }
     shredding.type = typed.shape == Shape::kList ? VariantType::kArray : VariantType::kObject;
     std::vector<ColumnPlan> groups;
     for (const FileColumn& child : typed.children) {
-      ARROW_ASSIGN_OR_RAISE(ColumnPlan group, Group(child, shredding.children.emplace_back()));
+      ARROW_ASSIGN_OR_RAISE(ColumnPlan group,
+                            Group(child, shredding.children.emplace_back(), nullptr));
       groups.push_back(std::move(group));
     }
     return Nested(typed, std::move(groups));
@@ -134,11 +184,19 @@ class Planner {
 
 Result<ShreddedPlan> PlanShreddedVariant(const FileSchema& schema, const ColumnPlan& variant) {
   auto shredding = std::make_shared<Shredding>();
-  ARROW_ASSIGN_OR_RAISE(
-      ColumnPlan group,
-      Planner(schema, variant).Group(*variant.source, *shredding, variant.children[0].source));
+  const KeyTree* wanted = variant.wanted_keys ? UnlessWhole(*variant.wanted_keys) : nullptr;
+  ARROW_ASSIGN_OR_RAISE(ColumnPlan group, Planner(schema, variant)
+                                              .Group(*variant.source, *shredding, wanted,
+                                                     variant.children[0].source));
   group.required = variant.required;
   return ShreddedPlan{std::move(group), std::move(shredding)};
+}
+
+format::TypePtr TypeOfShreddedLeaf(const FileSchema& schema, const FileColumn& typed) {
+  const parquet::ColumnDescriptor& leaf = schema.leaf(schema.levels(typed).first_leaf);
+  const std::optional<LeafType> type = FindLeafType(leaf);
+  if (!type || leaf.type_precision() > kMaxShreddedPrecision) return nullptr;
+  return format::TypeOfVariant(type->first, leaf.type_scale());
 }
 
 }  // namespace calve::read::parquet_format

@@ -2,9 +2,9 @@
 #include <arrow/util/bit_util.h>
 
 #include <algorithm>
-#include <bit>
 #include <unordered_map>
 
+#include "read/columns/variant_arrays.h"
 #include "read/parquet/shredded_variant.h"
 
 namespace calve::read::parquet_format {
@@ -13,29 +13,15 @@ namespace {
 using arrow::ArrayData;
 using format::VariantType;
 
-// The low two bits of a value's first byte.
-enum BasicType : uint8_t { kPrimitive, kShortString, kObject, kArray };
+// In the low two bits of a value's first byte.
+constexpr size_t kShortString = 1;
 constexpr size_t kMaxShortString = 63;
 constexpr char kVariantNull = 0;
-
-std::string_view BinaryAt(const ArrayData& array, int64_t row) {
-  const auto* offsets = array.GetValues<int32_t>(1);
-  return {array.GetValues<char>(2, offsets[row]),
-          static_cast<size_t>(offsets[row + 1] - offsets[row])};
-}
 
 const ArrayData* PartAt(const ArrayData& group, int child, int64_t row) {
   return child >= 0 && group.IsValid(row) && group.child_data[child]->IsValid(row)
              ? group.child_data[child].get()
              : nullptr;
-}
-
-void PutNumber(std::string& out, size_t number, int width) {
-  out.append(reinterpret_cast<const char*>(&number), width);
-}
-
-int WidthOf(size_t number) {
-  return std::max(1, (static_cast<int>(std::bit_width(number)) + 7) / 8);
 }
 
 char PrimitiveHeader(VariantType type) { return static_cast<char>(static_cast<int>(type) << 2); }
@@ -67,30 +53,6 @@ void PutPrimitive(const Shredding& shredding, const ArrayData& typed, int64_t ro
                                                       : width;
     out.append(typed.GetValues<char>(1, row * width), kept);
   }
-}
-
-struct Member {
-  std::string_view key;
-  uint32_t key_id;
-  size_t offset;
-};
-
-// `members` are in the order of their keys; their values lie in `values` in any order.
-void PutContainer(BasicType basic, const std::vector<Member>& members, const std::string& values,
-                  std::string& out) {
-  const bool is_large = members.size() > UINT8_MAX;
-  const int offset_width = WidthOf(values.size());
-  int id_width = 1;
-  for (const Member& member : members) id_width = std::max(id_width, WidthOf(member.key_id));
-  const int flags = basic == kObject ? (is_large ? 16 : 0) | (id_width - 1) << 2 : is_large ? 4 : 0;
-  out += static_cast<char>((flags | (offset_width - 1)) << 2 | basic);
-  PutNumber(out, members.size(), is_large ? 4 : 1);
-  if (basic == kObject) {
-    for (const Member& member : members) PutNumber(out, member.key_id, id_width);
-  }
-  for (const Member& member : members) PutNumber(out, member.offset, offset_width);
-  PutNumber(out, values.size(), offset_width);
-  out += values;
 }
 
 class Rebuilder {
@@ -132,7 +94,7 @@ class Rebuilder {
       ARROW_ASSIGN_OR_RAISE(const bool present, Put(element, *list.child_data[0], i, values));
       if (!present) values += kVariantNull;
     }
-    PutContainer(kArray, members, values, out);
+    PutContainer(VariantType::kArray, members, values, out);
     return Status::OK();
   }
 
@@ -172,7 +134,7 @@ class Rebuilder {
       member.offset = ordered.size();
       ordered += value.bytes();
     }
-    PutContainer(kObject, members, ordered, out);
+    PutContainer(VariantType::kObject, members, ordered, out);
     return Status::OK();
   }
 

@@ -1,7 +1,12 @@
 #include "read/parquet/value_decoder.h"
 
+#include <arrow/type.h>
+
 #include <algorithm>
 #include <array>
+#include <numeric>
+#include <utility>
+#include <vector>
 
 #include "read/columns/vectorised.h"
 #include "read/parquet/gather.h"
@@ -73,7 +78,25 @@ bool ValueDecoder::ReadIndices(const Selection& values, uint32_t* out) {
   return true;
 }
 
+Status ValueDecoder::Begin(int64_t slots) {
+  slots_ = slots;
+  keeps_indices_ =
+      dictionary_->size > 0 && when_indices_ != KeepsIndices::kNever &&
+      (when_indices_ == KeepsIndices::kAlways || dictionary_->size <= kMaxEntriesPerRow * slots);
+  return keeps_indices_ ? kept_indices_.Reserve(slots * 4) : BeginValues(slots);
+}
+
+// The writer's dictionary filled up, so this batch cannot be one after all.
+Status ValueDecoder::GiveUpIndices() {
+  keeps_indices_ = false;
+  ARROW_RETURN_NOT_OK(BeginValues(slots_));
+  const auto count = static_cast<size_t>(kept_indices_.size() / 4);
+  kept_indices_.SetSize(0);
+  return count > 0 ? AppendEntries({kept_indices(), count}) : Status::OK();
+}
+
 Status ValueDecoder::Append(Selection values) {
+  if (!is_indexed_ && keeps_indices_) ARROW_RETURN_NOT_OK(GiveUpIndices());
   if (!is_indexed_) return AppendPlain(values);
   if (values.count == 0) return indices_.Skip(values.total) ? Status::OK() : TooFewValues();
   std::array<uint32_t, kIndicesAtOnce> buffer;
@@ -84,9 +107,40 @@ Status ValueDecoder::Append(Selection values) {
     if (!indices.empty() && Largest(indices) >= dictionary_->size) {
       return Status::Invalid("a page refers past the end of its dictionary: the file is damaged");
     }
-    ARROW_RETURN_NOT_OK(AppendEntries(indices));
+    ARROW_RETURN_NOT_OK(keeps_indices_ ? kept_indices_.Append(indices.data(), part.count * 4)
+                                       : AppendEntries(indices));
   }
   return Status::OK();
+}
+
+Result<ArrayPtr> ValueDecoder::Entries(const ArrowTypePtr& type) {
+  const std::scoped_lock lock(dictionary_->array_mutex);
+  if (dictionary_->array) return dictionary_->array;
+  std::vector<uint32_t> every(dictionary_->size);
+  std::iota(every.begin(), every.end(), 0);
+  ARROW_RETURN_NOT_OK(BeginValues(dictionary_->size));
+  const int64_t most_in_batch = std::exchange(most_bytes_, INT64_MAX);
+  ARROW_RETURN_NOT_OK(AppendEntries(every));
+  most_bytes_ = most_in_batch;
+  ARROW_ASSIGN_OR_RAISE(dictionary_->array, FinishValues(type, {dictionary_->size}, {}));
+  return dictionary_->array;
+}
+
+Result<ArrayPtr> ValueDecoder::Finish(const ArrowTypePtr& type, const Validity& validity,
+                                      std::span<const uint8_t> present) {
+  if (!std::exchange(keeps_indices_, false)) return FinishValues(type, validity, present);
+  int64_t left = kept_indices_.size() / 4;
+  ARROW_RETURN_NOT_OK(CheckCount(left, validity.length, present));
+  ARROW_RETURN_NOT_OK(kept_indices_.Reserve((validity.length - left) * 4));
+  uint32_t* indices = kept_indices();
+  for (auto slot = std::ssize(present) - 1; slot >= left; --slot) {
+    indices[slot] = present[slot] != 0 ? indices[--left] : 0;
+  }
+  kept_indices_.SetSize(validity.length * 4);
+  ARROW_ASSIGN_OR_RAISE(auto buffer, kept_indices_.Finish());
+  ArrayPtr array = MakeLeaf(arrow::dictionary(arrow::int32(), type), validity, {std::move(buffer)});
+  ARROW_ASSIGN_OR_RAISE(array->dictionary, Entries(type));
+  return array;
 }
 
 }  // namespace calve::read::parquet_format

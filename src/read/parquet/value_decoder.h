@@ -5,6 +5,7 @@
 #include <span>
 
 #include "read/columns/arrays.h"
+#include "read/columns/column_plan.h"
 #include "read/columns/growing_buffer.h"
 #include "read/parquet/conversion.h"
 #include "read/parquet/dictionary.h"
@@ -22,18 +23,21 @@ class ValueDecoder {
   const std::shared_ptr<Dictionary>& dictionary() const { return dictionary_; }
   /// In place of `SetDictionary`, that of a like decoder.
   void ShareDictionary(std::shared_ptr<Dictionary> other) { dictionary_ = std::move(other); }
+  /// The dictionary's entries as an array. Not between `Begin` and `Finish`.
+  Result<ArrayPtr> Entries(const ArrowTypePtr& type);
+  void KeepIndices(KeepsIndices when) { when_indices_ = when; }
   /// `count` may include nulls. Booleans come as one byte each.
   void StartPlainPage(Bytes plain, int64_t count);
   Status StartIndexPage(Bytes indices);
 
   /// Begins an array that will have about this many slots.
-  virtual Status Begin(int64_t slots) = 0;
+  Status Begin(int64_t slots);
   /// Consumes `values.total` of the page's values, and keeps the wanted ones.
   Status Append(Selection values);
   /// `present` has a byte for each slot, zero where no value was appended; it is empty where all
   /// were. A slot without a value is blank, whether or not `validity` calls it null.
-  virtual Result<ArrayPtr> Finish(const ArrowTypePtr& type, const Validity& validity,
-                                  std::span<const uint8_t> present) = 0;
+  Result<ArrayPtr> Finish(const ArrowTypePtr& type, const Validity& validity,
+                          std::span<const uint8_t> present);
 
   /// The most bytes that one index can turn into.
   virtual int64_t widest_entry() const = 0;
@@ -45,6 +49,10 @@ class ValueDecoder {
   /// Checks that `present` has room for exactly `count` values.
   static Status CheckCount(int64_t count, int64_t slots, std::span<const uint8_t> present);
 
+  /// As `Begin` and `Finish`, for an array that is no dictionary.
+  virtual Status BeginValues(int64_t slots) = 0;
+  virtual Result<ArrayPtr> FinishValues(const ArrowTypePtr& type, const Validity& validity,
+                                        std::span<const uint8_t> present) = 0;
   /// Consumes from the front of `plain_`.
   virtual Status AppendPlain(const Selection& values) = 0;
   /// Each index is below the dictionary's size.
@@ -57,16 +65,20 @@ class ValueDecoder {
 
  private:
   bool ReadIndices(const Selection& values, uint32_t* out);
+  uint32_t* kept_indices() { return reinterpret_cast<uint32_t*>(kept_indices_.data()); }
+  Status GiveUpIndices();
 
   bool is_indexed_ = false;
   RleDecoder indices_;
+  KeepsIndices when_indices_ = KeepsIndices::kNever;
+  bool keeps_indices_ = false;
+  int64_t slots_ = 0;
+  GrowingBuffer kept_indices_;
 };
 
 /// For a conversion whose stored and output widths are both fixed.
 std::unique_ptr<ValueDecoder> MakeFixedDecoder(const Conversion& conversion);
-/// For any conversion. With `may_be_dictionary`, a batch that comes wholly from the
-/// chunk's dictionary may keep its indices.
-std::unique_ptr<ValueDecoder> MakeBinaryDecoder(const Conversion& conversion,
-                                                bool may_be_dictionary);
+/// For any conversion.
+std::unique_ptr<ValueDecoder> MakeBinaryDecoder(const Conversion& conversion);
 
 }  // namespace calve::read::parquet_format
