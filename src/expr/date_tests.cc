@@ -41,7 +41,7 @@ Result<Condition> HasReached(const Term& term, int64_t reading, const TimeZone& 
     return Compare(Op::kGtEq, term, time, zone);
   };
   const Onset onset = OnsetOf(reading, is_zoned ? zone.Offsets() : nullptr);
-  ARROW_ASSIGN_OR_RAISE(const Condition first, is_from(onset.first));
+  ARROW_ASSIGN_OR_RAISE(Condition first, is_from(onset.first));
   if (!onset.has_gap()) return first;
   ARROW_ASSIGN_OR_RAISE(const Condition gap, is_from(onset.gap_start));
   ARROW_ASSIGN_OR_RAISE(const Condition again, is_from(onset.gap_end));

@@ -114,7 +114,7 @@ class Totals final : public BatchSource {
         (has_planned_ ? extreme : Extreme(passes_->columns()[which].term, true)).Improvement();
     std::vector<std::pair<format::Literal, size_t>> candidates;
     for (size_t place = 0; place < closed_.size(); ++place) {
-      const expr::Bounds bounds = BoundsIn(closed_[place], passes_->columns()[which]);
+      expr::Bounds bounds = BoundsIn(closed_[place], passes_->columns()[which]);
       format::Literal promise = extreme.Promise(bounds);
       const auto left = expr::Simplify(improves, [&](const expr::Term&) { return bounds; });
       if (!promise.is_null() && left->op != expr::Op::kFalse) {
