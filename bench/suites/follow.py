@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +19,7 @@ from tools.tables.crafted import CraftedTable
 COMMITS = 10_000
 # As a table's maintenance leaves them. With more, each metadata file is itself larger.
 SNAPSHOTS_KEPT = 50
-ROWS = 1000
+ROWS = 100
 
 
 class _Stream:
@@ -48,16 +49,14 @@ def _peak_mib(process: subprocess.Popen[bytes]) -> float:
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
-def run(bench: Bench) -> Iterator[Goal]:
+def _follow(bench: Bench, scratch: Path) -> Goal:
     commits = COMMITS // 20 if bench.quick else COMMITS
-    stream = _Stream(bench.scratch / "stream")
-    checkpoint, metrics = bench.scratch / "stream.json", bench.scratch / "metrics.json"
+    stream = _Stream(scratch / "stream")
+    checkpoint, metrics = scratch / "stream.json", scratch / "metrics.json"
     command = [str(bench.program), "changes", str(stream.table.folder), "--by-commit", "--key=id"]
     command += ["--follow", "--interval=1ms", f"--checkpoint={checkpoint}", f"--metrics={metrics}"]
     peaks = {}
-    with subprocess.Popen(
-        [*command, f"--output={bench.scratch}/steps/"], env=bench.variables
-    ) as it:
+    with subprocess.Popen([*command, f"--output={scratch}/steps/"], env=bench.variables) as it:
         try:
             # One commit at a time, so that each is a look and an open of the table too.
             for step in range(1, commits + 1):
@@ -75,4 +74,10 @@ def run(bench: Bench) -> Iterator[Goal]:
         raise Failure(f"the follower gave {rows} rows")
     early, late = peaks.values()
     subject = f"peak RSS of a follower, {commits:,} commits over a tenth"
-    yield Goal(subject, late / early, "at most", 1.2, "x", f"{late:.1f} / {early:.1f} MiB")
+    return Goal(subject, late / early, "at most", 1.2, "x", f"{late:.1f} / {early:.1f} MiB")
+
+
+def run(bench: Bench) -> Iterator[Goal]:
+    # On a disk, each step would wait some 25 ms until it is durable.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
+        yield _follow(bench, Path(scratch))
