@@ -17,11 +17,12 @@ _SERVICE = re.compile(r"^(s3|gcs|adls|glue|sts|client)_")
 _UNDOTTED = frozenset(
     {"type", "uri", "warehouse", "prefix", "catalog-impl", "py-catalog-impl"}
     | {"token", "credential", "oauth2-server-uri", "scope", "audience", "resource"}
-    | {"namespace-separator", "rest-page-size", "scan-planning-mode"}
+    | {"namespace-separator", "rest-page-size", "scan-planning-mode", "ugi"}
 )
 # These may be given as a mapping, such as `auth={"type": "basic", ...}`.
 _GROUPS = frozenset(
     {"s3", "gcs", "adls", "glue", "sts", "client", "http-client", "auth", "header", "rest", "ssl"}
+    | {"hive", "jdbc"}
 )
 
 

@@ -71,6 +71,13 @@ Status RefuseHiveLogins(const io::Settings& settings) {
 
 Result<HiveConfig> ParseHiveConfig(const io::Settings& settings) {
   ARROW_RETURN_NOT_OK(RefuseHiveLogins(settings));
+  // The default catalog may have another table of the same name.
+  const auto named = settings.Find({"metastore.catalog.default", "hive.metastore.catalog.default"});
+  if (named && AsciiLower(named->value) != "hive") {
+    return Status::NotImplemented(
+        named->key, " is ", named->value, ", but of a Metastore's ",
+        "catalogs only hive is supported; give the table's metadata file");
+  }
   HiveConfig config;
   io::HttpOptions& http = config.socket.http;
   http = {.connect_timeout = 10,

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "io/http/message.h"
 
 namespace calve::catalog {
 namespace {
@@ -91,6 +92,19 @@ void AddPostgresDefaults(const io::Settings& settings, PostgresOptions& options)
     options.emplace("sslrootcert", bundle->value);
     options.emplace("sslmode", "verify-full");
   }
+  // A packaged OpenSSL looks for the system's roots where it was built. They prove nothing without
+  // the host's name, so under a weaker mode the word stays, for libpq to refuse.
+  const auto given = [&](const char* keyword, const char* variable) {
+    return options.contains(keyword) ? options[keyword] : settings.Text({variable});
+  };
+  const std::string mode = given("sslmode", "PGSSLMODE");
+  if (given("sslrootcert", "PGSSLROOTCERT") == "system" &&
+      (mode.empty() || mode == "verify-full")) {
+    if (std::string roots = io::CaBundle({}); !roots.empty()) {
+      options["sslrootcert"] = std::move(roots);
+      options["sslmode"] = "verify-full";
+    }
+  }
   if (const auto file = settings.Find({"ssl.client.cert"})) options.emplace("sslcert", file->value);
   if (const auto file = settings.Find({"ssl.client.key"})) options.emplace("sslkey", file->value);
   if (!settings.Find({"PGCONNECT_TIMEOUT"})) options.emplace("connect_timeout", "10");
@@ -147,8 +161,14 @@ Result<PostgresOptions> ParsePostgresOptions(const io::Settings& settings) {
     ARROW_RETURN_NOT_OK(AddPostgresHost(place, options));
   }
   for (const auto& [key, value] : fields) {
-    if (is_jdbc) ARROW_RETURN_NOT_OK(AddJdbcProperty(key, value, options));
-    if (!is_jdbc && key != "host") options[key] = value;
+    if (is_jdbc) {
+      ARROW_RETURN_NOT_OK(AddJdbcProperty(key, value, options));
+    } else if (key == "ssl" && value == "true") {
+      // libpq knows this only in a URI.
+      options.emplace("sslmode", "require");
+    } else if (key != "host") {
+      options[key] = value;
+    }
   }
   AddPostgresDefaults(settings, options);
   return options;

@@ -383,3 +383,15 @@ def test_a_catalogs_endpoint_does_not_undo_a_safeguard(calve, settings, fips, wo
     with run_stub(catalog_of({"s3.endpoint": "https://127.0.0.1:1"})) as rest:
         program = calve.with_env(AWS_USE_FIPS_ENDPOINT=fips)
         assert words in program.fails("count", "db.t", f"--set=uri={rest.url}", *options(settings))
+
+
+@pytest.mark.parametrize("is_trusted", [False, True])
+def test_a_signer_sees_a_customers_key_only_if_trusted(calve, closed_endpoint, is_trusted):
+    catalog = catalog_of({"s3.remote-signing-enabled": "true"})
+    settings = SSE | {"s3.endpoint": closed_endpoint.replace("http", "https")}
+    if is_trusted:
+        settings["s3.remote-signing-enabled"] = True
+    with run_stub(lambda call: Reply(403, {}) if call.method == "POST" else catalog(call)) as rest:
+        message = calve.fails("count", "db.t", f"--set=uri={rest.url}", *options(settings))
+    assert any(SECRET.encode() in request.body for request in rest.requests) == is_trusted
+    assert ("not signed" if is_trusted else "s3.remote-signing-enabled to true") in message

@@ -80,6 +80,7 @@ def test_the_user_is_named_first(calve):
         ("hive.metastore.sasl.enabled=True", "Kerberos"),
         ("hive.metastore.client.auth.mode=PLAIN", "no login"),
         ("hive.metastore.truststore.path=trust.jks", "ssl.cabundle"),
+        ("metastore.catalog.default=spark", "only hive is supported"),
         ("hive.metastore.use.SSL=perhaps", "true or false"),
         ("uri=thrift://me:hunter2@127.0.0.1:1", "thrift://HOST:PORT"),
         ("uri=thrift://127.0.0.1:1,127.0.0.1:1", "thrift://HOST:PORT"),

@@ -48,6 +48,7 @@ def test_names_are_only_names(calve, server):
         "uri=postgresql://admin:{escaped}@{place}/postgres",
         "uri=postgres://admin:{escaped}@{closed},{place}/postgres",
         "uri=postgresql+psycopg://admin:{raw}@{place}/postgres?sslmode=require",
+        "uri=postgresql://admin:{escaped}@{place}/postgres?ssl=true",
         "uri=postgresql:///postgres?host={folder}&port={port}&user=admin&password={form}",
         "uri=postgresql://admin:{escaped}@/postgres?host={closed}&host={place}",
         "uri=postgresql://admin:{escaped}@{place}/postgres|ssl.cabundle={public}",
@@ -70,6 +71,18 @@ def test_each_form_of_uri(calve, server, closed_endpoint, certificate, settings)
         public=certificate.public,
     )
     assert calve.count("db.t", *(f"--set={setting}" for setting in filled.split("|"))) == 1
+
+
+def test_the_systems_roots_are_those_that_https_uses(calve, server, certificate, tmp_path):
+    uri = f"--set=uri={server.uri()}?sslrootcert=system"
+    trusting = calve.with_env(CURL_CA_BUNDLE=str(certificate.public))
+    assert trusting.count("db.t", uri) == 1
+    assert "weak sslmode" in trusting.fails("count", "db.t", f"{uri}&sslmode=require")
+    assert "weak sslmode" in trusting.with_env(PGSSLMODE="require").fails("count", "db.t", uri)
+    other_name = uri.replace("127.0.0.1", "localhost")
+    assert "does not match host name" in trusting.fails("count", "db.t", other_name)
+    strangers = calve.with_env(CURL_CA_BUNDLE=str(make_certificate(tmp_path).public))
+    assert "verify failed" in strangers.fails("count", "db.t", uri)
 
 
 def test_variables_and_a_schema(calve, server):

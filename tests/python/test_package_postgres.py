@@ -5,6 +5,7 @@ import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
 import calve
+from tests.e2e.support.postgres import PASSWORD
 
 
 def test_a_kept_catalog(postgres, tmp_path):
@@ -18,5 +19,7 @@ def test_a_kept_catalog(postgres, tmp_path):
         "WHERE application_name = 'calve'"
     )
     assert catalog.tables() == ["db.t"]
+    uri = f"jdbc:postgresql://127.0.0.1:{postgres.port}/postgres"
+    assert calve.tables(uri=uri, jdbc={"user": "admin", "password": PASSWORD}) == ["db.t"]
     with pytest.raises(calve.errors.NotFoundError):
         catalog.open("db.t\0u")

@@ -53,6 +53,14 @@ class S3Protocol final : public Protocol {
     HttpRequest request{.url = place.endpoint + UrlEscape(place.key, "/")};
     if (!range.empty()) request.headers.emplace_back("Range", range);
     if (!config_.customer_key.empty()) {
+      // A signer is shown the headers, and chooses where they then go.
+      const Settings& own = config_.settings;
+      if (credentials.signer && own.Find({"s3.sse.key"}) &&
+          !own.Find({"s3.remote-signing-enabled", "s3.signer"})) {
+        return Status::Invalid(
+            "the catalog's signer would see s3.sse.key, which goes only where you say; set "
+            "s3.remote-signing-enabled to true if you trust it, or to false to use your own keys");
+      }
       const std::string start = "x-amz-server-side-encryption-customer-";
       request.headers.insert(request.headers.end(),
                              {{start + "algorithm", "AES256"},

@@ -303,8 +303,14 @@ void calve_ask_aws_sdk(const calve::io::AwsIdentity& identity,
 }
 
 void calve_ask_machine_region(std::string* region) {
-  calve::io::WithSdk([&] {
-    if (const auto client = Aws::Internal::GetEC2MetadataClient())
-      *region = client->GetCurrentRegion();
-  });
+  // Asked once: a container often cannot reach the service, and each table would wait for it.
+  static const std::string kRegion = [] {
+    std::string found;
+    calve::io::WithSdk([&] {
+      if (const auto client = Aws::Internal::GetEC2MetadataClient())
+        found = client->GetCurrentRegion();
+    });
+    return found;
+  }();
+  *region = kRegion;
 }

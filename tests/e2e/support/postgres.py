@@ -38,8 +38,9 @@ def _unprivileged(folder: Path) -> list[str]:
     """PostgreSQL refuses to run as root. Gives what to put before its commands."""
     nobody = pwd.getpwnam("nobody")
     user = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
-    if subprocess.run([*user, find_program("postgres"), "-V"], **QUIET, check=False).returncode:
-        # It lies where only root can enter, so it stays root's, under another number.
+    trial = ["env", f"--chdir={folder.parent}", find_program("postgres"), "-V"]
+    if subprocess.run([*user, *trial], **QUIET, check=False).returncode:
+        # It or its folder lies where only root can enter, so it stays root's, under another number.
         return ["unshare", f"--map-user={nobody.pw_uid}"]
     for path in (folder, *folder.iterdir()):
         os.chown(path, nobody.pw_uid, nobody.pw_gid)

@@ -12,7 +12,9 @@ using testing::HasSubstr;
 using testing::Not;
 
 // Both maps may be the same one, as their keys never meet.
-Result<S3Config> Parse(const Properties& settings) {
+Result<S3Config> Parse(Properties settings) {
+  // Else on EC2 the machine's own region would be asked for.
+  settings.emplace("AWS_EC2_METADATA_DISABLED", "true");
   return ParseS3Config(Settings(settings, settings));
 }
 
