@@ -1,5 +1,6 @@
 """The disk cache, by what the store counts and what lies in the folder."""
 
+import json
 import os
 import random
 import shlex
@@ -14,6 +15,7 @@ import pyarrow as pa
 import pytest
 
 from bench.harness.store import Store, run_store
+from tests.e2e.support.flight import SECRET, Servers
 from tests.e2e.support.lake import run_lake
 from tests.e2e.support.plain_table import PlainTable, as_keys, path_of
 from tests.e2e.support.program import HANG_SECONDS, Calve
@@ -151,6 +153,36 @@ def test_every_command_that_reads_uses_it(lake):
         again = program.text(*command, cache, stdin=shard)
         assert sorted(again.splitlines()) == sorted(first.splitlines())
         assert lake.requests() <= 2, command
+
+
+def test_a_top_n_keeps_its_search_and_its_winners(lake):
+    query = "FROM t ORDER BY a DESC LIMIT 3"
+    expected = lake.calve.arrow("sql", query, f"--table=t={lake.folder}")
+    path = lake.calve.folder / "metrics.json"
+    # One file at a time, so that both runs rule out the same.
+    options = "--threads=1", "--open-ahead=0", "--table=t=s3://lake", lake.table[1]
+    metrics = []
+    for _ in range(2):
+        lake.store.counts(reset=True)
+        assert lake.calve.arrow("sql", query, *options, f"--metrics={path}") == expected
+        metrics.append(json.loads(path.read_text()))
+    assert lake.requests() == 2
+    assert metrics[1]["bytes_from_cache"] >= metrics[0]["bytes"]
+
+
+def test_a_new_flight_worker_finds_what_the_last_one_read(lake):
+    expected = lake.expected()
+    seen, secret = [], f"--secret={SECRET}"
+    with Servers(lake.calve.with_env(CALVE_CACHE_DIR=None)) as servers:
+        for _ in range(2):
+            worker = servers.start(*lake.table, secret, f"--cache-dir={lake.cache}")
+            coordinator = servers.coordinate(lake.table[0], [worker], lake.table[1], secret)
+            plan = coordinator.plan()
+            lake.store.counts(reset=True)
+            assert coordinator.read(plan).sort_by("id").to_pydict() == expected.to_pydict()
+            seen.append(lake.requests())
+    assert seen[0] > 5
+    assert seen[1] == 0
 
 
 def test_it_is_closed_to_others(lake):

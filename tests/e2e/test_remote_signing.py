@@ -151,6 +151,13 @@ def test_a_worker_has_its_own_requests_signed(calve, rest, shape):
     assert for_data == {"Bearer worker": FILES}
 
 
+def test_what_the_disk_cache_has_needs_no_signature(calve, rest):
+    for token, signatures in ("mine", OBJECTS), ("mine", 0), ("yours", OBJECTS):
+        rest.requests.clear()
+        assert scan(calve, rest, "--cache-dir=cache", f"--set=token={token}") == IDS
+        assert len(rest.seen(SIGN)) == signatures
+
+
 def test_a_table_by_its_folder(calve, rest, minio, table):
     rest.routes[COMMON] = rest.routes.pop(SIGN)
     folder = table["metadata"]["location"], f"--set=s3.endpoint={minio.endpoint}"

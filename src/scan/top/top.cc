@@ -79,6 +79,7 @@ class TopRows final : public BatchSource {
     const Metrics fetched = fetched_->Read();
     metrics.requests += fetched.requests;
     metrics.bytes += fetched.bytes;
+    metrics.bytes_from_cache += fetched.bytes_from_cache;
     metrics.retries += fetched.retries;
     metrics.time_elapsed_opening += fetched.time_elapsed_opening;
     metrics.time_elapsed_fetching += fetched.time_elapsed_fetching;
