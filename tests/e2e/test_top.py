@@ -284,6 +284,62 @@ def test_other_columns_are_fetched_for_the_winners_alone(calve, tmp_path, sales_
     assert len(replies) <= 1 + 2 + 4 * 10
 
 
+def album(folder, sizes, winners, **options):
+    """One row group with no page index. The winners' photos, and the size of them all."""
+    fields = [field(1, "price", "long"), field(2, "photo", "binary")]
+    chance = random.Random(3)
+    photos = [chance.randbytes(size) if size else None for size in sizes]
+    prices = [row * (row in winners) for row in range(len(photos))]
+    table = PlainTable(folder, fields)
+    table.commit([table.parquet(table_of(fields, prices, photos), **options)])
+    return table, [photos[row] for row in sorted(winners, reverse=True)], sum(sizes)
+
+
+def best_photos(calve, table, count):
+    rows, replies = from_store(calve, table, f"FROM t ORDER BY price DESC LIMIT {count}")
+    return rows["photo"].to_pylist(), replies
+
+
+@pytest.mark.parametrize(
+    ("options", "winners"),
+    [
+        ({}, [20_999, 21_000, 59_999]),
+        ({"use_dictionary": False, "data_page_version": "2.0"}, [1, 30_500, 58_000]),
+        ({"compression": "zstd", "write_page_checksum": True}, [5, 44_444]),
+    ],
+)
+def test_pages_are_found_with_no_page_index(calve, tmp_path, options, winners):
+    sizes = random.Random(4).choices([0, *range(200, 400, 10)], k=60_000)
+    table, photos, size = album(tmp_path, sizes, winners, max_rows_per_page=1000, **options)
+    found, replies = best_photos(calve, table, len(winners))
+    assert found == photos
+    assert sum(replies) < size / 4
+    assert len(replies) < 2 * 60
+
+
+@pytest.mark.parametrize(("page_rows", "growth"), [(100, 0), (1000, 1.07)])
+def test_small_or_uneven_pages_are_read_through(calve, tmp_path, page_rows, growth):
+    sizes = [int(200 * (growth or 1) ** (row // 1000 % 10)) for row in range(60_000)]
+    options = {"max_rows_per_page": page_rows, "use_dictionary": False}
+    table, photos, size = album(tmp_path, sizes, [40_000], **options)
+    found, replies = best_photos(calve, table, 1)
+    assert found == photos
+    assert sum(replies) < size
+    assert len(replies) < 50
+
+
+def test_a_damaged_header_on_the_way_to_a_winner(calve, tmp_path):
+    options = {"max_rows_per_page": 1000, "use_dictionary": False}
+    table, _, _ = album(tmp_path, [300] * 20_000, [19_000], **options)
+    (path,) = tmp_path.glob("data/*.parquet")
+    start = pq.read_metadata(path).row_group(0).column(1).data_page_offset
+    with path.open("r+b") as file:
+        file.seek(start)
+        file.write(b"\xff" * 8)
+    with pytest.raises(AssertionError, match="page header is damaged"):
+        best_photos(calve, table, 1)
+
+
 @pytest.mark.parametrize("has_index", [False, True])
 @pytest.mark.parametrize("limit", [7, 3000])
 def test_winners_among_sliced_pages(calve, tmp_path, sales_rows, has_index, limit):
@@ -292,6 +348,15 @@ def test_winners_among_sliced_pages(calve, tmp_path, sales_rows, has_index, limi
     expected = by_price(sales_rows[1], limit)
     assert from_store(calve, table, query, "--memory-limit=128MiB")[0].to_pylist() == expected
     assert ask(calve, table, query)[0].to_pylist() == expected
+
+
+@pytest.mark.parametrize(
+    "condition", ["id % 7 = 3", "id::VARCHAR LIKE '%77%'", "price % 2 = 1 AND id + price > 50000"]
+)
+def test_conditions_that_duckdb_evaluates(calve, tmp_path, sales_rows, condition):
+    table, _ = sales(tmp_path, sales_rows, use_dictionary=["price"], row_group_size=10_000)
+    query = f"SELECT id FROM t WHERE {condition} ORDER BY price DESC, id LIMIT 5"
+    assert len(ids(calve, table, query)[0]) == 5
 
 
 def test_the_best_row_group_of_a_sorted_file_comes_first(calve, tmp_path, sales_rows):

@@ -1,9 +1,11 @@
 #include "read/parquet/row_group.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "read/parquet/dictionary_sieve.h"
+#include "read/parquet/page_finder.h"
 #include "read/parquet/slicer.h"
 
 namespace calve::read::parquet_format {
@@ -54,6 +56,11 @@ class RowGroup final : public RowGroupReader {
                 IsWorthDeferring(request.deciding);
     }
     if (defers_) return LoadWhole(request.deciding, bytes);
+    if (request.only_rows && bytes.hints().is_far) {
+      ARROW_ASSIGN_OR_RAISE(auto wait, FindUnindexedPages(bytes));
+      if (wait) return wait;
+      ARROW_RETURN_NOT_OK(PlanChunks(bytes, CountRows(wanted_) < place_.group.row_count));
+    }
     if (!IsLarge(request)) return LoadWhole(AllColumns(), bytes);
 
     // Without its offset index, a list's pages tell their rows only once they are inflated.
@@ -136,6 +143,20 @@ class RowGroup final : public RowGroupReader {
     return std::nullopt;
   }
 
+  // A local file's headers are walked in place.
+  Result<std::optional<stream::Wait>> FindUnindexedPages(const stream::FileBytes& bytes) {
+    for (const ColumnLayout& column : place_.file.columns) {
+      for (const ColumnLayout::Leaf& leaf : column.leaves) {
+        const ChunkFacts& chunk = place_.group.chunks[leaf.index];
+        if (chunk.offset_index.length > 0 || index_.IsRepeated(leaf.index)) continue;
+        finders_.try_emplace(leaf.index, chunk, place_.group.row_count, wanted_);
+      }
+    }
+    std::vector<io::ByteRange> ranges;
+    for (auto& [leaf, finder] : finders_) finder.Advance(bytes, ranges);
+    return bytes.Want(std::move(ranges), /*merge_gap=*/0);
+  }
+
   // The offset index is relied on only where it gains something.
   Status PlanChunks(const stream::FileBytes& bytes, bool skips_pages, bool slices = false) {
     chunks_.clear();
@@ -150,8 +171,13 @@ class RowGroup final : public RowGroupReader {
         }
         ChunkBytes& plan = plans.emplace_back(
             ChunkBytes{.codec = *chunk.codec, .runs = {{{}, nullptr, chunk.bytes}}});
-        if (skips_pages || (slices && index_.IsRepeated(leaf.index)))
+        if (const auto finder = finders_.find(leaf.index); finder != finders_.end()) {
+          KeepWantedPages(finder->second.pages(), plan);
+          if (plan.by_page_index && !finder->second.needs_dictionary())
+            plan.runs.front().range.length = 0;
+        } else if (skips_pages || (slices && index_.IsRepeated(leaf.index))) {
           KeepWantedPages(index_.PagesOf(leaf.index, bytes), plan);
+        }
       }
     }
     return Status::OK();
@@ -252,6 +278,8 @@ class RowGroup final : public RowGroupReader {
   bool has_waited_for_index_ = false;
   bool is_likely_to_match_ = false;
   bool defers_ = false;
+  // By leaf.
+  std::map<int, PageFinder> finders_;
   // Without their bytes.
   ByLeaf<ChunkBytes> chunks_;
   // At most one of these is set.
