@@ -1,7 +1,9 @@
-"""Has an engine answer one of `QUESTIONS`. Usage: ask.py ENGINE PORT QUESTION METADATA FILE WARM_UP
+"""Has an engine answer one of `QUESTIONS`.
+
+Usage: ask.py ENGINE PORT QUESTION METADATA FILE WARM_UP SECONDS
 
 It first reads the tiny table WARM_UP, for the imports and the set-up. It prints its answer and
-the seconds from the metadata file to the last row, and ends itself after `SECONDS`.
+the seconds from the metadata file to the last row, or ends itself after SECONDS.
 """
 
 import importlib
@@ -18,7 +20,6 @@ from bench.harness.store import Store
 from bench.peers.engine import CONCURRENCY, Selection
 from bench.peers.questions import QUESTIONS, Question
 
-SECONDS = 10
 TIMED_OUT = -signal.SIGALRM
 
 Ask = Callable[[Question, str, str], pa.Table]
@@ -84,15 +85,18 @@ def _clickhouse(store: Store) -> Ask:
 ENGINES = {"calve": _calve, "DuckDB": _duckdb, "Polars": _polars, "ClickHouse": _clickhouse}
 
 
-def main(engine: str, port: str, question: str, metadata: str, file: str, warm_up: str) -> None:
+def main(words: list[str]) -> None:
+    engine, port, question, metadata, file, warm_up, limit = words
     ask = ENGINES[engine](Store(int(port)))
     as_text(ask(QUESTIONS["latest ten"], warm_up, ""))
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.alarm(SECONDS)
+    signal.setitimer(signal.ITIMER_REAL, float(limit))
     start = time.perf_counter()
     rows = ask(QUESTIONS[question], metadata, file)
-    json.dump({"seconds": time.perf_counter() - start, "answer": as_text(rows)}, sys.stdout)
+    seconds = time.perf_counter() - start
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    json.dump({"seconds": seconds, "answer": as_text(rows)}, sys.stdout)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1:])

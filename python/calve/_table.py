@@ -362,10 +362,25 @@ class Scan(FromTable[_calve.Scan | ServedScan]):
         return self._extreme(column, True, options)
 
     def _extreme(self, column: str, is_max: bool, options: ReadOptions) -> Any:
+        if self._selection.order is not None:
+            return self._extreme_of_top(column, is_max, options)
         native = local(self._native.get(), "max()" if is_max else "min()")
         self._latest = execution = native.extreme(column, is_max, native_options(options))
         with Reader(execution, options.get("progress")) as reader:
             return reader.read_all()[0][0].as_py()
+
+    def _extreme_of_top(self, column: str, is_max: bool, options: ReadOptions) -> Any:
+        # Of no rows: it refuses what has no extreme, as for any other scan.
+        Scan(self._table, replace(self._selection, limit=0, order=None)).min(column)
+        top = Scan(self._table, replace(self._selection, columns=[column]))
+        self._latest = execution = top._execute(options)
+        with Reader(execution, options.get("progress")) as reader:
+            rows = reader.read_all()
+        while rows.schema[0].type.num_fields:
+            rows = rows.flatten()
+        values = [value for value in rows[0].to_pylist() if value is not None]
+        # NaN alone differs from itself.
+        return (max if is_max else min)(values, key=lambda v: (v != v, v), default=None)
 
     def explain(self, analyze: bool = False, **options: Unpack[ReadOptions]) -> Explanation:
         """What the scan chose and how much its filter rules out, for people to read.

@@ -1,6 +1,8 @@
 #include "plan/file_facts.h"
 
 #include <algorithm>
+#include <string>
+#include <utility>
 
 #include "format/metadata_columns.h"
 #include "format/time_units.h"
@@ -15,10 +17,14 @@ expr::Bounds MetricBounds(const format::ContentFile& file, const expr::Term& fie
   expr::Bounds bounds = expr::FileBounds(file, field.field_id, *field.type);
   const bool may_be_cut =
       field.type->id == format::TypeId::kString || field.type->id == format::TypeId::kBinary;
-  if (may_be_cut && !bounds.upper.is_null() && bounds.upper == bounds.lower &&
-      bounds.upper.bytes().size() >= kUsualBoundLength) {
-    bounds.upper = {};
+  if (!may_be_cut || bounds.upper.is_null() || bounds.upper.bytes().size() < kUsualBoundLength) {
+    return bounds;
   }
+  // Past all that begins with it.
+  std::string past = bounds.upper.bytes();
+  past.erase(past.find_last_not_of('\xff') + 1);
+  if (!past.empty()) past.back() = static_cast<char>(static_cast<unsigned char>(past.back()) + 1);
+  bounds.upper = past.empty() ? format::Literal() : format::Literal::Bytes(std::move(past));
   return bounds;
 }
 
@@ -41,7 +47,7 @@ std::optional<int64_t> FirstSecond(format::Transform::Kind kind, int64_t ordinal
 }
 
 void NarrowToPeriod(const format::Transform& transform, const format::Literal& ordinal,
-                    const format::Type& type, expr::Bounds& bounds) {
+                    const format::Type& type, bool has_nulls, expr::Bounds& bounds) {
   // Releases of Java disagree on the partitions of times before 1970.
   if (!ordinal.is_integer() || ordinal.integer() < 1 || ordinal.integer() >= INT32_MAX ||
       !transform.AppliesTo(type)) {
@@ -56,8 +62,13 @@ void NarrowToPeriod(const format::Transform& transform, const format::Literal& o
   };
   const auto lower = format::Literal::Integer(in_units(*start));
   const auto upper = format::Literal::Integer(in_units(*end) - 1);
-  if (bounds.lower.is_null() || bounds.lower.Compare(lower) < 0) bounds.lower = lower;
-  if (bounds.upper.is_null() || bounds.upper.Compare(upper) > 0) bounds.upper = upper;
+  // Bounds come from the rows, so they overrule a partition that was cut by another zone's days.
+  const auto is_outside = [&](const format::Literal& limit) {
+    return !limit.is_null() && (limit.Compare(lower) < 0 || limit.Compare(upper) > 0);
+  };
+  if (is_outside(bounds.lower) || is_outside(bounds.upper) || has_nulls) return;
+  if (bounds.lower.is_null()) bounds.lower = lower;
+  if (bounds.upper.is_null()) bounds.upper = upper;
   bounds.may_have_null = false;
   bounds.may_have_value = true;
 }
@@ -104,7 +115,9 @@ expr::Bounds KnownBounds(const format::ContentFile& file, const format::SpecsByI
     const format::Literal& value = file.partition[place];
     if (partition.source_id != field.field_id) continue;
     if (partition.transform.kind != format::Transform::Kind::kIdentity) {
-      NarrowToPeriod(partition.transform, value, *field.type, bounds);
+      const format::ColumnMetrics* metrics = file.FindMetrics(field.field_id);
+      const bool has_nulls = metrics != nullptr && metrics->null_count.value_or(0) > 0;
+      NarrowToPeriod(partition.transform, value, *field.type, has_nulls, bounds);
     } else if (*partition.type == *field.type) {
       return RulesOut(bounds, field, value) ? expr::Bounds{} : expr::Bounds::Exactly(value);
     }

@@ -50,6 +50,8 @@ class GroupFinder {
   std::optional<format::Literal> SharedBy(const expr::Bounds& bounds, const format::Type& type,
                                           std::optional<Period> period) const {
     if (bounds.lower.is_null() || bounds.upper.is_null() || bounds.lower.is_nan()) return {};
+    // Writers bound -0.0 by 0.0, and a function of the key can tell them apart.
+    if (bounds.lower.is_real() && bounds.lower.real() == 0) return {};
     if (!period) return bounds.lower == bounds.upper ? std::optional(bounds.lower) : std::nullopt;
     const auto seconds = [&](const format::Literal& time) {
       return type.is_timestamp() ? format::FloorDiv(time.integer(), format::UnitsPerSecond(type))

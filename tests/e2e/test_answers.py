@@ -35,7 +35,8 @@ def ask(calve):
     def run(table, *command):
         with run_stub(lambda request: serve_file(request, table.folder)) as store:
             settings = {"endpoint": store.url, "access-key-id": "id", "secret-access-key": "key"}
-            settings["retry.outage-timeout"] = "0"
+            # A hedge would be counted as a second request.
+            settings |= {"retry.outage-timeout": "0", "hedge.enabled": "false"}
             options = [f"--set=s3.{key}={value}" for key, value in settings.items()]
             output = calve.text(*command, *options, f"--relocate=file://{table.folder}=s3://lake")
         kinds = Counter(request.path.partition(".")[2] for request in store.requests)
@@ -234,6 +235,39 @@ def test_an_extreme_is_a_value_that_was_read(tmp_path, calve):
     ]
     assert rows("select s from t group by s order by s") == ["a", *(stem + c for c in "bcz")]
     assert rows("select d, count(*) from t group by d") == ["7,4"]
+
+
+def test_an_upper_bound_that_was_cut_and_not_raised(tmp_path, calve):
+    table = CraftedTable(tmp_path, Schema(types.NestedField(1, "s", types.StringType())))
+    stem = "sixteen letters:"
+    files = [table.write_data(pa.table({"s": ["a", stem + end]})) for end in "bzc"]
+    for file in files:
+        file["upper_bounds"][1] = stem.encode()
+    table.commit(files)
+    query = ("sql", "select max(s) as s from t", f"--table=t={tmp_path}", "--format=csv")
+    assert calve.text(*query).splitlines() == ["s", stem + "z"]
+
+
+def test_bounds_overrule_a_partition_that_they_contradict(tmp_path, sql):
+    table = Hours(tmp_path)
+    day = table.files[-1]["partition"]
+    late = pa.table({"id": [0, 1], "ts": [time_of(ROWS - 1), time_of(ROWS + 1)]})
+    blank = pa.table({"id": [0, 1], "ts": [time_of(ROWS - 1), None]})
+    table.commit([table.write_data(late, day), table.write_data(blank, day)])
+    by_day = "select count(*) from t group by ts::date order by ts::date"
+    assert sql(table, by_day)[:2] == ([[96]] * 4 + [[98], [1], [1]], 2)
+    latest = "select epoch(max(ts)) from t"
+    assert sql(table, latest)[:2] == ([[time_of(ROWS + 1).timestamp()]], 1)
+
+
+def test_zeros_of_two_signs_are_not_one_key(tmp_path, calve):
+    table = CraftedTable(tmp_path, Schema(types.NestedField(1, "x", types.DoubleType())))
+    zeros = {end: {1: bytes(8)} for end in ("lower_bounds", "upper_bounds")}
+    file = table.write_data(pa.table({"x": [0.0, -0.0, 0.0]}))
+    table.commit([file | zeros | {"nan_value_counts": {1: 0}}])
+    query = "select signbit(x) as s, count(*) as n from t group by s order by s"
+    text = calve.text("sql", query, f"--table=t={tmp_path}", "--format=csv")
+    assert text.splitlines() == ["s,n", "false,2", "true,1"]
 
 
 # Clocks that skip midnight, repeat it, go back over it, move by half an hour, and skip a day.

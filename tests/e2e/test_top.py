@@ -103,7 +103,9 @@ def test_the_newest_rows_cost_one_request(calve, events):
         ("FROM t ORDER BY ts NULLS FIRST LIMIT 2 OFFSET 39", [39, 40], 3),
         ("FROM t ORDER BY day DESC, ts LIMIT 2", [7680, 7681], 1),
         ("SELECT id, ts AS at FROM t WHERE day < 2 ORDER BY 2 DESC LIMIT 1", [959], 1),
-        ("FROM t WHERE id < 41 OR note IS NULL ORDER BY ts DESC LIMIT 2", [40, 39], 3),
+        ("FROM t WHERE id < 42 OR note IS NULL ORDER BY ts DESC LIMIT 2", [41, 40], 1),
+        # A later wave may or may not reach a file that it turns out not to need, so it has none.
+        ("FROM t WHERE id < 41 OR note IS NULL ORDER BY ts DESC LIMIT 22", range(40, 18, -1), 3),
         ("FROM (SELECT id, ts AS k FROM t) ORDER BY k LIMIT 1", [0], 1),
         ("FROM t ORDER BY ts LIMIT 10 OFFSET 5990", range(5990, 6000), 300),
         ("FROM t ORDER BY ts LIMIT 6000", range(6000), 300),

@@ -30,6 +30,17 @@ def test_an_extreme_opens_one_file(hours):
     assert (unpruned.max("id"), unpruned.metrics["files"]) == (ROWS - 1, FILES)
 
 
+def test_the_extremes_of_a_sorted_scan_are_of_its_rows(hours, edges):
+    newest = hours.scan(["ts"], order_by="ts desc", limit=10)
+    assert (newest.min("id"), newest.max("ts")) == (ROWS - 10, time_of(ROWS - 1))
+    assert hours.scan(filter="id < 0", order_by="ts", limit=10).max("id") is None
+    whole = edges.scan(order_by="n", limit=10_000)
+    for name in ("at.x", '"at"."x"', "s", "d", "u"):
+        assert str((whole.min(name), whole.max(name))) == str((edges.min(name), edges.max(name)))
+    with pytest.raises(calve.InvalidError, match="cannot be compared"):
+        whole.max("at")
+
+
 def test_extremes_are_polars_own(edges):
     whole = pl.DataFrame(edges.scan().to_arrow())
     for name in ("i", "l", "m", "s", "bytes", "b", "time"):
@@ -56,6 +67,11 @@ def test_the_length_of_a_frame_opens_only_files_at_a_boundary(hours, engine):
         assert scan.metrics["files"] == files
     both = frame.filter(col("id") < 6).select(pl.len(), col("id").sum())
     assert both.collect(engine=engine).row(0) == (6, 15)
+    few = frame.filter(col("id") < 6)
+    shared = [few.select(pl.len()), few.select(col("id").sum())]
+    for order in (1, -1):
+        frames = pl.collect_all(shared[::order], engine=engine)
+        assert [one.item() for one in frames[::order]] == [6, 15]
     limited = hours.scan(limit=10).to_polars().filter(col("id") > 5).select(pl.len())
     assert limited.collect(engine=engine).item() == 4
 
