@@ -1,4 +1,4 @@
-set(layers runtime format expr task io stream avro plan read catalog scan inspect changes check output)
+set(layers runtime format encryption expr task io stream avro plan read catalog scan inspect changes check output)
 list(TRANSFORM layers APPEND "/*.cc" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 list(FILTER sources EXCLUDE REGEX "/src/(catalog/postgres|catalog/sqlite|io/curl|io/sdk|read/orc)/[^/]*$")

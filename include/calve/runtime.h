@@ -1,5 +1,7 @@
 #pragma once
 
+#include <arrow/result.h>
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -32,6 +34,11 @@ struct RuntimeOptions {
   std::function<void(const std::string&)> on_outage;
   /// Given a line for each request to a store or a catalog, with no secret in it.
   std::function<void(const std::string&)> on_request;
+  /// The key service of encrypted tables, unless `encryption.kms-type` names one: gives the key
+  /// that `key_id` has wrapped. It is called from any thread, at most once an hour for a key, and
+  /// may block. The call may outlast the scan that was cancelled while waiting for it.
+  std::function<arrow::Result<std::string>(const std::string& wrapped, const std::string& key_id)>
+      unwrap_key;
 };
 
 /// What the scans of a process share: a memory budget, threads, connections, credentials and

@@ -1,5 +1,5 @@
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 VERSION: str
@@ -58,7 +58,13 @@ class Column(Expression):
 class Runtime:
     @staticmethod
     def make(
-        threads: int, memory_limit: int, cache: bool, cache_dir: str, cache_size: int, /
+        threads: int,
+        memory_limit: int,
+        cache: bool,
+        cache_dir: str,
+        cache_size: int,
+        unwrap_key: Callable[[bytes, str], bytes] | None,
+        /,
     ) -> Runtime: ...
     @property
     def threads(self) -> int: ...

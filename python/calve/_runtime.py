@@ -10,6 +10,7 @@ from calve._arguments import Size, size_in_bytes
 from calve.errors import InvalidError
 
 Native = TypeVar("Native")
+UnwrapKey = Callable[[bytes, str], bytes]
 
 
 class PerProcess(Generic[Native]):
@@ -34,6 +35,9 @@ class Runtime:
     from one scan to the next. What is read of remote tables is kept on disk in `cache_dir`, up to
     `cache_size`; these default to `CALVE_CACHE_DIR` or no cache, and `CALVE_CACHE_SIZE` or 10 GiB.
     Another process, forked or given a pickle, gets a new runtime with the same settings.
+
+    `unwrap_key(wrapped, key_id)` is the key service of encrypted tables, unless
+    `encryption.kms-type` names one. It returns the key, and is called on a thread of its own.
     """
 
     def __init__(
@@ -43,18 +47,24 @@ class Runtime:
         cache: bool = False,
         cache_dir: str | os.PathLike[str] | None = None,
         cache_size: Size | None = None,
+        unwrap_key: UnwrapKey | None = None,
     ) -> None:
         if threads is not None and not 1 <= threads < 2**16:
             raise InvalidError(f"threads is {threads}, but must be from 1 to {2**16 - 1}")
         limit = None if memory_limit is None else size_in_bytes("memory_limit", memory_limit)
+        if unwrap_key is not None and not callable(unwrap_key):
+            raise TypeError(f"unwrap_key must be a function, not a {type(unwrap_key).__name__}")
+        self._unwrap_key = unwrap_key
         if cache_dir == "":
             raise InvalidError("cache_dir is empty")
         folder = None if cache_dir is None else str(Path(cache_dir).expanduser().absolute())
         size = None if cache_size is None else size_in_bytes("cache_size", cache_size)
-        self._settings = (threads, limit, cache, folder, size)
+        self._settings = (threads, limit, cache, folder, size, unwrap_key)
         self._disk_cache = (folder, size)
         self._native = PerProcess(
-            lambda: _calve.Runtime.make(threads or 0, limit or 0, cache, folder or "", size or 0)
+            lambda: _calve.Runtime.make(
+                threads or 0, limit or 0, cache, folder or "", size or 0, unwrap_key
+            )
         )
 
     @property

@@ -13,7 +13,7 @@ Properties = Mapping[str, object]
 # The keys are paths too, but a mapping's type fixes its keys exactly.
 Relocations = Mapping[Any, Path]
 
-_SERVICE = re.compile(r"^(s3|gcs|adls|glue|sts|client)_")
+_SERVICE = re.compile(r"^(s3|gcs|adls|glue|sts|client|kms|encryption)_")
 _UNDOTTED = frozenset(
     {"type", "uri", "warehouse", "prefix", "catalog-impl", "py-catalog-impl"}
     | {"token", "credential", "oauth2-server-uri", "scope", "audience", "resource"}

@@ -1,5 +1,7 @@
 #include "avro/container.h"
 
+#include "encryption/file_key.h"
+
 namespace calve::avro {
 
 std::optional<std::string_view> Header::Find(std::string_view key) const {
@@ -13,7 +15,7 @@ Result<std::optional<Header>> TryReadHeader(std::string_view start) {
   constexpr std::string_view kMagic = "Obj\x01";
   Cursor cursor(start);
   const std::string_view magic = cursor.Fixed(kMagic.size());
-  if (magic == "AGS1") return Status::NotImplemented("encrypted files are not supported");
+  if (magic == "AGS1") return encryption::HasNoKey();
   if (!cursor.failed() && magic != kMagic) return Status::Invalid("not an Avro file");
 
   Header header;

@@ -46,7 +46,10 @@ constexpr KeyGroup kOurKeys[] = {
      "access-key-id secret-access-key session-token region profile-name role-arn "
      "role-session-name"},
     {"client.assume-role.", "arn region session-name external-id timeout-sec tags."},
-    {"s3. gcs. adls.",
+    {"encryption.", "kms-type kms-impl"},
+    {"kms.", "endpoint encryption-algorithm-spec"},
+    {"azure.keyvault.", "url key-wrap-algorithm"},
+    {"s3. gcs. adls. kms.",
      "ca-bundle proxy-uri max-connections connect-timeout request-timeout idle-timeout "
      "retry.num-retries retry.outage-timeout "
      "retry.min-wait-ms retry.max-wait-ms hedge.enabled hedge.min-wait-ms"},

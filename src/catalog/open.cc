@@ -226,7 +226,7 @@ Result<WorkerStore> OpenWorkerStore(const ResourcesPtr& resources, const task::S
   const std::string& id = context.table_id;
   const std::string snapshot =
       io::Joined({way, id, std::to_string(context.snapshot_id.value_or(0))});
-  WorkerStore worker;
+  WorkerStore worker{.properties = config.settings.properties()};
   // With no uuid a table goes by its location, where another may be made with the same files.
   if (id.find('/') != id.npos) {
     worker.cache_scope = {snapshot};

@@ -71,6 +71,8 @@ struct WorkerStore {
   std::shared_ptr<io::Store> store;
   /// As a table's, or empty where the tasks name no table.
   stream::CacheScope cache_scope;
+  /// As a table's.
+  Properties properties;
 };
 
 /// The store by which a worker reads tasks of this context: with the settings and credentials of

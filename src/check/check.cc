@@ -31,6 +31,7 @@ Subject SubjectOf(const scan::ScanState& scan, const ReadOptions& options, bool 
   // With no cache scope: a kept footer would hide that its file is gone.
   Subject subject{
       scan.request, {scan.table->resources, scan.table->store}, options, std::move(stop)};
+  subject.execution.keys = scan.table->NewExecution().keys;
   if (deep) subject.deep_columns = EveryColumn(*subject.request.table, *subject.context().schema);
   if (options.threads > 0) subject.request.threads = options.threads;
   subject.execution.recorder->Update(

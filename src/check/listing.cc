@@ -70,7 +70,6 @@ class FirstRanges {
 };
 
 Status CheckDescription(const ContentFile& file, const task::ScanContext& context) {
-  if (file.key_metadata && !file.key_metadata->empty()) return plan::CheckNotEncrypted(file);
   if (file.content == format::Content::kData) return Status::OK();
   ARROW_RETURN_NOT_OK(plan::CheckIsMatchable(file));
   if (file.content == format::Content::kEqualityDeletes) {

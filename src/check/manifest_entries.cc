@@ -16,11 +16,11 @@ Result<bool> ReadManifestList(const Subject& subject, Report& report,
   const format::Snapshot& snapshot = *subject.request.choice.snapshot;
   Outcome outcome;
   std::vector<stream::UnitPtr> units;
-  units.push_back(std::make_unique<Attempt>(plan::MakeListUnit(snapshot, subject.execution),
-                                            [&](Outcome ended) {
-                                              outcome = std::move(ended);
-                                              return std::shared_ptr<void>();
-                                            }));
+  ARROW_ASSIGN_OR_RAISE(auto list, plan::MakeListUnit(snapshot, subject.execution, subject.stop));
+  units.push_back(std::make_unique<Attempt>(std::move(list), [&](Outcome ended) {
+    outcome = std::move(ended);
+    return std::shared_ptr<void>();
+  }));
   plan::ManifestStream<std::vector<ManifestFile>> stream(std::move(units), subject.execution,
                                                          {.stop = subject.stop});
   while (true) {

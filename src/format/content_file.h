@@ -45,6 +45,7 @@ struct ContentFile {
   /// One bit for each metrics map that the file's JSON gave, if only as empty, so that it can be
   /// written back the same. An empty map says no more than a missing one.
   uint8_t metric_maps_given = 0;
+  /// A secret, unless it is sealed.
   std::optional<std::string> key_metadata;
   std::vector<int64_t> split_offsets;
   std::vector<int32_t> equality_ids;

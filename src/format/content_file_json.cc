@@ -161,11 +161,6 @@ Result<ContentFile> ContentFileFromJson(Json json, const SpecsById& specs, Bound
   return file;
 }
 
-void WriteContentFile(JsonWriter& out, const ContentFile& file, const PartitionSpec& spec) {
-  WriteContentFileMembers(out.BeginObject(), file, spec);
-  out.EndObject();
-}
-
 void WriteContentFileMembers(JsonWriter& out, const ContentFile& file, const PartitionSpec& spec) {
   out.Key("spec-id").Int(file.spec_id);
   out.Key("content").String(kContents[static_cast<size_t>(file.content)]);

@@ -68,7 +68,8 @@ struct ManifestFile {
 
   /// One for each field of the spec, or none. Planning from a list of manifests does not need them.
   std::vector<PartitionSummary> partitions;
-  bool encrypted = false;
+  /// Set where it is encrypted. A secret, unless it is sealed.
+  std::optional<std::string> key_metadata;
 
   bool operator==(const ManifestFile& other) const = default;
 };

@@ -50,9 +50,7 @@ enum class BoundsInJson : uint8_t { kHex, kIgnored };
 Result<ContentFile> ContentFileFromJson(Json json, const SpecsById& specs,
                                         BoundsInJson bounds = BoundsInJson::kHex);
 
-/// Writes the dialect of Java 1.11. `spec` is the file's.
-void WriteContentFile(JsonWriter& out, const ContentFile& file, const PartitionSpec& spec);
-/// The same without the braces, for a caller that adds members of its own.
+/// Writes the dialect of Java 1.11, without the braces. `spec` is the file's.
 void WriteContentFileMembers(JsonWriter& out, const ContentFile& file, const PartitionSpec& spec);
 
 }  // namespace calve::format

@@ -236,6 +236,19 @@ Status ReadRefs(Json json, TableMetadata& table) {
   return Status::OK();
 }
 
+Result<EncryptedKeys> ReadEncryptionKeys(const MetadataJson& file) {
+  EncryptedKeys keys;
+  ARROW_RETURN_NOT_OK(file.ForEach("encryption-keys", [&](Json item, std::string_view) {
+    std::string id;
+    ARROW_RETURN_NOT_OK(item.Read("key-id", id));
+    EncryptedKey& key = keys[id];
+    key.timestamp = PropertiesFromJson(item.Find("properties"))["KEY_TIMESTAMP"];
+    return item.Read("encrypted-key-metadata", key.metadata) &
+           item.ReadOptional("encrypted-by-id", key.encrypted_by);
+  }));
+  return keys;
+}
+
 // The spec says it twice, and either may be left out.
 Status ReadCurrentSnapshot(Json json, TableMetadata& table) {
   ARROW_ASSIGN_OR_RAISE(int64_t current, FindSnapshotId(json, "current-snapshot-id"));
@@ -306,7 +319,9 @@ Result<TableMetadataPtr> ParseTableMetadata(std::string_view text) {
   table->sort_orders = ReadSortOrders(json, table->default_sort_order_id);
   table->metadata_log = ReadMetadataLog(file);
   if (!table->metadata_log.ok()) ARROW_RETURN_NOT_OK(file.CheckSyntax("metadata-log"));
-  for (const char* unused : {"statistics", "partition-statistics", "encryption-keys"}) {
+  table->encryption_keys = ReadEncryptionKeys(file);
+  if (!table->encryption_keys.ok()) ARROW_RETURN_NOT_OK(file.CheckSyntax("encryption-keys"));
+  for (const char* unused : {"statistics", "partition-statistics"}) {
     ARROW_RETURN_NOT_OK(file.CheckSyntax(unused));
   }
   for (const auto read : {ReadSchemas, ReadSnapshots}) ARROW_RETURN_NOT_OK(read(file, *table));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "format/encrypted_key.h"
 #include "format/lazy_list.h"
 #include "format/partition_spec.h"
 #include "format/schema.h"
@@ -61,10 +62,11 @@ struct TableMetadata {
   std::vector<SnapshotLogEntry> snapshot_log;
   /// Holds "main" whenever there is a current snapshot.
   std::map<std::string, SnapshotRef> refs;
-  /// No scan needs these, so a fault in one is kept for whoever asks for it.
+  /// Few scans need these, so a fault in one is kept for whoever asks for it.
   Result<SortOrders> sort_orders = SortOrders();
   int32_t default_sort_order_id = 0;
   Result<std::vector<MetadataLogEntry>> metadata_log = std::vector<MetadataLogEntry>();
+  Result<EncryptedKeys> encryption_keys = EncryptedKeys();
 
   /// Each null where there is none.
   const Snapshot* FindSnapshot(int64_t id) const { return snapshots.Find(id); }

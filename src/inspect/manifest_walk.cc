@@ -23,15 +23,20 @@ ListWalk::ListWalk(Subject subject, Span span) : subject_(std::move(subject)) {
   } else if (subject_.choice.snapshot != nullptr) {
     snapshots_.push_back(subject_.choice.snapshot);
   }
+}
+
+Status ListWalk::Start() {
   std::vector<stream::UnitPtr> units;
   units.reserve(snapshots_.size());
   for (const format::Snapshot* one : snapshots_) {
-    units.push_back(plan::MakeListUnit(*one, subject_.execution));
+    ARROW_ASSIGN_OR_RAISE(units.emplace_back(), plan::MakeListUnit(*one, subject_.execution, {}));
   }
   stream_ = StreamOf<std::vector<format::ManifestFile>>(std::move(units), subject_);
+  return Status::OK();
 }
 
 Result<ListWalk::List> ListWalk::Next() {
+  if (!stream_) ARROW_RETURN_NOT_OK(Start());
   while (next_ < snapshots_.size()) {
     const format::Snapshot& snapshot = *snapshots_[next_++];
     ARROW_ASSIGN_OR_RAISE(const auto manifests, stream_->Next());

@@ -23,6 +23,8 @@ class ListWalk {
   Result<List> Next();
 
  private:
+  Status Start();
+
   const Subject subject_;
   std::vector<const format::Snapshot*> snapshots_;
   size_t next_ = 0;

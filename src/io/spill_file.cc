@@ -5,6 +5,8 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
+#include <memory>
 #include <system_error>
 #include <utility>
 
@@ -23,6 +25,13 @@ int MoveAll(int64_t size, const Move& move) {
   return 0;
 }
 
+// No part of the file is written twice.
+encryption::Nonce NonceOf(const SpillFile::Extent& extent) {
+  encryption::Nonce nonce{};
+  std::memcpy(nonce.data(), &extent.offset, sizeof(extent.offset));
+  return nonce;
+}
+
 }  // namespace
 
 SpillFile::SpillFile(std::string directory, std::string contents)
@@ -33,6 +42,7 @@ SpillFile::SpillFile(std::string directory, std::string contents)
 }
 
 Status SpillFile::Open() {
+  ARROW_ASSIGN_OR_RAISE(key_, encryption::RandomKey());
   int number = -1;
 #ifdef O_TMPFILE
   number = open(directory_.c_str(), O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
@@ -61,8 +71,11 @@ Result<SpillFile::Extent> SpillFile::Write(std::span<const uint8_t> bytes) {
     if (!file_) ARROW_RETURN_NOT_OK(Open());
     extent.offset = size_.fetch_add(extent.size);
   }
+  const auto stored = std::make_unique_for_overwrite<uint8_t[]>(bytes.size());
+  ARROW_ASSIGN_OR_RAISE(extent.tag,
+                        encryption::Encrypt(key_, NonceOf(extent), "", bytes, stored.get()));
   const int error = MoveAll(extent.size, [&](int64_t done) {
-    return pwrite(file_->get(), bytes.data() + done, extent.size - done, extent.offset + done);
+    return pwrite(file_->get(), stored.get() + done, extent.size - done, extent.offset + done);
   });
   if (error != 0) return Failure("write to", error);
   return extent;
@@ -72,7 +85,10 @@ Status SpillFile::Read(Extent extent, uint8_t* into) const {
   const int error = MoveAll(extent.size, [&](int64_t done) {
     return pread(file_->get(), into + done, extent.size - done, extent.offset + done);
   });
-  return error == 0 ? Status::OK() : Failure("read from", error);
+  if (error != 0) return Failure("read from", error);
+  const encryption::Bytes stored(into, extent.size);
+  if (encryption::Decrypt(key_, NonceOf(extent), "", stored, extent.tag, into)) return Status::OK();
+  return Failure("read from", EBADMSG);
 }
 
 Status SpillFile::Take(Extent extent, uint8_t* into) const {

@@ -8,17 +8,19 @@
 #include <string>
 
 #include "base/status.h"
+#include "encryption/cipher.h"
 #include "io/descriptor.h"
 
 namespace calve::io {
 
 /// One temporary file, made at the first write. It has no name, so that nothing is left however the
-/// process ends. Thread-safe.
+/// process ends, and is encrypted under a key that only this object has. Thread-safe.
 class SpillFile {
  public:
   struct Extent {
     int64_t offset = 0;
     int64_t size = 0;
+    encryption::Tag tag{};
   };
 
   /// An empty `directory` means `TMPDIR`, or else /tmp. `contents` is a plural, for messages.
@@ -39,6 +41,7 @@ class SpillFile {
   const std::string contents_;
   std::mutex mutex_;
   std::optional<Descriptor> file_;
+  std::string key_;
   std::atomic<int64_t> size_ = 0;
 };
 

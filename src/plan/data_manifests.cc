@@ -76,7 +76,6 @@ class DataManifestUnit final : public ManifestUnit {
 
   Status AddTask(ManifestReader& reader, expr::ExprPtr residual, bool is_proved) {
     ARROW_RETURN_NOT_OK(reader.LoadRest());
-    ARROW_RETURN_NOT_OK(CheckNotEncrypted(reader.file()));
     ScanTask task{.context = plan_.request.context,
                   .length = reader.file().file_size,
                   .residual = std::move(residual),

@@ -108,11 +108,6 @@ bool NamesItsDataFile(const ContentFile& deletes) {
          (paths != nullptr && paths->lower_bound && paths->lower_bound == paths->upper_bound);
 }
 
-Status CheckNotEncrypted(const ContentFile& file) {
-  if (!file.key_metadata) return Status::OK();
-  return Status::NotImplemented(file.path, " is encrypted, which is not supported");
-}
-
 Status CheckIsMatchable(const ContentFile& deletes) {
   if (deletes.content == Content::kEqualityDeletes) {
     if (!deletes.equality_ids.empty()) return Status::OK();
@@ -166,7 +161,6 @@ DeleteGroup::Keys DeleteIndex::KeysOf(const ContentFile& file,
 
 Status DeleteIndex::Add(const ContentFilePtr& file) {
   ARROW_RETURN_NOT_OK(CheckIsMatchable(*file));
-  has_encrypted_ = has_encrypted_ || file->key_metadata.has_value();
   if (file->content == Content::kEqualityDeletes) {
     EqualityGroups& groups = context_->specs.at(file->spec_id)->is_unpartitioned()
                                  ? global_
@@ -200,9 +194,6 @@ Result<task::DeleteList> DeleteIndex::Match(const ContentFile& data) const {
   ARROW_RETURN_NOT_OK(MatchPositions(data, partition, matches));
   MatchEqualities(data, global_, matches);
   if (partition != nullptr) MatchEqualities(data, partition->equalities, matches);
-  if (has_encrypted_) {
-    for (const ContentFilePtr& file : matches) ARROW_RETURN_NOT_OK(CheckNotEncrypted(*file));
-  }
   return matches;
 }
 

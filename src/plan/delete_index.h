@@ -24,9 +24,6 @@ std::string PartitionKey(const format::ContentFile& file);
 /// Whether a delete file is for one data file, by its own word or by the bounds of its paths.
 bool NamesItsDataFile(const format::ContentFile& deletes);
 
-/// Refuses an encrypted file by name.
-Status CheckNotEncrypted(const format::ContentFile& file);
-
 /// Fails where a delete file does not say which keys, or a vector which file, it is for.
 Status CheckIsMatchable(const format::ContentFile& deletes);
 
@@ -43,7 +40,7 @@ class DeleteIndex {
   /// Its own memory, without that of the files.
   int64_t bytes() const { return bytes_; }
 
-  /// Fails where the file's deletes contradict each other, or one of them is encrypted.
+  /// Fails where the file's deletes contradict each other.
   Result<task::DeleteList> Match(const format::ContentFile& data) const;
 
  private:
@@ -72,7 +69,6 @@ class DeleteIndex {
   std::set<size_t> bound_lengths_;
   ankerl::unordered_dense::map<std::string, Partition> by_partition_;
   EqualityGroups global_;
-  bool has_encrypted_ = false;
   int64_t bytes_ = 0;
 };
 

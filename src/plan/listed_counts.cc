@@ -14,7 +14,7 @@ bool ListSettlesCount(const format::Snapshot& snapshot, Listed manifests) {
   format::FilesAndRows total;
   for (const format::ManifestFile& manifest : manifests) {
     const std::optional<format::FilesAndRows> live = manifest.Live();
-    if (!live || manifest.encrypted || manifest.added_rows < manifest.added_files ||
+    if (!live || manifest.added_rows < manifest.added_files ||
         manifest.existing_rows < manifest.existing_files || (live->files == 0 && live->rows > 0) ||
         (manifest.holds_deletes && live->files > 0)) {
       return false;

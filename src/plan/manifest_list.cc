@@ -92,8 +92,9 @@ Result<ManifestFile> ToManifestFile(std::span<const Slot> slots) {
                         .existing_files = Count(slots[kExistingFiles]),
                         .deleted_files = Count(slots[kDeletedFiles]),
                         .added_rows = Count(slots[kAddedRows]),
-                        .existing_rows = Count(slots[kExistingRows]),
-                        .encrypted = slots[kKeyMetadata] && !slots[kKeyMetadata].bytes.empty()};
+                        .existing_rows = Count(slots[kExistingRows])};
+  if (const Slot& key = slots[kKeyMetadata]; key && !key.bytes.empty())
+    manifest.key_metadata = key.bytes;
   if (const Slot& spec_id = slots[kSpecId]) {
     manifest.spec_id = static_cast<int32_t>(spec_id.integer);
     if (manifest.spec_id != spec_id.integer) {
@@ -139,13 +140,12 @@ Result<Manifests> DecodeManifestList(std::string_view file) {
 // Gives one item.
 class ListUnit final : public WholeFileUnit {
  public:
-  ListUnit(const format::Snapshot& snapshot, const stream::Execution& execution)
-      : WholeFileUnit(snapshot.manifest_list, std::nullopt, execution), snapshot_(snapshot) {}
+  ListUnit(const format::Snapshot& snapshot, std::optional<std::string> key_metadata,
+           const stream::Execution& execution)
+      : WholeFileUnit(snapshot.manifest_list, std::nullopt, std::move(key_metadata), execution),
+        snapshot_(snapshot) {}
 
   Result<stream::Step> Advance(std::vector<io::ReadResult> fetched) override {
-    if (snapshot_.key_id) {
-      return Status::NotImplemented("the manifest list is encrypted, which is not supported");
-    }
     if (!snapshot_.manifest_list.empty()) return WholeFileUnit::Advance(std::move(fetched));
     if (manifests_) return Continue();
     manifests_ = std::make_shared<Manifests>();
@@ -170,13 +170,13 @@ class ListUnit final : public WholeFileUnit {
   bool is_given_ = false;
 };
 
-std::unique_ptr<ManifestStream<Manifests>> ReadLists(
+Result<std::unique_ptr<ManifestStream<Manifests>>> ReadLists(
     const std::vector<const format::Snapshot*>& snapshots, const stream::Execution& execution,
     const std::stop_token& stop) {
   std::vector<stream::UnitPtr> units;
   units.reserve(snapshots.size());
   for (const format::Snapshot* snapshot : snapshots) {
-    units.push_back(MakeListUnit(*snapshot, execution));
+    ARROW_ASSIGN_OR_RAISE(units.emplace_back(), MakeListUnit(*snapshot, execution, stop));
   }
   return std::make_unique<ManifestStream<Manifests>>(std::move(units), execution,
                                                      ManifestStreamOptions{.stop = stop});
@@ -190,15 +190,22 @@ Result<int64_t> InheritedMiscount(const format::TableMetadata& table,
   const format::Snapshot* parent = table.FindSnapshot(*snapshot.parent_id);
   // With the parent expired nothing can tell, and a miscount is by far the likelier.
   if (parent == nullptr) return INT64_MAX;
-  const Result<std::shared_ptr<Manifests>> list = ReadLists({parent}, execution, stop)->Next();
+  ARROW_ASSIGN_OR_RAISE(const auto lists, ReadLists({parent}, execution, stop));
+  const Result<std::shared_ptr<Manifests>> list = lists->Next();
   if (list.status().IsCancelled()) return list.status();
   return list.ok() ? FilesLacking(*parent, **list) : 0;
 }
 
 }  // namespace
 
-stream::UnitPtr MakeListUnit(const format::Snapshot& snapshot, const stream::Execution& execution) {
-  return std::make_unique<ListUnit>(snapshot, execution);
+Result<stream::UnitPtr> MakeListUnit(const format::Snapshot& snapshot,
+                                     const stream::Execution& execution,
+                                     const std::stop_token& stop) {
+  std::optional<std::string> key_metadata;
+  if (snapshot.key_id) {
+    ARROW_ASSIGN_OR_RAISE(key_metadata, execution.keys->OfList(*snapshot.key_id, stop));
+  }
+  return std::make_unique<ListUnit>(snapshot, std::move(key_metadata), execution);
 }
 
 Status CheckList(const format::Snapshot& snapshot, const Manifests& manifests,
@@ -219,7 +226,7 @@ Status CheckList(const format::Snapshot& snapshot, const Manifests& manifests,
 Result<Manifests> ListManifests(const std::vector<const format::Snapshot*>& snapshots,
                                 ListOptions options, const stream::Execution& execution,
                                 const std::stop_token& stop) {
-  const auto lists = ReadLists(snapshots, execution, stop);
+  ARROW_ASSIGN_OR_RAISE(const auto lists, ReadLists(snapshots, execution, stop));
   Manifests all;
   std::unordered_set<std::string> seen;
   for (const format::Snapshot* snapshot : snapshots) {

@@ -11,7 +11,10 @@
 namespace calve::plan {
 
 /// A unit whose one item is a vector of the snapshot's manifests. `snapshot` must outlive it.
-stream::UnitPtr MakeListUnit(const format::Snapshot& snapshot, const stream::Execution& execution);
+/// Blocks while the key of an encrypted list is unwrapped.
+Result<stream::UnitPtr> MakeListUnit(const format::Snapshot& snapshot,
+                                     const stream::Execution& execution,
+                                     const std::stop_token& stop);
 
 /// Fails where the snapshot's summary shows that its list was cut. The totals count only where
 /// `totals_of` gives the snapshot's table. Blocks if they disagree, to read the parent's list.

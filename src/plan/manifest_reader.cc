@@ -106,9 +106,6 @@ Result<std::unique_ptr<ManifestReader>> ManifestReader::Open(std::string_view by
                                                              const format::ManifestFile& manifest,
                                                              const format::SpecsById& specs,
                                                              EntryPrograms& programs) {
-  if (manifest.encrypted) {
-    return Status::NotImplemented("the manifest is encrypted, which is not supported");
-  }
   ARROW_ASSIGN_OR_RAISE(const avro::Header header, avro::ReadHeader(bytes));
   ARROW_ASSIGN_OR_RAISE(const int32_t spec_id,
                         manifest.spec_id ? *manifest.spec_id : SpecIdInHeader(header));

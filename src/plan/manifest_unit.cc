@@ -47,15 +47,22 @@ class EntriesUnit final : public ManifestUnit {
 }  // namespace
 
 WholeFileUnit::WholeFileUnit(const std::string& uri, std::optional<int64_t> recorded_size,
-                             stream::Execution execution, std::shared_ptr<stream::SharedWork> also)
+                             std::optional<std::string> key_metadata, stream::Execution execution,
+                             std::shared_ptr<stream::SharedWork> also)
     : execution_(std::move(execution)),
       bytes_(uri, recorded_size.value_or(0), execution_.store->Hints(uri), /*edition=*/""),
+      key_metadata_(std::move(key_metadata)),
       also_(std::move(also)) {}
 
 Result<stream::Step> WholeFileUnit::Advance(std::vector<io::ReadResult> fetched) {
   if (file_) {
     const auto timer = execution_.Time(&Metrics::time_elapsed_planning);
     return Continue();
+  }
+  if (key_metadata_) {
+    ARROW_ASSIGN_OR_RAISE(auto key, execution_.keys->OfFile(std::exchange(key_metadata_, {})));
+    if (!key) return encryption::HasNoKey();
+    bytes_.DecryptWith(std::move(key), execution_.memory);
   }
   bytes_.Add(std::move(fetched));
   if (std::optional<stream::Wait> wait = bytes_.WantAll()) {
@@ -70,8 +77,8 @@ Result<stream::Step> WholeFileUnit::Advance(std::vector<io::ReadResult> fetched)
 
 ManifestUnit::ManifestUnit(const ManifestSource& source, stream::Execution execution,
                            std::shared_ptr<stream::SharedWork> also)
-    : WholeFileUnit(source.manifest.path, source.manifest.length, std::move(execution),
-                    std::move(also)),
+    : WholeFileUnit(source.manifest.path, source.manifest.length, source.manifest.key_metadata,
+                    std::move(execution), std::move(also)),
       source_(source) {}
 
 Result<stream::Step> ManifestUnit::Open(std::string_view file) {

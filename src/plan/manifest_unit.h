@@ -24,7 +24,8 @@ class WholeFileUnit : public stream::Unit {
  protected:
   /// `also` is waited for together with the bytes, and may be null.
   WholeFileUnit(const std::string& uri, std::optional<int64_t> recorded_size,
-                stream::Execution execution, std::shared_ptr<stream::SharedWork> also = nullptr);
+                std::optional<std::string> key_metadata, stream::Execution execution,
+                std::shared_ptr<stream::SharedWork> also = nullptr);
 
   /// The first step with the file at hand. `file` lives as long as the unit.
   virtual Result<stream::Step> Open(std::string_view file) = 0;
@@ -36,6 +37,8 @@ class WholeFileUnit : public stream::Unit {
  private:
   stream::Execution execution_;
   stream::FileBytes bytes_;
+  /// Until the first step.
+  std::optional<std::string> key_metadata_;
   std::shared_ptr<stream::SharedWork> also_;
   std::shared_ptr<arrow::Buffer> file_;
 };

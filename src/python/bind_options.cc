@@ -7,6 +7,7 @@
 #include "calve/plan_options.h"
 #include "calve/runtime.h"
 #include "python/bindings.h"
+#include "python/key_callback.h"
 
 namespace calve::python {
 namespace {
@@ -25,15 +26,18 @@ nb::class_<Options> BindSnapshotChoice(nb::module_& module, const char* name) {
 
 void BindOptions(nb::module_& module) {
   nb::class_<Runtime>(module, "Runtime")
-      .def_static("make",
-                  [](int threads, int64_t memory_limit, bool cache, std::string cache_dir,
-                     int64_t cache_size) {
-                    return Hold(Runtime({.memory_limit = memory_limit,
-                                         .threads = threads,
-                                         .cache = cache,
-                                         .cache_dir = std::move(cache_dir),
-                                         .cache_size = cache_size}));
-                  })
+      .def_static(
+          "make",
+          [](int threads, int64_t memory_limit, bool cache, std::string cache_dir,
+             int64_t cache_size, nb::object unwrap_key) {
+            return Hold(Runtime({.memory_limit = memory_limit,
+                                 .threads = threads,
+                                 .cache = cache,
+                                 .cache_dir = std::move(cache_dir),
+                                 .cache_size = cache_size,
+                                 .unwrap_key = KeyCallback(std::move(unwrap_key))}));
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
       .def_prop_ro("threads", &Runtime::threads)
       .def_prop_ro("memory_limit", &Runtime::memory_limit)
       .def_prop_ro("memory_in_use", &Runtime::memory_in_use);

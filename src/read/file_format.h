@@ -109,6 +109,13 @@ class FileReader {
  public:
   virtual ~FileReader() = default;
 
+  /// For an encrypted file, before `Open`.
+  virtual Status UseKey(const encryption::FileKey& /*key*/, stream::FileBytes& /*bytes*/,
+                        const stream::Execution& /*execution*/) {
+    return Status::NotImplemented(
+        "Iceberg encrypts only Parquet and Avro files, and this has a key");
+  }
+
   /// Reads the footer or header. On the first call `bytes` is empty and its size is as recorded.
   virtual Result<std::optional<stream::Wait>> Open(stream::FileBytes& bytes) = 0;
 

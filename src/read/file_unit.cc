@@ -92,9 +92,7 @@ class FileUnit final : public stream::Unit {
 
   Status Start() {
     const stream::Execution& execution = settings_->execution;
-    if (task_.file->key_metadata && !task_.file->key_metadata->empty()) {
-      return Status::NotImplemented("encrypted files are not supported");
-    }
+    ARROW_ASSIGN_OR_RAISE(const auto key, execution.keys->OfFile(task_.file->key_metadata));
     if (!selector_) selector_ = SelectLiveRows();
     ARROW_ASSIGN_OR_RAISE(auto reader, MakeFileReader(task_.file->format, execution));
     ARROW_ASSIGN_OR_RAISE(auto requested, selector_->Request(task_, settings_->deletes.get()));
@@ -104,6 +102,7 @@ class FileUnit final : public stream::Unit {
         {name(), task_.file->file_size, hints, EditionOf(*task_.file, task_.context->snapshot_id)},
         std::move(reader),
         std::move(requested.works)});
+    if (key) ARROW_RETURN_NOT_OK(opening_->reader->UseKey(*key, opening_->bytes, execution));
     execution.recorder->Add(&Metrics::files);
     return Status::OK();
   }
@@ -113,7 +112,7 @@ class FileUnit final : public stream::Unit {
     if (rows) settings_->NoteRows(*task_.file, *rows);
     if (settings_->on_open) settings_->on_open(*task_.file, *opening.reader);
     ARROW_ASSIGN_OR_RAISE(const RowSelector::Needs needs,
-                          selector_->Prepare(*opening.reader, opening.bytes.size()));
+                          selector_->Prepare(*opening.reader, opening.bytes.stored_size()));
     auto file =
         std::make_shared<OpenFile>(settings_, task_, output_, selector_, std::move(opening.reader),
                                    nullptr, settings_->limits, needs.keeps_few);

@@ -91,16 +91,20 @@ struct Commons {
   Commons(const std::shared_ptr<Clock>& clock, int64_t metadata_bytes)
       : logins(clock, kMostLogins),
         grants(clock, kMostGrants),
+        keys(clock, kMostKeys),
         metadata(clock, metadata_bytes, kMetadataIdleLife) {}
 
   static constexpr int64_t kMostLogins = 32;
   static constexpr int64_t kMostGrants = 256;
+  static constexpr int64_t kMostKeys = 1024;
   static constexpr double kMetadataIdleLife = 600;
 
   /// To catalogs.
   SharedValues logins;
   /// A worker's access to the files of a table, as its catalog gave it.
   SharedValues grants;
+  /// What key services have unwrapped.
+  SharedValues keys;
   SharedValues metadata;
   /// Of tables.
   FreshLoads opens;

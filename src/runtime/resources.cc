@@ -68,6 +68,7 @@ std::shared_ptr<Resources> MakeResources(const RuntimeOptions& options) {
   if (options.on_outage) resources->on_outage = options.on_outage;
   ChooseDiskCache(options, *resources);
   resources->on_request = options.on_request;
+  resources->unwrap_key = options.unwrap_key;
   return resources;
 }
 

@@ -40,6 +40,7 @@ struct Resources {
   /// As in `RuntimeOptions`.
   decltype(RuntimeOptions::on_outage) on_outage = SayOnStderr;
   decltype(RuntimeOptions::on_request) on_request;
+  decltype(RuntimeOptions::unwrap_key) unwrap_key;
 };
 
 /// It leaves most of what is available to the host program, and the batches that it keeps.

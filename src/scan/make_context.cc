@@ -118,6 +118,7 @@ Result<task::ScanContextPtr> MakeContext(const TableState& table,
   context->relocations = table.loaded.relocations;
   context->table_id = metadata.uuid.empty() ? metadata.location : metadata.uuid;
   context->origin = table.origin;
+  context->seal.emplace();
   if (choice.snapshot) context->snapshot_id = choice.snapshot->id;
   return context;
 }

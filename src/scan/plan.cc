@@ -23,7 +23,22 @@ class SplitSource final : public task::TaskSource {
   const int64_t size_;
 };
 
+// For tasks that may leave the process: their keys are sealed under the one that the snapshot's
+// own derives from. Blocks while that is unwrapped.
+Result<task::ScanContextPtr> ContextToShare(const Scan& scan) {
+  const plan::PlanRequest& request = scan.state().request;
+  const format::Snapshot* const snapshot = request.choice.snapshot;
+  if (snapshot == nullptr || !snapshot->key_id) return request.context;
+  const auto keys = scan.state().table->NewExecution().keys;
+  auto context = std::make_shared<task::ScanContext>(*request.context);
+  ARROW_ASSIGN_OR_RAISE(const format::WrappedKey root, keys->RootOf(*snapshot->key_id));
+  ARROW_ASSIGN_OR_RAISE(context->seal, keys->Admit(root, {}));
+  context->wrapped_key = root;
+  return context;
+}
+
 Result<std::unique_ptr<task::TaskSource>> StartPlanning(const Scan& scan,
+                                                        const task::ScanContextPtr& context,
                                                         const PlanOptions& options,
                                                         std::vector<int32_t> metrics_to_keep) {
   if (options.split_size.value_or(1) < 1)
@@ -31,7 +46,7 @@ Result<std::unique_ptr<task::TaskSource>> StartPlanning(const Scan& scan,
   plan::PlanRequest request = scan.state().request;
   request.metrics_to_keep = std::move(metrics_to_keep);
   request.threads = scan.state().table->resources->threads;
-  const task::ScanContextPtr context = request.context;
+  request.context = context;
   const stream::Execution execution = scan.state().table->NewExecution();
   std::unique_ptr<task::TaskSource> source = plan::PlanTasks(std::move(request), execution);
   if (context->limit) source = scan::CutAtLimit(execution, context, std::move(source));
@@ -53,10 +68,11 @@ std::vector<Shard> Publish(std::vector<task::Shard> shards) {
 Result<Plan> Plan::Make(const Scan& scan, const PlanOptions& options) {
   return Guarded([&]() -> Result<Plan> {
     auto whole = std::make_shared<task::Shard>();
-    whole->context = scan.state().request.context;
+    ARROW_ASSIGN_OR_RAISE(whole->context, ContextToShare(scan));
     std::vector<int32_t> measured;
     if (options.column_statistics) measured = task::MeasuredColumns(*whole->context);
-    ARROW_ASSIGN_OR_RAISE(const auto source, StartPlanning(scan, options, std::move(measured)));
+    ARROW_ASSIGN_OR_RAISE(const auto source,
+                          StartPlanning(scan, whole->context, options, std::move(measured)));
     std::vector<task::ScanTask>& all = whole->groups.emplace_back();
     ARROW_RETURN_NOT_OK(plan::ForEachTask(*source, {}, [&](task::ScanTask task) {
       all.push_back(std::move(task));
@@ -111,7 +127,8 @@ Result<ScanSize> EstimateSize(const Scan& scan) {
 
 Result<TaskStream> StreamTasks(const Scan& scan, const PlanOptions& options) {
   return Guarded([&]() -> Result<TaskStream> {
-    ARROW_ASSIGN_OR_RAISE(auto source, StartPlanning(scan, options, {}));
+    ARROW_ASSIGN_OR_RAISE(const auto context, ContextToShare(scan));
+    ARROW_ASSIGN_OR_RAISE(auto source, StartPlanning(scan, context, options, {}));
     return TaskStream(std::move(source));
   });
 }
@@ -127,7 +144,8 @@ Result<std::vector<Shard>> MakeLazyShards(const Scan& scan, const ShardOptions& 
     task::ManifestShare whole{{}, request.filter, plan::WithoutTable(request).appends};
     ARROW_ASSIGN_OR_RAISE(whole.manifests,
                           plan::ChooseManifests(request, scan.state().table->NewExecution()));
-    return task::AssignManifests(request.context, whole, options).Map(Publish);
+    ARROW_ASSIGN_OR_RAISE(const auto context, ContextToShare(scan));
+    return task::AssignManifests(context, whole, options).Map(Publish);
   });
 }
 

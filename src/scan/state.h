@@ -23,6 +23,7 @@ struct TableState {
   task::CatalogTable origin;
   plan::PlanElsewhere planner;
   stream::CacheScope cache_scope;
+  encryption::Unwrap unwrap;
   std::optional<catalog::Renewal> renewal;
 
   static Table AsTable(std::shared_ptr<const TableState> state) { return Table(std::move(state)); }
@@ -30,6 +31,7 @@ struct TableState {
   stream::Execution NewExecution() const {
     stream::Execution execution(resources, store);
     execution.cache_scope = cache_scope;
+    execution.keys = std::make_shared<encryption::Keyring>(unwrap, loaded.metadata);
     return execution;
   }
 };

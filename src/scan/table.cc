@@ -1,5 +1,6 @@
 #include "calve/table.h"
 #include "catalog/open.h"
+#include "io/kms/key_service.h"
 #include "io/relocate.h"
 #include "read/task_units.h"
 #include "scan/state.h"
@@ -17,6 +18,7 @@ std::shared_ptr<const scan::TableState> scan::MakeTableState(
   state->planner = std::move(opened.planner);
   state->cache_scope = std::move(opened.cache_scope);
   state->renewal = std::move(opened.renewal);
+  state->unwrap = io::KeyService(state->resources, state->properties);
   return state;
 }
 

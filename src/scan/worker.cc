@@ -1,9 +1,11 @@
 #include "scan/worker.h"
 
 #include <mutex>
+#include <stop_token>
 #include <utility>
 
 #include "catalog/open.h"
+#include "io/kms/key_service.h"
 #include "io/relocate.h"
 #include "plan/planner.h"
 #include "runtime/cancellation.h"
@@ -42,7 +44,7 @@ class ShardTasks final : public task::TaskSource {
 
   void Cancel() override {
     const std::scoped_lock lock(mutex_);
-    cancelled_ = true;
+    cancelled_.request_stop();
     if (planner_) planner_->Cancel();
     if (rest_) rest_->Cancel();
   }
@@ -86,7 +88,7 @@ class ShardTasks final : public task::TaskSource {
   Status SetPlanner(std::unique_ptr<task::TaskSource> planner) {
     const std::scoped_lock lock(mutex_);
     planner_.swap(planner);
-    return cancelled_ ? runtime::CancelledStatus() : Status::OK();
+    return cancelled_.stop_requested() ? runtime::CancelledStatus() : Status::OK();
   }
 
   // The context to read by, where this one can be part of the same execution.
@@ -100,6 +102,8 @@ class ShardTasks final : public task::TaskSource {
     if (context->relocations != leading_->relocations)
       return mixed("plans with different relocations");
     if (context->origin != leading_->origin) return mixed("different tables of a catalog");
+    if (const auto& key = context->wrapped_key)
+      ARROW_RETURN_NOT_OK(execution_.keys->Admit(*key, cancelled_.get_token()));
     last_given_ = last_admitted_ = context;
     if (!prune_ || !own_.empty()) {
       auto changed = std::make_shared<task::ScanContext>(*context);
@@ -125,7 +129,7 @@ class ShardTasks final : public task::TaskSource {
 
   // Guards `cancelled_`, and `planner_` against all but the thread in `Next`, which alone sets it.
   std::mutex mutex_;
-  bool cancelled_ = false;
+  std::stop_source cancelled_;
   std::unique_ptr<task::TaskSource> planner_;
 };
 
@@ -153,6 +157,8 @@ Result<std::shared_ptr<Reader>> RunShards(const Runtime& runtime, task::Shard fi
       runtime.resources(),
       io::Relocate(std::move(worker.store), Combine(first.context->relocations, own)));
   execution.cache_scope = std::move(worker.cache_scope);
+  execution.keys = std::make_shared<encryption::Keyring>(
+      io::KeyService(runtime.resources(), std::move(worker.properties)), nullptr);
   return ReadShards(execution, std::move(first), std::move(rest), options);
 }
 

@@ -6,7 +6,7 @@ function(calve_add_sql_for release)
   add_library(${objects} OBJECT EXCLUDE_FROM_ALL ${sources})
   calve_compile_by_folder(${objects})
   target_include_directories(${objects} SYSTEM PRIVATE "${CALVE_DUCKDB_DIR}/${release}/include")
-  target_link_libraries(${objects} PUBLIC calve calve_base Threads::Threads)
+  target_link_libraries(${objects} PUBLIC calve calve_base OpenSSL::Crypto Threads::Threads)
 
   # It takes DuckDB's symbols from the process that loads it.
   set(library calve_duckdb_${release})
@@ -51,7 +51,7 @@ set_target_properties(calve_sql PROPERTIES
   EXPORT_NAME sql INSTALL_RPATH "${libduckdb_folder};${CMAKE_INSTALL_RPATH}")
 calve_export_only(calve_sql public)
 target_link_libraries(calve_sql
-  PUBLIC calve PRIVATE calve_base "${libduckdb_folder}/libduckdb.so" Threads::Threads)
+  PUBLIC calve PRIVATE calve_base "${libduckdb_folder}/libduckdb.so" OpenSSL::Crypto Threads::Threads)
 if(TARGET calve_cli)
   add_dependencies(calve_cli calve_sql)
 endif()

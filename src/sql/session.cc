@@ -15,6 +15,7 @@
 #include "sql/completions.h"
 #include "sql/errors.h"
 #include "sql/names.h"
+#include "sql/openssl_ciphers.h"
 #include "sql/own_catalog.h"
 #include "sql/parameter_casts.h"
 #include "sql/statement_result.h"
@@ -162,9 +163,11 @@ class Session final : public SqlSession {
     config.SetOptionByName("autoinstall_known_extensions", false);
     // A misspelt name must not have every namespace of a catalog listed.
     config.SetOptionByName("catalog_error_max_schemas", 0);
+    config.SetOptionByName("temp_file_encryption", true);
     auto database = std::make_shared<duckdb::DuckDB>(nullptr, &config);
     duckdb::ExtensionLoader loader(*database->instance, kCatalogType);
     Register(loader, host_);
+    LendCiphers(database->instance->config);
     RefuseRoundedParameters(database->instance->config);
     return database;
   }

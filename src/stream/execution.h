@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "encryption/keyring.h"
 #include "io/store.h"
 #include "runtime/memory.h"
 #include "runtime/recorder.h"
@@ -41,6 +42,7 @@ struct Execution {
   std::shared_ptr<runtime::MemoryAccount> memory;
   std::shared_ptr<runtime::Recorder> recorder;
   CacheScope cache_scope;
+  std::shared_ptr<encryption::Keyring> keys = std::make_shared<encryption::Keyring>();
 };
 
 }  // namespace calve::stream

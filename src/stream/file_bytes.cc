@@ -13,14 +13,32 @@ constexpr int64_t kGuessedSize = 1 << 20;
 }  // namespace
 
 FileBytes::FileBytes(std::string uri, int64_t recorded_size, io::AccessHints hints, Edition edition)
-    : uri_(std::move(uri)), size_(recorded_size), hints_(hints), edition_(std::move(edition)) {}
+    : uri_(std::move(uri)),
+      size_(recorded_size),
+      stored_size_(recorded_size),
+      hints_(hints),
+      edition_(std::move(edition)) {}
+
+void FileBytes::DecryptWith(std::optional<encryption::FileKey> key,
+                            std::shared_ptr<runtime::MemoryAccount> memory) {
+  if (!key) return;
+  decryption_ = std::make_shared<Decryption>(*std::move(key), size_, std::move(memory));
+  size_ = decryption_->recorded_size();
+}
 
 Wait FileBytes::WaitFor(std::vector<io::ByteRange> ranges) const {
-  return {.uri = uri_, .ranges = std::move(ranges), .recorded_size = size_, .edition = edition_};
+  if (decryption_) {
+    for (io::ByteRange& range : ranges) range = decryption_->Stored(range);
+  }
+  return {
+      .uri = uri_, .ranges = std::move(ranges), .recorded_size = stored_size_, .edition = edition_};
 }
 
 void FileBytes::Add(std::vector<io::ReadResult> fetched) {
   for (io::ReadResult& part : fetched) {
+    stored_size_ = part.object_size;
+    if (decryption_) failure_ &= decryption_->Plain(part).Value(&part);
+    if (!failure_.ok()) return;
     size_ = part.object_size;
     size_is_true_ = true;
     const io::ByteRange range{part.offset, part.bytes->size()};
@@ -39,6 +57,7 @@ std::optional<Wait> FileBytes::WantTail(int64_t length) const {
 }
 
 std::optional<Wait> FileBytes::WantAll() const {
+  if (!failure_.ok()) return std::nullopt;
   if (!size_is_true_) {
     return WaitFor({{0, size_ > 0 ? std::min(size_, kMaxUncheckedRead) : kGuessedSize}});
   }
@@ -48,9 +67,10 @@ std::optional<Wait> FileBytes::WantAll() const {
 
 Result<std::optional<Wait>> FileBytes::Want(std::vector<io::ByteRange> ranges,
                                             std::optional<int64_t> merge_gap) const {
+  ARROW_RETURN_NOT_OK(failure_);
   std::ranges::sort(ranges, {}, &io::ByteRange::offset);
   const int64_t limit = size_is_true_ ? size_ : INT64_MAX;
-  Wait wait = WaitFor({});
+  std::vector<io::ByteRange> merged;
   for (const io::ByteRange& range : ranges) {
     if (range.offset < 0 || range.length < 0 || range.offset > limit - range.length) {
       return Status::Invalid(range.length, " bytes at offset ", range.offset,
@@ -58,16 +78,16 @@ Result<std::optional<Wait>> FileBytes::Want(std::vector<io::ByteRange> ranges,
                              ": it is truncated or damaged");
     }
     if (Has(range)) continue;
-    if (!wait.ranges.empty() &&
-        range.offset - wait.ranges.back().end() <= merge_gap.value_or(hints_.merge_gap)) {
-      io::ByteRange& last = wait.ranges.back();
+    if (!merged.empty() &&
+        range.offset - merged.back().end() <= merge_gap.value_or(hints_.merge_gap)) {
+      io::ByteRange& last = merged.back();
       last.length = std::max(last.length, range.end() - last.offset);
     } else {
-      wait.ranges.push_back(range);
+      merged.push_back(range);
     }
   }
-  if (wait.ranges.empty()) return std::nullopt;
-  return wait;
+  if (merged.empty()) return std::nullopt;
+  return WaitFor(std::move(merged));
 }
 
 const std::pair<const int64_t, std::shared_ptr<arrow::Buffer>>* FileBytes::Find(
@@ -81,6 +101,7 @@ const std::pair<const int64_t, std::shared_ptr<arrow::Buffer>>* FileBytes::Find(
 bool FileBytes::Has(io::ByteRange range) const { return range.length == 0 || Find(range); }
 
 Result<std::shared_ptr<arrow::Buffer>> FileBytes::Get(io::ByteRange range) const {
+  ARROW_RETURN_NOT_OK(failure_);
   if (range.length == 0) return std::make_shared<arrow::Buffer>(std::string_view(""));
   const auto* part = Find(range);
   if (!part) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "io/store.h"
+#include "stream/decryption.h"
 #include "stream/unit.h"
 
 namespace calve::stream {
@@ -21,13 +22,21 @@ class FileBytes {
   /// `recorded_size` only shapes the first request, and may be wrong.
   FileBytes(std::string uri, int64_t recorded_size, io::AccessHints hints, Edition edition = {});
 
+  /// With a key the file is an AES GCM Stream, and sizes and ranges are those of its plaintext. It
+  /// has no tail to ask for. Call it before all else.
+  void DecryptWith(std::optional<encryption::FileKey> key,
+                   std::shared_ptr<runtime::MemoryAccount> memory);
+
   const std::string& uri() const { return uri_; }
   /// The true size once anything has been added; until then, the recorded one.
   int64_t size() const { return size_; }
+  /// The same before any decryption, as a manifest records it.
+  int64_t stored_size() const { return stored_size_; }
   const io::AccessHints& hints() const { return hints_; }
   const Edition& edition() const { return edition_; }
 
-  /// Takes what a `Wait` from this object brought.
+  /// Takes what a `Wait` from this object brought. If that is not authentic, nothing more is asked
+  /// for, and `Want` and `Get` fail.
   void Add(std::vector<io::ReadResult> fetched);
 
   /// Asks for the file's last bytes, or nothing once its end is here.
@@ -55,9 +64,12 @@ class FileBytes {
 
   std::string uri_;
   int64_t size_;
+  int64_t stored_size_;
   bool size_is_true_ = false;
   io::AccessHints hints_;
   Edition edition_;
+  std::shared_ptr<const Decryption> decryption_;
+  Status failure_;
   /// By offset. No part lies inside another.
   std::map<int64_t, std::shared_ptr<arrow::Buffer>> parts_;
 };

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "format/literal_text.h"
 #include "format/metadata_columns.h"
 #include "format/spec_json.h"
 #include "format/variant.h"
@@ -130,6 +131,11 @@ Status ReadSettings(Json json, ScanContext& context) {
     ARROW_RETURN_NOT_OK(origin->Read("name", context.origin.catalog));
     ARROW_RETURN_NOT_OK(origin->Read("table", context.origin.table));
   }
+  if (const auto key = json.Find("wrapped-key")) {
+    format::WrappedKey& wrapped = context.wrapped_key.emplace();
+    ARROW_RETURN_NOT_OK(key->Read("key-id", wrapped.key_id));
+    ARROW_ASSIGN_OR_RAISE(wrapped.bytes, ReadHex(*key, "bytes"));
+  }
   ARROW_RETURN_NOT_OK(json.ReadOptional("table-id", context.table_id));
   return json.ReadOptional("snapshot-id", context.snapshot_id);
 }
@@ -154,6 +160,10 @@ void WriteContext(JsonWriter& out, const ScanContext& context,
   if (!context.origin.catalog.empty()) {
     out.Key("catalog").BeginObject().Key("name").String(context.origin.catalog);
     out.Key("table").String(context.origin.table).EndObject();
+  }
+  if (const auto& key = context.wrapped_key) {
+    out.Key("wrapped-key").BeginObject().Key("key-id").String(key->key_id);
+    out.Key("bytes").String(format::FormatHex(key->bytes)).EndObject();
   }
   WriteSpecs(out, context, written_apart);
   if (context.projection != EveryColumn(*context.schema))

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "format/literal_text.h"
+
 namespace calve::task {
 
 using format::Content;
@@ -39,6 +41,21 @@ Result<ContentFile> DeleteFileFromJson(Json json, const ScanContext& context,
     }
   }
   return file;
+}
+
+void WriteFileMembers(JsonWriter& out, const ContentFile& file, const ScanContext& context) {
+  const format::PartitionSpec& spec = *context.specs.at(file.spec_id);
+  if (!file.key_metadata) return format::WriteContentFileMembers(out, file, spec);
+  ContentFile sealed = file;
+  sealed.key_metadata = context.KeyToWrite(*file.key_metadata);
+  format::WriteContentFileMembers(out, sealed, spec);
+}
+
+Result<std::string> ReadHex(Json json, std::string_view key) {
+  std::string_view text;
+  ARROW_RETURN_NOT_OK(json.Read(key, text));
+  if (std::optional<std::string> bytes = format::ParseHex(text)) return *std::move(bytes);
+  return json.Get(key)->Error("expected pairs of hexadecimal digits");
 }
 
 Status AddDelete(ScanTask& task, format::ContentFilePtr file, Json json) {

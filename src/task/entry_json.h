@@ -36,4 +36,10 @@ Status AddDelete(ScanTask& task, format::ContentFilePtr file, Json json);
 /// Reads `start` and `length` into a task that has its file.
 Status ReadRange(Json json, ScanTask& task);
 
+/// Without the braces, and with the file's key sealed.
+void WriteFileMembers(JsonWriter& out, const format::ContentFile& file, const ScanContext& context);
+
+/// The bytes of a required member.
+Result<std::string> ReadHex(Json json, std::string_view key);
+
 }  // namespace calve::task

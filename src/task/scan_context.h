@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "calve/options.h"
+#include "encryption/seal.h"
+#include "format/encrypted_key.h"
 #include "format/partition_spec.h"
 #include "format/schema.h"
 
@@ -59,6 +61,16 @@ struct ScanContext {
   std::optional<int64_t> snapshot_id;
   /// Empty for a table that was opened by its path.
   CatalogTable origin;
+
+  /// What a worker has its key service unwrap, to open the sealed keys of files.
+  std::optional<format::WrappedKey> wrapped_key;
+  /// Closes the keys of files as they are written to JSON, and is not written itself. A context
+  /// that was parsed has none, and its tasks' keys are passed on as they came.
+  std::optional<encryption::Seal> seal;
+
+  std::string KeyToWrite(const std::string& key_metadata) const {
+    return seal && !key_metadata.empty() ? seal->Close(key_metadata) : key_metadata;
+  }
 };
 
 using ScanContextPtr = std::shared_ptr<const ScanContext>;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "expr/expr_json.h"
+#include "format/literal_text.h"
 #include "format/spec_json.h"
 #include "task/delete_checklist.h"
 #include "task/entry_json.h"
@@ -69,7 +70,7 @@ class SharedValues {
 };
 
 void BeginFile(JsonWriter& out, const ContentFile& file, const ScanContext& context) {
-  format::WriteContentFileMembers(out.BeginObject(), file, *context.specs.at(file.spec_id));
+  WriteFileMembers(out.BeginObject(), file, context);
   out.OptionalInt("sequence-number", file.sequence_number);
 }
 
@@ -188,7 +189,11 @@ void WriteManifests(JsonWriter& out, const ManifestShare& share, const ScanConte
     out.Key("holds-deletes").Bool(manifest.holds_deletes);
     out.Key("sequence-number").Int(manifest.sequence_number);
     for (const auto& [key, member] : kManifestNumbers) out.OptionalInt(key, manifest.*member);
-    if (manifest.encrypted) out.Key("encrypted").Bool(true);
+    if (const auto& key = manifest.key_metadata) {
+      out.Key("encrypted").Bool(true);
+      if (!key->empty())
+        out.Key("key-metadata").String(format::FormatHex(context.KeyToWrite(*key)));
+    }
     out.EndObject();
   }
   out.EndArray();
@@ -330,7 +335,12 @@ Result<ManifestShare> ManifestsFromJson(Json json, const ScanContext& context) {
     ARROW_RETURN_NOT_OK(item.Read("sequence-number", manifest.sequence_number));
     for (const auto& [key, member] : kManifestNumbers)
       ARROW_RETURN_NOT_OK(item.ReadOptional(key, manifest.*member));
-    ARROW_RETURN_NOT_OK(item.ReadOptional("encrypted", manifest.encrypted));
+    bool is_encrypted = false;
+    ARROW_RETURN_NOT_OK(item.ReadOptional("encrypted", is_encrypted));
+    if (is_encrypted) manifest.key_metadata.emplace();
+    if (item.Find("key-metadata")) {
+      ARROW_ASSIGN_OR_RAISE(manifest.key_metadata, ReadHex(item, "key-metadata"));
+    }
   }
   return share;
 }

@@ -107,15 +107,17 @@ Status ReadDeletes(Json json, std::optional<Json> numbers_json, ScanTask& task) 
 
 std::string TaskToJson(const ScanTask& task) {
   const ScanContext& context = *task.context;
-  const format::PartitionSpec& spec = *context.specs.at(task.file->spec_id);
   const SharedText& shared = SharedTextOf(task);
   JsonWriter out;
   out.BeginObject().Key("task-type").String(kTaskType);
   out.Key("schema").Raw(shared.schema).Key("spec").Raw(shared.spec);
-  format::WriteContentFile(out.Key("data-file"), *task.file, spec);
-  out.Key("start").Int(task.start).Key("length").Int(task.length).Key("delete-files").BeginArray();
-  for (const auto& file : task.deletes)
-    format::WriteContentFile(out, *file, *context.specs.at(file->spec_id));
+  WriteFileMembers(out.Key("data-file").BeginObject(), *task.file, context);
+  out.EndObject().Key("start").Int(task.start).Key("length").Int(task.length);
+  out.Key("delete-files").BeginArray();
+  for (const auto& file : task.deletes) {
+    WriteFileMembers(out.BeginObject(), *file, context);
+    out.EndObject();
+  }
   out.EndArray().Key("residual-filter");
   if (task.residual_json) {
     out.Raw(*task.residual_json);

@@ -370,18 +370,14 @@ def test_a_truncated_file_is_an_error(calve, table, which, between_blocks):
         assert path.name in message
 
 
-@pytest.mark.parametrize("which", ["list", "manifest", "data", "deletes"])
-def test_encrypted_files_are_refused_by_name(calve, crafted, which):
+@pytest.mark.parametrize("which", ["manifest", "data", "deletes"])
+def test_other_schemes_of_encryption_are_refused_by_name(calve, crafted, which):
     key = {"key_metadata": b"key"}
     data = rows_in(crafted, "a", 1)
     files = {"data": data, "deletes": crafted.write_position_deletes([(data, [0])])}
     metadata = crafted.commit([f | key if name == which else f for name, f in files.items()])
     listed = crafted.metadata["snapshots"][0]["manifest-list"]
-    if which == "list":
-        with editing_json(str(metadata)) as content:
-            content["snapshots"][0]["key-id"] = "k"
-        uri = listed
-    elif which == "manifest":
+    if which == "manifest":
         with rewriting(listed) as file:
             file.records[0] |= key
             uri = file.records[0]["manifest_path"]

@@ -237,7 +237,7 @@ def test_failures(calve: Calve, rest: Server, routes: dict[str, Any], words: str
     assert words in calve.fails("count", "db.trips", rest.option)
 
 
-def test_an_encrypted_table_is_refused(calve: Calve, rest: Server) -> None:
+def test_a_snapshot_whose_key_the_table_lacks_is_refused(calve: Calve, rest: Server) -> None:
     rest.routes[TABLE]["metadata"]["snapshots"][-1]["key-id"] = "k"
     assert "encrypted" in calve.fails("count", "db.trips", rest.option)
 

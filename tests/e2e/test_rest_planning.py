@@ -201,7 +201,6 @@ def test_a_plan_that_never_ends(calve: Calve, rest: Server) -> None:
 
 def test_bad_plans_fail(calve: Calve, rest: Server, files: list[Json]) -> None:
     vector = [file for file in files[0]["delete-files"] if file["file-format"] == "puffin"]
-    encrypted = files[3]["data-file"] | {"key-metadata": "00"}
     serve_pages(rest, {"again": page([], "again"), "gone": error(404, "no such plan task")})
     rest.routes[POLL] = {"status": "cancelled"}
     for reply, words in [
@@ -212,7 +211,6 @@ def test_bad_plans_fail(calve: Calve, rest: Server, files: list[Json]) -> None:
         (COMPLETED | page(files[:1]) | {"delete-files": []}, "no delete file 0"),
         (COMPLETED | {"delete-files": vector}, "no tasks"),
         (COMPLETED | page([files[3] | {"delete-files": vector}]), "deletion vector is for"),
-        (COMPLETED | page([files[3] | {"data-file": encrypted}]), "encrypted"),
         (COMPLETED | page(files, start=4), "length"),
         (COMPLETED | page(files, "again"), "comes twice"),
         (COMPLETED | page(files, "gone"), "no such plan task"),

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "format/literal_text.h"
 #include "format/metadata_columns.h"
 #include "format/spec_json.h"
 #include "harness.h"
@@ -29,7 +30,10 @@ Result<task::ScanTask> TaskOver(Json head, format::FileFormat format, int64_t si
   context->missing_field_ids = task::MissingFieldIds::kByName;
   context->trust_record_counts = false;
   ARROW_RETURN_NOT_OK(head.ReadOptional("prune", context->prune));
-  const format::ContentFile file{.path = "file", .format = format, .file_size = size};
+  format::ContentFile file{.path = "file", .format = format, .file_size = size};
+  std::string_view key;
+  ARROW_RETURN_NOT_OK(head.ReadOptional("key", key));
+  file.key_metadata = format::ParseHex(key);
   return task::ScanTask{
       std::move(context), std::make_shared<format::ContentFile>(file), {}, 0, size, expr::True()};
 }
@@ -83,6 +87,15 @@ Status CheckDataFile(Json head, format::FileFormat format, std::string_view file
 Status Parquet(std::string_view input) {
   ARROW_ASSIGN_OR_RAISE(const Case given, Case::Parse(input));
   return CheckDataFile(given.head.root(), format::FileFormat::kParquet, given.file);
+}
+
+// The head has the file's "key" metadata, in hex.
+Status Encrypted(std::string_view input) {
+  ARROW_ASSIGN_OR_RAISE(const Case given, Case::Parse(input));
+  const Json head = given.head.root();
+  const bool is_avro = head.Has("avro");
+  return CheckDataFile(head, is_avro ? format::FileFormat::kAvro : format::FileFormat::kParquet,
+                       given.file);
 }
 
 }  // namespace calve::fuzz

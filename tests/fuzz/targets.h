@@ -10,7 +10,9 @@
 namespace calve::fuzz {
 
 Status Avro(std::string_view input);
+Status Encrypted(std::string_view input);
 Status Filter(std::string_view input);
+Status Keys(std::string_view input);
 Status Metadata(std::string_view input);
 Status Parquet(std::string_view input);
 Status Rest(std::string_view input);
@@ -32,7 +34,9 @@ struct Target {
 
 inline constexpr auto kTargets = std::to_array<Target>({
     {"avro", Avro, Layout::kJsonThenFile},
+    {"encrypted", Encrypted, Layout::kJsonThenFile},
     {"filter", Filter, Layout::kBytes},
+    {"keys", Keys, Layout::kJson},
     {"metadata", Metadata, Layout::kJson},
     {"parquet", Parquet, Layout::kJsonThenFile},
     {"rest", Rest, Layout::kJson},

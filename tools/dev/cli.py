@@ -26,6 +26,7 @@ SUITE_GROUPS = {
     "workers": ["ray"],
     "planning": ["peers", "tpch", "duckdb1", "java"],
     "cache": [],
+    "encryption": [],
     "tls": ["peers", "tpch", "duckdb1"],
     "production": ["peers", "tpch", "duckdb1", "java", "daft", "duckdb2"],
     "answers": ["peers", "tpch", "duckdb1", "chdb"],

@@ -14,7 +14,9 @@ from tools.dev.sanitizing import ASAN_BUILD, sanitizer_variables
 # Each target, and the most bytes in one of its inputs.
 TARGETS = {
     "avro": 16384,
+    "encrypted": 16384,
     "filter": 512,
+    "keys": 4096,
     "metadata": 16384,
     "parquet": 16384,
     "rest": 16384,

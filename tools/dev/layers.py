@@ -19,7 +19,7 @@ ROWS = (
     (BASE,),
     ("runtime",),
     ("format",),
-    ("expr",),
+    ("encryption", "expr"),
     ("task",),
     ("io",),
     ("stream",),

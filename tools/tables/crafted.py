@@ -35,6 +35,7 @@ POSITION_DELETE_SCHEMA = Schema(
     NestedField(2147483545, "pos", LongType(), required=True),
 )
 FIRST_COMMIT_MS = 1_700_000_000_000
+PARQUET_OPTIONS: Record = {"compression": "zstd", "store_decimal_as_integer": True}
 
 
 def _uri(path: Path) -> str:
@@ -192,8 +193,7 @@ class CraftedTable:
     ) -> Record:
         path = self._new_path("data", "parquet")
         with_ids = rows.select([field.name for field in schema.fields]).cast(schema.as_arrow())
-        defaults = {"compression": "zstd", "store_decimal_as_integer": True}
-        pq.write_table(with_ids, path, **defaults | options)
+        pq.write_table(with_ids, path, **PARQUET_OPTIONS | options)
         return describe_parquet(path, schema, partition)
 
     def _write_manifest(self, number: int, content: ManifestContent, files: list[Record]) -> Record:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 try:
     import ray
+    from ray import cloudpickle
     from ray.data import Dataset, read_datasource
 except ImportError as error:
     raise ImportError("calve.ray needs Ray Data: pip install 'ray[data]'") from error
@@ -59,7 +60,8 @@ def read(
     threads = max(1, int(num_cpus))
     budget = _budget(memory_limit, options.get("memory"), threads)
     disk_cache = runtime._disk_cache if (runtime := scan.table._runtime) else (None, None)
-    job = Job(settings, threads, budget, scan.schema, scan.schema.names, disk_cache)
+    unwrap_key = cloudpickle.dumps(runtime._unwrap_key if runtime else None)
+    job = Job(settings, threads, budget, scan.schema, scan.schema.names, disk_cache, unwrap_key)
 
     if not ray.is_initialized():
         ray.init()

@@ -1,6 +1,7 @@
 """What a read task does on its worker."""
 
 import json
+import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -36,6 +37,8 @@ class Job:
     """Those that the dataset wants."""
     disk_cache: tuple[str | None, int | None]
     """The folder and size that the table's runtime was given."""
+    unwrap_key: bytes
+    """That runtime's callback or None, pickled, so that a worker knows it again."""
 
     def blocks(self, shard_json: str) -> Iterator[pa.Table]:
         """At least one, so that Ray keeps the schema where there are no rows."""
@@ -44,7 +47,7 @@ class Job:
         self._narrow(document)
         shard = Shard.from_json(json.dumps(document))
         properties = self.settings.on_worker("catalog" in document["context"])
-        runtime = _warm_runtime(self.threads, self.memory_limit, *self.disk_cache)
+        runtime = _warm_runtime(self.threads, self.memory_limit, *self.disk_cache, self.unwrap_key)
         with shard.to_batches(
             ordered=True, full_batches=False, runtime=runtime, properties=properties
         ) as batches:
@@ -71,10 +74,21 @@ class Job:
 
 @lru_cache(maxsize=1)
 def _warm_runtime(
-    threads: int, memory_limit: int, cache_dir: str | None, cache_size: int | None
+    threads: int,
+    memory_limit: int,
+    cache_dir: str | None,
+    cache_size: int | None,
+    unwrap_key: bytes,
 ) -> Runtime:
     """Ray keeps a worker's process between tasks, and this its logins, connections and cache."""
-    return Runtime(threads, memory_limit, cache=True, cache_dir=cache_dir, cache_size=cache_size)
+    return Runtime(
+        threads,
+        memory_limit,
+        cache=True,
+        cache_dir=cache_dir,
+        cache_size=cache_size,
+        unwrap_key=pickle.loads(unwrap_key),
+    )
 
 
 def as_block(rows: pa.Table, columns: list[str]) -> pa.Table:

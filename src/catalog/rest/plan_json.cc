@@ -87,9 +87,6 @@ class PageParser {
   static constexpr format::BoundsInJson kBounds = format::BoundsInJson::kIgnored;
 
   static Result<format::ContentFilePtr> Share(format::ContentFile file) {
-    if (file.key_metadata && !file.key_metadata->empty()) {
-      return Status::NotImplemented(file.path, " is encrypted, which is not supported");
-    }
     return std::make_shared<const format::ContentFile>(std::move(file));
   }
 

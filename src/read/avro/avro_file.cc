@@ -90,12 +90,19 @@ class BlockRun final : public RowGroupReader {
 
 class AvroReader final : public FileReader {
  public:
+  Status UseKey(const encryption::FileKey& key, stream::FileBytes& bytes,
+                const stream::Execution& execution) override {
+    bytes.DecryptWith(key, execution.memory);
+    return Status::OK();
+  }
+
   Result<MaybeWait> Open(stream::FileBytes& bytes) override {
     if (wanted_ == 0) {
       wanted_ = bytes.size() > 0 && bytes.size() <= kAvroRunSize ? bytes.size() : kFirstHeaderRead;
       return bytes.Want({{0, wanted_}});
     }
     size_ = bytes.size();
+    stored_size_ = bytes.stored_size();
     while (true) {
       const io::ByteRange range{0, std::min(wanted_, size_)};
       ARROW_ASSIGN_OR_RAISE(MaybeWait wait, bytes.Want({range}));
@@ -120,7 +127,7 @@ class AvroReader final : public FileReader {
 
   Result<std::vector<std::unique_ptr<RowGroupReader>>> RowGroups(
       const task::ScanTask& task, const FileProjection& projection) override {
-    const bool is_short = size_ < task.file->file_size;
+    const bool is_short = stored_size_ < task.file->file_size;
     const bool in_one_run = is_short || projection.needs_positions;
     const int64_t end = task.reaches_end() ? INT64_MAX : task.start + task.length;
 
@@ -151,6 +158,7 @@ class AvroReader final : public FileReader {
 
   int64_t wanted_ = 0;
   int64_t size_ = 0;
+  int64_t stored_size_ = 0;
   std::string header_bytes_;
   avro::Header header_;
   avro::NodePtr record_;

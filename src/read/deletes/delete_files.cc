@@ -77,6 +77,14 @@ void KeyByPlace(PositionsByPath& by_path, const std::vector<Relocation>& relocat
   }
 }
 
+Status AddVector(const format::ContentFile& file, std::string_view blob, PositionsByPath& into,
+                 const OnDeletesRead& on_end) {
+  ARROW_ASSIGN_OR_RAISE(PositionSet positions, PositionSet::FromDeletionVector(blob));
+  const int64_t count = positions.size();
+  into.emplace(file.referenced_data_file.value_or(""), std::move(positions));
+  return on_end(count);
+}
+
 // Reads by the manifest's offset and size alone: some writers leave out the Puffin footer.
 class VectorUnit final : public stream::Unit {
  public:
@@ -96,11 +104,7 @@ class VectorUnit final : public stream::Unit {
     }
     if (wait) return std::move(*wait);
     ARROW_ASSIGN_OR_RAISE(const auto blob, bytes_.Get(range));
-    ARROW_ASSIGN_OR_RAISE(PositionSet positions,
-                          PositionSet::FromDeletionVector(std::string_view(*blob)));
-    const int64_t count = positions.size();
-    into_.emplace(file_->referenced_data_file.value_or(""), std::move(positions));
-    ARROW_RETURN_NOT_OK(on_end_(count));
+    ARROW_RETURN_NOT_OK(AddVector(*file_, std::string_view(*blob), into_, on_end_));
     return stream::Done{};
   }
   const std::string& name() const override { return file_->path; }
@@ -132,6 +136,31 @@ class VectorUnit final : public stream::Unit {
   const OnDeletesRead on_end_;
 };
 
+class EncryptedVectorUnit final : public stream::Unit {
+ public:
+  EncryptedVectorUnit(format::ContentFilePtr file, VectorBlocks& blocks, PositionsByPath& into,
+                      OnDeletesRead on_end)
+      : file_(std::move(file)), blocks_(blocks), into_(into), on_end_(std::move(on_end)) {}
+
+  Result<stream::Step> Advance(std::vector<io::ReadResult> /*fetched*/) override {
+    if (!span_) {
+      ARROW_ASSIGN_OR_RAISE(span_, blocks_.Around(*file_));
+      return stream::Wait{.shared = {span_->work}};
+    }
+    ARROW_ASSIGN_OR_RAISE(const std::string_view blob, span_->BlobOf(*file_));
+    ARROW_RETURN_NOT_OK(AddVector(*file_, blob, into_, on_end_));
+    return stream::Done{};
+  }
+  const std::string& name() const override { return file_->path; }
+
+ private:
+  const format::ContentFilePtr file_;
+  VectorBlocks& blocks_;
+  PositionsByPath& into_;
+  const OnDeletesRead on_end_;
+  std::shared_ptr<const VectorBlocks::Span> span_;
+};
+
 }  // namespace
 
 int64_t BytesOf(const PositionsByPath& by_path) {
@@ -149,11 +178,13 @@ Status CheckVectorIsPlaced(const format::ContentFile& vector) {
 
 stream::UnitPtr ReadPositions(const format::ContentFilePtr& file,
                               const task::ScanContextPtr& context, const OpenDeleteFile& open,
-                              PositionsByPath& into, OnDeletesRead on_end) {
+                              VectorBlocks& blocks, PositionsByPath& into, OnDeletesRead on_end) {
   auto finish = [context, &into, on_end = std::move(on_end)](int64_t count) {
     KeyByPlace(into, context->relocations);
     return on_end(count);
   };
+  if (file->is_deletion_vector() && !file->key_metadata.value_or("").empty())
+    return std::make_unique<EncryptedVectorUnit>(file, blocks, into, std::move(finish));
   if (file->is_deletion_vector())
     return std::make_unique<VectorUnit>(file, into, std::move(finish));
   const task::ScanContextPtr own_context = PositionDeleteContext();

@@ -9,6 +9,7 @@
 #include "read/columns/arrays.h"
 #include "read/columns/field_path.h"
 #include "read/deletes/position_set.h"
+#include "read/deletes/vector_blocks.h"
 #include "stream/unit.h"
 #include "task/scan_task.h"
 
@@ -33,10 +34,10 @@ using OnDeletesRead = std::function<Status(int64_t count)>;
 /// Fails where the manifest does not say where in its file a deletion vector lies.
 Status CheckVectorIsPlaced(const format::ContentFile& vector);
 
-/// Reads a position delete file or a deletion vector. `into` must outlive the unit's steps.
-/// `context` gives the relocations.
+/// Reads a position delete file or a deletion vector. `blocks` and `into` must outlive the unit's
+/// steps. `context` gives the relocations.
 stream::UnitPtr ReadPositions(const format::ContentFilePtr& file,
                               const task::ScanContextPtr& context, const OpenDeleteFile& open,
-                              PositionsByPath& into, OnDeletesRead on_end);
+                              VectorBlocks& blocks, PositionsByPath& into, OnDeletesRead on_end);
 
 }  // namespace calve::read

@@ -122,7 +122,7 @@ Result<PendingDeletes> DeleteLoader::Request(const task::ScanTask& task, WantedK
       ARROW_RETURN_NOT_OK(Within(file->path, CheckVector(task, *file, pending.place)));
     }
     const std::shared_ptr<PositionSource> source = SourceOf(*file);
-    pending.works.push_back(source->Load(file, task.context, resources_.open));
+    pending.works.push_back(source->Load(file, task.context, resources_.open, vector_blocks_));
     pending.by_position.push_back({file, source});
   }
   if (positions.size() == task.deletes.size()) return pending;

@@ -63,6 +63,7 @@ class DeleteLoader {
                      const std::string& place) const;
 
   KeyResources resources_;
+  VectorBlocks vector_blocks_{resources_.execution};
   std::mutex mutex_;
   runtime::ByteCache<PositionSource> sources_;
   /// Which data files each position delete file of a pool turned out to be for: the hash of a data

@@ -17,7 +17,8 @@ PositionSource::PositionSource(stream::Execution execution, std::function<void()
 
 std::shared_ptr<stream::SharedWork> PositionSource::Load(const format::ContentFilePtr& file,
                                                          const task::ScanContextPtr& context,
-                                                         const OpenDeleteFile& open) {
+                                                         const OpenDeleteFile& open,
+                                                         VectorBlocks& blocks) {
   const std::lock_guard lock(mutex_);
   if (work_) return work_;
   const auto publish = [this] {
@@ -32,7 +33,7 @@ std::shared_ptr<stream::SharedWork> PositionSource::Load(const format::ContentFi
     if (!observer_) publish();
     return Status::OK();
   };
-  stream::UnitPtr unit = ReadPositions(file, context, open, positions_, std::move(finish));
+  stream::UnitPtr unit = ReadPositions(file, context, open, blocks, positions_, std::move(finish));
   work_ = std::make_shared<stream::SharedWork>(
       observer_ ? observer_->Wrap(*file, std::move(unit), publish) : std::move(unit));
   return work_;

@@ -26,7 +26,7 @@ class PositionSource {
   /// The work that loads it: the same work, when asked again.
   std::shared_ptr<stream::SharedWork> Load(const format::ContentFilePtr& file,
                                            const task::ScanContextPtr& context,
-                                           const OpenDeleteFile& open);
+                                           const OpenDeleteFile& open, VectorBlocks& blocks);
 
   /// Null until they are all loaded.
   const PositionsByPath* positions() const { return is_loaded_ ? &positions_ : nullptr; }

@@ -73,6 +73,7 @@ ChunkCutter::ChunkCutter(const GroupPlace& place, const ColumnLayout::Leaf& leaf
       chunk_(place.group.chunks[leaf.index]),
       is_repeated_(place.file.footer.schema().leaf(leaf.index).max_repetition_level() > 0),
       codec_(whole.codec),
+      cipher_(whole.cipher),
       asked_to_(chunk_.bytes.offset),
       received_to_(asked_to_),
       needed_to_(asked_to_),
@@ -80,12 +81,12 @@ ChunkCutter::ChunkCutter(const GroupPlace& place, const ColumnLayout::Leaf& leaf
       dictionary_memory_(place.file.memory, 0) {
   if (!whole.by_page_index) {
     walker_ = std::make_unique<PageSource>(
-        ChunkBytes{.codec = codec_, .runs = whole.runs, .file = pieces_});
+        ChunkBytes{.codec = codec_, .runs = whole.runs, .file = pieces_, .cipher = cipher_});
     return;
   }
   dictionary_page_ = whole.runs.front().range;
   for (const ChunkBytes::Run& run : std::span(whole.runs).subspan(1)) {
-    pages_.push_back({run.range, run.rows});
+    pages_.push_back({run.range, run.rows, run.ordinal});
   }
 }
 
@@ -189,7 +190,8 @@ Result<bool> ChunkCutter::Walk(int64_t end_row) {
     }
     const int64_t most_slices = MostSlices(*header, column.physical_type());
     ARROW_ASSIGN_OR_RAISE(const Records records, TakeRecords(column, *walker_));
-    pages_.push_back({bytes, {rows_walked_, records.count}, records.continues, most_slices});
+    pages_.push_back(
+        {bytes, {rows_walked_, records.count}, pages_walked_++, records.continues, most_slices});
     rows_walked_ += records.count;
   }
   return true;
@@ -201,7 +203,8 @@ Status ChunkCutter::LoadDictionary() {
                     {.codec = codec_,
                      .runs = {{{}, pieces_->Find(dictionary_page_), dictionary_page_}},
                      .file = pieces_,
-                     .large_pages = &large_pages},
+                     .large_pages = &large_pages,
+                     .cipher = cipher_},
                     MakeDecoder(leaf_));
   ARROW_RETURN_NOT_OK(reader.Start());
   dictionary_ = reader.values() ? reader.values()->dictionary() : std::make_shared<Dictionary>();
@@ -224,12 +227,14 @@ ChunkBytes ChunkCutter::Cut(RowSpan rows) {
   ChunkBytes chunk{.codec = codec_,
                    .by_page_index = !walker_ || !is_repeated_,
                    .runs = {{{}, nullptr, {0, 0}}},
-                   .dictionary = dictionary_};
+                   .dictionary = dictionary_,
+                   .cipher = cipher_};
   for (Page& page : pages_) {
     if (page.rows.first >= rows.end() + (page.continues ? 1 : 0)) break;
     if (page.rows.end() > rows.end() && !page.shared)
       page.shared = std::make_shared<SharedPage>(place_.file.memory);
-    chunk.runs.push_back({page.rows, pieces_->Find(page.bytes), page.bytes, page.shared});
+    chunk.runs.push_back(
+        {page.rows, pieces_->Find(page.bytes), page.bytes, page.shared, page.ordinal});
   }
   if (chunk.runs.size() > 1)
     chunk.file = pieces_->Covering(chunk.runs[1].range.offset, chunk.runs.back().range.end());

@@ -47,6 +47,7 @@ class ChunkCutter {
     io::ByteRange bytes;
     /// The records that start in it.
     RowSpan rows;
+    int32_t ordinal = 0;
     /// Whether it starts with the rest of an earlier record.
     bool continues = false;
     int64_t most_slices = INT64_MAX;
@@ -63,6 +64,7 @@ class ChunkCutter {
   const ChunkFacts& chunk_;
   const bool is_repeated_;
   const arrow::Compression::type codec_;
+  const std::optional<ChunkCipher> cipher_;
 
   // Offsets in the file. A walk has stopped for want of the bytes before `needed_to_`.
   int64_t asked_to_;
@@ -74,6 +76,7 @@ class ChunkCutter {
   // Null with a page index.
   std::unique_ptr<PageSource> walker_;
   int64_t rows_walked_ = 0;
+  int32_t pages_walked_ = 0;
   io::ByteRange dictionary_page_{0, 0};
   std::shared_ptr<Dictionary> dictionary_;
   runtime::Reservation dictionary_memory_;

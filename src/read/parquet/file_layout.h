@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
 #include "io/store.h"
 #include "read/parquet/column_layout.h"
+#include "read/parquet/decryption.h"
 #include "read/parquet/footer.h"
 #include "runtime/memory.h"
 #include "runtime/recorder.h"
@@ -29,8 +31,16 @@ struct FileLayout {
     return store->FindAtHand({bytes.uri(), bytes.size(), ranges, recorder,
                               cache_scope.KeyOnDisk(bytes.edition(), io::Worth::kData)});
   }
+  /// Nothing for a chunk that is not encrypted.
+  std::optional<ChunkCipher> CipherOf(const GroupFacts& group, int leaf) const {
+    const ChunkFacts& chunk = group.chunks[leaf];
+    if (!cipher || chunk.key == ChunkFacts::Key::kNone) return std::nullopt;
+    return ChunkCipher{&*cipher, group.ordinal, leaf,
+                       chunk.dictionary_size > 0 ? ChunkCipher::kDictionary : 0};
+  }
 
   Footer footer;
+  std::optional<FileCipher> cipher;
   /// One for each column of the projection.
   std::vector<ColumnLayout> columns;
   /// By field id.

@@ -11,6 +11,7 @@
 #include <ranges>
 #include <string>
 
+#include "encryption/file_key.h"
 #include "read/parquet/library_call.h"
 
 namespace calve::read::parquet_format {
@@ -140,7 +141,7 @@ struct Footer::Shape {
   std::vector<OrderField> orders;
 };
 
-Result<Footer> Footer::Parse(std::shared_ptr<arrow::Buffer> stored, int64_t offset) {
+Result<Footer> Footer::Parse(std::shared_ptr<arrow::Buffer> stored, int64_t offset, bool has_key) {
   Footer footer;
   ThriftReader reader(Bytes(stored->data(), stored->size()));
   footer.stored_ = std::move(stored);
@@ -159,8 +160,10 @@ Result<Footer> Footer::Parse(std::shared_ptr<arrow::Buffer> stored, int64_t offs
       row_count = reader.Int64();
     } else if (id == kRowGroups && type == ThriftReader::kList) {
       has_groups = true;
+      int32_t ordinal = 0;
       reader.List([&](ThriftReader::Type) {
         std::optional<GroupFacts> group = ReadGroupFacts(reader);
+        if (group) group->ordinal = ordinal++;
         is_whole = is_whole && group;
         if (group && group->row_count != 0) footer.groups_.push_back(std::move(*group));
       });
@@ -170,9 +173,7 @@ Result<Footer> Footer::Parse(std::shared_ptr<arrow::Buffer> stored, int64_t offs
     }
     return true;
   });
-  if (reader.ok() && is_encrypted) {
-    return Status::NotImplemented("encrypted Parquet files are not supported");
-  }
+  if (reader.ok() && is_encrypted && !has_key) return encryption::HasNoKey();
   if (!reader.ok() || !is_whole || !has_groups || !row_count) {
     return Status::Invalid("it cannot be decoded: the file is damaged");
   }

@@ -27,8 +27,9 @@ struct ValueStatistics {
 /// Immutable and thread-safe.
 class Footer {
  public:
-  /// Keeps `stored`, which lies at `offset` in its file.
-  static Result<Footer> Parse(std::shared_ptr<arrow::Buffer> stored, int64_t offset);
+  /// Keeps `stored`, which lies at `offset` in its file. With a key, it has been authenticated.
+  static Result<Footer> Parse(std::shared_ptr<arrow::Buffer> stored, int64_t offset,
+                              bool has_key = false);
 
   const FileSchema& schema() const;
   /// The sum over the row groups.

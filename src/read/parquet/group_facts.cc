@@ -127,6 +127,7 @@ std::optional<ChunkFacts> ReadChunk(ThriftReader& reader) {
     kOffsetIndexLength,
     kColumnIndexOffset,
     kColumnIndexLength,
+    kCrypto,
   };
   ChunkFacts chunk;
   bool is_whole = false;
@@ -135,11 +136,17 @@ std::optional<ChunkFacts> ReadChunk(ThriftReader& reader) {
       chunk.is_in_another_file = !reader.Text().empty();
     } else if (id == kMetadata && type == ThriftReader::kStruct) {
       is_whole = ReadColumnMetadata(reader, chunk);
+    } else if (id == kCrypto && type == ThriftReader::kStruct) {
+      reader.Struct([&](int64_t choice, ThriftReader::Type) {
+        chunk.key = choice == 1 ? ChunkFacts::Key::kFooters : ChunkFacts::Key::kOwn;
+        return false;
+      });
     } else {
       return false;
     }
     return true;
   });
+  if (chunk.key == ChunkFacts::Key::kOwn) return ChunkFacts{.bytes = {0, 0}, .key = chunk.key};
   chunk.offset_index = {numbers[kOffsetIndexOffset], numbers[kOffsetIndexLength]};
   chunk.column_index = {numbers[kColumnIndexOffset], numbers[kColumnIndexLength]};
   return is_whole ? std::optional(chunk) : std::nullopt;

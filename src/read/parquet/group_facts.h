@@ -31,9 +31,13 @@ struct ChunkFacts {
   /// Nothing for one that Parquet did not have when this was written.
   std::optional<arrow::Compression::type> codec;
   bool is_in_another_file = false;
+  /// Under a key of its own, none of the above is known.
+  enum class Key : uint8_t { kNone, kFooters, kOwn } key = Key::kNone;
 };
 
 struct GroupFacts {
+  /// Its place in the file, where empty ones count.
+  int32_t ordinal = 0;
   int64_t row_count = 0;
   /// Zero where the writer left it out.
   int64_t compressed_size = 0;

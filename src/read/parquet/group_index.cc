@@ -39,12 +39,6 @@ std::optional<io::ByteRange> BloomRange(const ChunkFacts& chunk, int64_t file_si
   return Inside(range, file_size);
 }
 
-// Null where there is no such range, or it was not fetched.
-std::shared_ptr<arrow::Buffer> Fetched(const std::optional<io::ByteRange>& range,
-                                       const stream::FileBytes& bytes) {
-  return range ? bytes.Get(*range).ValueOr(nullptr) : nullptr;
-}
-
 expr::Bounds ToBounds(const ValueStatistics& statistics, const TestedLeaf& leaf, int64_t rows) {
   const int64_t nulls = statistics.null_count.value_or(-1);
   const int64_t nans = leaf.type->is_floating() ? statistics.nan_count.value_or(-1) : -1;
@@ -102,6 +96,24 @@ std::vector<ValueStatistics> ReadColumnIndex(const arrow::Buffer& stored,
 
 }  // namespace
 
+std::shared_ptr<arrow::Buffer> GroupIndex::Fetched(
+    int leaf, const std::optional<io::ByteRange>& range,
+    std::initializer_list<ChunkCipher::Module> modules, const stream::FileBytes& bytes) const {
+  std::shared_ptr<arrow::Buffer> stored = range ? bytes.Get(*range).ValueOr(nullptr) : nullptr;
+  const std::optional<ChunkCipher> cipher = file_.CipherOf(group_, leaf);
+  if (!stored || !cipher) return stored;
+  Bytes rest(stored->data(), stored->size());
+  GrowingBuffer plain;
+  for (const ChunkCipher::Module module : modules) {
+    fault_ &= cipher->Take(module, rest, plain);
+    if (module != ChunkCipher::Module::kBloomHeader) continue;
+    // parquet-java pads it with zeros, which would pass for the first of the filter's bits.
+    ThriftReader header(Bytes(plain.data(), plain.size()));
+    plain.SetSize(std::ssize(header.Encoded(ThriftReader::kStruct)));
+  }
+  return fault_.ok() ? plain.Finish().ValueOr(nullptr) : nullptr;
+}
+
 class GroupIndex::BloomFilters {
  public:
   BloomFilters(const GroupIndex& index, const stream::FileBytes& bytes)
@@ -134,10 +146,12 @@ class GroupIndex::BloomFilters {
 
   std::unique_ptr<parquet::BloomFilter> Load(int leaf) const {
     const ChunkFacts& chunk = index_.group_.chunks[leaf];
-    const auto stored = Fetched(BloomRange(chunk, bytes_.size()), bytes_);
+    const auto stored = index_.Fetched(
+        leaf, BloomRange(chunk, bytes_.size()),
+        {ChunkCipher::Module::kBloomHeader, ChunkCipher::Module::kBloomBitset}, bytes_);
     if (!stored) return nullptr;
     std::optional<int64_t> length;
-    if (chunk.bloom_filter.length > 0) length = chunk.bloom_filter.length;
+    if (chunk.bloom_filter.length > 0) length = stored->size();
     return Guarded([&]() -> Result<std::unique_ptr<parquet::BloomFilter>> {
              arrow::io::BufferReader input(stored);
              return std::make_unique<parquet::BlockSplitBloomFilter>(
@@ -187,7 +201,8 @@ class GroupIndex::PageStatistics {
 
   Pages Load(const TestedLeaf& leaf) const {
     const io::ByteRange location = index_.group_.chunks[leaf.index].column_index;
-    const auto stored = Fetched(Inside(location, bytes_.size()), bytes_);
+    const auto stored = index_.Fetched(leaf.index, Inside(location, bytes_.size()),
+                                       {ChunkCipher::Module::kColumnIndex}, bytes_);
     if (!stored || !index_.file_.footer.HasKnownOrder(leaf.index)) return {};
     const std::vector<IndexedPage> places = index_.PagesOf(leaf.index, bytes_);
     if (places.empty()) return {};
@@ -268,7 +283,8 @@ RowSet GroupIndex::MatchingRows(const expr::ExprPtr& filter, const stream::FileB
 
 std::vector<IndexedPage> GroupIndex::PagesOf(int leaf, const stream::FileBytes& bytes) const {
   const ChunkFacts& chunk = group_.chunks[leaf];
-  const auto stored = Fetched(Inside(chunk.offset_index, bytes.size()), bytes);
+  const auto stored = Fetched(leaf, Inside(chunk.offset_index, bytes.size()),
+                              {ChunkCipher::Module::kOffsetIndex}, bytes);
   if (!stored) return {};
   const auto index = Guarded([&]() -> Result<std::unique_ptr<parquet::OffsetIndex>> {
     return parquet::OffsetIndex::Make(stored->data(), static_cast<uint32_t>(stored->size()),

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -22,7 +24,7 @@ expr::Bounds BoundsOfFile(const Footer& footer, const TestedLeaf& leaf);
 
 /// What a file says about one row group beyond its pages: statistics, bloom filters and the page
 /// index. A part that is absent or unusable rules nothing out. A view: `file` and `group` must
-/// outlive it. Calls may throw.
+/// outlive it. Calls may throw. Not thread-safe.
 class GroupIndex {
  public:
   GroupIndex(const FileLayout& file, const GroupFacts& group) : file_(file), group_(group) {}
@@ -44,12 +46,21 @@ class GroupIndex {
   /// A leaf's data pages; none where it has no offset index.
   std::vector<IndexedPage> PagesOf(int leaf, const stream::FileBytes& bytes) const;
 
+  /// Whether a part that those calls have met was encrypted, and not authentic.
+  const Status& fault() const { return fault_; }
+
  private:
   class BloomFilters;
   class PageStatistics;
 
+  /// The plaintext of these modules of a leaf. Null where they are absent, unfetched or a fault.
+  std::shared_ptr<arrow::Buffer> Fetched(int leaf, const std::optional<io::ByteRange>& range,
+                                         std::initializer_list<ChunkCipher::Module> modules,
+                                         const stream::FileBytes& bytes) const;
+
   const FileLayout& file_;
   const GroupFacts& group_;
+  mutable Status fault_;
 };
 
 }  // namespace calve::read::parquet_format

@@ -87,10 +87,27 @@ std::optional<int64_t> PageSource::JumpToward(int64_t row) {
   size_t target = run_;
   while (target + 1 < chunk_.runs.size() && chunk_.runs[target + 1].rows.first <= row) ++target;
   if (target == run_) return std::nullopt;
-  run_ = target;
-  offset_ = 0;
-  header_.reset();
+  StartRun(target);
   return indexed_row();
+}
+
+void PageSource::StartRun(size_t run) {
+  run_ = run;
+  offset_ = 0;
+  pages_passed_ = 0;
+  header_.reset();
+}
+
+int32_t PageSource::Ordinal(const ChunkCipher& cipher) const {
+  return std::max(chunk_.runs[run_].ordinal, cipher.first_page) + pages_passed_;
+}
+
+Result<PageHeader> PageSource::DecryptHeader(const ChunkCipher& cipher, int64_t left) {
+  ARROW_ASSIGN_OR_RAISE(Bytes stored, BytesAt(offset_, kUsualHeaderSize));
+  if (const int64_t size = ChunkCipher::ModuleSize(stored); size <= left) {
+    ARROW_ASSIGN_OR_RAISE(stored, BytesAt(offset_, size));
+  }
+  return cipher.ReadHeader(Ordinal(cipher), stored, left, decrypted_);
 }
 
 Result<Bytes> PageSource::BytesAt(int64_t offset, int64_t size) {
@@ -116,8 +133,12 @@ Result<const PageHeader*> PageSource::Peek() {
     const int64_t left = chunk_.runs[run_].size() - offset_;
     if (left == 0) {
       if (run_ + 1 == chunk_.runs.size()) return nullptr;
-      ++run_;
-      offset_ = 0;
+      StartRun(run_ + 1);
+      continue;
+    }
+    if (chunk_.cipher) {
+      ARROW_ASSIGN_OR_RAISE(header_, DecryptHeader(*chunk_.cipher, left));
+      if (header_->kind == PageHeader::Kind::kOther) Drop();
       continue;
     }
     ARROW_ASSIGN_OR_RAISE(const Bytes start, BytesAt(offset_, header_room));
@@ -146,11 +167,14 @@ Result<GrowingBuffer> PageSource::TakeDictionary() {
   }
   // A dictionary is mostly much larger than the pages that follow.
   window_ = {};
+  decrypted_ = {};
   return page;
 }
 
 void PageSource::Drop() {
-  if (header_) offset_ += int64_t{header_->header_size} + header_->compressed_size;
+  if (!header_) return;
+  offset_ += int64_t{header_->header_size} + header_->compressed_size;
+  ++pages_passed_;
   header_.reset();
 }
 
@@ -162,7 +186,7 @@ Result<PageBody> PageSource::Take() {
     // The buffers stay with the page, so they start at its size.
     inflated_ = {};
     ARROW_ASSIGN_OR_RAISE(shared->body, Open(false));
-    shared->stored = std::exchange(window_, {});
+    shared->stored = std::exchange(chunk_.cipher ? decrypted_ : window_, {});
     shared->inflated = std::exchange(inflated_, {});
     shared->memory.Resize(shared->stored.size() + shared->inflated.room());
   }
@@ -174,9 +198,12 @@ Result<PageBody> PageSource::Open(bool only_repetitions) {
   const PageHeader header = header_.value_or(PageHeader{});
   ARROW_ASSIGN_OR_RAISE(const Bytes page,
                         BytesAt(offset_, int64_t{header.header_size} + header.compressed_size));
-  const Bytes stored = page.subspan(header.header_size, header.compressed_size);
+  Bytes stored = page.subspan(header.header_size, header.compressed_size);
+  if (const auto& cipher = chunk_.cipher) {
+    ARROW_ASSIGN_OR_RAISE(stored, cipher->ReadPage(Ordinal(*cipher), header, stored, decrypted_));
+  }
   Drop();
-  if (!only_repetitions && header.crc &&
+  if (!only_repetitions && !chunk_.cipher && header.crc &&
       *header.crc != libdeflate_crc32(0, stored.data(), stored.size())) {
     return Status::Invalid("a page fails its checksum: the file is damaged");
   }

@@ -11,6 +11,7 @@
 #include "io/store.h"
 #include "read/columns/growing_buffer.h"
 #include "read/columns/selection.h"
+#include "read/parquet/decryption.h"
 #include "read/parquet/large_pages.h"
 #include "read/parquet/page_header.h"
 
@@ -47,6 +48,8 @@ struct ChunkBytes {
     std::shared_ptr<arrow::Buffer> bytes;
     io::ByteRange range;
     std::shared_ptr<SharedPage> shared;
+    /// Of its page among the chunk's data pages. Negative for a run from the chunk's start.
+    int32_t ordinal = -1;
 
     int64_t size() const { return bytes ? bytes->size() : range.length; }
   };
@@ -60,6 +63,7 @@ struct ChunkBytes {
   LargePages* large_pages = nullptr;
   /// Set where it is loaded already, and is in no run.
   std::shared_ptr<Dictionary> dictionary;
+  std::optional<ChunkCipher> cipher;
 };
 
 /// Walks a chunk's dictionary and data pages. Not thread-safe.
@@ -97,6 +101,11 @@ class PageSource {
   Result<GrowingBuffer> TakeDictionary();
 
  private:
+  void StartRun(size_t run);
+  /// Of the next page, as `cipher` counts them.
+  int32_t Ordinal(const ChunkCipher& cipher) const;
+  /// `left` bytes of the run remain.
+  Result<PageHeader> DecryptHeader(const ChunkCipher& cipher, int64_t left);
   Result<PageBody> Open(bool only_repetitions);
   /// At least `size` bytes of the run from `offset` on, or all that is left of it.
   Result<Bytes> BytesAt(int64_t offset, int64_t size);
@@ -104,10 +113,12 @@ class PageSource {
   ChunkBytes chunk_;
   size_t run_ = 0;
   int64_t offset_ = 0;
+  int32_t pages_passed_ = 0;
   std::optional<PageHeader> header_;
   /// What was last read from the chunk's file, and where in it that starts.
   GrowingBuffer window_;
   int64_t window_offset_ = 0;
+  GrowingBuffer decrypted_;
   GrowingBuffer inflated_;
   int64_t counted_ = 0;
 };

@@ -36,16 +36,29 @@ class ParquetFile final : public FileReader {
     layout_.memory = execution.memory;
   }
 
+  Status UseKey(const encryption::FileKey& key, stream::FileBytes& /*bytes*/,
+                const stream::Execution& /*execution*/) override {
+    key_ = key;
+    return Status::OK();
+  }
+
   Result<std::optional<stream::Wait>> Open(stream::FileBytes& bytes) override {
     if (auto tail = WantFooter(bytes)) return tail;
     ARROW_ASSIGN_OR_RAISE(const io::ByteRange footer, FindFooter(bytes));
     ARROW_ASSIGN_OR_RAISE(auto wait, bytes.Want({footer}));
     if (wait) return wait;
     ARROW_ASSIGN_OR_RAISE(auto stored, bytes.Get(footer));
-    Result<Footer> parsed = Footer::Parse(std::move(stored), footer.offset);
+    int64_t decrypted_size = 0;
+    if (key_) {
+      ARROW_ASSIGN_OR_RAISE(OpenedFooter opened, OpenFooter(*key_, stored, is_footer_encrypted_));
+      layout_.cipher = std::move(opened.cipher);
+      stored = std::move(opened.plain);
+      decrypted_size = stored->size();
+    }
+    Result<Footer> parsed = Footer::Parse(std::move(stored), footer.offset, key_.has_value());
     ARROW_RETURN_NOT_OK(Within("the Parquet footer", parsed.status()));
     layout_.footer = std::move(*parsed);
-    footer_memory_.Resize(layout_.footer.bytes_held());
+    footer_memory_.Resize(layout_.footer.bytes_held() + decrypted_size);
     return std::nullopt;
   }
 
@@ -77,17 +90,18 @@ class ParquetFile final : public FileReader {
   }
 
  private:
-  static Result<io::ByteRange> FindFooter(const stream::FileBytes& bytes) {
+  Result<io::ByteRange> FindFooter(const stream::FileBytes& bytes) {
     const int64_t end = bytes.size() - kTrailerSize;
     if (end < kMagicSize) {
       return Status::Invalid("at ", bytes.size(), " bytes the file is too short to be Parquet");
     }
     ARROW_ASSIGN_OR_RAISE(const auto trailer, bytes.Get({end, kTrailerSize}));
     const std::string_view magic = std::string_view(*trailer).substr(kTrailerSize - kMagicSize);
-    if (magic == "PARE") return Status::NotImplemented("encrypted Parquet files are not supported");
+    is_footer_encrypted_ = magic == "PARE";
+    if (is_footer_encrypted_ && !key_) return encryption::HasNoKey();
     uint32_t length = 0;
     std::memcpy(&length, trailer->data(), sizeof(length));
-    if (magic != "PAR1" || length > end - kMagicSize) {
+    if ((magic != "PAR1" && !is_footer_encrypted_) || length > end - kMagicSize) {
       return Status::Invalid(
           "the file does not end as Parquet does: it is truncated, damaged or "
           "of another format");
@@ -115,6 +129,8 @@ class ParquetFile final : public FileReader {
     return Status::OK();
   }
 
+  std::optional<encryption::FileKey> key_;
+  bool is_footer_encrypted_ = false;
   FileLayout layout_;
   runtime::Reservation footer_memory_;
 };

@@ -109,6 +109,7 @@ class RowGroup final : public RowGroupReader {
     }
     const expr::ExprPtr left = index_.ApplyBloomFilters(*request.filter, bytes);
     wanted_ = index_.MatchingRows(left, bytes);
+    ARROW_RETURN_NOT_OK(index_.fault());
     if (left->op == expr::Op::kFalse) {
       place_.file.recorder->Add(&Metrics::row_groups_pruned_by_bloom_filter);
     } else if (sieve && !wanted_.empty() && sieve->RulesOut(chunks_, bytes, *request.verdicts)) {
@@ -149,6 +150,8 @@ class RowGroup final : public RowGroupReader {
       for (const ColumnLayout::Leaf& leaf : column.leaves) {
         const ChunkFacts& chunk = place_.group.chunks[leaf.index];
         if (chunk.offset_index.length > 0 || index_.IsRepeated(leaf.index)) continue;
+        // It reads only plain headers.
+        if (chunk.key != ChunkFacts::Key::kNone) continue;
         finders_.try_emplace(leaf.index, chunk, place_.group.row_count, wanted_);
       }
     }
@@ -164,13 +167,19 @@ class RowGroup final : public RowGroupReader {
       std::vector<ChunkBytes>& plans = chunks_.emplace_back();
       for (const ColumnLayout::Leaf& leaf : column.leaves) {
         const ChunkFacts& chunk = place_.group.chunks[leaf.index];
+        if (chunk.key == ChunkFacts::Key::kOwn) {
+          return column.Named(Status::NotImplemented(
+              "it is encrypted under a key of its own, and Iceberg records only one for a file"));
+        }
         if (!chunk.codec)
           return Status::NotImplemented("a column has an unknown compression codec");
         if (chunk.is_in_another_file) {
           return Status::NotImplemented("columns kept in another file are not supported");
         }
         ChunkBytes& plan = plans.emplace_back(
-            ChunkBytes{.codec = *chunk.codec, .runs = {{{}, nullptr, chunk.bytes}}});
+            ChunkBytes{.codec = *chunk.codec,
+                       .runs = {{{}, nullptr, chunk.bytes}},
+                       .cipher = place_.file.CipherOf(place_.group, leaf.index)});
         if (const auto finder = finders_.find(leaf.index); finder != finders_.end()) {
           KeepWantedPages(finder->second.pages(), plan);
           if (plan.by_page_index && !finder->second.needs_dictionary())
@@ -180,7 +189,7 @@ class RowGroup final : public RowGroupReader {
         }
       }
     }
-    return Status::OK();
+    return index_.fault();
   }
 
   void KeepWantedPages(const std::vector<IndexedPage>& pages, ChunkBytes& plan) const {
@@ -190,7 +199,9 @@ class RowGroup final : public RowGroupReader {
     io::ByteRange& dictionary = plan.runs.front().range;
     dictionary.length = pages.front().bytes.offset - dictionary.offset;
     for (const IndexedPage& page : pages) {
-      if (Overlaps(wanted_, page.rows)) plan.runs.push_back({page.rows, nullptr, page.bytes});
+      const auto ordinal = static_cast<int32_t>(&page - pages.data());
+      if (Overlaps(wanted_, page.rows))
+        plan.runs.push_back({page.rows, nullptr, page.bytes, nullptr, ordinal});
     }
   }
 

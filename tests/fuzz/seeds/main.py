@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pyroaring import BitMap64
 
-from tests.fuzz.seeds import avro_seeds, documents, filters, parquet_seeds
+from tests.fuzz.seeds import avro_seeds, documents, encrypted, filters, parquet_seeds
 
 SOURCE = Path(__file__).parents[3] / "src"
 TYPE_NAMES = ["decimal(38,38)", "decimal(1,0)", "fixed[0]", "bucket[1]", "truncate[1]"]
@@ -41,7 +41,9 @@ def words_in(*folders: str) -> list[bytes]:
 
 TARGETS = {
     "avro": (avro_seeds.seeds, words_in("avro", "plan", "read/avro") + EDGES),
+    "encrypted": (encrypted.file_seeds, [b"AGS1", b"PARE", b"PAR1", *EDGES]),
     "filter": (filters.seeds, [b" %s " % word for word in words_in("expr")] + filters.PIECES),
+    "keys": (encrypted.key_seeds, words_in("encryption", "format")),
     "metadata": (documents.metadata_seeds, words_in("format")),
     "parquet": (parquet_seeds.seeds, EDGES),
     "rest": (documents.rest_seeds, words_in("catalog/rest", "expr", "format")),

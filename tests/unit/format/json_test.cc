@@ -197,7 +197,8 @@ Result<std::string> RewriteFile(std::string_view text) {
   const SpecsById specs = Ok(ParseTableMetadata(kTable))->specs;
   ARROW_ASSIGN_OR_RAISE(const ContentFile file, ContentFileFromJson(ParseJson(text).root(), specs));
   JsonWriter out;
-  WriteContentFile(out, file, *specs.at(1));
+  WriteContentFileMembers(out.BeginObject(), file, *specs.at(1));
+  out.EndObject();
   return out.Finish();
 }
 

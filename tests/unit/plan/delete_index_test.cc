@@ -204,10 +204,6 @@ TEST(DeleteIndex, DeletesThatReachAFileComeAsSharedRuns) {
 }
 
 TEST(DeleteIndex, FailsRatherThanGuess) {
-  File encrypted = Equalities("e");
-  encrypted.key_metadata = "key";
-  EXPECT_THAT(Failure(Match(Data("d"), {encrypted})), HasSubstr("e is encrypted"));
-  EXPECT_THAT(Ok(Match(Data("newer", 3), {encrypted})), IsEmpty());
   EXPECT_THAT(Failure(Match(Data("d"), {Vector("v1").For("d"), Vector("v2").For("d")})),
               HasSubstr("two live deletion vectors, in v1 and v2"));
   for (File named : {Positions("p").For("/t/d"), Positions("p").Paths("/t/d", "/t/d"),

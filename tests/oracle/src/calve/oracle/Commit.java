@@ -113,7 +113,7 @@ final class Commit {
     }
     deletes.removeIf(delete -> delete.content() != FileContent.POSITION_DELETES);
     BaseDeleteLoader loader =
-        new BaseDeleteLoader(file -> table.io().newInputFile(file.location()));
+        new BaseDeleteLoader(file -> table.io().newInputFile(file));
     return deletes.isEmpty() ? null : loader.loadPositionDeletes(deletes, path);
   }
 }

@@ -44,7 +44,7 @@ final class History {
     this.profile = profile;
     this.dice = dice;
     RandomTypes types = new RandomTypes(profile, dice);
-    table = LocalTable.create(folder, types.schema(), profile.tableProperties(), dice);
+    table = LocalTable.create(folder, types.schema(), profile, dice);
     values = new RandomValues(profile, dice);
     writers = new Writers(table, profile, dice);
     evolution = new Evolution(table, types, values, dice, features, profile.index());
@@ -88,7 +88,7 @@ final class History {
       evolution.dropPartitionSource();
     }
     model.files(table.currentSnapshot()).keySet().stream()
-        .filter(path -> path.endsWith(".parquet"))
+        .filter(path -> path.endsWith(".parquet") && !profile.encrypted())
         .forEach(path -> features.addAll(ParquetLayout.features(path)));
   }
 

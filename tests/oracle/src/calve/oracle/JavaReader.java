@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileContent;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.FileScanTask;
@@ -16,6 +17,7 @@ import org.apache.iceberg.data.IdentityPartitionConverters;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.formats.FormatModelRegistry;
 import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.util.PartitionUtil;
 
@@ -57,12 +59,18 @@ final class JavaReader {
 
   /** The live rows of the task's range, in file order. The residual is not applied. */
   static List<Row> read(FileScanTask task, Schema schema) {
-    DeleteFilter<Record> deletes = new GenericDeleteFilter(LocalTable.IO, task, schema, schema);
+    DeleteFilter<Record> deletes =
+        new GenericDeleteFilter(LocalTable.DECRYPTING_IO, task, schema, schema) {
+          @Override
+          protected InputFile loadInputFile(DeleteFile file) {
+            return LocalTable.DECRYPTING_IO.newInputFile(file);
+          }
+        };
     CloseableIterable<Record> records =
         FormatModelRegistry.<Record, Schema>readBuilder(
                 task.file().format(),
                 Record.class,
-                LocalTable.IO.newInputFile(task.file().location()))
+                LocalTable.DECRYPTING_IO.newInputFile(task.file()))
             .project(deletes.requiredSchema())
             .idToConstant(
                 PartitionUtil.constantsMap(task, IdentityPartitionConverters::convertConstant))

@@ -5,6 +5,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.util.List;
 import java.util.Map;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.LocationProviders;
@@ -14,6 +15,11 @@ import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableMetadataParser;
 import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.encryption.EncryptingFileIO;
+import org.apache.iceberg.encryption.EncryptionManager;
+import org.apache.iceberg.encryption.EncryptionUtil;
+import org.apache.iceberg.encryption.PlaintextEncryptionManager;
+import org.apache.iceberg.encryption.StandardEncryptionManager;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.LocationProvider;
@@ -23,19 +29,29 @@ import org.apache.iceberg.io.OutputFile;
 final class LocalTable implements TableOperations {
   static final FileIO IO = new LocalIo();
 
+  /** Reads data and delete files, by their own keys where they have any. */
+  static final FileIO DECRYPTING_IO = EncryptingFileIO.combine(IO, newEncryption());
+
   private final Path folder;
   private final Dice dice;
+  private final EncryptionManager encryption;
   private TableMetadata current;
   private int version;
   private Runnable listener = () -> {};
 
-  private LocalTable(Path folder, Dice dice) {
+  private LocalTable(Path folder, Dice dice, boolean encrypted) {
     this.folder = folder;
     this.dice = dice;
+    encryption = encrypted ? newEncryption() : PlaintextEncryptionManager.instance();
   }
 
-  static BaseTable create(Path folder, Schema schema, Map<String, String> properties, Dice dice) {
-    LocalTable operations = new LocalTable(folder, dice);
+  private static EncryptionManager newEncryption() {
+    return new StandardEncryptionManager(List.of(), TestKeys.ID, 16, new TestKeys());
+  }
+
+  static BaseTable create(Path folder, Schema schema, Profile profile, Dice dice) {
+    LocalTable operations = new LocalTable(folder, dice, profile.encrypted());
+    Map<String, String> properties = profile.tableProperties();
     operations.commit(
         null,
         TableMetadata.newTableMetadata(
@@ -50,7 +66,7 @@ final class LocalTable implements TableOperations {
         metadataFileLocation("v" + ++version + TableMetadataParser.getFileExtension(codec));
     // By a rename, as in Hadoop tables, so that a follower never finds part of a file.
     Path staged = folder.resolve("metadata").resolve("." + Path.of(location).getFileName());
-    TableMetadataParser.write(metadata, IO.newOutputFile(staged.toString()));
+    TableMetadataParser.write(withKeys(metadata), IO.newOutputFile(staged.toString()));
     try {
       Files.move(staged, Path.of(location), StandardCopyOption.ATOMIC_MOVE);
       Files.writeString(staged, "" + version);
@@ -71,6 +87,24 @@ final class LocalTable implements TableOperations {
     listener = action;
   }
 
+  /** As Hive's catalog does. Only version 3 may name the table's key among its properties. */
+  private TableMetadata withKeys(TableMetadata metadata) {
+    if (!(encryption instanceof StandardEncryptionManager)) {
+      return metadata;
+    }
+    TableMetadata.Builder builder = TableMetadata.buildFrom(metadata);
+    EncryptionUtil.encryptionKeys(encryption).values().forEach(builder::addEncryptionKey);
+    if (metadata.formatVersion() >= 3) {
+      builder.setProperties(Map.of(TableProperties.ENCRYPTION_TABLE_KEY, TestKeys.ID));
+    }
+    return builder.build();
+  }
+
+  @Override
+  public EncryptionManager encryption() {
+    return encryption;
+  }
+
   @Override
   public TableMetadata current() {
     return current;
@@ -88,7 +122,9 @@ final class LocalTable implements TableOperations {
 
   @Override
   public FileIO io() {
-    return IO;
+    return encryption instanceof StandardEncryptionManager
+        ? EncryptingFileIO.combine(IO, encryption)
+        : IO;
   }
 
   @Override

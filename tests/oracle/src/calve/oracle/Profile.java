@@ -10,7 +10,8 @@ import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.TableProperties;
 
 /** What follows from a table's number and not from chance, so that every seed covers it. */
-record Profile(int index, int firstVersion, int lastVersion, List<FileFormat> formats) {
+record Profile(
+    int index, int firstVersion, int lastVersion, List<FileFormat> formats, boolean encrypted) {
   private static final int[][] VERSIONS = {{2, 2}, {3, 3}, {1, 1}, {2, 3}, {3, 3}, {1, 2}, {1, 3}};
   private static final List<List<FileFormat>> FORMATS =
       List.of(
@@ -24,7 +25,13 @@ record Profile(int index, int firstVersion, int lastVersion, List<FileFormat> fo
 
   static Profile of(int index) {
     int[] versions = VERSIONS[index % VERSIONS.length];
-    return new Profile(index, versions[0], versions[1], FORMATS.get(index % FORMATS.size()));
+    return new Profile(index, versions[0], versions[1], FORMATS.get(index % FORMATS.size()), false);
+  }
+
+  /** Position delete files are written only before version 3. Java cannot encrypt ORC. */
+  static Profile encrypted(int index) {
+    var formats = List.of(List.of(PARQUET), List.of(AVRO), List.of(PARQUET, AVRO));
+    return new Profile(index, 3 - index % 2, 3, formats.get(index % formats.size()), true);
   }
 
   boolean usesOrc() {

@@ -21,7 +21,6 @@ import org.apache.iceberg.data.Record;
 import org.apache.iceberg.deletes.BaseDVFileWriter;
 import org.apache.iceberg.deletes.PositionDelete;
 import org.apache.iceberg.deletes.PositionDeleteIndex;
-import org.apache.iceberg.encryption.EncryptedFiles;
 import org.apache.iceberg.encryption.EncryptedOutputFile;
 import org.apache.iceberg.formats.FileWriterBuilder;
 import org.apache.iceberg.formats.FormatModelRegistry;
@@ -44,9 +43,10 @@ final class Writers {
 
   ModelFile data(Schema schema, Partition partition, List<Row> rows) {
     FileFormat format = dice.pick(profile.formats());
+    EncryptedOutputFile file = output("data", format);
     var builder =
-        FormatModelRegistry.<Record, Schema>dataWriteBuilder(
-                format, Record.class, output("data", format))
+        FormatModelRegistry.<Record, Schema>dataWriteBuilder(format, Record.class, file)
+            .keyMetadata(file.keyMetadata())
             .schema(schema)
             .metricsConfig(metrics());
     if (format == FileFormat.PARQUET) {
@@ -62,9 +62,10 @@ final class Writers {
   DeleteFile equalityDeletes(
       Schema schema, List<Integer> ids, Partition partition, List<Row> rows) {
     FileFormat format = dice.pick(profile.formats());
+    EncryptedOutputFile file = output("equality", format);
     var builder =
-        FormatModelRegistry.<Record, Schema>equalityDeleteWriteBuilder(
-                format, Record.class, output("equality", format))
+        FormatModelRegistry.<Record, Schema>equalityDeleteWriteBuilder(format, Record.class, file)
+            .keyMetadata(file.keyMetadata())
             .schema(schema)
             .equalityFieldIds(ids)
             .metricsConfig(metrics());
@@ -77,8 +78,10 @@ final class Writers {
     positions.forEach(
         (path, ofFile) ->
             ofFile.forEach(pos -> deletes.add(PositionDelete.<Record>create().set(path, pos))));
+    EncryptedOutputFile file = output("position", format);
     var builder =
-        FormatModelRegistry.<Record>positionDeleteWriteBuilder(format, output("position", format))
+        FormatModelRegistry.<Record>positionDeleteWriteBuilder(format, file)
+            .keyMetadata(file.keyMetadata())
             .metricsConfig(MetricsConfig.forPositionDelete());
     return write(builder, partition, deletes).toDeleteFile();
   }
@@ -128,8 +131,7 @@ final class Writers {
   private EncryptedOutputFile output(String kind, FileFormat format) {
     String folder = dice.chance(0.2) ? "/data/a=b%3A c+d/" : "/data/";
     String name = format.addExtension("%03d-%s".formatted(++count, kind));
-    return EncryptedFiles.plainAsEncryptedOutput(
-        table.io().newOutputFile(table.location() + folder + name));
+    return table.encryption().encrypt(table.io().newOutputFile(table.location() + folder + name));
   }
 
   private MetricsConfig metrics() {
