@@ -271,6 +271,8 @@ def test_64_streams_of_200_tables_leave_half_of_the_descriptors(calve, tmp_path)
         plans = [server.plan(table=f"db.t{number}", shards=1) for number in range(200)]
         # With a connection each, as 64 clients would have.
         own = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+        # Else gRPC may widen a window until a whole stream fits, which then ends.
+        own.append(("grpc.http2.bdp_probe", 0))
         clients = [flight.connect(server.uri, generic_options=own) for _ in range(64)]
         streams = [c.do_get(p.endpoints[0].ticket) for c, p in zip(clients, plans, strict=False)]
         most = 0
