@@ -20,8 +20,9 @@ using format::ContentFile;
 using format::ManifestFile;
 
 constexpr std::string_view kVersionKey = "calve-shard";
-// It names runs of delete files. A shard with none keeps the version before, for older workers.
-constexpr int64_t kVersionWithRuns = 2;
+// It names runs of delete files, or cuts variants down. Any other shard keeps the version before,
+// for older workers.
+constexpr int64_t kNewestShardVersion = 2;
 
 constexpr std::array<std::pair<std::string_view, std::optional<int64_t> ManifestFile::*>, 8>
     kManifestNumbers = {{
@@ -350,7 +351,8 @@ Result<ManifestShare> ManifestsFromJson(Json json, const ScanContext& context) {
 std::string ShardToJson(const Shard& shard) {
   DeleteTable deletes(shard);
   JsonWriter out;
-  out.BeginObject().Key(kVersionKey).Int(deletes.has_runs() ? kVersionWithRuns : kFormatVersion);
+  const bool is_newer = deletes.has_runs() || !shard.context->variant_paths.empty();
+  out.BeginObject().Key(kVersionKey).Int(is_newer ? kNewestShardVersion : kFormatVersion);
   out.Key("index").Int(shard.index).Key("count").Int(shard.count);
   format::WriteSchema(out.Key("schema"), *shard.context->schema);
   WriteContext(out.Key("context"), *shard.context, std::nullopt);
@@ -366,7 +368,7 @@ std::string ShardToJson(const Shard& shard) {
 bool IsShard(Json json) { return json.Has(kVersionKey); }
 
 Result<Shard> ShardFromJson(Json json) {
-  ARROW_RETURN_NOT_OK(CheckVersion(json, kVersionKey, "shard", kVersionWithRuns));
+  ARROW_RETURN_NOT_OK(CheckVersion(json, kVersionKey, "shard", kNewestShardVersion));
   Shard shard;
   ARROW_ASSIGN_OR_RAISE(shard.index, json.GetId("index"));
   ARROW_ASSIGN_OR_RAISE(shard.count, json.GetId("count"));

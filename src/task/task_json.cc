@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "expr/expr_json.h"
+#include "expr/rewrite.h"
 #include "format/spec_json.h"
 #include "task/entry_json.h"
 
@@ -15,6 +16,8 @@ namespace {
 using format::ContentFile;
 
 constexpr std::string_view kTaskType = "file-scan-task";
+// It has a residual of its own or cuts variants down, which an older reader would ignore.
+constexpr int64_t kVersionBeyondJava = 2;
 // A plan has one context for each partition spec, so only a mix of many plans reaches this.
 constexpr size_t kMaxContextsKept = 64;
 
@@ -44,12 +47,23 @@ const SharedText& SharedTextOf(const ScanTask& task) {
   return last;
 }
 
-void WriteExtension(JsonWriter& out, const ScanTask& task, std::string_view context) {
+// Keeps at least the same rows, since nothing negates a leaf. Null where Java has all of the tests.
+expr::ExprPtr WidenedForJava(const expr::Expr& residual) {
+  return expr::RewriteLeaves(
+      residual, [](const expr::Expr& leaf) { return leaf.test ? expr::True() : nullptr; });
+}
+
+void WriteExtension(JsonWriter& out, const ScanTask& task, std::string_view context,
+                    bool is_widened) {
   const bool numbered_deletes = std::ranges::any_of(
       task.deletes, [](const auto& file) { return file->sequence_number.has_value(); });
-  if (context == "{}" && !task.file->sequence_number && !numbered_deletes) return;
+  if (context == "{}" && !task.file->sequence_number && !numbered_deletes && !is_widened) return;
 
-  out.Key("calve").BeginObject().Key("version").Int(kFormatVersion);
+  const bool is_newer = is_widened || !task.context->variant_paths.empty();
+  out.Key("calve").BeginObject().Key("version").Int(is_newer ? kVersionBeyondJava : kFormatVersion);
+  if (is_widened) {
+    expr::WriteExpr(*task.residual, *task.context->readable_schema, out.Key("residual-filter"));
+  }
   out.OptionalInt("sequence-number", task.file->sequence_number);
   if (numbered_deletes) {
     out.Key("delete-sequence-numbers").BeginArray();
@@ -79,7 +93,7 @@ Status CheckKind(Json json) {
         ->Error(fmt::format("calve runs a {}, not '{:.80}'", kTaskType, type));
   }
   const std::optional<Json> extension = json.Find("calve");
-  return extension ? CheckVersion(*extension, "version", "task") : Status::OK();
+  return extension ? CheckVersion(*extension, "version", "task", kVersionBeyondJava) : Status::OK();
 }
 
 // A missing list means no deletes. A null one is more likely a list that was lost.
@@ -119,12 +133,13 @@ std::string TaskToJson(const ScanTask& task) {
     out.EndObject();
   }
   out.EndArray().Key("residual-filter");
-  if (task.residual_json) {
+  const expr::ExprPtr widened = WidenedForJava(*task.residual);
+  if (task.residual_json && !widened) {
     out.Raw(*task.residual_json);
   } else {
-    WriteJavaResidual(out, task.residual, *context.readable_schema);
+    WriteJavaResidual(out, widened ? widened : task.residual, *context.readable_schema);
   }
-  WriteExtension(out, task, shared.context);
+  WriteExtension(out, task, shared.context, widened != nullptr);
   return out.EndObject().Finish();
 }
 
@@ -159,8 +174,9 @@ Result<ScanTask> TaskParser::Parse(Json json) {
       json, extension ? extension->Find("delete-sequence-numbers") : std::nullopt, task));
 
   task.residual = expr::True();
-  if (json.Has("residual-filter")) {
-    ARROW_ASSIGN_OR_RAISE(const Json residual, json.Get("residual-filter"));
+  const Json holder = extension && extension->Has("residual-filter") ? *extension : json;
+  if (holder.Has("residual-filter")) {
+    ARROW_ASSIGN_OR_RAISE(const Json residual, holder.Get("residual-filter"));
     ARROW_ASSIGN_OR_RAISE(task.residual, expr::ParseExpr(residual, *task.context->readable_schema));
     task.residual_json = std::make_shared<const std::string>(residual.ToString());
   }

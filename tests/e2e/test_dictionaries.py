@@ -13,6 +13,7 @@ import pytest
 
 from tests.e2e.support.plain_table import PlainTable, as_keys, path_of
 from tests.e2e.support.schemas import field, struct, table_of
+from tests.e2e.support.stub import run_stub, serve_file
 
 N, S = field(1, "n", "long"), field(2, "s", "string")
 GROUP = 2000
@@ -88,6 +89,54 @@ def test_whatever_duckdb_evaluates_on_one_column(calve, logs, condition):
     rows, unpruned = sql(calve, logs, query, "--no-prune")
     assert (rows, unpruned["row_groups"]) == ([15_000], 10)
     assert metrics["bytes"] < unpruned["bytes"] / 5
+
+
+def from_afar(calve, table, condition, *options):
+    """The metrics of a scan through an object store, and its requests for data."""
+    with run_stub(lambda request: serve_file(request, table.folder)) as store:
+        settings = {"endpoint": store.url, "access-key-id": "id", "secret-access-key": "key"}
+        # A hedge would be counted as a second request.
+        settings |= {"retry.outage-timeout": "0", "hedge.enabled": "false"}
+        options += tuple(f"--set=s3.{key}={value}" for key, value in settings.items())
+        moved = f"--relocate=file://{table.folder}=s3://lake"
+        metrics = calve.scan_with_metrics(table, "--filter", condition, moved, *options)[1]
+    return metrics, sum(request.path.endswith(".parquet") for request in store.requests)
+
+
+@pytest.mark.parametrize("condition", ["s = 'alpha'", "s NOT IN ('alpha', 'b')", "s LIKE 'om%'"])
+def test_a_comparison_takes_no_round_trip_for_dictionaries(calve, logs, condition):
+    # A range has no use for dictionaries.
+    assert from_afar(calve, logs, condition)[1] == from_afar(calve, logs, "s < 'b'")[1] >= 10
+
+
+def test_dictionaries_skip_from_afar(calve, logs, tmp_path):
+    assert from_afar(calve, logs, "s LIKE '%error%'")[0]["row_groups_pruned_by_dictionary"] == 9
+    chance = random.Random(3)
+    table = PlainTable(tmp_path, [N, S, field(3, "body", "binary")])
+    bodies = [chance.randbytes(1200) for _ in range(3000)]
+    text = ["a", "z"] * 1499 + ["m", "z"]
+    table.commit([table.data(range(3000), text, bodies, row_group_size=1000)])
+    assert from_afar(calve, table, "s = 'm'")[0]["row_groups_pruned_by_dictionary"] == 2
+
+
+@pytest.mark.parametrize("dictionary", [True, False])
+def test_patterns_meet_tops_totals_and_deletes(calve, tmp_path, dictionary):
+    table = PlainTable(tmp_path, [N, S, field(3, "k", "long")])
+    text = [None if n % 11 == 0 else f"w{n % 7}x" for n in range(400)]
+    rows = table_of(table.fields, range(400), text, [n % 13 for n in range(400)])
+    table.commit([table.parquet(rows, use_dictionary=dictionary, row_group_size=100)])
+    table.commit([as_keys(table.parquet(table_of([S], ["w6x", None])), 2)])
+    live = duckdb.connect()
+    live.execute("CREATE TABLE t AS FROM rows WHERE s != 'w6x'")
+    for condition in ("s NOT LIKE '%1_'", "k % 5 = 2", "coalesce(s, '3') LIKE '%3%' AND k > 2"):
+        for query in (
+            "SELECT n FROM t WHERE {} ORDER BY s DESC, k, n LIMIT 5",
+            "SELECT k FROM t WHERE {} ORDER BY k DESC LIMIT 3",
+            "SELECT max(s) || min(k) || count(*) FROM t WHERE {}",
+            "SELECT count(*) FROM t WHERE {} GROUP BY s ORDER BY s",
+        ):
+            text = query.format(condition)
+            assert sql(calve, table, text)[0] == [one for (one,) in live.execute(text).fetchall()]
 
 
 def test_a_null_is_in_no_dictionary(calve, logs):
@@ -217,3 +266,13 @@ def test_a_pattern_travels_in_tasks(calve, logs):
     ):
         tasks = calve.run("plan", logs, "--filter", condition).stdout
         assert calve.arrow("run", "-", stdin=tasks)["n"] == pa.chunked_array([[15_000]])
+        assert calve.run("plan", "--tasks", "-", stdin=tasks).stdout == tasks
+
+
+def test_javas_part_of_a_task_has_only_what_java_knows(calve, logs):
+    task = json.loads(calve.run("plan", logs, "--filter", "s LIKE 'd%r' AND n < 16000").stdout)
+    assert task.pop("calve")["version"] == 2
+    assert "passes" not in json.dumps(task)
+    assert calve.arrow("run", "-", stdin=json.dumps(task).encode())["n"].to_pylist() == [15_000]
+    plain = json.loads(calve.run("plan", logs, "--filter", "s LIKE 'd%'").stdout)["calve"]
+    assert (plain["version"], "residual-filter" in plain) == (1, False)

@@ -202,6 +202,7 @@ def test_a_variant_is_cut_down_however_it_is_shredded(calve, mixed):
     whole = {row["n"]: row["v"] for row in variants(calve, mixed)}
     arguments = ["--columns=n,v.a.y,v.b"]
     tasks = calve.run("plan", mixed, *arguments).stdout
+    assert {json.loads(line)["calve"]["version"] for line in tasks.splitlines()} == {2}
     lines = calve.text("run", "-", "--format=jsonl", stdin=tasks).splitlines()
     for rows in (
         variants(calve, mixed, *arguments),

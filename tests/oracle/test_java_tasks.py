@@ -168,6 +168,25 @@ def test_javas_ranges_hold_the_same_rows_for_both(
     assert {"parquet", "orc"} <= partial.keys()
 
 
+def test_java_reads_tasks_with_patterns_and_paths(
+    check: Checker, java: Java, tables: list[Table], tmp_path: Path
+) -> None:
+    tests = {"string": "\"{}\" NOT LIKE '%a_'", "variant": '"{}".a IS NULL'}
+    files = []
+    for table in tables:
+        for field in table.cases[0]["schema"]["fields"]:
+            if test := tests.get(str(field["type"])):
+                plan = check.calve.run("plan", table.folder, "--filter", test.format(field["name"]))
+                files.append(tmp_path / str(len(files)))
+                files[-1].write_bytes(plan.stdout.removeprefix(b"[]\n"))
+    widened = 0
+    for pairs in ask_java(java, files):
+        for task, answer in pairs:
+            assert "error" not in answer or beyond_java(task), answer["error"]
+            widened += "rows" in answer and "residual-filter" in task["calve"]
+    assert widened > 0
+
+
 def test_calves_tasks_survive_java_and_hold_the_same_rows_for_both(
     check: Checker, java: Java, tables: list[Table], tmp_path: Path
 ) -> None:

@@ -33,6 +33,7 @@ void DictionarySieve::FindLeaves(const expr::Expr& filter) {
   if (filter.is_junction() || filter.op == expr::Op::kNotNull) return;
   if (const TestedLeaf* leaf = LeafFor(filter)) {
     leaves_.emplace(leaf->index, leaf);
+    decides_code_ = decides_code_ || filter.test != nullptr;
   } else {
     is_thorough_ = false;
   }

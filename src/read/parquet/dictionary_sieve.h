@@ -19,6 +19,8 @@ class DictionarySieve {
   bool may_rule_out() const { return !leaves_.empty(); }
   /// Whether the filter has no other kind of test, so that a row is likely to pass if they do.
   bool is_thorough() const { return is_thorough_; }
+  /// Whether they would decide a pattern or a caller's function, which no statistic can.
+  bool decides_code() const { return decides_code_; }
   /// The dictionary pages.
   std::vector<io::ByteRange> Ranges() const;
 
@@ -41,6 +43,7 @@ class DictionarySieve {
   /// By their index in the file.
   std::map<int, const TestedLeaf*> leaves_;
   bool is_thorough_ = true;
+  bool decides_code_ = false;
 };
 
 }  // namespace calve::read::parquet_format

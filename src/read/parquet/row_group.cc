@@ -138,10 +138,19 @@ class RowGroup final : public RowGroupReader {
     const double all = BytesOf(AllColumns());
     const bool is_small_part = all >= kMinSievedRatio * size;
     if (are_here ? is_small_part || size <= kTinyDictionaries
-                 : is_small_part && all >= kMinSievedBytes) {
+                 : is_small_part && all >= kMinSievedBytes &&
+                       (!bytes.hints().is_far || IsWorthAskingFar(sieve, request))) {
       return sieve;
     }
     return std::nullopt;
+  }
+
+  // Comparisons mostly match where the bounds allow it, so they get no round trip of their own:
+  // dictionaries go with the index, or in place of the deciding columns.
+  bool IsWorthAskingFar(const DictionarySieve& sieve, const LoadRequest& request) const {
+    if (has_waited_for_index_) return true;
+    const bool would_defer = request.may_defer && IsWorthDeferring(request.deciding);
+    return would_defer ? sieve.is_thorough() : sieve.decides_code();
   }
 
   // A local file's headers are walked in place.

@@ -127,8 +127,8 @@ TEST(TaskJson, RefusalsNameThePath) {
       {"[5,6]", "[5]", "$.calve.delete-sequence-numbers: "},
       {"[3,2147483645]", "[9]", "$.calve.context.projection: "},
       {R"("term":"id")", R"("term":"x")", "$.residual-filter.term: "},
-      {R"("version":1)", R"("version":2)",
-       "the task has format version 2, and this calve reads up to version 1"}};
+      {R"("version":1)", R"("version":3)",
+       "the task has format version 3, and this calve reads up to version 2"}};
   for (const auto& [from, to, message] : cases) {
     EXPECT_THAT(Failure(ParseTask(Replace(line, from, to))), StartsWith(message));
   }
