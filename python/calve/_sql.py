@@ -87,6 +87,7 @@ def _connect() -> duckdb.DuckDBPyConnection:
             "autoinstall_known_extensions": False,
             "catalog_error_max_schemas": 0,
             "temp_directory": spill,
+            "temp_file_encryption": True,
         }
     )
     weakref.finalize(connection, _remove, spill, os.getpid())

@@ -13,6 +13,7 @@
 #include "sql/attached_catalog.h"
 #include "sql/client.h"
 #include "sql/names.h"
+#include "sql/openssl_ciphers.h"
 
 namespace calve::sql {
 namespace {
@@ -133,6 +134,8 @@ duckdb::unique_ptr<duckdb::Catalog> AttachOwn(optional_ptr<duckdb::StorageExtens
       Client::Of(context).tables().Give(parts[0].ToString(), parts[1].ToString());
     }
   }
+  // Only a database that calve starts has this catalog, and those encrypt what they spill.
+  LendCiphers(duckdb::DBConfig::GetConfig(context));
   return duckdb::make_uniq<OwnCatalog>(database);
 }
 

@@ -15,7 +15,6 @@
 #include "sql/completions.h"
 #include "sql/errors.h"
 #include "sql/names.h"
-#include "sql/openssl_ciphers.h"
 #include "sql/own_catalog.h"
 #include "sql/parameter_casts.h"
 #include "sql/statement_result.h"
@@ -167,7 +166,6 @@ class Session final : public SqlSession {
     auto database = std::make_shared<duckdb::DuckDB>(nullptr, &config);
     duckdb::ExtensionLoader loader(*database->instance, kCatalogType);
     Register(loader, host_);
-    LendCiphers(database->instance->config);
     RefuseRoundedParameters(database->instance->config);
     return database;
   }

@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.e2e.support import findings
+from tests.e2e.support import findings, rest
 from tests.e2e.support.avro_files import local
 from tests.e2e.support.encryption import (
     IDS,
@@ -18,6 +17,8 @@ from tests.e2e.support.encryption import (
     SCHEMA,
     KeyService,
     assert_no_key_in,
+    bulky,
+    in_store,
     rows,
     run_key_service,
     write_avro,
@@ -302,6 +303,25 @@ def test_a_key_with_nothing_to_seal_it_stays_out_of_tasks(calve, empty, tmp_path
     assert "scan the table itself" in calve.fails("run", stdin=tasks)
 
 
+def test_keys_that_a_catalog_plans_with_are_sealed(calve, empty, keys):
+    file = empty.write_data(rows(range(3)))
+    empty.commit([file])
+    described = json.loads(calve.text("plan", empty.folder, *keys.options))["data-file"]
+    task = {"data-file": described | {"key-metadata": file["key_metadata"].hex()}}
+    with rest.run_server() as server:
+        server.routes = {
+            "/v1/config": rest.config("POST /plan"),
+            rest.TABLE: rest.loaded(empty.folder, config={"scan-planning-mode": "server"}),
+            f"{rest.TABLE}/plan": {"status": "completed", "file-scan-tasks": [task]},
+        }
+        named = ("db.trips", server.option, *keys.options)
+        assert ids_of(calve.scan(*named)) == [0, 1, 2]
+        for work in (calve.run("plan", *named).stdout, calve.shard(*named)):
+            assert_no_key_in(work, empty)
+            assert ids_of(calve.arrow("run", *named[1:], stdin=work)) == [0, 1, 2]
+        assert len(server.seen(f"{rest.TABLE}/plan")) == 3
+
+
 def test_tickets_carry_no_key(table, keys, servers):
     server = servers.start(table.folder, *keys.options)
     for planning in ("eager", "lazy"):
@@ -325,11 +345,6 @@ def test_no_output_or_log_shows_a_key(calve, table, keys):
         shown += done.stdout + done.stderr
     assert keys.stub.url.encode() in shown
     assert_no_key_in(shown, table)
-
-
-def in_store(table: CraftedTable, url: str) -> tuple[str, ...]:
-    metadata = f"s3://lake/metadata/v{len(table.metadata['snapshots'])}.metadata.json"
-    return metadata, f"--relocate=file://{table.folder}=s3://lake", f"--set=s3.endpoint={url}"
 
 
 def test_the_disk_cache_holds_only_ciphertext(calve, table, keys, tmp_path):
@@ -377,12 +392,6 @@ def assert_spills_are_encrypted(calve, keys, lines: int, *command: object) -> No
         assert process.stdout.read().count(b"\n") == 1 + lines
         assert process.wait() == 0
     assert MARK.encode() not in spilled
-
-
-def bulky(count: int) -> pa.Table:
-    chance = random.Random(1)
-    notes = [MARK + chance.randbytes(100).hex() for _ in range(count)]
-    return pa.table({"id": range(count), "note": notes})
 
 
 def test_what_changes_spills_is_encrypted(calve, empty, keys):

@@ -2,13 +2,22 @@
 
 import pickle
 import threading
+from pathlib import Path
 
 import pytest
 
 import calve
-from tests.e2e.support.encryption import IDS, assert_no_key_in, run_key_service, write_table
+from tests.e2e.support.encryption import (
+    IDS,
+    MARK,
+    SCHEMA,
+    assert_no_key_in,
+    bulky,
+    run_key_service,
+    write_table,
+)
 from tests.e2e.support.program import HANG_SECONDS
-from tools.tables.encrypted import decrypt
+from tools.tables.encrypted import EncryptedTable, decrypt
 
 
 def unwrap(wrapped: bytes, key_id: str) -> bytes:
@@ -86,3 +95,19 @@ def test_a_reader_is_closed_while_its_key_is_awaited(written):
         next(iter(batches))
     may_answer.set()
     assert ids_of(scan.to_arrow()) == IDS
+
+
+def test_what_sql_spills_is_encrypted(tmp_path):
+    written, rows = EncryptedTable(tmp_path, SCHEMA), bulky(250_000)
+    written.commit([written.write_data(rows, row_group_size=5000)])
+    table = calve.open(tmp_path, runtime=calve.Runtime(unwrap_key=unwrap))
+    # A temporary table stays spilled for as long as its database lasts.
+    kept = calve.sql(
+        "SET threads = 1; SET memory_limit = '32MB'; CREATE TEMP TABLE kept AS FROM t; FROM kept",
+        tables={"t": table},
+    )
+    files = kept.query("unused", "SELECT path FROM duckdb_temporary_files()").fetchall()
+    spilled = b"".join(Path(path).read_bytes() for (path,) in files)
+    assert len(spilled) > 1 << 20
+    assert spilled.count(MARK.encode()) == 0
+    assert kept.aggregate("max(note)").fetchall() == [(max(rows["note"].to_pylist()),)]

@@ -28,8 +28,10 @@ constexpr int64_t kMostGuesses = 32;
 
 }  // namespace
 
-PageFinder::PageFinder(const ChunkFacts& chunk, int64_t group_rows, RowSet wanted)
+PageFinder::PageFinder(const ChunkFacts& chunk, std::optional<ChunkCipher> cipher,
+                       int64_t group_rows, RowSet wanted)
     : chunk_(chunk),
+      cipher_(cipher),
       group_rows_(group_rows),
       wanted_(std::move(wanted)),
       next_byte_(chunk.bytes.offset) {}
@@ -54,14 +56,22 @@ io::ByteRange PageFinder::HeaderAt(int64_t offset) const {
   return {offset, std::min(kLongestHeader, chunk_.bytes.end() - offset)};
 }
 
+Result<PageHeader> PageFinder::ReadHeader(Bytes start) const {
+  const int64_t left = chunk_.bytes.end() - next_byte_;
+  if (!cipher_) return ParsePageHeader(start, left - std::ssize(start));
+  const int32_t page =
+      next_byte_ == chunk_.bytes.offset ? cipher_->first_page : static_cast<int32_t>(pages_.size());
+  GrowingBuffer scratch;
+  return cipher_->ReadHeader(page, start, left, scratch);
+}
+
 bool PageFinder::Follow(const stream::FileBytes& bytes) {
   while (!has_arrived()) {
     const io::ByteRange room = HeaderAt(next_byte_);
     std::vector<io::ReadResult> parts;
     bytes.GetParts(room, parts);
     const Bytes start = parts.empty() ? Bytes() : parts.front().bytes->span_as<uint8_t>();
-    const Result<PageHeader> header =
-        ParsePageHeader(start, chunk_.bytes.end() - next_byte_ - std::ssize(start));
+    const Result<PageHeader> header = ReadHeader(start);
     if (!header.ok()) return !bytes.Has(room);
     const io::ByteRange page{next_byte_, int64_t{header->header_size} + header->compressed_size};
     next_byte_ = page.end();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "read/parquet/group_index.h"
@@ -14,7 +15,8 @@ namespace calve::read::parquet_format {
 class PageFinder {
  public:
   /// `wanted` is not empty.
-  PageFinder(const ChunkFacts& chunk, int64_t group_rows, RowSet wanted);
+  PageFinder(const ChunkFacts& chunk, std::optional<ChunkCipher> cipher, int64_t group_rows,
+             RowSet wanted);
 
   /// Follows the chain through what has come, and adds the ranges to fetch next. It adds none once
   /// it has found the pages or given up.
@@ -29,12 +31,15 @@ class PageFinder {
  private:
   bool has_arrived() const { return next_row_ >= wanted_.back().end(); }
   io::ByteRange HeaderAt(int64_t offset) const;
+  /// Of the page at `next_byte_`.
+  Result<PageHeader> ReadHeader(Bytes start) const;
   /// False where a header is unreadable.
   bool Follow(const stream::FileBytes& bytes);
   bool IsWorthARound(const io::AccessHints& hints) const;
   void Guess(std::vector<io::ByteRange>& ranges) const;
 
   const ChunkFacts& chunk_;
+  const std::optional<ChunkCipher> cipher_;
   const int64_t group_rows_;
   const RowSet wanted_;
   std::vector<IndexedPage> pages_;

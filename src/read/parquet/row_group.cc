@@ -159,9 +159,8 @@ class RowGroup final : public RowGroupReader {
       for (const ColumnLayout::Leaf& leaf : column.leaves) {
         const ChunkFacts& chunk = place_.group.chunks[leaf.index];
         if (chunk.offset_index.length > 0 || index_.IsRepeated(leaf.index)) continue;
-        // It reads only plain headers.
-        if (chunk.key != ChunkFacts::Key::kNone) continue;
-        finders_.try_emplace(leaf.index, chunk, place_.group.row_count, wanted_);
+        finders_.try_emplace(leaf.index, chunk, place_.file.CipherOf(place_.group, leaf.index),
+                             place_.group.row_count, wanted_);
       }
     }
     std::vector<io::ByteRange> ranges;

@@ -17,6 +17,7 @@ from pyiceberg.types import ListType, LongType, NestedField, StringType
 from tests.e2e.support.servers import Reply
 from tests.e2e.support.stub import Request, Stub, run_stub
 from tools.tables.avro import Record
+from tools.tables.crafted import CraftedTable
 from tools.tables.encrypted import EncryptedTable, decrypt
 
 SCHEMA = Schema(
@@ -57,6 +58,17 @@ def run_key_service(script=unwrapping) -> Iterator[KeyService]:
 def rows(ids: range) -> pa.Table:
     notes = [f"{MARK} {n % 7}" for n in ids]
     return pa.table({"id": ids, "note": notes, "parts": [[n] * (n % 3) for n in ids]})
+
+
+def bulky(count: int) -> pa.Table:
+    chance = random.Random(1)
+    notes = [MARK + chance.randbytes(100).hex() for _ in range(count)]
+    return pa.table({"id": range(count), "note": notes})
+
+
+def in_store(table: CraftedTable, url: str) -> tuple[str, ...]:
+    metadata = f"s3://lake/metadata/v{len(table.metadata['snapshots'])}.metadata.json"
+    return metadata, f"--relocate=file://{table.folder}=s3://lake", f"--set=s3.endpoint={url}"
 
 
 def write_avro(table: EncryptedTable, ids: range, padding: int = 0) -> Record:

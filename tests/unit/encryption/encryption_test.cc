@@ -1,16 +1,22 @@
 #include <arrow/buffer.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <stdexcept>
 #include <string>
+#include <utility>
+#include <vector>
 
+#include "calve/table.h"
 #include "encryption/gcm_stream.h"
 #include "encryption/seal.h"
 #include "io/spill_file.h"
 #include "io/temporary_folder.h"
+#include "scan/counting_table.h"
 #include "stream/file_bytes.h"
 #include "support/results.h"
 
@@ -98,6 +104,62 @@ TEST(GcmStream, GivesAnyRangeFromTheBlocksThatHoldIt) {
     EXPECT_TRUE(Ok(unsized.Get({0, size}))->ToString() == plain);
   }
   EXPECT_EQ(memory->used(), 0);
+}
+
+// Its manifest list is encrypted, under key metadata that "master" has wrapped as "abc".
+class KeyCallback : public test::CountingTable {
+ protected:
+  KeyCallback() {
+    std::ifstream plain(folder.path() + "/list", std::ios::binary);
+    const std::string list =
+        folder.Write("encrypted", AsStream({std::istreambuf_iterator<char>(plain), {}}));
+    folder.Write("v2.metadata.json",
+                 fmt::format(R"({{"format-version":1,"location":"{}","partition-spec":[],
+        "schema":{{"fields":[{{"id":1,"name":"n","type":"long","required":false}}]}},"current-snapshot-id":1,
+        "encryption-keys":[{{"key-id":"k","encrypted-key-metadata":"YWJj","encrypted-by-id":"master"}}],
+        "snapshots":[{{"snapshot-id":1,"timestamp-ms":0,"key-id":"k","manifest-list":"{}"}}]}})",
+                             folder.path(), list));
+  }
+
+  Result<int64_t> CountRows(const Runtime& own) const {
+    ARROW_ASSIGN_OR_RAISE(const Table table, Table::Open(own, folder.path() + "/v2.metadata.json"));
+    ARROW_ASSIGN_OR_RAISE(const Scan scan, table.NewScan({}));
+    ARROW_ASSIGN_OR_RAISE(const auto reader, scan.Read());
+    for (int64_t rows = 0;;) {
+      ARROW_ASSIGN_OR_RAISE(const auto batch, reader->Next());
+      if (batch == nullptr) return rows;
+      rows += batch->num_rows();
+    }
+  }
+
+  const std::string key_metadata = "\x01\x20" + kKey + "\0\0"s;
+};
+
+TEST_F(KeyCallback, IsAskedOnceForEveryScanOfItsRuntime) {
+  std::vector<std::string> asked;
+  const Runtime own({.unwrap_key = [&](const std::string& wrapped, const std::string& key_id) {
+    asked.push_back(wrapped + " by " + key_id);
+    return key_metadata;
+  }});
+  EXPECT_EQ(Ok(CountRows(own)), kFiles * kRowsPerFile);
+  EXPECT_EQ(Ok(CountRows(own)), kFiles * kRowsPerFile);
+  EXPECT_THAT(asked, testing::ElementsAre("abc by master"));
+  EXPECT_THAT(CountRows(runtime).status().message(), testing::HasSubstr("no key service is set"));
+}
+
+TEST_F(KeyCallback, FailsByNameAndIsAskedAgain) {
+  int calls = 0;
+  const Runtime own({.unwrap_key = [&](const std::string& /*wrapped*/,
+                                       const std::string& /*key_id*/) -> Result<std::string> {
+    if (++calls == 1) return Status::IOError("refused");
+    if (calls == 2) throw std::runtime_error("thrown");
+    return key_metadata;
+  }});
+  for (const char* cause : {"refused", "thrown"}) {
+    EXPECT_THAT(CountRows(own).status().message(),
+                testing::AllOf(testing::HasSubstr("'master'"), testing::HasSubstr(cause)));
+  }
+  EXPECT_EQ(Ok(CountRows(own)), kFiles * kRowsPerFile);
 }
 
 // The file has no name but the link to its descriptor.
