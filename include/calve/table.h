@@ -31,7 +31,8 @@ class Table {
   /// Empty for a table of format version 1 that has none.
   const std::string& uuid() const;
 
-  /// Checks the options against the table. Reads nothing.
+  /// Checks the options against the table. Reads nothing, unless they need snapshots that
+  /// `snapshot-loading-mode=refs` left out.
   arrow::Result<Scan> NewScan(const ScanOptions& options = {}) const;
 
   /// For calve's own use.

@@ -104,7 +104,7 @@ class Table:
         timezone: str = "UTC",
         prune: bool = True,
     ) -> Scan:
-        """Chooses rows and columns, and checks the choice against the table. Reads nothing.
+        """Chooses rows and columns, and checks the choice against the table. Reads no file.
 
         `filter` is the text of a SQL WHERE clause, or an expression of calve, pyarrow, Polars or
         PyIceberg. At most one of `snapshot_id`, `ref` and `as_of` chooses a snapshot.

@@ -23,6 +23,7 @@ constexpr KeyGroup kOurKeys[] = {
     {"",
      "type uri catalog-impl py-catalog-impl warehouse prefix token credential oauth2-server-uri "
      "scope audience resource header. namespace-separator scan-planning-mode rest-page-size "
+     "snapshot-loading-mode "
      "rest-scan-planning.poll-timeout-ms ssl.cabundle ssl.client.cert ssl.client.key sts.endpoint "
      "read.missing-field-ids read.record-counts"},
     {"auth. rest.auth.", "type basic.username basic.password"},

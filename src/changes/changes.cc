@@ -93,7 +93,8 @@ Result<changes::Series> changes::Series::Bind(const Table& table, const format::
 Result<Changes> Changes::Make(const Table& table, const ChangesOptions& options) {
   using changes::End;
   return Guarded([&]() -> Result<Changes> {
-    const format::TableMetadata& metadata = *table.state().loaded.metadata;
+    ARROW_ASSIGN_OR_RAISE(const Table whole, scan::WithHistory(table));
+    const format::TableMetadata& metadata = *whole.state().loaded.metadata;
     End from;
     if (options.from) {
       ARROW_ASSIGN_OR_RAISE(from, changes::FindEnd(metadata, *options.from, options.timezone));
@@ -104,7 +105,7 @@ Result<Changes> Changes::Make(const Table& table, const ChangesOptions& options)
         const End to,
         changes::FindEnd(metadata, options.to.value_or(std::string("main")), options.timezone));
     ARROW_ASSIGN_OR_RAISE(changes::Series series,
-                          changes::Series::Bind(table, LaterSchema(metadata, from, to), options));
+                          changes::Series::Bind(whole, LaterSchema(metadata, from, to), options));
     series.from = from.id();
     series.to = to.id();
     // Between two snapshots the files decide, whatever a writer says of its commit.

@@ -1,6 +1,7 @@
 #include "calve/follow.h"
 
 #include "changes/following.h"
+#include "scan/state.h"
 
 namespace calve {
 namespace {
@@ -45,7 +46,8 @@ Status Step::Commit() const {
 
 Result<Follower> Follower::Open(const Table& table, const FollowOptions& options) {
   return Guarded([&]() -> Result<Follower> {
-    auto state = std::make_shared<changes::Following>(table, options);
+    ARROW_ASSIGN_OR_RAISE(const Table whole, scan::WithHistory(table));
+    auto state = std::make_shared<changes::Following>(whole, options);
     ARROW_RETURN_NOT_OK(state->Open());
     return Follower(std::move(state));
   });

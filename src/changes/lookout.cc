@@ -35,7 +35,8 @@ Sight LookAt(const Table& table, int64_t turn, bool in_full) {
   }
   ARROW_ASSIGN_OR_RAISE(catalog::OpenedTable opened,
                         state.renewal->reopen(state.resources, in_full));
-  return scan::TableState::AsTable(scan::MakeTableState(state.resources, std::move(opened)));
+  return scan::WithHistory(
+      scan::TableState::AsTable(scan::MakeTableState(state.resources, std::move(opened))));
 }
 
 // Opening a table cannot be cancelled, and may wait out an outage. So it has a thread of its own,

@@ -314,6 +314,10 @@ Result<TableMetadataPtr> ParseTableMetadata(std::string_view text) {
   ARROW_RETURN_NOT_OK(json.ReadOptional("table-uuid", table->uuid));
   ARROW_RETURN_NOT_OK(json.Read("location", table->location));
   ARROW_RETURN_NOT_OK(json.ReadOptional("last-updated-ms", table->last_updated_ms));
+  // No scan needs it, so a fault in it refuses no table.
+  if (!json.ReadOptional("last-sequence-number", table->last_sequence_number).ok()) {
+    table->last_sequence_number = 0;
+  }
   table->properties = PropertiesFromJson(json.Find("properties"));
   table->name_mapping = FindNameMapping(table->properties);
   table->sort_orders = ReadSortOrders(json, table->default_sort_order_id);

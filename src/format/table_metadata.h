@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -44,6 +45,8 @@ struct TableMetadata {
   std::string uuid;
   std::string location;
   int64_t last_updated_ms = 0;
+  /// 0 where it is not recorded.
+  int64_t last_sequence_number = 0;
   /// In the file's order.
   LazyList<SchemaPtr, SchemaFromJson> schemas;
   /// Among them, in the same order, each that is the last to have some field. Any but the current
@@ -67,6 +70,9 @@ struct TableMetadata {
   int32_t default_sort_order_id = 0;
   Result<std::vector<MetadataLogEntry>> metadata_log = std::vector<MetadataLogEntry>();
   Result<EncryptedKeys> encryption_keys = EncryptedKeys();
+  /// Set where a catalog may have left out the snapshots that no ref names. It gives this state of
+  /// the table with all of them, and blocks until it has first succeeded.
+  std::function<Result<std::shared_ptr<const TableMetadata>>()> with_history;
 
   /// Each null where there is none.
   const Snapshot* FindSnapshot(int64_t id) const { return snapshots.Find(id); }

@@ -69,7 +69,8 @@ Result<inspect::TableReader> Inspect(const Table& table, std::string_view name,
                                        fmt::join(MetadataTableNames(), ", ")));
   }
   return Guarded([&]() -> Result<inspect::TableReader> {
-    const scan::TableState& state = table.state();
+    ARROW_ASSIGN_OR_RAISE(const Table whole, scan::WithHistory(table));
+    const scan::TableState& state = whole.state();
     const ScanOptions choosing{.columns = options.columns,
                                .filter = options.filter,
                                .limit = options.limit,

@@ -188,6 +188,10 @@ Result<int64_t> InheritedMiscount(const format::TableMetadata& table,
                                   const stream::Execution& execution, const std::stop_token& stop) {
   if (!snapshot.parent_id) return 0;
   const format::Snapshot* parent = table.FindSnapshot(*snapshot.parent_id);
+  if (parent == nullptr && table.with_history) {
+    ARROW_ASSIGN_OR_RAISE(const format::TableMetadataPtr whole, table.with_history());
+    return InheritedMiscount(*whole, snapshot, execution, stop);
+  }
   // With the parent expired nothing can tell, and a miscount is by far the likelier.
   if (parent == nullptr) return INT64_MAX;
   ARROW_ASSIGN_OR_RAISE(const auto lists, ReadLists({parent}, execution, stop));

@@ -28,10 +28,10 @@ void BindFollow(nb::module_& module) {
              std::optional<int64_t> interval_ms) {
             FollowOptions options{changes, checkpoint, std::nullopt};
             if (interval_ms) options.interval = std::chrono::milliseconds(*interval_ms);
-            return Hold(ValueOrThrow(Follower::Open(table, options)));
+            return Hold(Interruptibly([=] { return Follower::Open(table, options); }));
           },
           nb::arg("table"), nb::arg("changes"), nb::arg("checkpoint"),
-          nb::arg("interval_ms").none(), nb::call_guard<WithoutGil>())
+          nb::arg("interval_ms").none())
       .def("next",
            [](const Follower& follower) {
              const std::optional<Step> step =

@@ -121,12 +121,10 @@ void BindTables(nb::module_& module) {
 
   nb::class_<Table>(module, "Table")
       .def_prop_ro("metadata_location", &Table::metadata_location)
-      .def(
-          "scan",
-          [](const Table& table, const ScanOptions& options) {
-            return Hold(ValueOrThrow(table.NewScan(options)));
-          },
-          nb::call_guard<WithoutGil>())
+      .def("scan",
+           [](const Table& table, const ScanOptions& options) {
+             return Hold(Interruptibly([=] { return table.NewScan(options); }));
+           })
       .def("inspect",
            [](const Table& table, const std::string& name, const InspectOptions& options) {
              return Interruptibly([=](const std::stop_token& stop) {
@@ -135,12 +133,10 @@ void BindTables(nb::module_& module) {
            });
 
   nb::class_<Changes>(module, "Changes")
-      .def_static(
-          "make",
-          [](const Table& table, const ChangesOptions& options) {
-            return Hold(ValueOrThrow(Changes::Make(table, options)));
-          },
-          nb::call_guard<WithoutGil>())
+      .def_static("make",
+                  [](const Table& table, const ChangesOptions& options) {
+                    return Hold(Interruptibly([=] { return Changes::Make(table, options); }));
+                  })
       .def_prop_ro("from_snapshot_id", &Changes::from_snapshot_id)
       .def_prop_ro("to_snapshot_id", &Changes::to_snapshot_id)
       .def("schema", [](const Changes& changes) { return Rows{changes.schema()}; })

@@ -39,6 +39,9 @@ struct TableState {
 std::shared_ptr<const TableState> MakeTableState(std::shared_ptr<runtime::Resources> resources,
                                                  catalog::OpenedTable opened);
 
+/// `table` with all of its snapshots, which a catalog may have left out at first. May block.
+Result<Table> WithHistory(const Table& table);
+
 /// What stands behind a `Scan`. Immutable.
 struct ScanState {
   std::shared_ptr<const TableState> table;

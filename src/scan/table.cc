@@ -22,6 +22,14 @@ std::shared_ptr<const scan::TableState> scan::MakeTableState(
   return state;
 }
 
+Result<Table> scan::WithHistory(const Table& table) {
+  const auto& with_history = table.state().loaded.metadata->with_history;
+  if (!with_history) return table;
+  auto state = std::make_shared<TableState>(table.state());
+  ARROW_ASSIGN_OR_RAISE(state->loaded.metadata, with_history());
+  return TableState::AsTable(std::move(state));
+}
+
 Result<Table> Table::Open(const Runtime& runtime, const std::string& location,
                           const StorageOptions& options) {
   if (location.starts_with("grpc://") || location.starts_with("grpc+tcp://") ||
@@ -42,6 +50,13 @@ const std::string& Table::uuid() const { return state_->loaded.metadata->uuid; }
 
 Result<Scan> Table::NewScan(const ScanOptions& options) const {
   return Guarded([&]() -> Result<Scan> {
+    const format::TableMetadata& metadata = *state_->loaded.metadata;
+    if (metadata.with_history &&
+        (options.as_of || options.since_snapshot_id || options.since_ref ||
+         (options.snapshot_id && metadata.FindSnapshot(*options.snapshot_id) == nullptr))) {
+      ARROW_ASSIGN_OR_RAISE(const Table whole, scan::WithHistory(*this));
+      return whole.NewScan(options);
+    }
     auto state = std::make_shared<scan::ScanState>();
     state->table = state_;
     plan::PlanRequest& request = state->request;

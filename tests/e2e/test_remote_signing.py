@@ -158,6 +158,73 @@ def test_what_the_disk_cache_has_needs_no_signature(calve, rest):
         assert len(rest.seen(SIGN)) == signatures
 
 
+@pytest.mark.parametrize("planning", ["eager", "lazy"])
+def test_a_flight_worker_has_its_own_requests_signed(servers, rest, planning):
+    def serve(token, *options):
+        lake = {"URI": rest.url, "TOKEN": token}
+        variables = {f"PYICEBERG_CATALOG__LAKE__{k}": v for k, v in lake.items()}
+        return servers.serve("--catalog=lake", *options, **variables)
+
+    worker = serve("worker")
+    coordinator = serve("planner", f"--worker={worker.uri}")
+    endpoints = coordinator.plan(table="db.trips", shards=3, planning=planning).endpoints
+    tickets = [endpoint.ticket.ticket for endpoint in endpoints]
+    assert not any(word in ticket for ticket in tickets for word in (b"planner", b"AWS4-"))
+    assert ids_of(pa.concat_tables(map(worker.fetch, tickets))) == IDS
+    for_data = Counter(r.headers["authorization"] for r in rest.requests if b".parquet" in r.body)
+    assert for_data == {"Bearer worker": FILES}
+
+
+@pytest.mark.parametrize("login", [(), ("--set=rest.sigv4-enabled=true",)])
+@pytest.mark.parametrize("key", ["s3.signer.uri", "signer.endpoint"])
+def test_a_signer_elsewhere_gets_the_login_only_if_the_user_names_it(
+    calve, rest, minio, table, key, login
+):
+    keys = "--set=rest.access-key-id=mine", "--set=rest.secret-access-key=secret"
+    own = (
+        "--set=token=mine",
+        "--set=header.X-Key=mine",
+        "--set=rest.signing-region=r",
+        *keys,
+        *login,
+    )
+
+    def sent():
+        values = {value for request in far.requests for value in request.headers.values()}
+        far.requests.clear()
+        return {value for value in values if "mine" in value or "Bearer" in value}
+
+    with run_server() as far:
+        said = ON | {key: far.url}
+        far.routes["*"] = rest.routes[SIGN]
+        rest.routes[TABLE] = table | {"config": said}
+        assert scan(calve, rest, *own) == IDS
+        assert sent() == set()
+        rest.routes[TABLE] = table | {"config": said | {"token": "vended"}}
+        far.routes["*"] = error(401)
+        assert "set s3.signer.uri" in calve.fails("scan", "db.trips", rest.option, *own)
+        assert sent() == {"Bearer vended"}
+        far.routes["*"], rest.routes[TABLE] = rest.routes[SIGN], table | {"config": said}
+        assert scan(calve, rest, *own, f"--set=s3.signer.uri={far.url}") == IDS
+        assert {"Bearer mine", "mine"} <= sent()
+
+
+def test_a_signers_redirect_takes_nothing_elsewhere(calve, rest):
+    with run_server() as far:
+        rest.routes[SIGN] = Reply(307, b"", {"Location": far.url})
+        assert "HTTP 307" in calve.fails("scan", "db.trips", rest.option, "--set=token=mine")
+    assert far.requests == []
+
+
+def test_a_stores_redirect_takes_no_signature_elsewhere(calve, rest):
+    with run_server() as far, run_server() as store:
+        store.routes["*"] = Reply(307, b"", {"Location": far.url})
+        moved = f"--set=s3.endpoint={store.url}"
+        assert "HTTP 307" in calve.fails("scan", "db.trips", rest.option, moved)
+    assert "authorization" in store.requests[0].headers
+    assert far.requests == []
+
+
 def test_a_table_by_its_folder(calve, rest, minio, table):
     rest.routes[COMMON] = rest.routes.pop(SIGN)
     folder = table["metadata"]["location"], f"--set=s3.endpoint={minio.endpoint}"

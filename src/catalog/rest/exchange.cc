@@ -26,11 +26,13 @@ class RestSession::Exchange : public std::enable_shared_from_this<Exchange> {
       : session_(session),
         plain_(session.RequestFor(call)),
         once_(call.once),
+        without_login_(call.without_login),
         table_token_(call.token),
         done_(std::move(done)) {}
 
   void Attempt() {
     if (!table_token_.empty()) return Sign("Bearer " + table_token_);
+    if (without_login_) return Sign("");
     With(*session_.tokens_, [this](const io::CredentialsPtr& own) {
       own_ = own;
       Sign(own->token.empty() ? "" : session_.login_.scheme + " " + own->token);
@@ -49,13 +51,14 @@ class RestSession::Exchange : public std::enable_shared_from_this<Exchange> {
 
   void Sign(const std::string& authorization) {
     io::HttpRequest request = plain_;
+    const bool signs = session_.signing_ && !without_login_;
     if (!authorization.empty()) {
       std::erase_if(request.headers, [](const auto& set) { return set.first == "authorization"; });
       // A signature takes the usual header, and a gateway passes this one on.
-      request.headers.emplace_back(session_.signing_ ? "original-authorization" : "authorization",
+      request.headers.emplace_back(signs ? "original-authorization" : "authorization",
                                    authorization);
     }
-    if (!session_.signing_) return Send(std::move(request));
+    if (!signs) return Send(std::move(request));
     // libcurl adds this for S3 alone, and Java and PyIceberg for a catalog too.
     request.headers.emplace_back("x-amz-content-sha256", PayloadHash(request.body));
     const AwsSigner& signer = *session_.signing_;
@@ -76,6 +79,7 @@ class RestSession::Exchange : public std::enable_shared_from_this<Exchange> {
   }
 
   bool TakeNextToken() {
+    if (without_login_) return false;
     if (!std::exchange(table_token_, "").empty()) return true;
     return !std::exchange(renewed_, true) && session_.tokens_->Expire(own_);
   }
@@ -83,6 +87,7 @@ class RestSession::Exchange : public std::enable_shared_from_this<Exchange> {
   RestSession& session_;
   const io::HttpRequest plain_;
   const bool once_;
+  const bool without_login_;
   std::string table_token_;
   io::CredentialsPtr own_;
   bool renewed_ = false;

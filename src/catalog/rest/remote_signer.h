@@ -15,12 +15,14 @@ struct SignerAddress {
   std::vector<std::string> urls;
   /// A table's own bearer token, or empty.
   std::string token;
+  /// For a host that only the catalog names, which gets only what the catalog gave.
+  bool without_login = false;
   /// With names in lower case.
   Properties headers;
   Properties properties;
 };
 
-/// Asks under the session's login. Where the signer allows it, all ranges of an object share one
+/// Asks through the session. Where the signer allows it, all ranges of an object share one
 /// signature for a while.
 std::shared_ptr<io::RequestSigner> MakeRemoteSigner(std::shared_ptr<RestSession> session,
                                                     SignerAddress address);

@@ -5,6 +5,7 @@
 #include "base/json_parts.h"
 #include "base/text.h"
 #include "catalog/catalog.h"
+#include "catalog/rest/history.h"
 #include "catalog/rest/listing.h"
 #include "catalog/rest/signed_access.h"
 #include "catalog/rest/table.h"
@@ -85,10 +86,12 @@ bool MayBeAboutVending(int status, const Status& failure) {
          (status >= 500 && failure.message().find("vending") != std::string::npos);
 }
 
-// With no ETag, the reply is kept small by leaving out the table's history.
-Result<bool> IsStillAt(const RestTable& table, const std::string& location, std::string etag) {
+// With no ETag, the reply is kept small by leaving out the table's history. An ETag may hold
+// only for the query that it came by.
+Result<bool> IsStillAt(const RestTable& table, const std::string& location, std::string etag,
+                       bool refs_first) {
   LoadedMetadata unused;
-  RestCall call = unused.Call(etag.empty() ? "?snapshots=refs" : "");
+  RestCall call = unused.Call(etag.empty() || refs_first ? "?snapshots=refs" : "");
   call.etag = &etag;
   int status = 0;
   const Result<JsonDocument> reply = table.Call(call, &status);
@@ -97,6 +100,20 @@ Result<bool> IsStillAt(const RestTable& table, const std::string& location, std:
   std::string now;
   ARROW_RETURN_NOT_OK(reply->root().ReadOptional("metadata-location", now));
   return !now.empty() && now == location;
+}
+
+// Glue's snapshots come from the metadata file, whatever its reply holds.
+Result<bool> LoadsRefsFirst(const RestSession& session) {
+  const std::string mode = AsciiLower(session.settings().Text({"snapshot-loading-mode"}));
+  if (mode.empty() || mode == "all") return false;
+  if (mode == "refs") return !session.signs_for_glue();
+  return Status::Invalid("snapshot-loading-mode is '", mode, "', and must be all or refs");
+}
+
+Result<format::TableMetadataPtr> LoadAllSnapshots(const RestTable& table) {
+  LoadedMetadata metadata;
+  ARROW_ASSIGN_OR_RAISE(const JsonDocument reply, table.Call(metadata.Call("?snapshots=all")));
+  return format::ParseTableMetadata(metadata.TextIn(reply.root()));
 }
 
 class RestCatalog final : public Catalog {
@@ -112,7 +129,8 @@ class RestCatalog final : public Catalog {
     int status = 0;
     LoadedMetadata metadata;
     std::string etag;
-    RestCall load = metadata.Call("");
+    ARROW_ASSIGN_OR_RAISE(const bool refs_first, LoadsRefsFirst(*session_));
+    RestCall load = metadata.Call(refs_first ? "?snapshots=refs" : "");
     load.etag = &etag;
     Result<JsonDocument> reply = table.Call(load, &status);
     std::string why_not_vended;
@@ -139,12 +157,16 @@ class RestCatalog final : public Catalog {
         AtPath("$.metadata",
                TakeMetadata(metadata.TextIn(root), session_->signs_for_glue(), shared, entry)));
     if (!etag.empty() || !entry.metadata_location.empty()) {
-      entry.is_current = std::bind_front(IsStillAt, table, entry.metadata_location, etag);
+      entry.is_current =
+          std::bind_front(IsStillAt, table, entry.metadata_location, etag, refs_first);
     }
     // Not the name itself, which would pass for a metadata file that never changes.
     if (entry.metadata_location.empty())
       entry.metadata_location = "the metadata of " + name.ToString();
     ARROW_ASSIGN_OR_RAISE(const io::Settings settings, table.Adopt(root));
+    if (refs_first && entry.metadata) {
+      entry.metadata = WithLazyHistory(entry.metadata, std::bind_front(LoadAllSnapshots, table));
+    }
 
     ARROW_ASSIGN_OR_RAISE(const auto signer,
                           SignedAccess(table, settings, root, declines_to_sign_));

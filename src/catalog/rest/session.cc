@@ -134,7 +134,7 @@ std::string RestSession::UrlOf(const RestCall& call) const {
 io::HttpRequest RestSession::RequestFor(const RestCall& call) const {
   // An insertion leaves a name that is there as it is.
   Properties headers = call.headers;
-  headers.insert(headers_.begin(), headers_.end());
+  if (!call.without_login) headers.insert(headers_.begin(), headers_.end());
   headers.insert({{"accept", "application/json"}, {kDelegationHeader, "vended-credentials"}});
   if (call.method != "GET") {
     headers["content-type"] = "application/json";
@@ -180,7 +180,12 @@ Result<JsonDocument> RestSession::Parse(const RestCall& call,
                                         const io::HttpResponse& response) const {
   Result<JsonDocument> reply =
       service_->Parse({.method = call.method, .url = UrlOf(call)}, response);
-  if (io::IsAccessDenied(reply.status())) return WithRemedy(reply.status(), RemedyForDenial());
+  if (io::IsAccessDenied(reply.status())) {
+    return WithRemedy(reply.status(), call.without_login
+                                          ? "that is not the catalog's host, so it got no login; "
+                                            "if you trust it, set s3.signer.uri to it yourself"
+                                          : RemedyForDenial());
+  }
   // Under TLS 1.3 a server turns a client down only after the handshake, by hanging up.
   const bool may_be_turned_down = response.outcome == io::HttpResponse::Outcome::kInterrupted ||
                                   response.error.find("TLS handshake") != std::string::npos;

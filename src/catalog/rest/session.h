@@ -28,6 +28,8 @@ struct RestCall {
   std::string body;
   /// A table's own bearer token, tried before the catalog's login.
   std::string token;
+  /// Sends none of the session's tokens, headers or signatures.
+  bool without_login = false;
   std::stop_token stop;
   io::Rank rank;
   /// Seconds to wait first.

@@ -1,10 +1,13 @@
 #include "catalog/rest/signed_access.h"
 
+#include <algorithm>
+#include <array>
 #include <optional>
 #include <utility>
 
 #include "catalog/rest/remote_signer.h"
 #include "io/open_store.h"
+#include "io/remote/redirect.h"
 #include "io/uri.h"
 
 namespace calve::catalog {
@@ -16,6 +19,12 @@ constexpr const char* kCommonSigningPath = "v1/aws/s3/sign";
 
 std::optional<io::Setting> SignerUri(const io::Settings& settings) {
   return settings.Find({"signer.uri", "s3.signer.uri"});
+}
+
+bool IsUsersOwn(const io::Settings& own, const std::string& url) {
+  return std::ranges::any_of(
+      std::array{"uri", "signer.uri", "s3.signer.uri", "signer.endpoint", "s3.signer.endpoint"},
+      [&](const char* key) { return io::KeepsOrigin(own.Text({key}), url); });
 }
 
 // A flag that is neither true nor false counts as true here, and is refused on use.
@@ -69,9 +78,9 @@ Result<io::Credentials> SignerFor(const RestTable& table, const io::Settings& se
     if (is_new || !is_old) address.urls = {base + session.root() + table.path + "/sign"};
     if (!is_new) address.urls.push_back(base + "/" + kCommonSigningPath);
   }
-  if (io::OriginOf(address.urls[0]) !=
-      io::OriginOf(settings.Own().Text({"signer.uri", "s3.signer.uri"}))) {
+  if (!IsUsersOwn(settings.Own(), address.urls[0])) {
     ARROW_RETURN_NOT_OK(CheckStaysEncrypted("its signer", session.base(), address.urls[0]));
+    address.without_login = !io::KeepsOrigin(session.base(), address.urls[0]);
   }
   if (config) {
     ARROW_ASSIGN_OR_RAISE(address.properties, PropertiesAt(*config, "properties"));

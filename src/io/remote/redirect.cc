@@ -15,14 +15,16 @@ std::string PlainOrigin(const std::string& url) {
   return origin;
 }
 
+}  // namespace
+
 bool KeepsOrigin(const std::string& from, const std::string& to) {
+  // A proxy might take it for a slash, and so see another host than we do.
+  if (to.find('\\') != to.npos) return false;
   std::string origin = PlainOrigin(from);
   const std::string target = PlainOrigin(to);
   if (origin == target) return true;
   return origin.starts_with("http:") && origin.insert(origin.find(':'), "s") == target;
 }
-
-}  // namespace
 
 std::string RedirectTarget(const HttpResponse& response, const std::string& url) {
   const int status = response.status;

@@ -18,4 +18,7 @@ enum class Redirected : uint8_t { kNot, kWhole, kWithoutLogin };
 /// headers. Nothing goes from https to http.
 Redirected FollowRedirect(const HttpResponse& response, HttpRequest& request);
 
+/// Whether `to` has the host and port of `from`, and its scheme or https.
+bool KeepsOrigin(const std::string& from, const std::string& to);
+
 }  // namespace calve::io

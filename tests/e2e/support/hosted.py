@@ -1,7 +1,9 @@
 """Scripted catalogs, each with the paths, login and habits of one hosted service.
 
-Polaris, Lakekeeper and Nessie follow their source. The others follow their documents and their
-users' reports. Names in capitals are the placeholders of the manual's recipes.
+Polaris, Lakekeeper and Nessie follow their source. The others have the paths, logins and prefixes
+that documents, clients and users' reports give. Assumed from the protocol are Snowflake's prefix,
+BigLake's refusal to vend, and the shapes of replies. Names in capitals are the placeholders of the
+manual's recipes.
 """
 
 from collections.abc import Callable
@@ -195,8 +197,14 @@ def onelake(stage: Stage) -> None:
 
 
 def r2(stage: Stage) -> None:
-    reply = stage.table | {"config": stage.minio.properties | {"s3.region": "auto"}}
+    """It names a signer in its configuration, and then turns signing off (iceberg-go, PR 744)."""
+    said = stage.minio.properties | {"s3.region": "auto", "s3.remote-signing-enabled": "false"}
+    reply = stage.table | {"config": said}
     stage.catalog("/ACCOUNT/BUCKET", "ACCOUNT_BUCKET", "0193", bearer("TOKEN"), lambda _: reply)
+    path = "/ACCOUNT/BUCKET/v1/config"
+    plain = stage.server.routes[path]
+    signs = {"defaults": {"s3.signer.uri": f"{stage.server.url}/ACCOUNT/BUCKET"}}
+    stage.route(path, bearer("TOKEN"), lambda request: plain(request) | signs)
 
 
 SERVICES: dict[str, Callable[[Stage], None]] = {
