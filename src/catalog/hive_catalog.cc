@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
 #include <utility>
 
 #include "base/text.h"
@@ -116,25 +119,17 @@ Status CheckHiveLevels(const Namespace& levels) {
 }
 
 // Connects for each call of a catalog's, and so holds nothing that could go stale.
-class HiveCatalog final : public Catalog {
+class HiveCatalog final : public Catalog, public std::enable_shared_from_this<HiveCatalog> {
  public:
   explicit HiveCatalog(HiveConfig config) : config_(std::move(config)) {}
 
   Result<CatalogEntry> Load(const TableName& name, const SharedMetadata& /*shared*/) override {
-    constexpr int kNoSuchObject = 2;
     ARROW_RETURN_NOT_OK(CheckHiveLevels(name.levels));
     Connection connection;
-    ARROW_ASSIGN_OR_RAISE(
-        const ThriftValue result,
-        CallEitherWay(connection, "get_table", ThriftStruct().Add(name.levels[0]).Add(name.name)));
-    if (result.id == kNoSuchObject) return Missing("table " + name.ToString());
-    ARROW_RETURN_NOT_OK(Refusal(result));
-    if (result.Field(kHiveTableKind).text == "VIRTUAL_VIEW") return RefuseView(name.ToString());
-    CatalogEntry entry{result.Field(kHiveTableParameters).At("metadata_location")};
-    if (HiveTableType(result) == "iceberg" && !entry.metadata_location.empty()) return entry;
-    return Status::Invalid(name.ToString(),
-                           " is in the Hive Metastore, but is no Iceberg table: it lacks the "
-                           "parameters table_type=ICEBERG and metadata_location");
+    ARROW_ASSIGN_OR_RAISE(const std::string location, Locate(connection, name));
+    return CatalogEntry{.metadata_location = location,
+                        .is_current = std::bind_front(&HiveCatalog::IsStillAt, shared_from_this(),
+                                                      std::make_shared<Looks>(), name, location)};
   }
 
   Result<std::vector<Namespace>> Namespaces(const Namespace& parent) override {
@@ -177,6 +172,38 @@ class HiveCatalog final : public Catalog {
 
  private:
   using Connection = std::unique_ptr<io::Socket>;
+
+  // A follower's looks share a connection, from the first one on.
+  struct Looks {
+    std::mutex mutex;
+    Connection connection;
+  };
+
+  Result<std::string> Locate(Connection& connection, const TableName& name) {
+    constexpr int kNoSuchObject = 2;
+    ARROW_ASSIGN_OR_RAISE(
+        const ThriftValue result,
+        CallEitherWay(connection, "get_table", ThriftStruct().Add(name.levels[0]).Add(name.name)));
+    if (result.id == kNoSuchObject) return Missing("table " + name.ToString());
+    ARROW_RETURN_NOT_OK(Refusal(result));
+    if (result.Field(kHiveTableKind).text == "VIRTUAL_VIEW") return RefuseView(name.ToString());
+    std::string location = result.Field(kHiveTableParameters).At("metadata_location");
+    if (HiveTableType(result) == "iceberg" && !location.empty()) return location;
+    return Status::Invalid(name.ToString(),
+                           " is in the Hive Metastore, but is no Iceberg table: it lacks the "
+                           "parameters table_type=ICEBERG and metadata_location");
+  }
+
+  Result<bool> IsStillAt(const std::shared_ptr<Looks>& looks, const TableName& name,
+                         const std::string& location) {
+    const std::scoped_lock lock(looks->mutex);
+    const bool was_connected = looks->connection != nullptr;
+    Result<std::string> now = Locate(looks->connection, name);
+    // The server may have closed a connection that was idle.
+    if (!now.ok() && was_connected && !looks->connection) now = Locate(looks->connection, name);
+    ARROW_RETURN_NOT_OK(now);
+    return *now == location;
+  }
 
   static Status Missing(const std::string& what) {
     return NotInCatalog(fmt::format("the Hive Metastore has no {}; {}", what, kHowToList));

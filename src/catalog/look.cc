@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
+#include <vector>
 
 #include "catalog/metadata_file.h"
 #include "io/blocking.h"
@@ -53,6 +55,30 @@ Result<bool> LacksSuccessor(io::Store& store, const std::string& file, const Met
   return false;
 }
 
+// A catalog's files have random names, but their numbers are padded to one width. So this lists
+// only the names that start as both this file's and its successor's do: ten, as a rule.
+Result<io::Listing> ListAround(io::Store& store, const std::string& file,
+                               const MetadataName& name) {
+  const std::string digits = name.stem.substr(0, name.stem.find('-'));
+  const std::string next = fmt::format("{:0{}}", name.version + 1, digits.size());
+  std::string start(digits.begin(), std::ranges::mismatch(digits, next).in1);
+  return io::StartList(store, std::string(io::Parent(file)), {.name_start = std::move(start)})
+      .get();
+}
+
+// The one file with the highest number. Nothing where `file` is gone, or two have that number.
+std::optional<std::string> HighestIn(const io::Listing& files, const std::string& file) {
+  if (std::ranges::count(files.names, io::BaseName(file)) == 0) return std::nullopt;
+  std::map<int64_t, std::vector<std::string>> versions;
+  for (const std::string& one : files.names) {
+    const std::optional<MetadataName> name = ParseMetadataName(one);
+    if (name && name->style == MetadataName::Style::kCatalog)
+      versions[name->version].push_back(one);
+  }
+  if (versions.empty() || versions.rbegin()->second.size() > 1) return std::nullopt;
+  return versions.rbegin()->second.front();
+}
+
 }  // namespace
 
 Result<bool> IsCurrentInFolder(io::Store& store, const std::string& metadata_file, int64_t turn) {
@@ -64,17 +90,22 @@ Result<bool> IsCurrentInFolder(io::Store& store, const std::string& metadata_fil
     ARROW_ASSIGN_OR_RAISE(const bool is_hinted, IsHinted(store, folder, *name));
     return is_hinted && turn == 0 ? LacksSuccessor(store, metadata_file, *name) : is_hinted;
   }
-  // A catalog's files have random names, and it keeps no hint up to date.
-  const Result<io::Listing> files = io::StartList(store, folder).get();
+  const Result<io::Listing> files = ListAround(store, metadata_file, *name);
+  // A catalog keeps no hint up to date, so that comes second.
   if (MayBeAbsent(files.status())) return IsHinted(store, folder, *name);
-  ARROW_RETURN_NOT_OK(files);
-  const auto is_rival = [&](const std::string& file) {
-    const std::optional<MetadataName> other = ParseMetadataName(file);
-    return other && other->style == name->style && other->version >= name->version &&
-           other->stem != name->stem;
-  };
-  return std::ranges::count(files->names, io::BaseName(metadata_file)) > 0 &&
-         std::ranges::none_of(files->names, is_rival);
+  return files.ok() && HighestIn(*files, metadata_file) == io::BaseName(metadata_file);
+}
+
+std::optional<std::string> FindLatestNumbered(io::Store& store, std::string metadata_file) {
+  while (true) {
+    const std::optional<MetadataName> name = ParseMetadataName(io::BaseName(metadata_file));
+    if (!name || name->style != MetadataName::Style::kCatalog) return std::nullopt;
+    const Result<io::Listing> files = ListAround(store, metadata_file, *name);
+    const auto highest = files.ok() ? HighestIn(*files, metadata_file) : std::nullopt;
+    if (!highest) return std::nullopt;
+    if (*highest == io::BaseName(metadata_file)) return metadata_file;
+    metadata_file = io::Join(io::Parent(metadata_file), *highest);
+  }
 }
 
 bool HasPredictableSuccessor(const std::string& metadata_file) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "io/store.h"
@@ -13,6 +14,10 @@ namespace calve::catalog {
 /// There are two signs of a `vN` file's successor, each of which can miss one. So looks that count
 /// their `turn` take them in turn, and turn 0 takes both. Blocks.
 Result<bool> IsCurrentInFolder(io::Store& store, const std::string& metadata_file, int64_t turn);
+
+/// The last of the files `0000N-uuid` from this one on, in requests that do not grow with the
+/// earlier ones. Nothing where that is in doubt. Blocks.
+std::optional<std::string> FindLatestNumbered(io::Store& store, std::string metadata_file);
 
 /// Whether a version hint and the names `vN` lead from this file to every later one.
 bool HasPredictableSuccessor(const std::string& metadata_file);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <mutex>
 #include <utility>
 
 #include "catalog/look.h"
@@ -61,14 +62,28 @@ Result<OpenedTable> OpenIn(const ResourcesPtr& resources, const CatalogConfig& c
   return OpenedCatalog{resources, config, std::move(catalog)}.OpenTable(name, relocations);
 }
 
+// Connects at the first call, so that only a table that is followed holds a connection.
+class KeptCatalog {
+ public:
+  Result<CatalogPtr> Get(const ResourcesPtr& resources, const CatalogConfig& config) {
+    const std::scoped_lock lock(mutex_);
+    if (!catalog_) ARROW_RETURN_NOT_OK(ConnectCatalog(resources, config).Value(&catalog_));
+    return catalog_;
+  }
+
+ private:
+  std::mutex mutex_;
+  CatalogPtr catalog_;
+};
+
 // By default a look asks where the metadata is, which any catalog can tell.
 Renewal RenewalIn(const CatalogConfig& config, const TableName& name,
                   const std::vector<Relocation>& relocations, const CatalogEntry& entry) {
   const auto is_current = [config, name, own = entry.is_current, file = entry.metadata_location,
-                           is_pointer = !entry.metadata](const ResourcesPtr& resources,
-                                                         int64_t) -> Result<bool> {
+                           is_pointer = !entry.metadata, kept = std::make_shared<KeptCatalog>()](
+                              const ResourcesPtr& resources, int64_t) -> Result<bool> {
     if (own || !is_pointer) return own ? own() : false;
-    ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, ConnectCatalog(resources, config));
+    ARROW_ASSIGN_OR_RAISE(const CatalogPtr catalog, kept->Get(resources, config));
     ARROW_ASSIGN_OR_RAISE(const CatalogEntry now, catalog->Load(name, {}));
     return now.metadata_location == file;
   };
@@ -103,8 +118,15 @@ std::optional<Renewal> RenewalAt(const std::string& path, StorageOptions options
   // The working folder may change, and the notices have been given.
   options.relocations = WithAbsoluteTargets(options.relocations).ValueOr({});
   options.on_notice = nullptr;
-  const auto reopen = [place = io::Absolute(path), options, file](const ResourcesPtr& resources,
-                                                                  bool in_full) {
+  const auto reopen = [place = io::Absolute(path), options, file, store = opened.store](
+                          const ResourcesPtr& resources, bool in_full) {
+    if (const auto latest = in_full ? std::nullopt : FindLatestNumbered(*store, file)) {
+      Result<OpenedTable> next = OpenByPath(resources, *latest, options);
+      if (next.ok() && next->loaded.metadata_location == *latest) {
+        next->renewal = RenewalAt(place, options, *next);
+        return next;
+      }
+    }
     if (!in_full && HasPredictableSuccessor(file)) {
       Result<OpenedTable> hinted = OpenByPath(resources, place, options, /*may_list=*/false);
       if (hinted.ok()) return hinted;

@@ -72,6 +72,12 @@ Result<Checkpoint> Checkpoint::FromJson(std::string_view text) {
   ARROW_RETURN_NOT_OK(root.ReadOptional("columns", checkpoint.columns));
   ARROW_RETURN_NOT_OK(root.ReadOptional("filter", checkpoint.filter));
   if (!checkpoint.filter.empty()) ARROW_RETURN_NOT_OK(root.Read("timezone", checkpoint.timezone));
+  if (const std::optional<Json> ids = root.Find("field-ids")) {
+    ARROW_ASSIGN_OR_RAISE(const auto members, ids->AsObject());
+    for (const auto& [name, id] : members) {
+      ARROW_RETURN_NOT_OK(id.To(checkpoint.field_ids[std::string(name)]));
+    }
+  }
   return checkpoint;
 }
 
@@ -87,6 +93,11 @@ std::string Checkpoint::ToJson() const {
   out.Key("steps").Int(steps);
   if (!branch.empty()) out.Key("branch").String(branch);
   WriteSelection(*this, out);
+  if (!field_ids.empty()) {
+    out.Key("field-ids").BeginObject();
+    for (const auto& [name, id] : field_ids) out.Key(name).Int(id);
+    out.EndObject();
+  }
   return out.EndObject().Finish() + '\n';
 }
 

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -41,6 +42,8 @@ struct Checkpoint {
   std::string filter;
   /// Empty without a filter.
   std::string timezone;
+  /// Of the columns that `columns` and `filter` name, by their paths in lower case.
+  std::map<std::string, int32_t> field_ids;
   /// Only while its step is unfinished: where earlier tries at that step ended, oldest first.
   std::vector<SnapshotId> via;
 };
@@ -59,18 +62,19 @@ class CheckpointFile {
 
   /// Nothing where there is no file.
   Result<std::optional<Checkpoint>> Read() const;
-  /// Nothing also where it is damaged, as a crash while it was written leaves it.
+  /// Nothing also where it is damaged.
   std::optional<Checkpoint> ReadNext() const;
 
   Status WriteNext(const Checkpoint& next);
   Status RemoveNext();
-  /// Atomic and durable.
+  /// Atomic and durable. `FILE.next` stays only where this holder wrote it for a later step.
   Status Replace(const Checkpoint& checkpoint);
 
  private:
   CheckpointFile(std::string path, std::string lock_path);
 
   std::string next_path() const { return path_ + ".next"; }
+  Status WriteAtomically(const std::string& target, const Checkpoint& checkpoint) const;
 
   const std::string path_;
   // The checkpoint itself cannot bear the lock, as it may be missing and is replaced.

@@ -88,15 +88,20 @@ std::optional<Checkpoint> CheckpointFile::ReadNext() const {
   return ReadCheckpoint(next_path()).ValueOr(std::nullopt);
 }
 
+Status CheckpointFile::WriteAtomically(const std::string& target,
+                                       const Checkpoint& checkpoint) const {
+  const std::string staged = lock_path_ + ".tmp";
+  std::ofstream file(staged, std::ios::binary);
+  file << checkpoint.ToJson();
+  file.close();
+  Status status = file ? MakeDurable(staged) : CannotUse(target);
+  if (status.ok() && rename(staged.c_str(), target.c_str()) != 0) status = CannotUse(target);
+  if (!status.ok()) unlink(staged.c_str());
+  return status;
+}
+
 Status CheckpointFile::WriteNext(const Checkpoint& next) {
-  // To write it again would lose it in a crash.
-  if (ReadNext() != next) {
-    std::ofstream file(next_path(), std::ios::binary);
-    file << next.ToJson();
-    file.close();
-    if (!file) return CannotUse(next_path());
-  }
-  ARROW_RETURN_NOT_OK(MakeDurable(next_path()));
+  ARROW_RETURN_NOT_OK(WriteAtomically(next_path(), next));
   written_next_ = next;
   return Status::OK();
 }
@@ -108,10 +113,13 @@ Status CheckpointFile::RemoveNext() {
 }
 
 Status CheckpointFile::Replace(const Checkpoint& checkpoint) {
-  if (written_next_ != checkpoint) ARROW_RETURN_NOT_OK(WriteNext(checkpoint));
-  written_next_.reset();
-  if (rename(next_path().c_str(), path_.c_str()) != 0) return CannotUse(path_);
-  return MakeDurable(std::filesystem::path(path_).parent_path());
+  if (written_next_ != checkpoint) {
+    ARROW_RETURN_NOT_OK(WriteAtomically(path_, checkpoint));
+  } else if (rename(next_path().c_str(), path_.c_str()) != 0) {
+    return CannotUse(path_);
+  }
+  ARROW_RETURN_NOT_OK(MakeDurable(std::filesystem::path(path_).parent_path()));
+  return written_next_ && written_next_->steps > checkpoint.steps ? Status::OK() : RemoveNext();
 }
 
 }  // namespace calve::changes

@@ -1,11 +1,11 @@
 #include "changes/following.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/json_writer.h"
+#include "base/text.h"
 #include "expr/expr_json.h"
 #include "expr/parse.h"
 #include "scan/state.h"
@@ -155,13 +155,8 @@ Status Following::Plan() {
   ARROW_ASSIGN_OR_RAISE(const End start, FindStart());
   ARROW_ASSIGN_OR_RAISE(
       series_, Series::Bind(lookout_.table(), LaterSchema(table, start, target), options_.changes));
-  std::erase_if(unfinished_, [&](SnapshotId id) {
-    if (!id || table.FindSnapshot(*id) != nullptr) return false;
-    lookout_.Tell(fmt::format(
-        "snapshot {} has expired, so any rows that its unfinished step gave will not be undone",
-        *id));
-    return true;
-  });
+  ARROW_RETURN_NOT_OK(KeepFieldIds());
+  ARROW_RETURN_NOT_OK(CheckUnfinished());
   legs_.clear();
   target_ = place_.snapshot_id;
   // Straight to the target, a row that an unfinished step inserted might never be deleted.
@@ -169,6 +164,54 @@ Status Following::Plan() {
   AddLegs(target.id(), /*is_repeat=*/false);
   is_planned_ = true;
   return Status::OK();
+}
+
+// Once a name means another column, rows enter and leave the selection with no commit to say so.
+Status Following::KeepFieldIds() {
+  const plan::PlanRequest& request = series_.bound->to;
+  std::vector<int32_t> ids = expr::FieldIds(*request.filter);
+  if (options_.changes.columns) {
+    const std::vector<int32_t>& read = request.context->projection;
+    ids.insert(ids.end(), read.begin(), read.end() - std::ssize(options_.changes.key));
+  }
+  std::map<std::string, int32_t> now;
+  for (const int32_t id : ids) {
+    std::string name;
+    for (const format::Field* field : readable_schema().PathTo(id)) {
+      name += (name.empty() ? "" : ".") + AsciiLower(field->name);
+    }
+    now.emplace(std::move(name), id);
+  }
+  for (const auto& [name, id] : now) {
+    const int32_t before = place_.field_ids.emplace(name, id).first->second;
+    if (before == id) continue;
+    return Status::Invalid("another column has taken the name ", name, ": it has the field id ", id,
+                           ", not ", before,
+                           ", so later rows would not fit those that were given; start again with "
+                           "a new checkpoint and output");
+  }
+  return Status::OK();
+}
+
+// To go on would give other rows under the step's number, and leave its own rows in the sink.
+Status Following::CheckUnfinished() const {
+  for (const SnapshotId id : unfinished_) {
+    if (!id || metadata().snapshots.Peek(*id) != nullptr) continue;
+    return Status::Invalid(
+        "snapshot ", *id, " has expired, and an unfinished step may have given some of its rows; ",
+        file_ ? "take back what that step gave, and remove " + options_.checkpoint + ".next"
+              : std::string("start again"));
+  }
+  return Status::OK();
+}
+
+Status Following::WriteUnfinished(int64_t steps) {
+  if (!file_) return Status::OK();
+  Checkpoint next = place_;
+  next.steps = steps;
+  next.snapshot_id = unfinished_.back();
+  next.via.assign(unfinished_.begin(), unfinished_.end() - 1);
+  return file_->WriteNext(next);
 }
 
 // From `target_`, which it moves.
@@ -212,10 +255,11 @@ Result<StepPtr> Following::Give(size_t legs, SnapshotId reached) {
   const bool is_repeat = legs > 0 && legs_.front().is_repeat;
   if (legs > 0 && !legs_[legs - 1].is_repeat) {
     if (!is_repeat) unfinished_.clear();
-    Checkpoint next = after;
-    next.via = unfinished_;
-    if (file_) ARROW_RETURN_NOT_OK(file_->WriteNext(next));
     unfinished_.push_back(reached);
+    ARROW_RETURN_NOT_OK(WriteUnfinished(place_.steps + 1));
+  } else if (legs < legs_.size() && legs_[legs].is_repeat && !unfinished_.empty()) {
+    // The rest must outlast this step's commit.
+    ARROW_RETURN_NOT_OK(WriteUnfinished(after.steps + 1));
   }
   Series series = series_;
   series.from = place_.snapshot_id;

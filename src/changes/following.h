@@ -70,6 +70,9 @@ class Following : public std::enable_shared_from_this<Following> {
   Status Look(const std::stop_token& stop);
   Result<End> FindStart();
   Status Plan();
+  Status KeepFieldIds();
+  Status CheckUnfinished() const;
+  Status WriteUnfinished(int64_t steps);
   void AddLegs(SnapshotId to, bool is_repeat);
   Result<StepPtr> Give(size_t legs, SnapshotId reached);
   Status Save(const Checkpoint& checkpoint);

@@ -40,6 +40,8 @@ struct CallContext {
   /// Where requests, bytes and retries are counted. May be null.
   std::shared_ptr<runtime::Recorder> recorder;
   Rank rank;
+  /// Of a listing, only the names that start so are wanted. A store may give others too.
+  std::string name_start;
 };
 
 /// In the order in which a disk cache gives them up: data; footers and deletes; manifests and table

@@ -170,6 +170,18 @@ def test_options_that_would_give_other_rows_are_refused(run, refusal, table: Pla
     assert run("--columns=id", "--filter= ID>1 ", "--key=id", "--timezone=CET") == [3]
 
 
+@pytest.mark.parametrize("selection", ["--filter=city = 'a'", "--columns=id,CITY"])
+@pytest.mark.parametrize("old", [[], [FIELDS[1] | {"name": "town"}]], ids=["dropped", "renamed"])
+def test_another_column_under_a_chosen_name_is_refused(run, refusal, table, selection, old) -> None:
+    assert run(selection) == [1, 2]
+    table.evolve([*FIELDS, FIELDS[1] | {"id": 3, "name": "note"}])
+    append(table, 3)
+    assert run(selection) == [3]
+    table.evolve([FIELDS[0], *old, FIELDS[1] | {"id": 4, "name": "City"}])
+    append(table, 4)
+    assert "another column has taken the name city" in refusal(selection)
+
+
 def test_a_filter_that_moves_with_time_is_refused(calve: Calve, tmp_path: Path) -> None:
     table = PlainTable(tmp_path / "u", [FIELDS[0] | {"type": "timestamptz"}])
     table.commit([table.data([1])])
@@ -217,6 +229,30 @@ def test_what_a_pipe_may_have_had_comes_again_and_is_then_undone(run, refusal, t
     overwrite(table, table.data([1, 2], ["a"] * 2))
     rows = run()
     assert (rows[0], sorted(rows[1:3]), rows[3:]) == (3, [-3, 4], [-4])
+
+
+def test_a_first_run_by_commit_is_undone_too(calve, run, table, checkpoint) -> None:
+    append(table, 3)
+    append(table, 4)
+    options = ("--from=1", "--by-commit")
+    calve.fails("changes", table, "--checkpoint", checkpoint, *options, "--output=/dev/full")
+    roll_back(table, 2)
+    assert run(*options) == [3, 4, -4]
+
+
+def test_an_unfinished_run_outlasts_the_commit_of_a_part(calve, run, refusal, table, checkpoint):
+    run()
+    append(table, 3)
+    lost = table.data([4], ["a"])
+    table.commit([lost])
+    refusal("--by-commit", "--output=/dev/full")
+    away = path_of(lost).rename(table.folder / "away")
+    arguments = ("--checkpoint", checkpoint, "--by-commit", "--follow", "--to=3")
+    assert calve.run("changes", table, *arguments, check=False).returncode == 1
+    assert place(checkpoint) == 2
+    away.rename(path_of(lost))
+    roll_back(table, 2)
+    assert run() == [4, -4]
 
 
 def test_a_file_gets_the_net_changes_or_no_rows(calve, run, refusal, table, checkpoint) -> None:

@@ -68,7 +68,10 @@ def serve_as_catalog(server: rest.Server, table: PlainTable, etags: bool = True)
 def serve_as_store(server: rest.Server, table: PlainTable) -> tuple[str, ...]:
     def answer(request: Request) -> Reply:
         if "list-type" in request.query:
-            return Reply(200, b"<ListBucketResult></ListBucketResult>")
+            keys = (f"t/metadata/{file.name}" for file in table.folder.glob("metadata/0*-a.*"))
+            found = (key for key in keys if key.startswith(request.query["prefix"]))
+            listing = "".join(f"<Contents><Key>{key}</Key></Contents>" for key in found)
+            return Reply(200, f"<ListBucketResult>{listing}</ListBucketResult>".encode())
         try:
             return serve_file(request, table.folder.parent)
         except FileNotFoundError:
@@ -195,6 +198,32 @@ def test_an_idle_look_at_a_folder_is_one_small_request(calve, table, checkpoint,
             append(table, 3)
             hint.write_text("1")
         wait_for(lambda: place(checkpoint) == 2, follower)
+
+
+def test_a_catalogs_folder_is_listed_only_near_its_end(calve, table, checkpoint, server) -> None:
+    def commit(*numbers: int) -> None:
+        with server.lock:
+            for number in numbers:
+                append(table, number)
+                for file in table.folder.glob("metadata/v*"):
+                    file.unlink()
+                staged = table.folder / "staged"
+                staged.write_text(json.dumps(table.metadata))
+                staged.rename(table.folder / f"metadata/{number:05}-a.metadata.json")
+
+    commit(107)
+    with following(calve, *serve_as_store(server, table), "--format=jsonl") as follower:
+        wait_for(lambda: place(checkpoint) == 2, follower)
+        first = len(server.requests)
+        wait_for(lambda: len(server.requests) > first + 3, follower)
+        idle = {one.query.get("prefix") for one in server.requests[first:]}
+        commit(*range(108, 123))
+        wait_for(lambda: place(checkpoint) == 17, follower)
+        output, _ = stop(follower)
+    assert idle == {"t/metadata/0010"}
+    listed = {one.query["prefix"] for one in server.requests[first:] if "prefix" in one.query}
+    assert all(prefix.startswith("t/metadata/001") for prefix in listed)
+    assert replayed(map(json.loads, output.splitlines())) == [1, 2, *range(107, 123)]
 
 
 def test_a_steps_requests_do_not_grow_with_the_history(calve, table, checkpoint, server) -> None:

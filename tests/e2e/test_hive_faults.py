@@ -1,11 +1,14 @@
 """Settings and replies that a Hive Metastore's client must refuse. tests/oracle has real ones."""
 
 import socket
+import socketserver
 import struct
 import threading
 from contextlib import contextmanager
 
 import pytest
+
+from tests.e2e.support.following import append, following, new_table, place, stop, wait_for
 
 
 def text(value):
@@ -64,6 +67,32 @@ def test_a_bad_reply(calve, answer, words):
 def test_a_silent_server(calve):
     with answering(None) as (uri, _):
         assert "silent" in calve.fails("count", "db.t", uri, "--set=hive.request-timeout=0.1")
+
+
+def test_a_follower_keeps_its_connection_until_the_server_ends_it(calve, tmp_path):
+    table, version, used_up = new_table(tmp_path / "t"), [1], []
+
+    class Metastore(socketserver.BaseRequestHandler):
+        def handle(self):
+            for _ in range(5):
+                if not self.request.recv(1 << 16):
+                    return
+                file = f"{table}/metadata/v{version[0]}.metadata.json".encode()
+                pairs = b"".join(map(text, [b"table_type", b"ICEBERG", b"metadata_location", file]))
+                parameters = b"\x0d\0\x09\x0b\x0b\0\0\0\2" + pairs
+                self.request.sendall(reply(GET, b"\x0c\0\0\x0c\0\1" + parameters + bytes(3)))
+            used_up.append(self)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Metastore) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        uri = f"--set=uri=thrift://127.0.0.1:{server.server_address[1]}"
+        with following(calve, "db.t", uri, "--checkpoint=c.json") as follower:
+            wait_for(lambda: len(used_up) > 1, follower)
+            append(table, 3)
+            version[0] = 2
+            wait_for(lambda: place(calve.folder / "c.json") == 2, follower)
+            assert stop(follower)[1] == ""
+        server.shutdown()
 
 
 def test_the_user_is_named_first(calve):

@@ -1,11 +1,15 @@
 """SQL catalogs that PyIceberg wrote into PostgreSQL."""
 
+from collections import defaultdict
+from contextlib import closing
 from urllib.parse import quote, quote_plus
 
+import psycopg2
 import pyarrow as pa
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
+from tests.e2e.support.following import following, wait_for
 from tests.e2e.support.postgres import PASSWORD
 from tests.e2e.support.servers import make_certificate
 
@@ -110,6 +114,25 @@ def test_a_failure_names_its_cause_and_no_password(calve, server, tmp_path, uri,
     message = calve.fails("count", "db.t", f"--set=uri={uri}")
     assert words in message
     assert "hunter2" not in message
+
+
+def test_a_followers_looks_share_a_login(calve, server):
+    uri = server.uri().replace("+psycopg2", "")
+    looks = defaultdict(set)
+    with closing(psycopg2.connect(uri)) as watcher:
+        watcher.autocommit = True
+
+        def has_looked_often():
+            cursor = watcher.cursor()
+            cursor.execute(
+                "SELECT pid, query_start FROM pg_stat_activity WHERE application_name = 'follower'"
+            )
+            for session, start in cursor:
+                looks[session].add(start)
+            return any(len(starts) > 5 for starts in looks.values())
+
+        with following(calve, "db.t", f"--set=uri={uri}?application_name=follower") as follower:
+            wait_for(has_looked_often, follower)
 
 
 def test_a_reader_needs_only_to_select(calve, server):

@@ -85,15 +85,17 @@ def test_a_step_is_lazy_and_can_be_tried_again(source, table, checkpoint) -> Non
     assert [(one.is_repeat, ids(one)) for one in steps] == [(True, [3])]
 
 
-def test_an_unfinished_step_whose_snapshot_expired_is_told(source, table, checkpoint, capfd):
+def test_an_unfinished_step_whose_snapshot_expired_is_an_error(source, table, checkpoint):
     list(table.follow(checkpoint, interval=None))
     append(source, 3)
     next(table.follow(checkpoint))
     roll_back(source, 1)
     append(source, 4)
     expire(source, 2)
+    with pytest.raises(calve.InvalidError, match=r"snapshot 2 has expired.*remove .*c\.json\.next"):
+        list(table.follow(checkpoint, interval=None))
+    checkpoint.with_name("c.json.next").unlink()
     assert [ids(step) for step in table.follow(checkpoint, interval=None)] == [[4]]
-    assert "snapshot 2 has expired" in capfd.readouterr().err
 
 
 def test_by_commit_the_checkpoint_passes_a_compaction(source, table, checkpoint) -> None:

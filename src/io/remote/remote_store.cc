@@ -121,9 +121,10 @@ class GetObject final : public RemoteCall {
 
 class ListObjects final : public RemoteCall {
  public:
-  ListObjects(std::shared_ptr<RemoteService> service, std::string folder, CallContext context,
-              Store::ListCallback done)
-      : RemoteCall(std::move(service), std::move(folder), std::move(context)),
+  ListObjects(std::shared_ptr<RemoteService> service, std::string folder,
+              const CallContext& context, Store::ListCallback done)
+      : RemoteCall(std::move(service), std::move(folder), context),
+        name_start_(context.name_start),
         done_(std::move(done)) {}
 
  private:
@@ -131,6 +132,7 @@ class ListObjects final : public RemoteCall {
     Place folder = place;
     if (!folder.key.empty() && !folder.key.ends_with('/')) folder.key += '/';
     prefix_ = folder.key;
+    folder.key += name_start_;
     return protocol().ListFolder(folder, token_, credentials);
   }
 
@@ -166,6 +168,7 @@ class ListObjects final : public RemoteCall {
             : status);
   }
 
+  const std::string name_start_;
   Store::ListCallback done_;
   std::string prefix_;
   std::string token_;
@@ -190,8 +193,7 @@ class RemoteStore final : public Store {
   }
 
   void List(std::string folder, CallContext context, ListCallback done) override {
-    std::make_shared<ListObjects>(service_, std::move(folder), std::move(context), std::move(done))
-        ->Attempt();
+    std::make_shared<ListObjects>(service_, std::move(folder), context, std::move(done))->Attempt();
   }
 
   AccessHints Hints(std::string_view /*uri*/) const override {
