@@ -248,7 +248,7 @@ def test_an_unfinished_run_outlasts_the_commit_of_a_part(calve, run, refusal, ta
     refusal("--by-commit", "--output=/dev/full")
     away = path_of(lost).rename(table.folder / "away")
     arguments = ("--checkpoint", checkpoint, "--by-commit", "--follow", "--to=3")
-    assert calve.run("changes", table, *arguments, check=False).returncode == 1
+    calve.run("changes", table, *arguments, status=1)
     assert place(checkpoint) == 2
     away.rename(path_of(lost))
     roll_back(table, 2)
