@@ -30,11 +30,11 @@ class Lookout {
   Status NoteFailure(const Status& failure);
   void NoteSuccess();
 
-  /// To the runtime's `on_outage`.
-  void Tell(const std::string& line) const;
-
  private:
   using Clock = std::chrono::steady_clock;
+
+  /// To the runtime's `on_outage`.
+  void Tell(const std::string& line) const;
 
   Table table_;
   const std::optional<std::chrono::milliseconds> interval_;
