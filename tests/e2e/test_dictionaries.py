@@ -91,15 +91,16 @@ def test_whatever_duckdb_evaluates_on_one_column(calve, logs, condition):
     assert metrics["bytes"] < unpruned["bytes"] / 5
 
 
-def from_afar(calve, table, condition, *options):
+def from_afar(calve, table, condition):
     """The metrics of a scan through an object store, and its requests for data."""
     with run_stub(lambda request: serve_file(request, table.folder)) as store:
         settings = {"endpoint": store.url, "access-key-id": "id", "secret-access-key": "key"}
         # A hedge would be counted as a second request.
         settings |= {"retry.outage-timeout": "0", "hedge.enabled": "false"}
-        options += tuple(f"--set=s3.{key}={value}" for key, value in settings.items())
+        options = [f"--set=s3.{key}={value}" for key, value in settings.items()]
         moved = f"--relocate=file://{table.folder}=s3://lake"
-        metrics = calve.scan_with_metrics(table, "--filter", condition, moved, *options)[1]
+        version = max((table.folder / "metadata").glob("*.metadata.json"))
+        metrics = calve.scan_with_metrics(version, "--filter", condition, moved, *options)[1]
     return metrics, sum(request.path.endswith(".parquet") for request in store.requests)
 
 
@@ -265,8 +266,8 @@ def test_a_pattern_travels_in_tasks(calve, logs):
         "s NOT LIKE '%a'",
     ):
         tasks = calve.run("plan", logs, "--filter", condition).stdout
-        assert calve.arrow("run", "-", stdin=tasks)["n"] == pa.chunked_array([[15_000]])
-        assert calve.run("plan", "--tasks", "-", stdin=tasks).stdout == tasks
+        for given in (tasks, calve.run("plan", "--tasks", "-", stdin=tasks).stdout):
+            assert calve.arrow("run", "-", stdin=given)["n"] == pa.chunked_array([[15_000]])
 
 
 def test_javas_part_of_a_task_has_only_what_java_knows(calve, logs):

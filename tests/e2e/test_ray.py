@@ -18,7 +18,7 @@ from ray.data import DataContext
 import calve
 import calve.ray
 from calve.ray._settings import Settings
-from tests.e2e.support import samples, schemas
+from tests.e2e.support import encryption, samples, schemas
 from tests.e2e.support.flight import eventually
 from tests.e2e.support.lake import TOKENS, run_lake
 from tests.e2e.support.minio import REGION
@@ -84,6 +84,14 @@ def test_the_cluster_has_two_nodes_and_stays_on_loopback(cluster, trips):
     ]
     assert ends
     assert [end for end in ends if not (getattr(end, "ipv4_mapped", None) or end).is_loopback] == []
+
+
+def test_workers_unwrap_by_the_runtimes_callback(tmp_path):
+    root = encryption.write_table(tmp_path).root_key
+    runtime = calve.Runtime(unwrap_key=lambda *_: root)
+    scan = calve.open(tmp_path, runtime=runtime).scan(["id"])
+    for planning in ("eager", "lazy"):
+        assert ids_of(collect(calve.ray.read(scan, planning=planning))) == encryption.IDS
 
 
 def test_a_union_of_two_scans(trips):
