@@ -153,8 +153,8 @@ class Expression::Column : public Expression {
   Expression Contains(std::string_view text) const;
   /// SQL's LIKE. `escape` is one character, or empty.
   Expression Like(std::string_view pattern, std::string escape = "") const;
-  /// In a variant it sees only strings. A filter with such a test cannot leave the process, and its
-  /// text has `name` in the test's place.
+  /// Sees each dictionary once, and skips as `Like` does. In a variant it sees only strings. A
+  /// filter with such a test cannot leave the process, and its text has `name` in the test's place.
   Expression Passes(std::string name, ValueTest test) const;
   /// These three are never unknown. The first is for a variant, and takes kinds such as `number`.
   Expression IsOf(std::vector<std::string> kinds) const;

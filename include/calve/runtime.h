@@ -30,7 +30,7 @@ struct RuntimeOptions {
   int64_t cache_size = 0;
   /// Told when a store or a catalog stops answering and is waited for, when it is back, and when
   /// the disk cache cannot be used. Unset, that goes to stderr. Like the next, it is called from
-  /// any thread, and must be quick.
+  /// any thread, and must not block or throw.
   std::function<void(const std::string&)> on_outage;
   /// Given a line for each request to a store or a catalog, with no secret in it.
   std::function<void(const std::string&)> on_request;

@@ -66,7 +66,11 @@ class Expression:
 
 
 class Column(Expression):
-    """A column, or a field of a struct. Made by `calve.col`. One of booleans is a filter itself."""
+    """A column, or a field of a struct. Made by `calve.col`. One of booleans is a filter itself.
+
+    It compares with an int, float, Decimal, str, bytes, bool, date, time, datetime or UUID, or with
+    a scalar of numpy, pandas or pyarrow, which keeps its nanoseconds.
+    """
 
     __slots__ = ("_path",)
     _native: _calve.Column

@@ -49,10 +49,13 @@ def open(
     `sts` and `client`, one `_` is enough for the dot: `s3_access_key_id`. A keyword that
     has no dot and is no catalog property is a TypeError.
 
-    `relocate` maps prefixes that the table records to where the files are now.
+    `relocate` maps prefixes that the table records to where the files are now. A PyIceberg table
+    is read at the metadata file that it has loaded, with the properties of its `io`.
 
-    `grpc://HOST:PORT/NAME` is a table of `calve serve`. It takes only `token`, `tls_ca` and
-    `server_timeout`.
+    `grpc://HOST:PORT/NAME` is a table of `calve serve`. It takes only `token`, by default
+    `CALVE_TOKEN`; `tls_ca`, a file of the certificates that `grpc+tls://` trusts in place of the
+    system's; and `server_timeout`, by default 20 seconds. What needs the table's files, such as
+    `inspect`, `changes`, `check`, `explain`, `tasks` and `shards`, raises UnsupportedError.
     """
     _refuse_misplaced(keywords)
     if isinstance(table, str) and is_served(table):

@@ -80,7 +80,8 @@ class Readable(ABC):
     ) -> pandas.DataFrame:
         """`to_arrow`, converted by pyarrow. `types_mapper=pandas.ArrowDtype` keeps Arrow's types.
 
-        Integers with nulls become floats, but `Int64` where a float would change one.
+        Integers with nulls become floats, but `Int64` where a float would change one; inside a
+        struct, list or map, they then become Python's integers.
         """
         load_pyarrow()
         from calve._pandas import data_frame
@@ -88,7 +89,21 @@ class Readable(ABC):
         return data_frame(self.to_arrow(**options), types_mapper)
 
     def to_polars(self, **options: Unpack[ReadOptions]) -> polars.LazyFrame:
-        """A LazyFrame. A scan reads only the columns, files and rows that each query needs."""
+        """A LazyFrame. A scan reads only the columns, files and rows that each query needs.
+
+        Pushed down are top-level columns, `select(pl.len())`, a `head` before any filter, and these
+        tests of a column, a struct's field or its `dt.date()` or `dt.year()`: comparisons with a
+        constant, `is_between`, `is_in`, `is_null`, `is_nan`, `str.starts_with`, `str.ends_with`, a
+        literal `str.contains`, and `&`, `|` and `~` of them.
+
+        Not pushed down are a choice of a struct's fields, a filter after a limit, `slice`, `tail`,
+        `sort().head()`, `top_k`, other functions and casts, and NaN or an infinity as the constant.
+        The rest of an `&` still is. A `head` after a filter stops the scan once it has its rows,
+        but not with `engine="in-memory"`.
+
+        A uuid arrives as `Binary`, and a variant as its two buffers. For a filter that calls a
+        Python function, Polars needs cloudpickle.
+        """
         from calve._polars import lazy_frame
 
         return lazy_frame(self, options)
@@ -97,7 +112,12 @@ class Readable(ABC):
         self, connection: duckdb.DuckDBPyConnection | None = None, **options: Unpack[ReadOptions]
     ) -> duckdb.DuckDBPyRelation:
         """A relation. A scan reads only the columns that each query needs and, on a connection
-        that `calve.register` has seen, only the files and rows."""
+        that `calve.register` has seen, only the files and rows.
+
+        Registering does nothing for a scan with a limit, of a `grpc://` table, or with a column
+        whose type in calve's SQL is not the one that DuckDB gives its Arrow type, such as a variant
+        or `timestamptz_ns`. Where it does not apply and pyarrow is missing, every column is read.
+        """
         from calve._duckdb import relation
 
         return relation(self, connection, options)
@@ -120,5 +140,5 @@ class Readable(ABC):
         return self._no_rows().__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """Each call starts a read of its own, in order."""
+        """Each call starts a read of its own, in order, cast to any `requested_schema`."""
         return self.to_batches(ordered=True).__arrow_c_stream__(requested_schema)

@@ -26,30 +26,38 @@ Metrics = dict[str, Any]
 
 
 class ReadOptions(TypedDict, total=False):
-    """How one read runs. None of these changes which rows it gives, short of a limit."""
+    """How one read runs. None of these changes which rows it gives, short of a limit.
+
+    - `ordered` keeps the order of manifest, file and row, and the same batches at any number of
+      threads. It is on, except in `to_batches` of a scan with no limit.
+    - `threads` decode; by default, as many as the runtime has.
+    - `batch_size` is the most rows in a batch; 32,768 by default.
+    - `full_batches` joins batches that are under half full; up to 4,096 rows, all are exact. It is
+      on, except under a filter of Polars. Off, rows come as soon as they are decoded.
+    - `collects` says that every batch will be kept, as by `to_arrow`. Those that wait for their
+      turn are then outside the memory limit, so order never holds a thread back.
+    - `slice_rows` is the most rows of a Parquet row group that one thread takes; 262,144 by
+      default.
+    - `open_ahead` is the files opened ahead for each thread; by default, as many as memory allows.
+    - `planning="eager"` reads every manifest before the first file.
+    - `progress` draws a bar once a read has taken a second; by default in a terminal or a notebook,
+      unless CALVE_PROGRESS is 0.
+    - `spill_directory` takes keys of equality deletes that pass the memory limit; by default,
+      TMPDIR, or else /tmp.
+    - `runtime`, `properties`, `catalog` and `relocate` are as in `calve.open`, and for tasks and
+      shards alone: a scan has its table's.
+    """
 
     ordered: bool
-    """Keep the order of manifest, file and row, and the same batches at any number of threads."""
     threads: int | None
-    """Threads that decode. By default, as many as the runtime has."""
     batch_size: int | None
-    """The most rows in a batch; 32,768 by default."""
     full_batches: bool
-    """Join batches that are under half full, as by default; up to 4,096 rows, all are exact."""
     collects: bool
-    """Every batch will be kept, as by `to_arrow`, so order need never hold a thread back."""
     slice_rows: int | None
-    """The most rows of a Parquet row group that one thread takes; 262,144 by default."""
     open_ahead: int | None
-    """Files for each thread that are opened ahead. By default, as many as memory allows."""
     planning: Literal["lazy", "eager"]
-    """`eager` reads every manifest before the first file."""
     progress: bool | None
-    """A bar for a long read; by default in a terminal or a notebook, unless CALVE_PROGRESS is 0."""
     spill_directory: str | os.PathLike[str] | None
-    """For keys of equality deletes that pass the memory limit. By default, TMPDIR."""
-
-    # As in `calve.open`, and for tasks and shards alone: a scan has its table's.
     runtime: Runtime | None
     properties: Properties | None
     catalog: str | None

@@ -30,9 +30,10 @@ class PerProcess(Generic[Native]):
 class Runtime:
     """A memory budget, threads and logins, shared by every scan that is given it. Thread-safe.
 
-    `threads` defaults to one for each core, and `memory_limit` to 1 GiB, or a quarter of the
-    memory available if that is less. With `cache`, manifests, footers and delete files are kept
-    from one scan to the next. What is read of remote tables is kept on disk in `cache_dir`, up to
+    `threads` defaults to one for each core. `memory_limit` defaults to 256 MiB a thread and at
+    least 1 GiB, or a quarter of the memory available if that is less. A size is a number of bytes,
+    or text such as "256MiB". With `cache`, manifests, footers and delete files are kept from one
+    scan to the next. What is read of remote tables is kept on disk in `cache_dir`, up to
     `cache_size`; these default to `CALVE_CACHE_DIR` or no cache, and `CALVE_CACHE_SIZE` or 10 GiB.
     Another process, forked or given a pickle, gets a new runtime with the same settings.
 

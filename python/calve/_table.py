@@ -65,7 +65,10 @@ class Table:
         self._native: PerProcess[NativeTable] = PerProcess(again, native)
 
     def refresh(self) -> Self:
-        """Moves on to the latest commit, and gives itself. Earlier scans keep their snapshots."""
+        """Moves on to the latest commit, and gives itself. Earlier scans keep their snapshots.
+
+        A table that was opened by its metadata file cannot be refreshed.
+        """
         vars(self).update(vars(self._latest()))
         return self
 
@@ -106,13 +109,28 @@ class Table:
     ) -> Scan:
         """Chooses rows and columns, and checks the choice against the table. Reads no file.
 
+        `columns` come in the order given, and `a.b` cuts the struct `a` down to `b`.
+
         `filter` is the text of a SQL WHERE clause, or an expression of calve, pyarrow, Polars or
-        PyIceberg. At most one of `snapshot_id`, `ref` and `as_of` chooses a snapshot.
-        `since_snapshot_id` gives only the rows appended after that one, or after a branch or tag.
-        `timezone` is that of times that name none. `snapshot` is another name for `snapshot_id`.
+        PyIceberg. Another library's cannot name a metadata column, and is refused for:
+
+        - functions, casts and arithmetic on a column, but for Polars' `dt.date()` and `dt.year()`;
+          two columns compared; a decimal column against a float;
+        - in pyarrow's `isin`, zero or NaN on floats, which it looks up by their bits, and a time
+          of day on dates, which it drops;
+        - in Polars, NaN or an infinity in a comparison, and a timestamp of another unit than the
+          column's.
+
+        At most one of `snapshot_id` (or `snapshot`), `ref` and `as_of` chooses a snapshot. `as_of`
+        is a datetime, a date, ISO text or milliseconds. `since_snapshot_id` gives only the rows
+        appended after that one, or after a branch or tag; `skip_overwrites` then passes over
+        commits that overwrite or delete, rather than refuse them. `timezone` is that of times that
+        name none. With `prune` off, no statistic is trusted.
 
         `order_by`, such as `"price desc nulls first, id"`, needs a `limit`, and gives the rows
-        that come first in that order, sorted.
+        that come first in that order, sorted and held in memory. Nulls otherwise come last, NaN is
+        the greatest number, and ties keep the table's order. It is not for `grpc://` tables,
+        `explain`, tasks, shards or Ray.
         """
         if snapshot is not None and snapshot_id is not None:
             raise TypeError("snapshot is another name for snapshot_id; give only one")
@@ -302,7 +320,8 @@ class Table:
 class Scan(FromTable[_calve.Scan | ServedScan]):
     """Chosen rows and columns of one snapshot. Made by `Table.scan`.
 
-    Immutable and thread-safe: it can be read again, or twice at once.
+    Immutable and thread-safe: it can be read again, or twice at once. `count`, `head`, `filter`,
+    `select`, `to_polars` and `to_duckdb` read the clock again, so `now()` in a filter moves on.
     """
 
     _table: Table

@@ -32,6 +32,7 @@ Result<format::TableMetadataPtr> SharedMetadata::Parse(const std::string& locati
                                                        std::string_view text) const {
   const auto parse = [&] { return format::ParseTableMetadata(text); };
   if (!commons) return parse();
+  // By its text too, since a name such as v1 can come again.
   const std::string key = fmt::format("text {} {} {}\n{}", text.size(),
                                       std::hash<std::string_view>()(text), scope, location);
   const int64_t weight = std::max(std::ssize(text) + std::ssize(key) + kEntryOverhead,

@@ -140,7 +140,8 @@ Result<Listing> ListFolder(const std::string& folder, const CallContext& context
 }
 
 // A file whose wanted bytes were in the kernel's cache. It holds a descriptor only from the first
-// `Read` on, since thousands may be waiting for their turn.
+// `Read` on, since thousands may be waiting for their turn. It is read and not mapped, since a
+// mapped file that shrank would kill the process.
 class CachedFile final : public BytesAtHand {
  public:
   CachedFile(std::string uri, std::string path, int64_t size)

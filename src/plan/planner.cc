@@ -51,6 +51,7 @@ class Planner final : public task::TaskSource {
       if (manifest.holds_deletes) continue;
       units.push_back(MakeDataManifestUnit(*plan_, manifest, index_deletes));
     }
+    // A lookup likely needs most manifests to reach its limit, so it fetches them all at once.
     const bool may_end_early = plan_->request.context->limit && !plan_->pruner.IsLookup();
     stream_ = std::make_unique<ManifestStream<Tasks>>(
         std::move(units), execution_,

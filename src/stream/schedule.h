@@ -23,6 +23,9 @@ namespace calve::stream {
 /// Units are let in, and their bytes admitted, strictly in order, so a later file never takes
 /// memory that an earlier one is asking for. The earliest unit, the head, is always let through:
 /// whatever the others hold, the stream can move.
+///
+/// Depth is counted in places. A file takes one until it ends, and passes it to its first row
+/// group. Later row groups queue for places ahead of later files, and slices share their group's.
 class Schedule {
  public:
   /// What every active unit is taken to cost, so that units that fetch nothing are bounded too.

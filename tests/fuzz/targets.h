@@ -7,6 +7,13 @@
 
 // Each target takes any bytes, and returns how the library refused them. That is no fault: a target
 // throws where a promise is broken, and leaves the rest to the sanitizers. None touches a network.
+//
+// The promises are that arrays are valid; that a filtered read agrees with a whole one, and our
+// inflater with libdeflate; that schemas, tasks and shards survive their JSON, and keys their
+// sealing; that a task's pieces tile it; that JSON, bounds and residuals keep a filter's meaning;
+// that a deletion vector drops exactly its rows; and that errors quote no secret.
+//
+// Arrow, libparquet, simdjson and CRoaring are not instrumented. ORC and front ends are left out.
 namespace calve::fuzz {
 
 Status Avro(std::string_view input);

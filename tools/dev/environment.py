@@ -1,4 +1,8 @@
-"""Makes .env, and adds to it the groups of packages that a command needs."""
+"""Makes .env, and adds to it the groups of packages that a command needs.
+
+It uses micromamba, mamba or conda where it finds one, and otherwise py-rattler, which it gets
+through pip. It removes nothing, so to drop a package, also delete .env.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Runs the examples of each language, and compares what they print with what is shown."""
+"""Runs the examples of each language, and compares what they print with what is shown.
+
+`sh` must succeed in bash, and `console` must print what it shows. `sql` goes through `calve sql`,
+as CSV. A page's `python` blocks are one program, as are its `cpp` ones, which its `cmake` block
+builds. `yaml` is taken as .pyiceberg.yaml, and `json` as a task.
+"""
 
 import doctest
 import itertools
