@@ -14,7 +14,10 @@ namespace calve {
 
 using Properties = std::map<std::string, std::string, std::less<>>;
 
-/// Reads what a table records under the prefix `from` at the prefix `to` instead.
+/// Reads what a table records under the prefix `from` at the prefix `to` instead. Prefixes match
+/// whole segments, in any spelling of one place, such as `s3` and `s3a`. Either may be relative,
+/// and `.` as `from` matches every relative path. The table's own path is relocated too, unless it
+/// lies under `to`. One that covers the table's location turns off the check for a copied table.
 struct Relocation {
   std::string from;
   std::string to;

@@ -34,6 +34,11 @@ struct ColumnStatistics {
 };
 
 /// What the manifests say of some files. Deletes, filters, splits and limits make it inexact.
+///
+/// A file that records no rows makes it inexact too, and a count of -1, or one that is
+/// contradicted, leaves the rows absent. Bounds are inexact for strings, binary, fixed, floats,
+/// timestamps in ORC and a maximum that is a whole millisecond. They are absent for uuids, variants
+/// and geo types, as is a metric that any file lacks.
 struct Statistics {
   Estimate<int64_t> rows;
   /// Of the data files as they are stored, all columns included.

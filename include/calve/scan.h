@@ -27,7 +27,11 @@ class Scan {
   std::optional<int64_t> snapshot_id() const;
 
   arrow::Result<std::shared_ptr<Reader>> Read(const ReadOptions& options = {}) const;
-  /// Opens only the files that a delete or the filter may touch.
+  /// Opens only the files that a delete or the filter may touch, and those whose count is in doubt:
+  /// it is 0 or -1, differs from the first column's value count, or does not add up to the totals
+  /// of the manifest list and the snapshot; or a file that was opened proved miscounted. With no
+  /// filter and no deletes, 100 files or more are counted from the manifest list alone, if that
+  /// adds up.
   arrow::Result<int64_t> Count(const ReadOptions& options = {}) const;
 
   /// For calve's own use.

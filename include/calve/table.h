@@ -23,6 +23,13 @@ class Table {
  public:
   /// `location` is a table's folder or a metadata file, as a path or a URI; or else, where no such
   /// path exists, `namespace.table` in a catalog. Blocks.
+  ///
+  /// A folder's `version-hint.text` may hold a number or a file's name. From `vN.metadata.json` an
+  /// unbroken run of later versions is followed. Where the folder cannot be listed, the hint is
+  /// trusted. Where it is missing, senseless, cleaned up, or overtaken by a catalog's `0000N-*`
+  /// files, the highest version is opened and `on_notice` told. A folder is refused where two files
+  /// have that version, it holds two tables, two styles of name disagree on the newest, or the hint
+  /// names a missing file and nothing later is there.
   static arrow::Result<Table> Open(const Runtime& runtime, const std::string& location,
                                    const StorageOptions& options = {});
 

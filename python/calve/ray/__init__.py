@@ -52,6 +52,13 @@ def read(
     Workers use their own credentials. They are sent the table's storage settings that hold no
     secret, and `properties` on top of those. A task decodes with a thread for each of its
     `num_cpus`, within `memory_limit`. Other options go to `ray.data.read_datasource`.
+
+    `route` sees `shard.files`, or `shard.manifests` if the shard is lazy, and the live nodes that
+    could run a task. Each has `id`, `address`, `hostname`, `labels` and `resources`. A routed
+    dataset is a union of one read for each node, which Ray does not fuse with the next step.
+
+    Ray is told estimated sizes, before filters and deletes, and row counts only where they are
+    exact. If it is not running yet, this calls `ray.init()`.
     """
     _check(scan, num_cpus, route is not None, options)
     storage = scan.table._storage
