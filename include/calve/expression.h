@@ -43,7 +43,8 @@ class Expression {
 
   /// Keeps every row.
   Expression() = default;
-  /// Parses filter text. Empty text keeps every row.
+  /// Parses filter text, which docs/filters.md describes. In it `--` starts a comment, and a list
+  /// may be empty. Empty text keeps every row.
   Expression(std::string_view text);
   Expression(const std::string& text) : Expression(std::string_view(text)) {}
   Expression(const char* text) : Expression(std::string_view(text)) {}

@@ -32,7 +32,7 @@ struct InspectOptions {
   std::optional<int64_t> limit;
 };
 
-/// `summary`, `schema`, `snapshots`, `files` and the others that docs/inspect.md describes.
+/// `summary`, `schema`, `snapshots`, `files` and the others that docs/check.md describes.
 std::vector<std::string> MetadataTableNames();
 
 /// One of those tables. Columns are named as in Java Iceberg's metadata tables. No data file is
@@ -47,7 +47,32 @@ struct Explanation {
   std::string text;
   /// The figures behind the text.
   Metrics metrics;
-  /// All of it as one JSON object, on one line. Later releases may add members.
+  /// All of it as one JSON object, on one line. A member that does not apply is left out, and later
+  /// releases may add members and kinds.
+  ///
+  ///     metadata_file, snapshot_id, appends, columns, filter, limit, prune
+  ///                 what the scan chose
+  ///     conditions  for each test that the filter joins by AND, what it would rule out alone:
+  ///                 `test`, `manifests_pruned`, `files_pruned_by_partition`,
+  ///                 `files_pruned_by_bounds` and `reasons`. Files count only in the manifests
+  ///                 that the whole filter leaves
+  ///     left_to_do  without `analyze`: the files to filter, and the deletes to apply
+  ///     metrics     as `Metrics` has them
+  ///
+  /// A reason why a test rules out nothing has a `message`, perhaps `files`, and a `kind`:
+  ///
+  ///     not_partitioned        the files are not partitioned by the column
+  ///     transform_undecidable  the transform cannot decide the test, as a bucket cannot a range
+  ///     partitions_match       every partition may hold a match
+  ///     no_bounds, no_counts   the writer recorded no bounds, or no count of nulls or NaNs
+  ///     bounds_unusable        the column has no bounds, or none that calve relies on
+  ///     operator_undecidable   `!=`, `NOT IN` and `NOT LIKE` need a file of equal values
+  ///     bounds_overlap         the file's bounds allow a match
+  ///     counts_allow           its counts do
+  ///     all_rows_match         every row of the file matches
+  ///     no_files               the snapshot has none, or other tests rule out every manifest
+  ///     pruning_off            the scan does not prune
+  ///     planned_by_catalog     a REST catalog plans the scan, and does not tell
   std::string json;
 };
 

@@ -55,23 +55,29 @@ class ChangesCommand final : public Command {
 
  private:
   OptionGroup Selection() {
-    return {"Selection",
-            {{"--from", "SNAPSHOT", "The snapshot to start from: an id, a branch, a tag or a time",
-              StoreText(changes_.from)},
-             {"--to", "SNAPSHOT", "The snapshot to end at (default: the current one)",
-              StoreText(changes_.to)},
-             {"--by-commit", "", "Give each commit's changes in turn, with columns that name it",
-              StoreFlag(changes_.by_commit)},
-             {"--key", "a,b",
-              "Give one delete and one insert of the same key as update_before and update_after",
-              StoreNames(changes_.key)},
-             {"--columns", "a,b.c", "Compare and give only these columns",
-              StoreNames(changes_.columns)},
-             {"--filter", "TEXT",
-              "Compare only rows for which this SQL predicate is true. @FILE reads it from a file",
-              StoreFilter(changes_.filter)},
-             {"--change-column", "NAME", "The column that marks each row (default: _change_type)",
-              StoreText(changes_.change_column)}}};
+    return {
+        "Selection",
+        {{"--from", "SNAPSHOT", "The snapshot to start from: an id, a branch, a tag or a time",
+          StoreText(changes_.from)},
+         {"--to", "SNAPSHOT",
+          "The snapshot to end at (default: the current one). An id or a past time ends --follow",
+          StoreText(changes_.to)},
+         {"--by-commit", "",
+          "Give each commit's changes in turn, with columns that name it. With no --from, it "
+          "starts at the oldest. Compactions are read only for metadata columns, or with "
+          "--no-prune",
+          StoreFlag(changes_.by_commit)},
+         {"--key", "a,b",
+          "Give one delete and one insert of the same key as update_before and update_after. The "
+          "two are adjacent, in one batch. Null is a key like any other",
+          StoreNames(changes_.key)},
+         {"--columns", "a,b.c", "Compare and give only these columns",
+          StoreNames(changes_.columns)},
+         {"--filter", "TEXT",
+          "Compare only rows for which this SQL predicate is true. @FILE reads it from a file",
+          StoreFilter(changes_.filter)},
+         {"--change-column", "NAME", "The column that marks each row (default: _change_type)",
+          StoreText(changes_.change_column)}}};
   }
 
   OptionGroup Following() {

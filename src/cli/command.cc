@@ -35,9 +35,12 @@ OptionGroup CommonArguments::Options() {
         "A catalog or storage setting: uri, warehouse, credential, token, s3.endpoint, s3.region, "
         "s3.access-key-id, s3.secret-access-key and others. The AWS_* variables work too",
         set, /*repeatable=*/true},
-       {"--relocate", "OLD=NEW", "Read files recorded under the prefix OLD from NEW", relocate,
+       {"--relocate", "OLD=NEW",
+        "Read files recorded under the prefix OLD from NEW. The longest prefix wins", relocate,
         /*repeatable=*/true},
-       {"--timezone", "ZONE", "For the times that you give without a zone (default: UTC)",
+       {"--timezone", "ZONE",
+        "For the times that you give without a zone (default: UTC). A name such as Europe/Paris, "
+        "or an offset such as +05:30",
         StoreText(timezone)},
        {"--cache-dir", "DIR",
         "Keep what is read of remote tables in DIR, for later runs (default: CALVE_CACHE_DIR, else "
@@ -68,11 +71,13 @@ OptionGroup SelectionArguments::RowOptions() {
   OptionGroup group = SnapshotOptions();
   group.options.insert(
       group.options.begin(),
-      {{"--columns", "a,b.c", "Only these columns, in this order. Put odd names in double quotes",
+      {{"--columns", "a,b.c",
+        "Only these columns, in this order. Put odd names in double quotes. Of a variant v, v.a "
+        "gives an object with only that path",
         StoreNames(scan.columns)},
        {"--filter", "TEXT",
         "Only rows for which this SQL predicate is true, such as \"city = 'Oslo'\". @FILE reads it "
-        "from a file",
+        "from a file, and @- from standard input",
         StoreFilter(scan.filter)},
        {"--limit", "N", "At most N rows", StoreInteger<int64_t>(scan.limit, int64_t{0})}});
   return group;
@@ -122,7 +127,8 @@ OptionGroup ExecutionArguments::Options() {
       {{"--threads", "N", "Threads that decode and encode (default: one for each core)",
         StoreInteger<int>(runtime.threads, 1, kMostThreads)},
        {"--open-ahead", "auto|N",
-        "Files that each thread keeps open ahead (default: auto, as many as memory allows)",
+        "Files that each thread keeps open ahead (default: auto, as many as memory allows). 0 "
+        "opens one file after another",
         open_ahead},
        {"--memory-limit", "SIZE",
         "For fetched data, deletes and waiting batches (default: 256MiB a thread and at least "
@@ -155,7 +161,9 @@ OptionGroup OutputArguments::Options() {
       "Output",
       {{"--format", "FORMAT",
         "table, csv, jsonl, arrow, parquet or null (default: by the path's ending, else parquet "
-        "in a folder, table on a terminal and csv in a pipe)",
+        "in a folder, table on a terminal and csv in a pipe). On a terminal, binary and compressed "
+        "output is refused, and scan gives one screenful unless it has a limit, a format or an "
+        "output",
         StoreChoice<OutputFormat>(options.format, {{"table", kTable},
                                                    {"csv", kCsv},
                                                    {"jsonl", kJsonLines},
@@ -163,17 +171,27 @@ OptionGroup OutputArguments::Options() {
                                                    {"parquet", kParquet},
                                                    {"null", kNull}})},
        {"--output", "PATH",
-        "Write to PATH, which appears only when complete. DIR/ is a folder of files",
+        "Write to PATH, which appears only when complete. DIR/ is a folder of files, whose parent "
+        "must exist. A replaced file keeps its permissions, a symbolic link is followed, and a "
+        "device or a FIFO is written in place",
         StoreText(path)},
-       {"--partition-by", "a,b", "In a folder, put rows in Hive-style folders: a=VALUE/b=VALUE/",
+       {"--partition-by", "a,b",
+        "In a folder, put rows in Hive-style folders: a=VALUE/b=VALUE/. Where many partitions are "
+        "mixed, a higher memory limit gives fewer files. A column's name is percent-encoded as a "
+        "value is, as is a leading _ or dot, and DuckDB shows it so",
         StoreNames(options.partition_by)},
-       {"--max-file-size", "SIZE", "In a folder, the most bytes in a file (default: 512MiB)",
+       {"--max-file-size", "SIZE",
+        "In a folder, the most bytes in a file (default: 512MiB). Only a file of one row can pass "
+        "it",
         StoreSize(options.max_file_size)},
        {"--compression", "CODEC",
-        fmt::format("{} (default: zstd for parquet, else by the path's ending)",
+        fmt::format("{} (default: zstd for parquet, else by the path's ending). Arrow takes only "
+                    "lz4 and zstd, Parquet no bz2, and text no snappy, nor in a folder brotli",
                     fmt::join(codecs, ", ")),
         Offering{codecs, StoreText(options.compression)}},
-       {"--guard-formulas", "", "In csv, put ' before text that a spreadsheet would run",
+       {"--guard-formulas", "",
+        "In csv, put ' before text that a spreadsheet would run. That is a string or a name that "
+        "starts, after any spaces, with =, +, -, @, a tab or a line break",
         StoreFlag(options.guard_formulas)}}};
 }
 

@@ -171,7 +171,9 @@ class CompletionsCommand final : public Command {
   Description Describe() override {
     const Option shell{
         .name = "SHELL",
-        .help = "bash, zsh or fish",
+        .help =
+            "bash, zsh or fish. Add 'source <(calve completions bash)' to ~/.bashrc; the like to "
+            "~/.zshrc, after compinit; or 'calve completions fish | source' to config.fish",
         .set = StoreChoice<Writer>(
             write_, {{"bash", BashScript}, {"zsh", ZshScript}, {"fish", FishScript}}),
         .required = true};

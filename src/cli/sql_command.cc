@@ -39,14 +39,23 @@ class SqlCommand final : public Command {
           .help = "Statements in DuckDB's SQL, with ; between them (default: those of standard "
                   "input, or on a terminal a shell)",
           .set = StoreText(query_)},
-         {"--file", "PATH", "Read the statements from PATH", StoreText(path_)},
+         {"--file", "PATH",
+          "Read the statements from PATH, or for - from standard input. All are parsed before any "
+          "runs",
+          StoreText(path_)},
          {"--table", "NAME=TABLE", "Give a table a name in SQL",
           StoreTable(tables_, /*ignore_case=*/true), /*repeatable=*/true},
          {"--param", "NAME=VALUE",
-          "The value of $NAME, which is never read as SQL. It takes the type that its place needs",
+          "The value of $NAME, which is never read as SQL. It takes the type that its place needs, "
+          "but a number that would be rounded is refused. The name 1 stands for $1, or the first ?",
           [this](const std::string& text) { return AddParameter(text); }, /*repeatable=*/true}}};
     OptionGroup execution = execution_.Options(prune_);
     for (Option& option : execution.options) {
+      if (option.name == "--metrics") {
+        option.help +=
+            ". They are the last statement's: the rows and time of its result, and sums over its "
+            "scans";
+      }
       if (option.name != "--memory-limit") continue;
       option.help = "For the scans and DuckDB together (default: 80% of the machine's memory)";
     }

@@ -20,7 +20,8 @@ constexpr std::string_view kShellHelp =
     "End a statement with ;. Tab completes, Up and Ctrl-R recall, and Ctrl-C ends a statement.\n"
     "  .help            Show this\n"
     "  .timer on|off    Say how long each statement took, or do not\n"
-    "  .quit            Leave, as Ctrl-D does\n";
+    "  .quit            Leave, as Ctrl-D does\n"
+    "The keys are those of Emacs; calve:bind -v in ~/.editrc chooses those of vi.\n";
 
 std::string VariableOrEmpty(const char* name) {
   const char* value = std::getenv(name);

@@ -14,7 +14,7 @@ namespace calve::inspect {
 // Plain values.
 
 struct Reason {
-  /// One of those in docs/inspect.md.
+  /// One of those that `Explanation::json` lists.
   std::string_view kind;
   std::string message;
   /// How many files it is true of, where it is about their metrics.

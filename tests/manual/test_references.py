@@ -20,12 +20,13 @@ from tools.dev.paths import ROOT
 
 # Where a command has options that the page on the command line lacks.
 OWN_PAGES = {
-    "changes": "changes.md follow.md",
+    "changes": "changes.md",
     "check": "check.md",
-    "count": "flight.md",
+    "count": "clusters.md",
+    "explain": "check.md",
     "plan": "clusters.md",
-    "scan": "flight.md",
-    "serve": "flight.md",
+    "scan": "clusters.md",
+    "serve": "clusters.md",
     "sql": "sql.md",
 }
 # Of CMake and GoogleTest.
@@ -71,7 +72,7 @@ def test_the_pages_that_the_source_names_exist():
 def test_every_command_and_option_is_in_the_manual(calve):
     for command, text in help_texts(calve).items():
         assert f"`calve {command}" in (ROOT / "docs/cli.md").read_text()
-        pages = (ROOT / "docs" / name for name in ("cli.md", *OWN_PAGES.get(command, "").split()))
+        pages = (ROOT / "docs" / name for name in ("cli.md", OWN_PAGES.get(command, "cli.md")))
         assert options_in(text) - set().union(*map(options_on, pages)) == set(), command
 
 

@@ -147,7 +147,7 @@ def test_ctrl_c_ends_the_wait_and_frees_the_checkpoint(python, source, checkpoin
 
 
 def test_the_manuals_copy_stays_equal_to_its_source(source, tmp_path, monkeypatch) -> None:
-    (example,) = (one for one in examples_of(ROOT / "docs/follow.md") if one.language == "python")
+    (example,) = (one for one in examples_of(ROOT / "docs/changes.md") if one.language == "python")
     monkeypatch.chdir(tmp_path)
 
     def copied() -> list[tuple[int, str]]:
