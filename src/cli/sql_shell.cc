@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/variables.h"
 #include "cli/command.h"
 #include "cli/line_editor.h"
 #include "cli/sql_input.h"
@@ -23,17 +24,12 @@ constexpr std::string_view kShellHelp =
     "  .quit            Leave, as Ctrl-D does\n"
     "The keys are those of Emacs; calve:bind -v in ~/.editrc chooses those of vi.\n";
 
-std::string VariableOrEmpty(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 // Empty for none. Makes the folder, where that is calve's own.
 std::string HistoryFile() {
   if (const char* chosen = std::getenv("CALVE_HISTORY")) return chosen;
-  std::string state = VariableOrEmpty("XDG_STATE_HOME");
+  std::string state = VariableText("XDG_STATE_HOME");
   if (!state.starts_with('/')) {
-    const std::string home = VariableOrEmpty("HOME");
+    const std::string home = VariableText("HOME");
     if (home.empty()) return "";
     state = home + "/.local/state";
   }

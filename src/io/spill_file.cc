@@ -10,6 +10,8 @@
 #include <system_error>
 #include <utility>
 
+#include "base/variables.h"
+
 namespace calve::io {
 namespace {
 
@@ -34,12 +36,8 @@ encryption::Nonce NonceOf(const SpillFile::Extent& extent) {
 
 }  // namespace
 
-SpillFile::SpillFile(std::string directory, std::string contents)
-    : directory_(std::move(directory)), contents_(std::move(contents)) {
-  if (!directory_.empty()) return;
-  const char* const variable = std::getenv("TMPDIR");
-  directory_ = variable != nullptr && *variable != '\0' ? variable : "/tmp";
-}
+SpillFile::SpillFile(const std::string& directory, std::string contents)
+    : directory_(FolderForSpills(directory)), contents_(std::move(contents)) {}
 
 Status SpillFile::Open() {
   ARROW_ASSIGN_OR_RAISE(key_, encryption::RandomKey());

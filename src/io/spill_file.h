@@ -24,7 +24,7 @@ class SpillFile {
   };
 
   /// An empty `directory` means `TMPDIR`, or else /tmp. `contents` is a plural, for messages.
-  SpillFile(std::string directory, std::string contents);
+  SpillFile(const std::string& directory, std::string contents);
 
   Result<Extent> Write(std::span<const uint8_t> bytes);
   Status Read(Extent extent, uint8_t* into) const;

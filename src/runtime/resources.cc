@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 
 #include "base/size.h"
+#include "base/variables.h"
 #include "runtime/commons.h"
 #include "runtime/machine.h"
 #include "runtime/range_cache.h"
@@ -21,11 +21,6 @@ constexpr int kMostWaitingThreads = 4096;
 // Parsed metadata mostly takes a small part of what its JSON does.
 constexpr int64_t kMetadataDivisor = 8;
 constexpr int64_t kDefaultCacheSize = int64_t{10} << 30;
-
-std::string VariableText(const char* name) {
-  const char* const text = std::getenv(name);
-  return text == nullptr ? "" : text;
-}
 
 void ChooseDiskCache(const RuntimeOptions& options, Resources& resources) {
   const std::string folder =

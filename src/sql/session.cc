@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <future>
 
+#include "base/variables.h"
 #include "calve/sql.h"
 #include "sql/client.h"
 #include "sql/completions.h"
@@ -71,11 +72,9 @@ arrow::Result<Statements> Parse(const std::string& text) {
 class SpillFolder {
  public:
   // Only chooses the name. With no `parent`, it is in `TMPDIR`.
-  explicit SpillFolder(const std::string& parent) {
-    const char* chosen = parent.empty() ? std::getenv("TMPDIR") : parent.c_str();
-    path_ = std::string(chosen != nullptr && *chosen != 0 ? chosen : "/tmp") + "/calve-" +
-            duckdb::UUID::ToString(duckdb::UUID::GenerateRandomUUID());
-  }
+  explicit SpillFolder(const std::string& parent)
+      : path_(FolderForSpills(parent) + "/calve-" +
+              duckdb::UUID::ToString(duckdb::UUID::GenerateRandomUUID())) {}
   SpillFolder(const SpillFolder&) = delete;
   SpillFolder& operator=(const SpillFolder&) = delete;
   ~SpillFolder() {
