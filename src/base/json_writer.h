@@ -43,6 +43,12 @@ class JsonWriter {
     return EndArray();
   }
 
+  JsonWriter& Strings(const std::vector<std::string>& values) {
+    BeginArray();
+    for (const std::string& value : values) String(value);
+    return EndArray();
+  }
+
   /// Leaves the writer empty.
   std::string Finish() {
     needs_comma_ = false;

@@ -20,11 +20,7 @@ constexpr std::string_view kNoSnapshot = "none";
 std::string TextOf(SnapshotId id) { return id ? std::to_string(*id) : std::string(kNoSnapshot); }
 
 void WriteSelection(const Checkpoint& checkpoint, JsonWriter& out) {
-  if (checkpoint.columns) {
-    out.Key("columns").BeginArray();
-    for (const std::string& column : *checkpoint.columns) out.String(column);
-    out.EndArray();
-  }
+  if (checkpoint.columns) out.Key("columns").Strings(*checkpoint.columns);
   if (checkpoint.filter.empty()) return;
   out.Key("filter").String(checkpoint.filter).Key("timezone").String(checkpoint.timezone);
 }

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
+#include "base/text.h"
 #include "cli/arguments.h"
 
 namespace calve::cli {
@@ -33,20 +33,6 @@ std::string Entry(const std::string& term, std::string_view text) {
 std::string Term(const Option& option) {
   return fmt::format("{}{}{}{}", option.name, option.value_name.empty() ? "" : " ",
                      option.value_name, option.repeatable ? "..." : "");
-}
-
-size_t EditDistance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 1; i < row.size(); ++i) {
-      const size_t replaced = diagonal + (letter == b[i - 1] ? 0 : 1);
-      diagonal = row[i];
-      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
-    }
-  }
-  return row.back();
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "expr/column_name.h"
 
 #include <algorithm>
-#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -18,20 +17,6 @@ using format::Field;
 constexpr int64_t kSearchesBeforeIndex = 16;
 
 std::string IndexKey(std::string_view name) { return AsciiLower(name.substr(0, name.find('.'))); }
-
-size_t EditDistance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), size_t{0});
-  for (const char c : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j < row.size(); ++j) {
-      const size_t best =
-          std::min({row[j] + 1, row[j - 1] + 1, diagonal + (c == b[j - 1] ? 0 : 1)});
-      diagonal = std::exchange(row[j], best);
-    }
-  }
-  return row.back();
-}
 
 struct Nearest {
   const Field* field = nullptr;

@@ -20,8 +20,6 @@ bool IsWordPart(char c) {
          static_cast<uint8_t>(c) >= 0x80;
 }
 
-bool ContinuesCharacter(char c) { return (static_cast<uint8_t>(c) & 0xC0U) == 0x80U; }
-
 size_t SkipWhile(std::string_view text, size_t at, bool (*wanted)(char)) {
   while (at < text.size() && wanted(text[at])) ++at;
   return at;

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/text.h"
 #include "expr/leaf_test.h"
 #include "expr/lexer.h"
 
@@ -13,7 +14,7 @@ namespace {
 constexpr size_t kNowhere = std::string_view::npos;
 
 bool IsInsideCharacter(std::string_view text, size_t at) {
-  return at < text.size() && (static_cast<uint8_t>(text[at]) & 0xC0U) == 0x80U;
+  return at < text.size() && ContinuesCharacter(text[at]);
 }
 
 // What lies between two `%`: pieces of text, with one `_` between each and the next.

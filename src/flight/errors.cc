@@ -12,8 +12,6 @@ constexpr std::string_view kBusyMark = "busy";
 // The message travels twice, once with each odd byte as three, in trailers of at most 8 KiB.
 constexpr size_t kMostErrorBytes = 1600;
 
-bool ContinuesCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
-
 // gRPC tells these apart only by its words, which are for its own developers. The first counts.
 constexpr std::pair<std::string_view, std::string_view> kCausesOfLoss[] = {
     {"connection refused", "Connection refused; check the address, and that the server is running"},

@@ -127,11 +127,7 @@ rpc::FlightDescriptor DescribeScan(const std::string& table, const FlightReadOpt
   const ScanOptions& scan = options.scan;
   JsonWriter out;
   out.BeginObject().Key("table").String(table);
-  if (scan.columns) {
-    out.Key("columns").BeginArray();
-    for (const std::string& column : *scan.columns) out.String(column);
-    out.EndArray();
-  }
+  if (scan.columns) out.Key("columns").Strings(*scan.columns);
   if (!scan.filter.empty()) out.Key("filter").String(scan.filter.ToString());
   out.OptionalInt("limit", scan.limit).OptionalInt("snapshot", scan.snapshot_id);
   if (scan.ref) out.Key("ref").String(*scan.ref);

@@ -173,9 +173,7 @@ Result<NameMapping> NameMappingFromJson(Json json) {
 void WriteNameMapping(JsonWriter& out, const NameMapping& mapping) {
   out.BeginArray();
   for (const MappedField& field : mapping) {
-    out.BeginObject().OptionalInt("field-id", field.field_id).Key("names").BeginArray();
-    for (const std::string& name : field.names) out.String(name);
-    out.EndArray();
+    out.BeginObject().OptionalInt("field-id", field.field_id).Key("names").Strings(field.names);
     if (!field.fields.empty()) WriteNameMapping(out.Key("fields"), field.fields);
     out.EndObject();
   }

@@ -41,7 +41,7 @@ uint32_t Murmur3(std::string_view bytes) {
 
 size_t BytesOfCodePoints(std::string_view text, int32_t count) {
   for (size_t i = 0; i < text.size(); ++i) {
-    const bool continues = (static_cast<uint8_t>(text[i]) & 0xC0U) == 0x80U;
+    const bool continues = ContinuesCharacter(text[i]);
     if (!continues && count-- == 0) return i;
   }
   return text.size();

@@ -242,9 +242,7 @@ std::string ExplanationJson(const scan::ScanState& state, const Observed& observ
   out.BeginObject().Key("metadata_file").String(state.table->loaded.metadata_location);
   out.OptionalInt("snapshot_id", context.snapshot_id);
   if (request.choice.appends) out.Key("appends").Int(std::ssize(*request.choice.appends));
-  out.Key("columns").BeginArray();
-  for (const std::string& name : ProjectedNames(context)) out.String(name);
-  out.EndArray();
+  out.Key("columns").Strings(ProjectedNames(context));
   if (request.filter->op != expr::Op::kTrue) {
     out.Key("filter").String(expr::ToString(*request.filter, *context.readable_schema));
   }

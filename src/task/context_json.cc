@@ -169,9 +169,7 @@ void WriteContext(JsonWriter& out, const ScanContext& context,
   if (context.projection != EveryColumn(*context.schema))
     out.Key("projection").Ints(context.projection);
   WriteUnlessEmpty(out, "variant-paths", context.variant_paths, [&](const KeyPath& path) {
-    out.BeginObject().Key("field-id").Int(path.field_id).Key("keys").BeginArray();
-    for (const std::string& key : path.keys) out.String(key);
-    out.EndArray().EndObject();
+    out.BeginObject().Key("field-id").Int(path.field_id).Key("keys").Strings(path.keys).EndObject();
   });
   WriteUnlessEmpty(out, "dropped-columns", context.dropped_columns,
                    [&](const format::Field& field) { format::WriteField(out, field); });

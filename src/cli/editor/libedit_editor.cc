@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cerrno>
 #include <clocale>
 #include <csignal>
@@ -78,10 +77,6 @@ bool HasInput() {
   return poll(&input, 1, 0) > 0;
 }
 
-bool IsInWord(char letter) {
-  return letter == '_' || static_cast<signed char>(letter) < 0 || std::isalnum(letter) != 0;
-}
-
 // In the letter case of the first.
 std::string CommonStart(const std::vector<std::string>& words) {
   const std::string first = AsciiLower(words.front());
@@ -90,7 +85,7 @@ std::string CommonStart(const std::vector<std::string>& words) {
     const std::string lower = AsciiLower(word);
     length = std::min<size_t>(length, std::ranges::mismatch(first, lower).in1 - first.begin());
   }
-  while (length > 0 && (first[length] & 0xC0) == 0x80) --length;
+  while (length > 0 && ContinuesCharacter(first[length])) --length;
   return words.front().substr(0, length);
 }
 
