@@ -39,13 +39,9 @@ Result<std::shared_ptr<io::Service>> MakeService(const runtime::Resources& resou
                                        settings.properties(), io::Service::Redirects::kFollowed);
 }
 
-Result<io::CredentialsPtr> Await(io::CredentialProvider& provider, const std::stop_token& stop) {
-  const auto get = [&](auto done) { provider.Get("", stop, std::move(done)); };
-  return io::AsFuture<Result<io::CredentialsPtr>>(get).get();
-}
-
 Status AwsSigner::Sign(io::HttpRequest& request) const {
-  ARROW_ASSIGN_OR_RAISE(const io::CredentialsPtr keys, Await(*credentials, request.stop));
+  ARROW_ASSIGN_OR_RAISE(const io::CredentialsPtr keys,
+                        io::AwaitCredentials(*credentials, "", request.stop));
   return Sign(request, keys);
 }
 

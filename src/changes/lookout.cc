@@ -1,17 +1,12 @@
 #include "changes/lookout.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <condition_variable>
-#include <cstdio>
-#include <memory>
 #include <mutex>
-#include <thread>
 
 #include "base/backoff.h"
 #include "catalog/name.h"
-#include "runtime/cancellation.h"
+#include "runtime/stoppably.h"
 #include "scan/state.h"
 
 namespace calve::changes {
@@ -39,31 +34,14 @@ Sight LookAt(const Table& table, int64_t turn, bool in_full) {
       scan::TableState::AsTable(scan::MakeTableState(state.resources, std::move(opened))));
 }
 
-// Opening a table cannot be cancelled, and may wait out an outage. So it has a thread of its own,
-// which is left to end if nobody awaits it any more.
 Sight LookWhenDue(const Table& table, int64_t turn, bool in_full,
                   std::chrono::steady_clock::time_point due, const std::stop_token& stop) {
-  struct Shared {
-    std::mutex mutex;
-    std::condition_variable_any changed;
-    std::optional<Sight> sight;
-  };
-  const auto shared = std::make_shared<Shared>();
-  std::unique_lock lock(shared->mutex);
-  shared->changed.wait_until(lock, stop, due, [] { return false; });
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_until(lock, stop, due, [] { return false; });
   if (stop.stop_requested()) return runtime::CancelledStatus();
-  std::jthread looker([=] {
-    Sight sight = Guarded([&] { return LookAt(table, turn, in_full); });
-    const std::scoped_lock held(shared->mutex);
-    shared->sight = std::move(sight);
-    shared->changed.notify_all();
-  });
-  const bool has_ended =
-      shared->changed.wait(lock, stop, [&] { return shared->sight.has_value(); });
-  lock.unlock();
-  if (has_ended) return *std::move(shared->sight);
-  looker.detach();
-  return runtime::CancelledStatus();
+  // Opening a table cannot be cancelled, and may wait out an outage.
+  return runtime::Stoppably([=] { return LookAt(table, turn, in_full); }, stop);
 }
 
 }  // namespace
@@ -103,9 +81,6 @@ void Lookout::NoteSuccess() {
   failures_ = lasting_failures_ = 0;
 }
 
-void Lookout::Tell(const std::string& line) const {
-  if (const auto& tell = table_.state().resources->on_outage) return tell(line);
-  fmt::print(stderr, "calve: {}\n", line);
-}
+void Lookout::Tell(const std::string& line) const { table_.state().resources->on_outage(line); }
 
 }  // namespace calve::changes

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "io/credentials.h"
 #include "io/store.h"
 
 // For callers that may block: never a store's callback, nor a job on `Resources::blocking`.
@@ -51,6 +52,14 @@ inline Result<std::shared_ptr<arrow::Buffer>> ReadWhole(Store& store, std::strin
   ARROW_ASSIGN_OR_RAISE(ReadResult read,
                         StartRead(store, std::move(uri), {}, std::move(context)).get());
   return std::move(read.bytes);
+}
+
+inline Result<CredentialsPtr> AwaitCredentials(CredentialProvider& provider,
+                                               std::string_view uri = "",
+                                               const std::stop_token& stop = {}) {
+  return AsFuture<Result<CredentialsPtr>>(
+             [&](auto done) { provider.Get(uri, stop, std::move(done)); })
+      .get();
 }
 
 }  // namespace calve::io

@@ -1,13 +1,12 @@
 #include <arrow/util/base64.h>
 #include <arrow/util/uri.h>
 #include <fmt/chrono.h>
-#include <openssl/err.h>
-#include <openssl/hmac.h>
 
 #include <ctime>
 #include <pugixml.hpp>
 #include <utility>
 
+#include "encryption/cipher.h"
 #include "io/azure/account.h"
 #include "io/azure/entra.h"
 #include "io/http/network.h"
@@ -22,19 +21,6 @@ constexpr const char* kApiVersion = "2021-08-06";
 // Not by strftime, whose names follow the host's locale.
 std::string HttpDate() {
   return fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(std::time(nullptr)));
-}
-
-Result<std::string> HmacSha256(std::string_view key, std::string_view message) {
-  std::string digest(EVP_MAX_MD_SIZE, '\0');
-  unsigned int size = 0;
-  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
-           reinterpret_cast<const unsigned char*>(message.data()), message.size(),
-           reinterpret_cast<unsigned char*>(digest.data()), &size)) {
-    return digest.substr(0, size);
-  }
-  // Left in this thread's queue, OpenSSL's error would be blamed on its next TLS call.
-  ERR_clear_error();
-  return Status::Invalid("OpenSSL cannot compute an HMAC");
 }
 
 // `query` is sorted by name, as the signature needs it.
@@ -56,7 +42,7 @@ Result<HttpRequest> Get(const Place& place, const std::string& path, const Form&
     }
     const Result<std::string> key = arrow::util::base64_decode(credentials.secret_access_key);
     if (!key.ok()) return Status::Invalid("the key from ", credentials.source, " is not Base64");
-    ARROW_ASSIGN_OR_RAISE(const std::string signature, HmacSha256(*key, text));
+    ARROW_ASSIGN_OR_RAISE(const std::string signature, encryption::KeyedHash(*key, text));
     request.headers.emplace_back("x-ms-date", date);
     request.headers.emplace_back(
         "Authorization",

@@ -14,8 +14,6 @@ Outages::Outages(const runtime::Resources& resources)
     : clock_(resources.clock ? resources.clock : std::make_shared<runtime::SteadyClock>()),
       on_outage_(resources.on_outage) {}
 
-void Outages::Say(const std::string& line) const { on_outage_(line); }
-
 void Outages::NoteAnswer(const std::string& origin) {
   std::unique_lock lock(mutex_);
   Server& server = servers_[origin];
@@ -23,7 +21,7 @@ void Outages::NoteAnswer(const std::string& origin) {
   server = {.answers = server.answers + 1};
   lock.unlock();
   if (down_since)
-    Say(fmt::format("{} is back after {:.0f} s", origin, clock_->Now() - *down_since));
+    on_outage_(fmt::format("{} is back after {:.0f} s", origin, clock_->Now() - *down_since));
 }
 
 bool Outages::IsWorthWaiting(Streak& streak, const std::string& url, const HttpResponse& failed,
@@ -51,8 +49,8 @@ bool Outages::IsWorthWaiting(Streak& streak, const std::string& url, const HttpR
   server.announced_at = now;
   server.down_since = server.down_since.value_or(since);
   lock.unlock();
-  Say(fmt::format("{} has stopped working ({}); trying again for up to {} s", origin,
-                  SummaryOf(failed), timeout));
+  on_outage_(fmt::format("{} has stopped working ({}); trying again for up to {} s", origin,
+                         SummaryOf(failed), timeout));
   return true;
 }
 

@@ -46,8 +46,6 @@ class Outages {
     std::optional<double> announced_at;
   };
 
-  void Say(const std::string& line) const;
-
   const std::shared_ptr<runtime::Clock> clock_;
   const std::function<void(const std::string&)> on_outage_;
   std::mutex mutex_;

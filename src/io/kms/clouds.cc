@@ -125,8 +125,7 @@ Result<std::string> UnwrapByAws(const runtime::Resources& resources, const Setti
   ARROW_ASSIGN_OR_RAISE(Transport transport, KeyTransport(resources, settings));
   if (transport.http.ca_bundle.empty()) transport.http.ca_bundle = identity.http.ca_bundle;
   const auto provider = AwsCredentials(resources, identity);
-  const auto get = [&](auto done) { provider->Get("", {}, std::move(done)); };
-  ARROW_ASSIGN_OR_RAISE(const CredentialsPtr keys, AsFuture<Result<CredentialsPtr>>(get).get());
+  ARROW_ASSIGN_OR_RAISE(const CredentialsPtr keys, AwaitCredentials(*provider));
   if (keys->anonymous()) {
     provider->Expire(keys);
     return NoCredentials("set client.access-key-id and client.secret-access-key, or AWS_PROFILE");

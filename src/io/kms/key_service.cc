@@ -1,16 +1,12 @@
 #include "io/kms/key_service.h"
 
-#include <condition_variable>
-#include <mutex>
-#include <optional>
-#include <thread>
 #include <utility>
 
 #include "base/text.h"
 #include "io/remote/credential_files.h"
 #include "io/store.h"
-#include "runtime/cancellation.h"
 #include "runtime/commons.h"
+#include "runtime/stoppably.h"
 
 namespace calve::io {
 namespace {
@@ -56,30 +52,6 @@ Status NamingKey(const Status& failure, const std::string& key_id) {
                                  : Status(failure.code(), std::move(message));
 }
 
-// A service may be waited for through an outage, and a callback cannot be stopped. So a call that
-// nobody awaits any more is left to end on its own.
-Result<runtime::AnyValue> Stoppably(runtime::MakeValue call, const std::stop_token& stop) {
-  struct Answer {
-    std::mutex mutex;
-    std::condition_variable_any given;
-    std::optional<Result<runtime::AnyValue>> value;
-  };
-  const auto answer = std::make_shared<Answer>();
-  std::thread thread([answer, call = std::move(call)] {
-    Result<runtime::AnyValue> value = Guarded(call);
-    const std::lock_guard lock(answer->mutex);
-    answer->value = std::move(value);
-    answer->given.notify_all();
-  });
-  std::unique_lock lock(answer->mutex);
-  if (!answer->given.wait(lock, stop, [&] { return answer->value.has_value(); })) {
-    thread.detach();
-    return runtime::CancelledStatus();
-  }
-  thread.join();
-  return answer->value.value_or(runtime::CancelledStatus());
-}
-
 }  // namespace
 
 encryption::Unwrap KeyService(std::shared_ptr<runtime::Resources> resources,
@@ -97,10 +69,11 @@ encryption::Unwrap KeyService(std::shared_ptr<runtime::Resources> resources,
         };
         runtime::AnyValue key = resources->commons->keys.Find(name);
         if (!key) {
+          // A service may be waited for through an outage, and a callback cannot be stopped.
           const auto borrow = [=] {
             return resources->commons->keys.Borrow(name, {1, kKeyLifetime}, ask);
           };
-          ARROW_ASSIGN_OR_RAISE(key, Stoppably(borrow, stop));
+          ARROW_ASSIGN_OR_RAISE(key, runtime::Stoppably(borrow, stop));
         }
         return *std::static_pointer_cast<const std::string>(key);
       };

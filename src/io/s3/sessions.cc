@@ -82,8 +82,7 @@ class BucketSessions final : public CredentialProvider {
     if (!route.ok() || !route->has_sessions()) return provider = base_;
     const auto fetch = [config = config_, route = *route, base = base_,
                         uri = std::string(uri)]() -> Result<Credentials> {
-      const auto get = [&](auto done) { base->Get(uri, {}, std::move(done)); };
-      ARROW_ASSIGN_OR_RAISE(const CredentialsPtr keys, AsFuture<Result<CredentialsPtr>>(get).get());
+      ARROW_ASSIGN_OR_RAISE(const CredentialsPtr keys, AwaitCredentials(*base, uri));
       return CreateSession(config, route, *keys);
     };
     return provider = RenewedCredentials(resources_, fetch);
