@@ -42,33 +42,10 @@ class AggregateExecution final : public duckdb::GlobalTableFunctionState {
   const duckdb::idx_t threads_;
 };
 
-// One thread's part: it cuts batches into chunks.
-class AggregatePuller final : public duckdb::LocalTableFunctionState {
- public:
-  explicit AggregatePuller(Reader& reader) : reader_(reader) {
-    const std::shared_ptr<arrow::Schema> schema = reader.schema();
-    for (const auto& field : schema->fields()) converters_.emplace_back(*field, *field);
-  }
+struct AggregatePuller final : duckdb::LocalTableFunctionState {
+  explicit AggregatePuller(Reader& reader) : chunks(reader) {}
 
-  void Pull(duckdb::DataChunk& out) {
-    while (batch_ == nullptr || start_ == batch_->num_rows()) {
-      batch_ = ValueOrThrow(reader_.Next());
-      start_ = 0;
-      if (batch_ == nullptr) return;
-    }
-    const int64_t count = std::min<int64_t>(STANDARD_VECTOR_SIZE, batch_->num_rows() - start_);
-    for (size_t i = 0; i < converters_.size(); ++i) {
-      converters_[i].Convert(batch_->column_data()[i], start_, count, out.data[i]);
-    }
-    out.SetChildCardinality(count);
-    start_ += count;
-  }
-
- private:
-  Reader& reader_;
-  std::vector<ColumnConverter> converters_;
-  std::shared_ptr<arrow::RecordBatch> batch_;
-  int64_t start_ = 0;
+  ChunkCutter chunks;
 };
 
 }  // namespace
@@ -86,7 +63,7 @@ duckdb::TableFunction AggregateScanFunction() {
   };
   function.function = [](duckdb::ClientContext&, duckdb::TableFunctionInput& input,
                          duckdb::DataChunk& out) {
-    input.local_state->Cast<AggregatePuller>().Pull(out);
+    input.local_state->Cast<AggregatePuller>().chunks.Fill(out);
   };
   function.get_metrics = [](duckdb::TableFunctionGetMetricsInput& input) {
     ReportScan(input.global_state->Cast<AggregateExecution>().reader->metrics(),

@@ -129,9 +129,9 @@ struct BoundReader final : duckdb::TableFunctionData {
 class ReaderRows final : public duckdb::GlobalTableFunctionState {
  public:
   ReaderRows(ClientContext& context, const BoundReader& bound)
-      : reader_(ValueOrThrow(bound.read())), executions_(Client::Of(context).executions()) {
-    const auto schema = reader_->schema();
-    for (const auto& field : schema->fields()) converters_.emplace_back(*field, *field);
+      : reader_(ValueOrThrow(bound.read())),
+        executions_(Client::Of(context).executions()),
+        chunks_(*reader_) {
     // So that the statement can cancel and measure it.
     if (const auto ours = std::dynamic_pointer_cast<Reader>(reader_))
       executions_->Add(ours, context);
@@ -141,26 +141,12 @@ class ReaderRows final : public duckdb::GlobalTableFunctionState {
     if (const auto ours = std::dynamic_pointer_cast<Reader>(reader_)) executions_->Remove(ours);
   }
 
-  void Fill(duckdb::DataChunk& out) {
-    while (batch_ == nullptr || start_ == batch_->num_rows()) {
-      batch_ = ValueOrThrow(reader_->Next());
-      start_ = 0;
-      if (batch_ == nullptr) return;
-    }
-    const int64_t count = std::min<int64_t>(STANDARD_VECTOR_SIZE, batch_->num_rows() - start_);
-    for (size_t i = 0; i < converters_.size(); ++i) {
-      converters_[i].Convert(batch_->column_data()[i], start_, count, out.data[i]);
-    }
-    out.SetChildCardinality(count);
-    start_ += count;
-  }
+  void Fill(duckdb::DataChunk& out) { chunks_.Fill(out); }
 
  private:
   const std::shared_ptr<arrow::RecordBatchReader> reader_;
   const std::shared_ptr<Executions> executions_;
-  std::vector<ColumnConverter> converters_;
-  std::shared_ptr<arrow::RecordBatch> batch_;
-  int64_t start_ = 0;
+  ChunkCutter chunks_;
 };
 
 duckdb::TableFunction ReaderFunction(const char* name, const Types& arguments,

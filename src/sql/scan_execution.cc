@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <duckdb/main/client_context.hpp>
 #include <duckdb/main/query_profiler.hpp>
-#include <duckdb/parser/keyword_helper.hpp>
 #include <duckdb/planner/table_filter_state.hpp>
 #include <duckdb/storage/table/column_segment.hpp>
 #include <iterator>
@@ -35,7 +34,7 @@ std::string SpelledPath(const std::vector<std::string>& names) {
   std::string path;
   for (const std::string& name : names) {
     if (!path.empty()) path += '.';
-    path += duckdb::KeywordHelper::WriteQuotedAndEscaped(name, '"');
+    path += InQuotes(name);
   }
   return path;
 }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <duckdb/function/scalar/struct_utils.hpp>
-#include <duckdb/parser/keyword_helper.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression/bound_function_expression.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
@@ -25,17 +24,9 @@ using duckdb::LogicalOperatorType;
 // DuckDB sorts many rows more quickly, and can spill them.
 constexpr duckdb::idx_t kMostTopRows = 10'000;
 
-struct NamedField {
-  std::string name;
-  const arrow::Field* field;
-};
-
-std::string QuotedName(const arrow::Field& field) {
-  return duckdb::KeywordHelper::WriteQuotedAndEscaped(field.name(), '"');
-}
-
 // What an expression is of the scan below `node`, of whose output it is made.
-std::optional<NamedField> FieldBehind(const duckdb::Expression& expression, LogicalOperator& node) {
+std::optional<NamedColumn> FieldBehind(const duckdb::Expression& expression,
+                                       LogicalOperator& node) {
   if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
     const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
     const duckdb::Identifier& name = call.Function().GetName();
@@ -44,7 +35,7 @@ std::optional<NamedField> FieldBehind(const duckdb::Expression& expression, Logi
     if (!parent) return {};
     const auto place = call.BindInfo()->Cast<duckdb::StructExtractBindData>().index;
     const arrow::Field& field = *parent->field->type()->fields().at(place);
-    return NamedField{parent->name + '.' + QuotedName(field), &field};
+    return NamedColumn{parent->name + '.' + InQuotes(field.name()), &field};
   }
   if (expression.GetExpressionClass() != duckdb::ExpressionClass::BOUND_COLUMN_REF) return {};
   if (node.type == LogicalOperatorType::LOGICAL_FILTER)
@@ -56,7 +47,7 @@ std::optional<NamedField> FieldBehind(const duckdb::Expression& expression, Logi
   const duckdb::ColumnIndex& column = get.GetColumnIds().at(place);
   const auto field = get.bind_data->Cast<BoundScan>().FieldsOf({column}).front();
   if (field == nullptr || column.IsPushdownExtract()) return {};
-  return NamedField{QuotedName(*field), field.get()};
+  return NamedColumn{InQuotes(field->name()), field.get()};
 }
 
 // A collation shows as a function around the column, and so does not come this far.
@@ -78,7 +69,7 @@ void HintScanBelow(LogicalOperator& sort, const duckdb::vector<duckdb::BoundOrde
     }
   }
   auto& get = node->Cast<duckdb::LogicalGet>();
-  auto* scan = dynamic_cast<BoundScan*>(get.bind_data.get());
+  BoundScan* scan = ScanOf(get);
   if (scan == nullptr || !scan->source->options.prune) return;
 
   TopHint hint;

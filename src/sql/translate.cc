@@ -5,7 +5,6 @@
 #include <cmath>
 #include <duckdb/common/types/uuid.hpp>
 #include <duckdb/function/scalar/struct_utils.hpp>
-#include <duckdb/parser/keyword_helper.hpp>
 #include <duckdb/planner/expression/bound_between_expression.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
 #include <duckdb/planner/expression/bound_comparison_expression.hpp>
@@ -32,10 +31,6 @@ struct Operand {
   duckdb::LogicalType type;
   std::string name;
 };
-
-std::string InQuotes(const arrow::Field& field) {
-  return duckdb::KeywordHelper::WriteQuotedAndEscaped(field.name(), '"');
-}
 
 const duckdb::Value* ConstantOf(const duckdb::Expression& expression) {
   if (expression.GetExpressionClass() != ExpressionClass::BOUND_CONSTANT) return nullptr;
@@ -172,7 +167,7 @@ class Translator {
           columns_.at(expression.Cast<duckdb::BoundColumnRefExpression>().Binding().column_index);
       if (column == nullptr) return {};
       return Operand{Col(column->name()), column.get(), expression.GetReturnType(),
-                     InQuotes(*column)};
+                     InQuotes(column->name())};
     }
     if (expression.GetExpressionClass() != ExpressionClass::BOUND_FUNCTION) return {};
     const auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
@@ -185,7 +180,7 @@ class Translator {
     const auto place = call.BindInfo()->Cast<duckdb::StructExtractBindData>().index;
     const arrow::Field& field = *parent->field->type()->fields().at(place);
     return Operand{parent->column.Field(field.name()), &field, expression.GetReturnType(),
-                   parent->name + '.' + InQuotes(field)};
+                   parent->name + '.' + InQuotes(field.name())};
   }
 
  private:

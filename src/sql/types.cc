@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <duckdb/common/case_insensitive_map.hpp>
 #include <duckdb/common/exception.hpp>
+#include <duckdb/parser/keyword_helper.hpp>
 
 namespace calve::sql {
 namespace {
@@ -114,6 +115,10 @@ std::string ToDuckZone(const std::string& zone) {
 
 std::string FromDuckZone(const std::string& zone) {
   return zone.starts_with("GMT+") || zone.starts_with("GMT-") ? zone.substr(3) : zone;
+}
+
+std::string InQuotes(const std::string& name) {
+  return duckdb::KeywordHelper::WriteQuotedAndEscaped(name, '"');
 }
 
 }  // namespace calve::sql

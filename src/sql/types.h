@@ -18,6 +18,9 @@ bool HasVariant(const arrow::Field& field);
 /// Throws for a type that neither a scan nor a metadata table has.
 duckdb::LogicalType DuckType(const arrow::Field& field);
 
+/// As one part of a name that a scan takes.
+std::string InQuotes(const std::string& name);
+
 /// DuckDB ignores letter case, so a name that repeats but for that gets a suffix, such as `_1`.
 duckdb::vector<duckdb::Identifier> DuckNames(const arrow::FieldVector& fields);
 

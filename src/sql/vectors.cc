@@ -1,6 +1,7 @@
 #include "sql/vectors.h"
 
 #include <arrow/array/data.h>
+#include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/bit_util.h>
 #include <arrow/util/bitmap_ops.h>
@@ -329,6 +330,25 @@ void ColumnConverter::FillDictionary(const Rows& rows, Vector& out) {
                         arrow::bit_util::GetBit(valid, rows.first + i) ? indices[i] : null_index);
   }
   out.Dictionary(dictionary_, selection, rows.count);
+}
+
+ChunkCutter::ChunkCutter(arrow::RecordBatchReader& reader) : reader_(reader) {
+  const std::shared_ptr<arrow::Schema> schema = reader.schema();
+  for (const auto& field : schema->fields()) converters_.emplace_back(*field, *field);
+}
+
+void ChunkCutter::Fill(duckdb::DataChunk& out) {
+  while (batch_ == nullptr || start_ == batch_->num_rows()) {
+    batch_ = ValueOrThrow(reader_.Next());
+    start_ = 0;
+    if (batch_ == nullptr) return;
+  }
+  const int64_t count = std::min<int64_t>(STANDARD_VECTOR_SIZE, batch_->num_rows() - start_);
+  for (size_t i = 0; i < converters_.size(); ++i) {
+    converters_[i].Convert(batch_->column_data()[i], start_, count, out.data[i]);
+  }
+  out.SetChildCardinality(count);
+  start_ += count;
 }
 
 }  // namespace calve::sql

@@ -2,6 +2,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include <duckdb/common/types/data_chunk.hpp>
 #include <duckdb/common/types/vector.hpp>
 #include <duckdb/common/vector/dictionary_vector.hpp>
 #include <memory>
@@ -38,6 +39,21 @@ class ColumnConverter {
 
   std::shared_ptr<arrow::ArrayData> dictionary_source_;
   duckdb::buffer_ptr<duckdb::DictionaryEntry> dictionary_;
+};
+
+/// Cuts a reader's batches into DuckDB's chunks. For one thread.
+class ChunkCutter {
+ public:
+  explicit ChunkCutter(arrow::RecordBatchReader& reader);
+
+  /// Leaves `out` empty at the end.
+  void Fill(duckdb::DataChunk& out);
+
+ private:
+  arrow::RecordBatchReader& reader_;
+  std::vector<ColumnConverter> converters_;
+  std::shared_ptr<arrow::RecordBatch> batch_;
+  int64_t start_ = 0;
 };
 
 }  // namespace calve::sql
