@@ -9,7 +9,6 @@
 
 #include <cerrno>
 #include <filesystem>
-#include <system_error>
 
 #include "base/durable.h"
 #include "cli/supervisor.h"
@@ -37,10 +36,10 @@ class StepFolders final : public StepSink {
     if (mkdir(path_.c_str(), 0777) == 0) {
       ARROW_RETURN_NOT_OK(MakeDurable(path_ + ".."));
     } else if (errno != EEXIST) {
-      return Failure(errno);
+      return WriteError(path_, errno);
     }
     folder_ = arrow::internal::FileDescriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
-    return folder_.closed() ? Failure(errno) : Status::OK();
+    return folder_.closed() ? WriteError(path_, errno) : Status::OK();
   }
 
   bool is_atomic() const override { return true; }
@@ -79,10 +78,6 @@ class StepFolders final : public StepSink {
   }
 
  private:
-  Status Failure(int code) const {
-    return Status::IOError("cannot write to ", path_, ": ", std::generic_category().message(code));
-  }
-
   Supervisor& supervisor_;
   const std::string path_;
   const OutputOptions options_;

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <cmath>
+#include <functional>
 #include <limits>
 #include <span>
 
@@ -15,11 +15,9 @@ namespace {
 using format::Literal;
 using format::TypeId;
 
-bool IsInfinite(const Literal& value) { return value.is_real() && std::isinf(value.real()); }
-
 // The same test with finite values only; null where it has no others.
 ExprPtr WithoutInfinities(const Expr& leaf) {
-  if (std::ranges::none_of(leaf.values, IsInfinite)) return nullptr;
+  if (std::ranges::none_of(leaf.values, &Literal::is_infinite)) return nullptr;
   const Term& term = leaf.term;
   const double most = term.type->id == TypeId::kFloat ? std::numeric_limits<float>::max()
                                                       : std::numeric_limits<double>::max();
@@ -37,7 +35,7 @@ ExprPtr WithoutInfinities(const Expr& leaf) {
     return lowest ? test(Op::kLtEq, most) : test(Op::kGtEq, -most);
   }
   std::vector<Literal> finite = leaf.values;
-  std::erase_if(finite, IsInfinite);
+  std::erase_if(finite, std::mem_fn(&Literal::is_infinite));
   const ExprPtr positive =
       Or({Predicate(Op::kIn, term, std::move(finite)), lowest ? test(Op::kLt, -most) : False(),
           highest ? test(Op::kGt, most) : False()});

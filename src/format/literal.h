@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -36,6 +37,7 @@ class Literal {
 
   bool is_null() const { return std::holds_alternative<std::monostate>(value_); }
   bool is_nan() const;
+  bool is_infinite() const { return is_real() && std::isinf(real()); }
   bool is_integer() const { return std::holds_alternative<int64_t>(value_); }
   bool is_boolean() const { return std::holds_alternative<bool>(value_); }
   bool is_real() const { return std::holds_alternative<double>(value_); }

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/durable.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "calve/output.h"
@@ -48,9 +49,7 @@ std::string FollowLinks(std::string path) {
 }  // namespace
 
 struct OutputFile::State {
-  Status Error(int code) const {
-    return output::WriteError(path.empty() ? "standard output" : path, code);
-  }
+  Status Error(int code) const { return WriteError(path.empty() ? "standard output" : path, code); }
 
   Status Adopt(int opened) {
     if (opened < 0) return Error(errno);

@@ -16,7 +16,7 @@ namespace calve {
 
 struct OutputFolder::State {
   Status Error(int code, std::string_view name = {}) const {
-    return output::WriteError(path + std::string(name), code);
+    return WriteError(path + std::string(name), code);
   }
 
   Status Refusal(std::string_view reason) const {

@@ -8,17 +8,9 @@
 #include <cstdint>
 #include <functional>
 #include <string>
-#include <string_view>
-#include <system_error>
-
-#include "base/status.h"
 
 // What output files and folders share. Thread-safe.
 namespace calve::output {
-
-inline Status WriteError(std::string_view path, int code) {
-  return Status::IOError("cannot write to ", path, ": ", std::generic_category().message(code));
-}
 
 /// With its closing slash; empty for a bare name.
 inline std::string FolderOf(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <set>
 #include <string>
@@ -18,7 +17,6 @@ using expr::Op;
 using format::Literal;
 
 bool IsZero(const Literal& value) { return value.is_real() && value.real() == 0; }
-bool IsInfinite(const Literal& value) { return value.is_real() && std::isinf(value.real()); }
 
 // The same test, against the neighbours of zero in place of zero; null where it names no zero.
 ExprPtr WithoutZero(const Expr& leaf) {
@@ -63,7 +61,7 @@ ExprPtr WithGuards(const ExprPtr& node, const format::Schema& schema) {
     const expr::Term& term = conjunct->term;
     // JSON has no infinity, so such a test will be written as a comparison in either direction.
     const bool infinite =
-        std::ranges::any_of(conjunct->values, IsInfinite) && !expr::IsNegative(op);
+        std::ranges::any_of(conjunct->values, &Literal::is_infinite) && !expr::IsNegative(op);
     if ((infinite || op == Op::kLt || op == Op::kLtEq) && CanBeNull(term, schema) &&
         note(Op::kNotNull, term)) {
       parts.push_back(expr::Predicate(Op::kNotNull, term));
