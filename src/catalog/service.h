@@ -18,9 +18,6 @@ Result<std::shared_ptr<io::Service>> MakeService(const runtime::Resources& resou
                                                  const io::Settings& settings,
                                                  const io::AwsIdentity* aws = nullptr);
 
-/// Blocks.
-Result<io::CredentialsPtr> Await(io::CredentialProvider& provider, const std::stop_token& stop);
-
 /// Signs requests to an AWS service. Thread-safe.
 struct AwsSigner {
   std::string service;

@@ -45,7 +45,7 @@ class AggregateExecution final : public duckdb::GlobalTableFunctionState {
 struct AggregatePuller final : duckdb::LocalTableFunctionState {
   explicit AggregatePuller(Reader& reader) : chunks(reader) {}
 
-  ChunkCutter chunks;
+  ChunkFiller chunks;
 };
 
 }  // namespace

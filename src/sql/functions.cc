@@ -146,7 +146,7 @@ class ReaderRows final : public duckdb::GlobalTableFunctionState {
  private:
   const std::shared_ptr<arrow::RecordBatchReader> reader_;
   const std::shared_ptr<Executions> executions_;
-  ChunkCutter chunks_;
+  ChunkFiller chunks_;
 };
 
 duckdb::TableFunction ReaderFunction(const char* name, const Types& arguments,

@@ -332,12 +332,12 @@ void ColumnConverter::FillDictionary(const Rows& rows, Vector& out) {
   out.Dictionary(dictionary_, selection, rows.count);
 }
 
-ChunkCutter::ChunkCutter(arrow::RecordBatchReader& reader) : reader_(reader) {
+ChunkFiller::ChunkFiller(arrow::RecordBatchReader& reader) : reader_(reader) {
   const std::shared_ptr<arrow::Schema> schema = reader.schema();
   for (const auto& field : schema->fields()) converters_.emplace_back(*field, *field);
 }
 
-void ChunkCutter::Fill(duckdb::DataChunk& out) {
+void ChunkFiller::Fill(duckdb::DataChunk& out) {
   while (batch_ == nullptr || start_ == batch_->num_rows()) {
     batch_ = ValueOrThrow(reader_.Next());
     start_ = 0;

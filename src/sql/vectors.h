@@ -42,9 +42,9 @@ class ColumnConverter {
 };
 
 /// Cuts a reader's batches into DuckDB's chunks. For one thread.
-class ChunkCutter {
+class ChunkFiller {
  public:
-  explicit ChunkCutter(arrow::RecordBatchReader& reader);
+  explicit ChunkFiller(arrow::RecordBatchReader& reader);
 
   /// Leaves `out` empty at the end.
   void Fill(duckdb::DataChunk& out);

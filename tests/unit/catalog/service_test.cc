@@ -1,5 +1,6 @@
 #include "catalog/service.h"
 
+#include "io/blocking.h"
 #include "support/results.h"
 
 namespace calve::catalog {
@@ -17,13 +18,13 @@ struct TakenThreads final : runtime::Executor {
   }
 };
 
-TEST(Await, GetsCredentialsWhileTheRuntimesThreadsWaitForThem) {
+TEST(AwaitCredentials, GetsCredentialsWhileTheRuntimesThreadsWaitForThem) {
   const runtime::Resources resources{.clock = std::make_shared<runtime::SteadyClock>(),
                                      .blocking = std::make_shared<TakenThreads>(),
                                      .waiting = runtime::MakeThreadPool(1)};
   const auto provider =
       io::RenewedCredentials(resources, [] { return io::Credentials{"assumed"}; });
-  EXPECT_EQ(Ok(Await(*provider, {}))->access_key_id, "assumed");
+  EXPECT_EQ(Ok(io::AwaitCredentials(*provider))->access_key_id, "assumed");
 }
 
 TEST(Service, BlanksOutSecretHeadersInAnyLetterCase) {
