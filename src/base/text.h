@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <memory>
@@ -34,12 +33,6 @@ inline std::string_view TrimBlanks(std::string_view text) {
 /// Whether a byte of UTF-8 is any but the first of its character.
 inline bool ContinuesCharacter(char byte) {
   return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
-}
-
-/// Of a word of SQL.
-inline bool IsInWord(char letter) {
-  const auto byte = static_cast<unsigned char>(letter);
-  return std::isalnum(byte) != 0 || letter == '_' || byte >= 0x80;
 }
 
 inline size_t EditDistance(std::string_view a, std::string_view b) {

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/text.h"
-
 namespace calve::sql {
 namespace {
 
 constexpr size_t kUnended = std::string_view::npos;
+
+bool IsInWord(char letter) {
+  const auto byte = static_cast<unsigned char>(letter);
+  return std::isalnum(byte) != 0 || letter == '_' || byte >= 0x80;
+}
 
 size_t LengthOfWord(std::string_view text) {
   return std::ranges::find_if_not(text, IsInWord) - text.begin();

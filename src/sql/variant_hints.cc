@@ -1,6 +1,7 @@
 #include "sql/variant_hints.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <duckdb/planner/expression/bound_between_expression.hpp>
 #include <duckdb/planner/expression/bound_cast_expression.hpp>
@@ -11,8 +12,6 @@
 #include <duckdb/planner/expression/bound_operator_expression.hpp>
 #include <string>
 #include <vector>
-
-#include "base/text.h"
 
 namespace calve::sql {
 namespace {
@@ -60,12 +59,14 @@ Expression TextIs(const Expression::Column& path, const std::string& text) {
   if (text != "true" && text != "false") decided.emplace_back("boolean");
   if (!text.starts_with('[')) decided.emplace_back("array");
   if (!text.starts_with('{')) decided.emplace_back("object");
-  const std::optional<double> number = ParseNumber<double>(text);
-  const bool is_finite = number && std::isfinite(*number);
-  if (is_finite || !number) decided.emplace_back("number");
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const bool is_number = error == std::errc() && end == text.data() + text.size();
+  const bool is_finite = is_number && std::isfinite(number);
+  if (is_finite || !is_number) decided.emplace_back("number");
   const Expression others = path == text || HoldsOtherThan(path, decided);
-  if (!number || !is_finite) return others;
-  return others || NumbersNear(path, Comparing::COMPARE_EQUAL, *number, 0, kDoubleError);
+  if (!is_finite) return others;
+  return others || NumbersNear(path, Comparing::COMPARE_EQUAL, number, 0, kDoubleError);
 }
 
 Cover CompareText(const Expression::Column& path, Comparing op, const std::string& text) {

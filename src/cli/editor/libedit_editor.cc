@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <clocale>
 #include <csignal>
@@ -75,6 +76,10 @@ void FindTerminal(const std::string& own_folder) {
 bool HasInput() {
   pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
   return poll(&input, 1, 0) > 0;
+}
+
+bool IsInWord(char letter) {
+  return letter == '_' || static_cast<signed char>(letter) < 0 || std::isalnum(letter) != 0;
 }
 
 // In the letter case of the first.
