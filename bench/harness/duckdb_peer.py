@@ -13,6 +13,11 @@ from tools.dev.paths import APART
 PROGRAM = APART / "tpch/duckdb_cli/duckdb"
 VERSION = apart_pins()["duckdb1"]["duckdb"]
 NO_DOWNLOADS = "SET autoinstall_known_extensions = false;"
+# A thread has one request under way, and by default connects anew for each file.
+TUNED = (
+    "SET threads = 64; SET httpfs_connection_caching = true;"
+    "SET preserve_insertion_order = false; SET enable_external_file_cache = false;"
+)
 
 
 def _load(name: str) -> str:
@@ -90,8 +95,8 @@ def iceberg_set_up(store: Store) -> str:
     return NO_DOWNLOADS + ICEBERG + secret
 
 
-def iceberg_command(sql: str, store: Store) -> list[str]:
+def iceberg_command(sql: str, store: Store, tuning: str = "") -> list[str]:
     """`command`, after `iceberg_set_up`."""
-    set_up = iceberg_set_up(store)
+    set_up = iceberg_set_up(store) + tuning
     program, *rest = command(sql)
     return [program, "-cmd", ".output /dev/null", "-cmd", set_up, "-cmd", ".output", *rest]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+OURS = "calve"
 _HOLDS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
 
 

@@ -103,9 +103,8 @@ class Bench:
         return [work for name, work in works.items() if name in (self.choice.works or works)]
 
     def chosen_peers(self, peers: Sequence[str]) -> list[str]:
-        return [
-            name for name in peers if not self.choice.peers or name.lower() in self.choice.peers
-        ]
+        chosen = self.choice.peers
+        return [name for name in peers if not chosen or name.lower().split()[0] in chosen]
 
     def scan(self, table: Table, *options: str) -> Run:
         """Decodes the table and discards the rows."""

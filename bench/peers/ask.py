@@ -1,102 +1,129 @@
-"""Has an engine answer one of `QUESTIONS`.
+"""Has an engine answer one question, in a process of its own so that no cache outlives a round.
 
-Usage: ask.py ENGINE PORT QUESTION METADATA FILE WARM_UP SECONDS
-
-It first reads the tiny table WARM_UP, for the imports and the set-up. It prints its answer and
-the seconds from the metadata file to the last row, or ends itself after SECONDS.
+The engine first reads a tiny table on the same storage, for its imports and set-up. It is then
+timed from the metadata file to the last row. The argument is a pickled `Request`, in hexadecimal.
 """
 
 import importlib
 import json
+import pickle
+import resource
+import shutil
 import signal
+import subprocess
 import sys
 import time
-from collections.abc import Callable
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
-import pyarrow as pa
-
+from bench.harness.measure import Bench
 from bench.harness.store import Store
-from bench.peers.engine import CONCURRENCY, Selection
-from bench.peers.questions import QUESTIONS, Question
+from bench.peers.engine import Answerer
+from bench.peers.jobs import JOBS, Q1
+from bench.peers.process import FOLDERS, python_with
+from bench.peers.question import as_rows, load
+from bench.peers.questions import QUESTIONS
 
-TIMED_OUT = -signal.SIGALRM
-
-Ask = Callable[[Question, str, str], pa.Table]
-
-
-def as_text(rows: pa.Table) -> list[list[str]]:
-    """Sorted, and the same whichever types an engine chose."""
-
-    def text(value: object) -> str:
-        return str(value.astimezone(UTC) if isinstance(value, datetime) else value)
-
-    columns = (map(text, column.to_pylist()) for column in rows.columns)
-    return sorted(map(list, zip(*columns, strict=True)))
+# For the imports before the clock starts, and the checksums after it stops.
+SPARE_SECONDS = 120
 
 
-def _calve(store: Store) -> Ask:
-    calve = importlib.import_module("calve")
+@dataclass(frozen=True)
+class Request:
+    engine: str
+    tuned: bool
+    store: Store
+    question: str
+    metadata: str
+    warm_up: str
+    """A tiny lineitem."""
+    limit: float
+    """The seconds after which the engine is stopped."""
+    file: str = ""
+    hashed: bool = True
+    """Whether a load answers with checksums, made after its time is taken, or with its length."""
 
-    def ask(question: Question, metadata: str, file: str) -> pa.Table:
-        table = calve.open(metadata, properties=store.properties)
-        query = question.sql.format(t="events", file=file)
-        return calve.sql(query, tables={"events": table}).to_arrow_table()
-
-    return ask
-
-
-def _duckdb(store: Store) -> Ask:
-    connection = importlib.import_module("bench.peers.with_duckdb").Peer(store, True).connection
-
-    def ask(question: Question, metadata: str, _: str) -> pa.Table:
-        query = (question.plain or question.sql).format(t=f"iceberg_scan('{metadata}')")
-        return connection.execute(query).to_arrow_table()
-
-    return ask
-
-
-def _polars(store: Store) -> Ask:
-    peer = importlib.import_module("bench.peers.with_polars").Peer(store, True)
-
-    def ask(question: Question, metadata: str, _: str) -> pa.Table:
-        rows = question.frame(peer.query(Selection(metadata)))
-        return rows.collect(engine="streaming").to_arrow()
-
-    return ask
+    @property
+    def name(self) -> str:
+        return f"{self.engine} tuned" if self.tuned else self.engine
 
 
-def _clickhouse(store: Store) -> Ask:
-    chdb = importlib.import_module("chdb")
-    settings = f" SETTINGS max_threads = {CONCURRENCY}, use_iceberg_partition_pruning = 1"
-
-    def ask(question: Question, metadata: str, _: str) -> pa.Table:
-        folder, _, name = metadata.removeprefix("s3://").rpartition("/metadata/")
-        source = (
-            f"icebergS3('{store.properties['s3.endpoint']}/{folder}', '{store.client}', "
-            f"'unchecked', SETTINGS iceberg_metadata_file_path = 'metadata/{name}')"
-        )
-        query = (question.clickhouse or question.plain or question.sql).format(t=source)
-        return chdb.query(query + settings, "ArrowTable")
-
-    return ask
+@dataclass(frozen=True)
+class Reply:
+    seconds: float
+    answer: Any = None
+    processor_seconds: float = 0
+    memory: int = 0
+    """What the work added to the peak resident size."""
+    fetched: int = 0
+    fault: str = ""
 
 
-ENGINES = {"calve": _calve, "DuckDB": _duckdb, "Polars": _polars, "ClickHouse": _clickhouse}
+def send(bench: Bench, request: Request) -> Reply:
+    """An engine that is stopped has the limit for its time, and neither an answer nor a fault."""
+    folder = FOLDERS.get(request.engine)
+    python = python_with(folder) if folder else [sys.executable]
+    done = subprocess.run(
+        [*python, "-m", "bench.peers.ask", pickle.dumps(request).hex()],
+        env=replace(bench, store=request.store).variables | {"CALVE": str(bench.program)},
+        capture_output=True,
+        text=True,
+        check=False,
+        timeout=request.limit + SPARE_SECONDS,
+    )
+    if done.returncode == -signal.SIGALRM:
+        return Reply(request.limit)
+    if done.returncode != 0:
+        return Reply(0, fault=done.stderr[-400:] or f"status {done.returncode}")
+    return Reply(**json.loads(done.stdout))
 
 
-def main(words: list[str]) -> None:
-    engine, port, question, metadata, file, warm_up, limit = words
-    ask = ENGINES[engine](Store(int(port)))
-    as_text(ask(QUESTIONS["latest ten"], warm_up, ""))
+def _processor_seconds() -> float:
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
+def _resident(key: str) -> int:
+    return int(Path("/proc/self/status").read_text().partition(f"{key}:")[2].split()[0]) << 10
+
+
+def _answer(request: Request) -> Reply:
+    module = request.engine.lower().replace(" ", "").replace(".0", "")
+    peer = importlib.import_module(f"bench.peers.with_{module}").Peer
+    engine: Answerer = peer(request.store, request.tuned)
+    question = (JOBS | QUESTIONS)[request.question]
+    question = replace(question, sql=question.sql.replace("{file}", request.file))
+    output = Path.home() / f"{time.time_ns()}.parquet"
+    engine.answer(load() if question.columns else Q1, request.warm_up)
+
+    Path("/proc/self/clear_refs").write_text("5")  # Lowers the peak to the present size.
+    resident, sent = _resident("VmRSS"), request.store.bytes_sent()
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.setitimer(signal.ITIMER_REAL, float(limit))
-    start = time.perf_counter()
-    rows = ask(QUESTIONS[question], metadata, file)
-    seconds = time.perf_counter() - start
+    signal.setitimer(signal.ITIMER_REAL, request.limit)
+    start, used = time.perf_counter(), _processor_seconds()
+    if question.exports:
+        engine.export(request.metadata, output)
+    else:
+        rows = engine.answer(question, request.metadata)
+    seconds, used = time.perf_counter() - start, _processor_seconds() - used
     signal.setitimer(signal.ITIMER_REAL, 0)
-    json.dump({"seconds": seconds, "answer": as_text(rows)}, sys.stdout)
+    peak = max(_resident("VmHWM") - resident, getattr(engine, "child_peak", 0))
+    reply = Reply(seconds, None, used, peak, request.store.bytes_sent() - sent)
+    if not question.columns:
+        return replace(reply, answer=as_rows(rows))
+
+    from bench.harness import checksums  # Only now, since it brings DuckDB into the process.
+
+    if question.exports:
+        written = f"{output}/*.parquet" if output.is_dir() else output
+        columns = "*" if request.hashed else "1 AS one"
+        sums = checksums.of_query(f"SELECT {columns} FROM read_parquet('{written}')")
+        shutil.rmtree(output) if output.is_dir() else output.unlink()
+    else:
+        sums = checksums.of_batches([rows if request.hashed else rows.select([0])])
+    return replace(reply, answer=sums if request.hashed else sums[checksums.ROWS])
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    json.dump(vars(_answer(pickle.loads(bytes.fromhex(sys.argv[1])))), sys.stdout)

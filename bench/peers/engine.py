@@ -1,10 +1,12 @@
 """What the benchmark asks of a peer."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import pyarrow as pa
+
+from bench.peers.question import Question
 
 CONCURRENCY = 64
 """Threads or requests, for a peer that is tuned for latency."""
@@ -50,13 +52,14 @@ class Engine(Protocol):
     def scan(self, selection: Selection) -> int:
         """Decodes every value, in any order, keeps none, and gives the number of rows."""
 
-    def batches(self, selection: Selection) -> Iterable[pa.RecordBatch]:
-        """The rows of `scan`, to be checked."""
-
     def plan(self, selection: Selection) -> Planned:
         """Finds the files that may match, and opens none."""
 
 
-class Loader(Protocol):
-    def load(self, metadata: str) -> pa.Table:
-        """The whole table in memory, from the metadata file on."""
+class Answerer(Protocol):
+    """Each call starts from the metadata file."""
+
+    def answer(self, question: Question, metadata: str) -> pa.Table: ...
+
+    def export(self, metadata: str, output: Path) -> None:
+        """The whole table as Parquet with zstd, in a file or a folder."""

@@ -12,10 +12,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-import pyarrow as pa
-
 from bench.harness.store import Store
-from bench.peers.engine import Engine, Loader, Selection
+from bench.peers.engine import Engine, Selection
 from tools.dev.paths import APART, BUILD
 
 # The engines that are not among the environment's own packages.
@@ -23,6 +21,8 @@ FOLDERS = {
     "calve": BUILD / "python",
     "Daft": APART / "daft",
     "DuckDB": APART / "duckdb1",
+    "DuckDB 2.0": APART / "duckdb2",
+    "DataFusion": APART / "datafusion",
     "ClickHouse": APART / "chdb",
 }
 
@@ -37,12 +37,10 @@ class Job:
     peer: str
     tuned: bool
     store: Store
-    action: Literal["scan", "plan", "batches", "load"]
+    action: Literal["scan", "plan"]
     selection: Selection
     warm_up: str = ""
     """A tiny table on the same storage. Reading it first does the imports and the set-up."""
-    hashed: bool = False
-    """Whether `load` answers with checksums, made after its time is taken, or with a row count."""
 
     @property
     def command(self) -> list[str]:
@@ -50,33 +48,9 @@ class Job:
         return [*python, "-m", "bench.peers.process", pickle.dumps(self).hex()]
 
 
-def _load(loader: Loader, job: Job) -> None:
-    loader.load(job.warm_up)
-    start = time.perf_counter()
-    rows = loader.load(job.selection.metadata)
-    seconds = time.perf_counter() - start
-    answer = rows.num_rows
-    if job.hashed:
-        from bench.harness import checksums  # Only now, since it brings DuckDB into the process.
-
-        answer = checksums.of_batches([rows])
-    json.dump({"seconds": seconds, "answer": answer}, sys.stdout)
-
-
 def main(job: Job) -> None:
     module = importlib.import_module(f"bench.peers.with_{job.peer.lower()}")
-    if job.action == "load":
-        _load(module.Peer(job.store, job.tuned), job)
-        return
     engine: Engine = module.Peer(job.store, job.tuned)
-    if job.action == "batches":
-        batches = iter(engine.batches(job.selection))
-        first = next(batches)
-        with pa.ipc.new_stream(sys.stdout.buffer, first.schema) as stream:
-            stream.write_batch(first)
-            for batch in batches:
-                stream.write_batch(batch)
-        return
     act = engine.scan if job.action == "scan" else engine.plan
     act(replace(job.selection, metadata=job.warm_up))
     start = time.perf_counter()

@@ -1,25 +1,16 @@
 """What a dashboard asks of the table of bench/tables/events.py, in each engine's words."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 from polars import col
 
+from bench.peers.question import Question
+
 DAY, HOUR = date(2025, 1, 1), datetime(2025, 1, 1, 5, tzinfo=UTC)
 SINCE = HOUR + timedelta(minutes=30)
 TOTAL = "SELECT count(*), sum(user_id) FROM {t} WHERE "
-
-
-@dataclass(frozen=True)
-class Question:
-    sql: str
-    """With {t} for the table, and {file} for the file of `HOUR`."""
-    frame: Callable[[pl.LazyFrame], pl.LazyFrame]
-    plain: str = ""
-    """For engines without calve's metadata columns: a range of time with the same rows."""
-    clickhouse: str = ""
 
 
 def _total(test: pl.Expr) -> Callable[[pl.LazyFrame], pl.LazyFrame]:

@@ -3,22 +3,12 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.metadata import version
 
-from bench.harness import duckdb_peer
 from bench.harness.measure import Bench, Run
 from bench.peers.process import Job
 from tools.dev.process import Failure
 
 PEERS = ("DuckDB", "Polars", "PyIceberg")
-
-
-def versions() -> list[str]:
-    return [
-        f"DuckDB {duckdb_peer.VERSION}",
-        f"Polars {version('polars')} with polars-iceberg {version('polars-iceberg')}",
-        f"PyIceberg {version('pyiceberg')} with pyarrow {version('pyarrow')}",
-    ]
 
 
 def check(subject: str, answer: object, expected: object) -> None:

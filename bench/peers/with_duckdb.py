@@ -1,15 +1,16 @@
 """DuckDB with its Iceberg extension."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 
 from bench.harness import duckdb_peer
 from bench.harness.store import Store
-from bench.peers.engine import CONCURRENCY, Planned, Selection
+from bench.peers.engine import Planned, Selection
+from bench.peers.question import Question
 
 
 class Peer:
@@ -18,22 +19,21 @@ class Peer:
         self.connection.execute(duckdb_peer.iceberg_set_up(store))
         self.connection.execute("SET enable_progress_bar = false")
         if tuned:
-            # A thread has one request under way, and by default connects anew for each file.
-            self.connection.execute(
-                f"SET threads = {CONCURRENCY}; SET httpfs_connection_caching = true;"
-                "SET preserve_insertion_order = false; SET enable_external_file_cache = false"
-            )
+            self.connection.execute(duckdb_peer.TUNED)
 
     def scan(self, selection: Selection) -> int:
         # This fills DuckDB's own vectors and drops them. Its Arrow stream takes twice as long.
         ((_, profile),) = self._run("EXPLAIN (ANALYZE, FORMAT json) {}", selection).fetchall()
         return int(json.loads(profile)["children"][0]["children"][0]["operator_cardinality"])
 
-    def batches(self, selection: Selection) -> Iterable[pa.RecordBatch]:
-        return self._run("{}", selection).to_arrow_reader() or ()
+    def answer(self, question: Question, metadata: str) -> pa.Table:
+        query = question.text(f"iceberg_scan('{metadata}')")
+        return self.connection.execute(query).to_arrow_table()
 
-    def load(self, metadata: str) -> pa.Table:
-        return self._run("{}", Selection(metadata)).to_arrow_table()
+    def export(self, metadata: str, output: Path) -> None:
+        self._run(
+            f"COPY ({{}}) TO '{output}' (FORMAT parquet, COMPRESSION zstd)", Selection(metadata)
+        )
 
     def plan(self, selection: Selection) -> Planned:
         """DuckDB opens the files that it plans, so the filter must keep none."""

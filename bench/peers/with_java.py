@@ -14,14 +14,13 @@ class JavaPlanner:
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
         self.java = compile_java("bench/peers/Plan.java", bench.scratch)
-        self.version = ""
         self._warm: list[Run] = []
 
     def cold(self, metadata: str, between: Between, expected: Planned) -> Run:
         """The first plan in a new JVM, whose start is not counted. It goes on to plan warm."""
         arguments = map(str, (metadata, *between, PLANS_TO_WARM_UP + 1))
         whole, output = self.bench.capture([*self.java, "Plan", *arguments])
-        self.version, *lines = output.decode().splitlines()
+        _version, *lines = output.decode().splitlines()
         runs = []
         for seconds, files, rows in map(str.split, lines):
             check(f"Java's plan of {metadata}", Planned(int(files), int(rows)), expected)

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable
+from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
 
 from bench.harness.store import Store
 from bench.peers.engine import CONCURRENCY, Planned, Selection
+from bench.peers.question import Question
 
 # By default it opens three files more than it has cores.
 TUNED = {
@@ -33,27 +34,24 @@ class Peer:
             pl.Config.reload_env_vars()
 
     def scan(self, selection: Selection) -> int:
-        return sum(frame.height for frame in self._frames(selection))
+        frames = self.query(selection).collect_batches(maintain_order=False, engine="streaming")
+        return sum(frame.height for frame in frames)
 
-    def batches(self, selection: Selection) -> Iterable[pa.RecordBatch]:
-        for frame in self._frames(selection):
-            yield from frame.to_arrow().to_batches()
-
-    def load(self, metadata: str) -> pa.Table:
-        query = self.query(Selection(metadata))
+    def answer(self, question: Question, metadata: str) -> pa.Table:
+        query = question.frame(self.query(Selection(metadata)))
         if not self.tuned:
             return query.collect().to_arrow()
         # At the newest level its strings stay views, and are not copied.
         return query.collect(engine="streaming").to_arrow(compat_level=pl.CompatLevel.newest())
+
+    def export(self, metadata: str, output: Path) -> None:
+        self.query(Selection(metadata)).sink_parquet(output, maintain_order=not self.tuned)
 
     def plan(self, selection: Selection) -> Planned:
         text = self.query(selection).explain()
         others = re.search(r"(\d+) other sources", text)
         rows = re.search(r"ESTIMATED ROWS: (\d+)", text)
         return Planned(int(others[1]) + 1 if others else 0, int(rows[1]) if rows else 0)
-
-    def _frames(self, selection: Selection) -> Iterable[pl.DataFrame]:
-        return self.query(selection).collect_batches(maintain_order=False, engine="streaming")
 
     def query(self, selection: Selection) -> pl.LazyFrame:
         query = pl.scan_iceberg(selection.metadata, storage_options=self.properties)

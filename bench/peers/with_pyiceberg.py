@@ -1,7 +1,6 @@
 """PyIceberg, on pyarrow."""
 
 import os
-from collections.abc import Iterable
 
 import pyarrow as pa
 from pyiceberg.table import DataScan, StaticTable
@@ -19,14 +18,7 @@ class Peer:
             pa.set_io_thread_count(CONCURRENCY)
 
     def scan(self, selection: Selection) -> int:
-        return sum(batch.num_rows for batch in self.batches(selection))
-
-    def batches(self, selection: Selection) -> Iterable[pa.RecordBatch]:
-        reader: Iterable[pa.RecordBatch] = self._scan(selection).to_arrow_batch_reader()
-        return reader
-
-    def load(self, metadata: str) -> pa.Table:
-        return self._scan(Selection(metadata)).to_arrow()
+        return sum(batch.num_rows for batch in self._scan(selection).to_arrow_batch_reader())
 
     def plan(self, selection: Selection) -> Planned:
         counts = [task.file.record_count for task in self._scan(selection).plan_files()]

@@ -1,13 +1,12 @@
 """Writing a table on local disk to one CSV or Parquet file, beside DuckDB 2.0."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from bench.harness import checksums
-from bench.harness.chart import OURS
-from bench.harness.goals import Goal, speed_up
+from bench.harness.goals import OURS, Goal, speed_up
 from bench.harness.measure import ROUNDS, Bench, Run, median_seconds
 from bench.peers.process import python_with
 from bench.peers.timing import time_process
@@ -60,9 +59,7 @@ def _with_duckdb(bench: Bench, recipe: JavaTable, form: Format) -> Run:
     return time_process(bench, f"{PEER}'s copy to {form.name}", command, recipe.rows)
 
 
-def export(
-    bench: Bench, recipe: JavaTable, form: Format, panels: dict[str, Mapping[str, float]]
-) -> Iterator[Goal]:
+def export(bench: Bench, recipe: JavaTable, form: Format) -> Iterator[Goal]:
     writers = {OURS: partial(bench.measure, form.command(bench, recipe))}
     if bench.chosen_peers(["DuckDB"]):
         writers[PEER] = partial(_with_duckdb, bench, recipe, form)
@@ -78,7 +75,7 @@ def export(
     form.check_and_remove(recipe, *outputs.values())
 
     title = f"lineitem to {form.name}, local disk"
-    times = panels[title] = {name: median_seconds(each) for name, each in runs.items()}
+    times = {name: median_seconds(each) for name, each in runs.items()}
     if PEER in times:
         yield speed_up(f"{title}: against {PEER}", times[OURS], {PEER: times[PEER]}, form.speed_up)
         basis = f"{sizes[OURS]:,} / {sizes[PEER]:,} bytes"

@@ -7,9 +7,8 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench.harness.chart import OURS
 from bench.harness.duckdb_peer import NO_DOWNLOADS
-from bench.harness.goals import Goal, ratio
+from bench.harness.goals import OURS, Goal, ratio
 from bench.harness.measure import ROUNDS, Bench, Run, median_seconds
 from bench.peers.process import FOLDERS, python_with
 from bench.peers.timing import check, time_process

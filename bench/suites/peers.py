@@ -1,155 +1,121 @@
-"""Scans beside DuckDB, Polars and PyIceberg, from the 30 ms store and from local disk."""
+"""Jobs on tables shaped like users', beside other readers at their defaults and tuned.
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import IO
+From the 30 ms store over TLS, the peers read Iceberg. From local disk they read the bare Parquet
+files, so the table with deletes is left out there. bench/peers has the jobs (jobs.py), the method
+(race.py, ask.py) and each peer's tuning. Answers are held against DuckDB's from the data files.
+A whole run rewrites the figures of docs/performance.md.
+"""
 
-import pyarrow as pa
+import statistics
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-from bench.harness import checksums
-from bench.harness.chart import OURS
-from bench.harness.goals import Goal, speed_up
-from bench.harness.measure import ROUNDS, Bench, Run, median_seconds
+import duckdb
+
+from bench.harness import checksums, duckdb_peer
+from bench.harness.goals import OURS, Goal, aligned, speed_up
+from bench.harness.measure import ROUNDS, Bench
 from bench.harness.publish import publish
-from bench.harness.store import DELAY_MS, run_store
-from bench.peers.engine import Between, Selection
-from bench.peers.process import Job
-from bench.peers.timing import PEERS, check, time_peer, versions
+from bench.harness.store import run_store
+from bench.peers.ask import Request
+from bench.peers.jobs import JOBS
+from bench.peers.question import as_rows
+from bench.peers.race import Expected, Race
 from bench.tables import iceberg
 from bench.tables.cache import Table, tables_root
-from bench.tables.lineitem import Q1_COLUMNS, TINY, lineitem
-from tools.dev.process import say
+from bench.tables.lineitem import TINY, lineitem
+from bench.tables.production import production
+from bench.tables.upserts import Upserts
 
-NO_DELAY = "calve, no delay"
-TRIPS_IN_LIMIT = 5
-DEFAULTS, TUNED = PEERS, tuple(f"{peer} tuned" for peer in PEERS)
-RIVALS = {
-    "the best default": DEFAULTS,
-    "the best tuned peer": TUNED,
-    "the best peer": DEFAULTS + TUNED,
-    "Polars and DuckDB": ("Polars", "DuckDB"),
-}
+STORE, DISK = "store", "disk"
+PEERS = {STORE: ("DuckDB", "Polars", "ClickHouse", "Daft"), DISK: ("DuckDB 2.0", "DataFusion")}
+# For each job, and in the geometric mean.
+SPEED_UPS = {STORE: (1.25, 2), DISK: (1, 1.5)}
+PEER_SECONDS = 15
 
-
-@dataclass(frozen=True)
-class Work:
-    title: str
-    table: Callable[[], Table]
-    speed_ups: Mapping[str, float]
-    """The goal against each group of `RIVALS`."""
-    columns: str = "*"
-    between: Between | None = None
-    has_limit: bool = False
-    waiting: str = ""
-    """The case that does little but wait for the store, and is far from the best."""
+Races = Mapping[str, Mapping[str, Race]]
+"""By place and job."""
 
 
-def _works(quick: bool) -> dict[str, Work]:
-    tables = lineitem(quick)
-    large, local = tables.large_in_store, tables.local
-    # Every file and every page has keys from the whole range.
-    rare = Between("l_partkey", 1001, 1000 + tables.parts // 1000)
-    remote = {"the best tuned peer": 1.5}
-    disk = {"Polars and DuckDB": 1.25}
-    best = {"the best peer": 1.5}
-    return {
-        "small": Work(
-            f"{tables.small_files} small files, 30 ms store, Q1's columns",
-            tables.in_store,
-            {"the best default": 10, "the best tuned peer": 2},
-            Q1_COLUMNS,
-            has_limit=True,
-            waiting="DuckDB",
-        ),
-        "large-q1": Work(
-            "large files, 30 ms store, Q1's columns", large, remote, Q1_COLUMNS, has_limit=True
-        ),
-        "large-all": Work("large files, 30 ms store, all columns", large, remote, has_limit=True),
-        "large-filter": Work("large files, 30 ms store, 0.1% of rows", large, best, between=rare),
-        "local-q1": Work("large files, local disk, Q1's columns", local, disk, Q1_COLUMNS),
-        "local-all": Work("large files, local disk, all columns", local, disk),
-        "local-filter": Work("large files, local disk, 0.1% of rows", local, best, between=rare),
-    }
+def _table(job: str, place: str, quick: bool) -> Table | None:
+    tables, remote = production(quick), place == STORE
+    shape = job.partition("-")[0]
+    if shape == "upserts":
+        return Upserts("long", 3 if quick else 25).in_store() if remote else None
+    if shape == "small":
+        return lineitem(quick).in_store() if remote else lineitem(quick).small_local()
+    recipe = tables.exported if JOBS[job].exports else getattr(tables, shape)
+    return recipe.in_store() if remote else recipe.local()
 
 
-def _check_values(bench: Bench, engine: str, command: list[str], expected: Counter[str]) -> None:
-    sums: Counter[str] = Counter()
-
-    def add_up(pipe: IO[bytes]) -> None:
-        with suppress(pa.ArrowInvalid):  # The engine has failed, which `measure` reports.
-            sums.update(checksums.of_batches(pa.ipc.open_stream(pipe)))
-
-    bench.measure(command, add_up)
-    checksums.check(engine, sums, expected)
-
-
-def _checked_cases(bench: Bench, undelayed: Bench, work: Work) -> dict[str, Callable[[], Run]]:
-    """Holds each engine's values against a plain read of the data files, once and untimed."""
-    table = work.table()
-    remote = table.metadata.startswith("s3://")
-    selection = Selection(table.metadata, work.columns, work.between)
-    expected = checksums.of_query(selection.sql(iceberg.plain_read(table.metadata)))
-    rows = expected[checksums.ROWS]
-    if not work.between:
-        check(f"a plain read of {table.metadata}", rows, table.rows)
-
-    ours = [str(bench.program), "scan", table.metadata, *selection.arguments, "--format=arrow"]
-    _check_values(bench, OURS, ours, expected)
-    kept = replace(table, rows=rows)
-    cases: dict[str, Callable[[], Run]] = {OURS: partial(bench.scan, kept, *selection.arguments)}
-    if work.has_limit:
-        cases[NO_DELAY] = partial(undelayed.scan, kept, *selection.arguments)
-
-    warm_up = (TINY.in_store() if remote else TINY.local()).metadata
-    for peer in bench.chosen_peers(PEERS):
-        job = Job(peer, False, bench.store, "scan", selection, warm_up)
-        _check_values(bench, peer, replace(job, tuned=remote, action="batches").command, expected)
-        cases[peer] = partial(time_peer, bench, job, rows)
-        if remote:
-            cases[f"{peer} tuned"] = partial(time_peer, bench, replace(job, tuned=True), rows)
-    return cases
+def _expected(job: str, table: Table) -> Expected:
+    """Reading the files also brings them into the page cache."""
+    if job == "upserts-aggregate":
+        return [[table.rows, table.rows * (table.rows - 1) // 2]]
+    query = JOBS[job].text(iceberg.plain_read(table.metadata))
+    if JOBS[job].columns:
+        return dict(checksums.of_query(query))
+    with duckdb.connect() as connection:
+        return as_rows(connection.execute(duckdb_peer.NO_DOWNLOADS + query).to_arrow_table())
 
 
-def _medians(bench: Bench, work: Work, cases: dict[str, Callable[[], Run]]) -> dict[str, float]:
-    apart = work.waiting if bench.choice.jobs > 1 else ""
-    runs = bench.interleave({name: case for name, case in cases.items() if name != apart}, ROUNDS)
-    if apart in cases:
-        with ThreadPoolExecutor(bench.choice.jobs) as pool:
-            started = [pool.submit(cases[apart]) for _ in runs[OURS]]
-            runs[apart] = [each.result() for each in started]
-    return {name: median_seconds(runs[name]) for name in cases}
+def _races(bench: Bench) -> Races:
+    races: dict[str, dict[str, Race]] = {place: {} for place in PEERS}
+    for job in bench.chosen_works({job: job for job in JOBS}):
+        expected = None
+        for place, warm_up in (STORE, TINY.in_store()), (DISK, TINY.local()):
+            if not (table := _table(job, place, bench.quick)):
+                continue
+            expected = expected or _expected(job, table)
+            ours = Request(
+                OURS, False, bench.store, job, table.metadata, warm_up.metadata, PEER_SECONDS
+            )
+            peers = [
+                replace(ours, engine=peer, tuned=tuned)
+                for peer in bench.chosen_peers(PEERS[place])
+                for tuned in (False, True)
+            ]
+            race = races[place][job] = Race(bench, ours, peers, expected)
+            for _ in range(0 if bench.quick else ROUNDS - 1):
+                race.repeat()
+    return races
 
 
-def _goals(work: Work, times: Mapping[str, float]) -> Iterator[Goal]:
-    for group, bound in work.speed_ups.items():
-        if rivals := {name: times[name] for name in RIVALS[group] if name in times}:
-            yield speed_up(f"{work.title}: against {group}", times[OURS], rivals, bound)
-    if work.has_limit:
-        trips = TRIPS_IN_LIMIT * DELAY_MS / 1000
-        basis = f"{times[OURS]:.3f} s / ({times[NO_DELAY]:.3f} s + {trips:.3f} s)"
-        over = times[OURS] / (times[NO_DELAY] + trips)
-        yield Goal(f"{work.title}: over the limit", over, "at most", 1.3, "x", basis)
+def _costs(races: Races) -> str:
+    rows = [["job", "engine", "seconds", "processor seconds", "peak MiB", "MB fetched"]]
+    for place, jobs in races.items():
+        for job, race in jobs.items():
+            for name, replies in race.replies.items():
+                cells = [f"over {replies[0].seconds:g}", "", "", ""]
+                if replies[0].answer is not None:
+                    cells = [
+                        f"{race.median(name):.3f}",
+                        f"{race.median(name, 'processor_seconds'):.3f}",
+                        f"{race.median(name, 'memory') / (1 << 20):.0f}",
+                        f"{race.median(name, 'fetched') / 1e6:.1f}",
+                    ]
+                rows.append([f"{job}, {place}", name, *cells])
+            rows += ([f"{job}, {place}", *out, "", "", ""] for out in race.left_out.items())
+    return aligned(rows)
+
+
+def _goals(races: Races) -> Iterator[Goal]:
+    for place, jobs in races.items():
+        each, overall = SPEED_UPS[place]
+        goals = [race.goal(f"{job}, {place}", each) for job, race in jobs.items() if race.rivals()]
+        yield from goals
+        if goals:
+            mean = statistics.geometric_mean(goal.measured for goal in goals)
+            yield Goal(f"the geometric mean, {place}", mean, "at least", overall, "x")
+    if (small := races[STORE].get("small-aggregate")) and "Polars tuned" in small.replies:
+        polars = {"Polars tuned": small.median("Polars tuned")}
+        yield speed_up("small-aggregate, store: over Polars", small.median(OURS), polars, 2)
 
 
 def run(bench: Bench) -> Iterator[Goal]:
-    goals: list[Goal] = []
-    panels = {}
-    note = ""
-    with run_store(tables_root(), delay_ms=0) as store:
-        for work in bench.chosen_works(_works(bench.quick)):
-            say(work.title)
-            cases = _checked_cases(bench, replace(bench, store=store), work)
-            times = _medians(bench, work, cases)
-            goals += _goals(work, times)
-            panels[work.title] = {name: times[name] for name in times if name != NO_DELAY}
-            if work.waiting in cases and bench.choice.jobs > 1:
-                note = (
-                    f"On the small files, the rounds of {work.waiting} at its defaults, which "
-                    f"mostly wait, ran after the others and {bench.choice.jobs} at a time."
-                )
-    publish(bench, "peers", goals, panels, versions(), note)
-    yield from goals
+    with run_store(tables_root(), tls=True) as store:
+        races = _races(replace(bench, store=store))
+    print(_costs(races), end="\n\n", flush=True)
+    if not (bench.quick or bench.choice.works or bench.choice.peers):
+        publish(bench, races, PEERS)
+    yield from _goals(races)

@@ -6,13 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import IO
 
-from bench.harness.chart import OURS
-from bench.harness.goals import Goal, speed_up
+from bench.harness.goals import OURS, Goal, speed_up
 from bench.harness.measure import ROUNDS, Bench, Run, median_seconds
-from bench.harness.publish import publish
 from bench.peers.engine import Between, Planned, Selection
 from bench.peers.process import Job
-from bench.peers.timing import PEERS, check, time_peer, versions
+from bench.peers.timing import PEERS, check, time_peer
 from bench.peers.with_java import JavaPlanner
 from bench.tables import iceberg
 from bench.tables.lineitem import TINY
@@ -96,18 +94,12 @@ def run(bench: Bench) -> Iterator[Goal]:
     recipes = {f"plan-{layout}": ManifestsOnly(files, layout) for layout in LAYOUTS}
     chosen = bench.chosen_works(recipes)
     java = JavaPlanner(bench) if chosen and bench.chosen_peers(["Java"]) else None
-    goals: list[Goal] = []
-    panels = {}
     for recipe in chosen:
         title = f"{files:,} files, {LAYOUTS[recipe.layout]}"
         say(title)
         cases: Cases = {OURS: _ours(bench, recipe), INFLATE: partial(_inflate, bench, recipe)}
         cases[INFLATE]()  # Brings the manifests into the page cache.
         runs = bench.interleave(cases | _peers(bench, recipe, java), ROUNDS)
-        panels[title] = {name: median_seconds(each) for name, each in runs.items()}
-        goals += _goals(title, panels[title])
+        yield from _goals(title, {name: median_seconds(each) for name, each in runs.items()})
     for recipe in bench.chosen_works({"plan-tenfold": recipes["plan-pyiceberg"]}):
-        goals += _tenfold_goals(bench, recipe)
-    peers = [*versions(), *([f"Java Iceberg {java.version}"] if java else [])]
-    publish(bench, "planning", goals, panels, peers)
-    yield from goals
+        yield from _tenfold_goals(bench, recipe)

@@ -1,4 +1,10 @@
-"""The queries of TPC-H, each in a new process, beside DuckDB's own readers."""
+"""The queries of TPC-H, each in a new process, beside DuckDB's own readers.
+
+`auto` and the depths are `calve sql` over the 30 ms store with that --open-ahead, `local` is the
+same from disk, and `extension` is PyPI's DuckDB with `calve.register`. Every answer must equal that
+of `read_parquet`, DuckDB's program on the bare files. At scale factor 1 lineitem is in 929 files.
+A case gives the median of three runs if it is short or a close call, and else runs once.
+"""
 
 import json
 import sys
@@ -21,10 +27,19 @@ from tools.tables.catalog import new_catalog
 
 DEPTHS = {"depth 0": "0", "depth 1": "1", "auto": "auto"}
 PEER, LOCAL, LOCAL_PEER = "DuckDB-Iceberg", "local", "read_parquet"
+TUNED_PEER = f"{PEER} tuned"
 # These two leave out the start of a process, which for the extension is Python's.
 STATEMENT, EXTENSION = "auto, inside", "extension"
-CASES = (*DEPTHS, EXTENSION, PEER, LOCAL, LOCAL_PEER)
-COLUMNS = (*DEPTHS, STATEMENT, EXTENSION, PEER, LOCAL, LOCAL_PEER)
+CASES = (*DEPTHS, EXTENSION, PEER, TUNED_PEER, LOCAL, LOCAL_PEER)
+COLUMNS = (*DEPTHS, STATEMENT, *CASES[len(DEPTHS) :])
+# What --works adds to auto and read_parquet.
+WORKS = {
+    "tpch-depths": ("depth 0", "depth 1"),
+    "tpch-default": (PEER,),
+    "tpch-tuned": (TUNED_PEER,),
+    "tpch-extension": (EXTENSION,),
+    "tpch-local": (LOCAL,),
+}
 # At scale factor 1 these take many seconds, nearly all of them the store's fixed delays.
 WAITING = ("depth 0", "depth 1", PEER)
 SPEED_UP_OVER_PEER = {1: 5, 10: 1.5}
@@ -42,6 +57,8 @@ class Workload:
     def __init__(self, bench: Bench, scale: int) -> None:
         self.bench = bench
         self.scale = scale
+        chosen = {"auto", LOCAL_PEER}.union(*bench.chosen_works(WORKS))
+        self.cases = [case for case in CASES if case in chosen]
         self.tables = tpch_tables(scale)
         self.queries = duckdb_peer.tpch_queries(scale)
         folder = Path(tempfile.mkdtemp(dir=bench.scratch))
@@ -92,9 +109,10 @@ class Workload:
 
     def _command(self, query: duckdb_peer.Query, case: str) -> list[str]:
         uris = {name: table.metadata for name, table in self.tables.items()}
-        if case == PEER:
+        if case in (PEER, TUNED_PEER):
+            tuning = duckdb_peer.TUNED if case == TUNED_PEER else ""
             scans = {name: f"iceberg_scan('{uri}')" for name, uri in uris.items()}
-            return duckdb_peer.iceberg_command(query.reading(scans), self.bench.store)
+            return duckdb_peer.iceberg_command(query.reading(scans), self.bench.store, tuning)
         if case == LOCAL_PEER:
             folders = {name: iceberg.local_path(uri).parents[1] for name, uri in uris.items()}
             scans = {name: f"read_parquet('{at}/data/*.parquet')" for name, at in folders.items()}
@@ -125,42 +143,43 @@ def _worth_repeating(load: Workload, row: str) -> list[str]:
     """The cases that noise could decide. Those that a goal compares are repeated together."""
     first = {case: runs[0] for case, runs in load.runs[row].items()}
     cases = {"auto", EXTENSION} if first["auto"] < SHORT else set()
-    if max(first["depth 1"], first["auto"]) > CLOSE_CALL * first["depth 0"]:
+    if "depth 0" in first and max(first["depth 1"], first["auto"]) > CLOSE_CALL * first["depth 0"]:
         cases |= DEPTHS.keys()
     if LOCAL in first and max(first[LOCAL], first[LOCAL_PEER]) < SHORT:
         cases |= {LOCAL, LOCAL_PEER}
-    return [case for case in CASES if case in cases]
+    return [case for case in load.cases if case in cases and case in first]
 
 
 def _measure(load: Workload, numbers: Sequence[int]) -> None:
     jobs = load.bench.choice.jobs if load.scale == 1 else 1
-    together = WAITING if jobs > 1 else ()
+    together = [case for case in load.cases if case in WAITING and jobs > 1]
+    warm = 6 in numbers and "depth 0" in load.cases
     for case in ("auto", PEER, LOCAL_PEER):
         load.time_start(case)
     for number in numbers:
-        for case in reversed(CASES):
+        for case in reversed(load.cases):
             if case not in together:
                 load.time(number, case)
     with ThreadPoolExecutor(jobs) as pool:
         runs = [pool.submit(load.time, number, case) for number in numbers for case in together]
         for done in runs:
             done.result()
-    for case in DEPTHS if 6 in numbers else ():
+    for case in DEPTHS if warm else ():
         load.time_warm(case)
     for _ in range(0 if load.bench.quick else ROUNDS - 1):
         for number in numbers:
             for case in _worth_repeating(load, f"Q{number}"):
                 load.time(number, case)
-        for case in _worth_repeating(load, WARM) if 6 in numbers else ():
+        for case in _worth_repeating(load, WARM) if warm else ():
             load.time_warm(case)
 
 
 def _table(load: Workload, rows: list[str], totals: dict[str, float]) -> str:
     def cells(row: str) -> list[str]:
-        return [f"{load.seconds(row, c):.2f}" if c in load.runs[row] else "" for c in COLUMNS]
+        return [f"{load.seconds(row, c):.2f}" if c in load.runs[row] else "" for c in totals]
 
-    lines = [[f"SF{load.scale}, seconds", *COLUMNS], *([row, *cells(row)] for row in rows)]
-    lines.append(["total", *(f"{totals[case]:.2f}" for case in COLUMNS)])
+    lines = [[f"SF{load.scale}, seconds", *totals], *([row, *cells(row)] for row in rows)]
+    lines.append(["total", *(f"{total:.2f}" for total in totals.values())])
     return aligned(lines + [[row, *cells(row)] for row in (WARM, "SELECT 1") if row in load.runs])
 
 
@@ -171,7 +190,7 @@ def _goals(load: Workload, rows: list[str], totals: dict[str, float]) -> Iterato
     prefix = f"SF{load.scale}" + (
         "" if len(rows) == len(load.queries) else f", {len(rows)} queries"
     )
-    for case in ("depth 1", "auto"):
+    for case in ("depth 1", "auto") if "depth 0" in totals else ():
         (value, basis), row = max(
             (quotient(load.seconds(row, case), load.seconds(row, "depth 0")), row)
             for row in [*rows, WARM]
@@ -179,7 +198,7 @@ def _goals(load: Workload, rows: list[str], totals: dict[str, float]) -> Iterato
         )
         subject = f"{prefix}: {case} over depth 0, at worst"
         yield Goal(subject, value, "at most", MOST_SLOWDOWN, "x", f"{row}: {basis}")
-    if load.scale == 1:
+    if load.scale == 1 and "depth 0" in totals:
         pairs = {"total": (totals["depth 1"], totals["depth 0"], 10)}
         if "Q1" in rows:
             pairs["Q1"] = (load.seconds("Q1", "depth 1"), load.seconds("Q1", "depth 0"), 29)
@@ -187,14 +206,15 @@ def _goals(load: Workload, rows: list[str], totals: dict[str, float]) -> Iterato
             value, basis = quotient(after, before)
             subject = f"{prefix}: time that depth 1 saves, {row}"
             yield Goal(subject, 100 * (1 - value), "at least", bound, "%", basis)
-    if load.scale in SPEED_UP_OVER_PEER:
-        value, basis = quotient(totals[PEER], totals["auto"])
-        subject = f"{prefix}: speed-up of auto over {PEER} {duckdb_peer.VERSION}"
-        yield Goal(subject, value, "at least", SPEED_UP_OVER_PEER[load.scale], "x", basis)
-    value, basis = quotient(totals[EXTENSION], totals[STATEMENT])
-    yield Goal(f"{prefix}: the extension over calve sql", value, "at most", 1.1, "x", basis)
-    value, basis = quotient(totals[LOCAL], totals[LOCAL_PEER])
-    yield Goal(f"{prefix}: local disk over {LOCAL_PEER}", value, "at most", 1.1, "x", basis)
+    for peer, bound in (PEER, SPEED_UP_OVER_PEER.get(load.scale)), (TUNED_PEER, 2):
+        if bound and peer in totals:
+            value, basis = quotient(totals[peer], totals["auto"])
+            subject = f"{prefix}: speed-up of auto over {peer}, {duckdb_peer.VERSION}"
+            yield Goal(subject, value, "at least", bound, "x", basis)
+    for case, other in (EXTENSION, STATEMENT), (LOCAL, LOCAL_PEER):
+        if case in totals:
+            value, basis = quotient(totals[case], totals[other])
+            yield Goal(f"{prefix}: {case} over {other}", value, "at most", 1.1, "x", basis)
 
 
 def run(bench: Bench) -> Iterator[Goal]:
@@ -205,7 +225,8 @@ def run(bench: Bench) -> Iterator[Goal]:
             raise Failure(f"TPC-H has no query {min(unknown)}")
         _measure(load, numbers)
         rows = [f"Q{number}" for number in numbers]
-        totals = {case: sum(load.seconds(row, case) for row in rows) for case in COLUMNS}
+        columns = (case for case in COLUMNS if case in load.runs[rows[0]])
+        totals = {case: sum(load.seconds(row, case) for row in rows) for case in columns}
         print(_table(load, rows, totals))
         if scale == 1 and bench.choice.jobs > 1:
             print(f"{', '.join(WAITING)} ran {bench.choice.jobs} at a time.")

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from bench.harness.goals import Goal
 from bench.harness.measure import ROUNDS, Bench, median_seconds
-from bench.harness.publish import publish
 from bench.tables.cache import Table
 from bench.tables.lineitem import lineitem
 
@@ -30,11 +29,10 @@ def _goals(
 
 def run(bench: Bench) -> Iterator[Goal]:
     tables = lineitem(bench.quick)
-    goals: list[Goal] = []
     for size, table in (("small", tables.in_store()), ("large", tables.large_in_store())):
         files = f"{table.data_files} {size} files"
         ten, one = replace(table, rows=10), replace(table, rows=1)
-        goals += _goals(bench, f"10 rows of {files}", ten, "--limit=10", TRIPS | {"data files": 8})
-        goals += _goals(bench, f"a point lookup in {files}", one, f"--filter={POINT}", TRIPS)
-    publish(bench, "trips", goals)
-    yield from goals
+        yield from _goals(
+            bench, f"10 rows of {files}", ten, "--limit=10", TRIPS | {"data files": 8}
+        )
+        yield from _goals(bench, f"a point lookup in {files}", one, f"--filter={POINT}", TRIPS)

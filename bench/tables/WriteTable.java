@@ -18,24 +18,30 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.UUID;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.DataFile;
+import org.apache.iceberg.PartitionKey;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.data.GenericFileWriterFactory;
 import org.apache.iceberg.data.GenericRecord;
+import org.apache.iceberg.data.InternalRecordWrapper;
 import org.apache.iceberg.data.Record;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.io.ClusteredDataWriter;
 import org.apache.iceberg.io.OutputFileFactory;
-import org.apache.iceberg.io.RollingDataWriter;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 
 /**
  * Usage: WriteTable FOLDER SHAPE ROWS. Writes a table with every setting at Iceberg's default, and
- * prints its metadata file, rows and data files. The shape is lineitem, embeddings or events. The
- * rows of lineitem come from standard input, in TPC-H's own format.
+ * prints its metadata file, rows and data files. The shape is lineitem, embeddings, events or wide.
+ * The rows of lineitem come from standard input, in TPC-H's own format.
  */
 public final class WriteTable {
   private static final Type LONG = Types.LongType.get();
@@ -45,6 +51,8 @@ public final class WriteTable {
   private static final Type DATE = Types.DateType.get();
   private static final Type MONEY = Types.DecimalType.of(15, 2);
   private static final int DIMENSIONS = 768;
+  private static final int WIDE_COLUMNS = 500;
+  private static final long MICROS_A_DAY = 86_400_000_000L;
   private static final OffsetDateTime START = OffsetDateTime.parse("2025-01-01T00:00:00Z");
   private static final SplittableRandom RANDOM = new SplittableRandom(1);
 
@@ -56,7 +64,8 @@ public final class WriteTable {
     switch (args[1]) {
       case "lineitem" -> writeLineitem(folder);
       case "embeddings" -> writeEmbeddings(folder, ids);
-      case "events" -> writeEvents(folder, ids);
+      case "events" -> writeEvents(folder, Long.parseLong(args[2]));
+      case "wide" -> writeWide(folder, ids);
       default -> throw new IllegalArgumentException("no such shape: " + args[1]);
     }
   }
@@ -127,7 +136,32 @@ public final class WriteTable {
     return vector;
   }
 
-  private static void writeEvents(Path folder, LongStream ids) throws IOException {
+  /** Features, as for a model: measures, counts, flags and labels, a tenth of them null. */
+  private static void writeWide(Path folder, LongStream ids) throws IOException {
+    List<Type> kinds = List.of(DOUBLE, LONG, Types.BooleanType.get(), STRING, INT);
+    List<Supplier<Object>> values =
+        List.of(
+            RANDOM::nextGaussian,
+            () -> RANDOM.nextLong(1_000_000),
+            RANDOM::nextBoolean,
+            () -> word("label", 100),
+            () -> RANDOM.nextInt(50));
+    var type =
+        Types.StructType.of(
+            IntStream.range(0, WIDE_COLUMNS)
+                .mapToObj(n -> field("c" + n, kinds.get(n % kinds.size())))
+                .toList());
+    Supplier<Object[]> row =
+        () ->
+            IntStream.range(0, WIDE_COLUMNS)
+                .mapToObj(n -> orNull(values.get(n % values.size()).get()))
+                .toArray();
+    write(folder, type, ids.mapToObj(id -> record(type, row.get())));
+  }
+
+  /** One day's, partitioned by the hour of `time`. */
+  private static void writeEvents(Path folder, long count) throws IOException {
+    long step = MICROS_A_DAY / count;
     var place = struct(field("city", STRING), field("lat", DOUBLE), field("lon", DOUBLE));
     var user = struct(field("id", LONG), field("agent", STRING), field("place", place));
     var item = struct(field("sku", STRING), field("quantity", INT), field("price", DOUBLE));
@@ -138,6 +172,7 @@ public final class WriteTable {
             field("kind", STRING),
             field("session", STRING),
             field("url", STRING),
+            field("message", STRING),
             field("visitor", user),
             field("properties", Types.MapType.ofOptional(newId(), newId(), STRING, STRING)),
             field("tags", list(STRING)),
@@ -165,32 +200,47 @@ public final class WriteTable {
           return record(
               type,
               id,
-              START.plusNanos(1000 * (id * 10_000 + RANDOM.nextInt(10_000))),
+              START.plusNanos(1000 * (id * step + RANDOM.nextLong(step))),
               word("kind", 12),
               uuid(),
               "https://shop.example/" + word("page", 50_000) + "?ref=" + uuid(),
+              message(),
               orNull(who),
               properties,
               orNull(tags.toList()),
               items.toList());
         };
-    write(folder, type, ids.boxed().map(event));
+    write(folder, type, LongStream.range(0, count).boxed().map(event));
+  }
+
+  /** Of about 300 characters, in which some words are far more common than others. */
+  private static String message() {
+    return Stream.generate(() -> word("word", 1 << RANDOM.nextInt(14)))
+        .limit(RANDOM.nextInt(10, 70))
+        .collect(Collectors.joining(" "));
   }
 
   private static void write(Path folder, Types.StructType type, Stream<Record> rows)
       throws IOException {
     Schema schema = new Schema(type.fields());
-    BaseTable table = LocalTable.create(folder, schema, Map.of(), new Dice(1, 0));
+    BaseTable table = LocalTable.create(folder, schema, Map.of(), false, new Dice(1, 0));
+    if (schema.findField("time") != null) {
+      table.updateSpec().addField(Expressions.hour("time")).commit();
+    }
     var writer =
-        new RollingDataWriter<>(
+        new ClusteredDataWriter<>(
             new GenericFileWriterFactory.Builder(table).build(),
             OutputFileFactory.builderFor(table, 0, 0).build(),
             table.io(),
-            TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT,
-            table.spec(),
-            null);
+            TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT);
+    var partition = new PartitionKey(table.spec(), table.schema());
+    var internal = new InternalRecordWrapper(table.schema().asStruct());
     try (writer) {
-      rows.forEachOrdered(writer::write);
+      rows.forEachOrdered(
+          row -> {
+            partition.partition(internal.wrap(row));
+            writer.write(row, table.spec(), partition);
+          });
     }
     var files = writer.result().dataFiles();
     var append = table.newAppend();

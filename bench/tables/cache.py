@@ -10,7 +10,7 @@ from tools.dev.paths import cache_folder
 from tools.dev.process import locked, say
 
 # Raise this when a table's recipe changes.
-GENERATION = 2
+GENERATION = 3
 BUCKET = "bench"
 
 

@@ -30,7 +30,8 @@ def local_path(uri: str) -> Path:
 
 def plain_read(metadata: str) -> str:
     """Every data file in the table's folder, for the FROM of a query in DuckDB."""
-    return f"read_parquet('{local_path(metadata).parents[1]}/data/*.parquet')"
+    files = local_path(metadata).parents[1] / "data/**/*.parquet"
+    return f"read_parquet('{files}', hive_partitioning = false)"
 
 
 class StoreFileIO(PyArrowFileIO):

@@ -49,6 +49,11 @@ class Lineitem:
             "store", lambda folder: self._write(iceberg.store_uri(folder), self.small_files)
         )
 
+    def small_local(self) -> Table:
+        return self._cached(
+            "local-small", lambda folder: self._write(f"file://{folder}", self.small_files)
+        )
+
     def tenfold_in_store(self) -> Table:
         """Ten appends, each of hard links to the files of `in_store`."""
         return self._cached(
@@ -179,6 +184,10 @@ def repeat_in_store(original: Table, folder: Path, times: int) -> Table:
     files = iceberg.data_files(source)
     (folder / "data").mkdir()
     with iceberg.new_table(iceberg.store_uri(folder), schema) as table:
+        with table.update_spec() as update:
+            for field in source.spec().fields:
+                column = source.schema().find_field(field.source_id).name
+                update.add_field(column, field.transform, field.name)
         for turn in range(times):
             links = copy.deepcopy(files)
             for number, file in enumerate(links):

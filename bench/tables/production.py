@@ -19,7 +19,7 @@ from tools.dev.process import Failure
 class JavaTable:
     """Each method generates the table the first time."""
 
-    shape: Literal["lineitem", "embeddings", "events"]
+    shape: Literal["lineitem", "embeddings", "events", "wide"]
     rows: int
     scale: str = ""
     """For lineitem, the scale factor of TPC-H that has these rows."""
@@ -68,15 +68,18 @@ class Production:
     exported: JavaTable
     embeddings: JavaTable
     events: JavaTable
+    wide: JavaTable
 
 
 def production(quick: bool) -> Production:
     if quick:
         small = JavaTable("lineitem", 600_572, scale="0.1")
-        return Production(small, small, JavaTable("embeddings", 6000), JavaTable("events", 100_000))
+        others = JavaTable("embeddings", 6000), JavaTable("events", 50_000), JavaTable("wide", 9000)
+        return Production(small, small, *others)
     return Production(
         lineitem=JavaTable("lineitem", 23_996_604, scale="4"),
         exported=JavaTable("lineitem", 6_001_215, scale="1"),
         embeddings=JavaTable("embeddings", 130_000),
-        events=JavaTable("events", 3_500_000),
+        events=JavaTable("events", 2_000_000),
+        wide=JavaTable("wide", 400_000),
     )

@@ -2,17 +2,18 @@
 
 import pickle
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
-from pyiceberg.partitioning import UNPARTITIONED_PARTITION_SPEC, PartitionField, PartitionSpec
+from pyiceberg.partitioning import PartitionField, PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.transforms import IdentityTransform
 from pyiceberg.types import IcebergType, IntegerType, LongType, NestedField, StringType
 
+from bench.tables import iceberg
 from bench.tables.cache import Table, cached
 from tools.tables.avro import Record
 from tools.tables.crafted import CraftedTable
@@ -55,6 +56,10 @@ KEYS: Mapping[str, Mapping[str, tuple[IcebergType, Callable[[Numbers], pa.Array]
 }
 
 
+class _InStore(CraftedTable):
+    uri = staticmethod(iceberg.store_uri)
+
+
 @dataclass(frozen=True)
 class Upserts:
     """One recipe. The column `n` numbers the distinct keys from 0, so its sum checks the rows."""
@@ -73,20 +78,26 @@ class Upserts:
             folder = folder.parents[1]
         return self._after(folder, commits)
 
+    def in_store(self) -> Table:
+        def make(folder: Path) -> Table:
+            table = self._write(folder, _InStore)
+            return replace(table, metadata=iceberg.store_uri(Path(table.metadata)))
+
+        return cached(f"upserts-{self.key}-{self.commits}-store", make)
+
     def _after(self, folder: Path, commits: int) -> Table:
         rows = PARTITIONS * ((commits - 1) * FINAL_KEYS + KEYS_A_FILE)
         return Table(str(folder / f"metadata/v{commits}.metadata.json"), rows, commits * PARTITIONS)
 
-    def _crafted(self, folder: Path, spec: PartitionSpec) -> CraftedTable:
+    def _schema(self) -> Schema:
         kinds: dict[str, IcebergType] = {"p": IntegerType(), "n": LongType()}
         kinds |= {name: kind for name, (kind, _) in KEYS[self.key].items()}
         fields = (NestedField(n, name, kind) for n, (name, kind) in enumerate(kinds.items(), 1))
-        return CraftedTable(folder, Schema(*fields), spec)
+        return Schema(*fields)
 
-    def _write(self, folder: Path) -> Table:
-        table = self._crafted(
-            folder, PartitionSpec(PartitionField(1, 1000, IdentityTransform(), "p"))
-        )
+    def _write(self, folder: Path, kind: type[CraftedTable] = CraftedTable) -> Table:
+        spec = PartitionSpec(PartitionField(1, 1000, IdentityTransform(), "p"))
+        table = kind(folder, self._schema(), spec)
         commits = []
         for commit in range(self.commits):
             files = []
@@ -107,7 +118,7 @@ class Upserts:
         return self._after(folder, self.commits)
 
     def _flatten(self, source: Path, folder: Path) -> Table:
-        table = self._crafted(folder, UNPARTITIONED_PARTITION_SPEC)
+        table = CraftedTable(folder, self._schema())
         commits: list[list[Record]] = pickle.loads(source.read_bytes())
         for files in commits:
             table.commit([file | {"partition": {}} for file in files])

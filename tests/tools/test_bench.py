@@ -1,14 +1,13 @@
 """The benchmark harness must not report what did not happen."""
 
 import sys
-from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
 from bench.harness import answers, chart, publish
 from bench.harness.goals import Goal, ratio, report, speed_up
-from bench.harness.measure import Bench, Choice
+from bench.harness.measure import Bench
 from bench.harness.store import run_store
 from bench.tables.cache import Table
 from tools.dev.process import Failure
@@ -86,31 +85,16 @@ def test_a_speed_up_is_over_the_fastest_rival():
     assert (goal.measured, goal.met, goal.basis) == (1.5, False, "fast 3.000 s / 2.000 s")
 
 
-def test_bars_are_in_proportion_and_the_fastest_is_first():
-    svg = ElementTree.fromstring(chart.draw({"a < b": {"peer": 4.0, "calve": 1.0}}))
-    assert [int(bar.get("width")) for bar in svg.iterfind(".//{*}rect")] == [55, 220]
+def test_a_loss_is_as_long_a_bar_as_the_same_gain():
+    svg = ElementTree.fromstring(chart.draw({"a < b": {"load": 4.0, "sum": 0.25}}))
+    gain, loss = ((int(bar.get("x")), int(bar.get("width"))) for bar in svg.iterfind(".//{*}rect"))
+    assert gain == (sum(loss), loss[1])
     texts = [text.text for text in svg.iterfind(".//{*}text")]
-    assert texts == ["a < b", "calve", "1.00 s", "peer", "4.00 s"]
+    assert texts == ["a < b", "load", "4.00x", "sum", "0.25x"]
 
 
-def test_only_a_whole_run_writes_its_section_of_the_page(bench, tmp_path, monkeypatch):
-    page = tmp_path / "performance.md"
-    before = "above\n<!-- bench s -->\nstale\n<!-- end of bench s -->\nbelow\n"
-    page.write_text(before)
-    monkeypatch.setattr(publish, "PAGE", page)
-    results = ("s", [Goal("speed", 1, "at least", 2)], {"scan": {"calve": 0.5}}, ["Peer 1.2"])
-    parts = (Choice(works=("small",)), Choice(peers=("none",)))
-    for part in (replace(bench, quick=True), *(replace(bench, choice=each) for each in parts)):
-        publish.publish(part, *results)
-    assert page.read_text() == before
-    assert not list(tmp_path.glob("*.svg"))
-
-    publish.publish(bench, *results)
-    after = page.read_text()
-    assert after.startswith("above\n<!-- bench s -->\n`./dev bench s`: calve 9.9, Peer 1.2; ")
-    assert after.endswith("<!-- end of bench s -->\nbelow\n")
-    assert "stale" not in after
-    assert all(text in after for text in ("0.500 s", "MISSED", "(performance-s.svg)"))
-    assert (tmp_path / "performance-s.svg").exists()
+def test_only_the_marked_section_of_the_page_is_replaced():
+    page = f"above\n{publish.START}\nstale\n{publish.END}\nbelow\n"
+    assert publish.replace_section(page, "new") == page.replace("stale", "new")
     with pytest.raises(Failure, match="lacks the lines"):
-        publish.publish(bench, "other", [])
+        publish.replace_section("above", "new")

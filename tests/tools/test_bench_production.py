@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import closing
-from dataclasses import replace
 
 import pyarrow as pa
 import pytest
@@ -10,11 +9,9 @@ import pytest
 from bench.harness.measure import Bench
 from bench.harness.store import run_store
 from bench.harness.threads import thread_times
-from bench.peers.engine import Selection
-from bench.peers.process import Job
-from bench.production.loads import finalists
+from bench.peers.jobs import JOBS
 from bench.production.streams import check_order
-from bench.suites import production
+from bench.suites import production, tpch
 from tools.dev.bench_options import WORKS
 from tools.dev.process import Failure
 
@@ -73,13 +70,5 @@ def test_a_key_that_does_not_ascend_between_batches_is_a_failure(order, line):
         check_order("a scan", [first, second])
 
 
-def test_the_fastest_default_and_two_tuned_peers_run_again(bench):
-    seconds = {"calve": 9, "a": 5, "b": 4, "a tuned": 3, "b tuned": 6, "c tuned": 2}
-    job = Job("", False, bench.store, "load", Selection(""))
-    jobs = {name: replace(job, tuned=name.endswith("tuned")) for name in seconds}
-    assert finalists(jobs, seconds) == ["calve", "b", "c tuned", "a tuned"]
-    assert finalists({"calve": job}, seconds) == ["calve"]
-
-
 def test_every_work_can_be_chosen(bench):
-    assert production.works(bench, {}).keys() <= set(WORKS)
+    assert {*production.works(bench), *JOBS, *tpch.WORKS} <= set(WORKS)

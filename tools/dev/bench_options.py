@@ -6,12 +6,15 @@ import argparse
 from collections.abc import Callable
 
 WORKS = (
-    *("small", "large-q1", "large-all", "large-filter", "local-q1", "local-all", "local-filter"),
+    *(f"lineitem-{job}" for job in ("load", "aggregate", "lookup", "substring", "top", "export")),
+    *(f"events-{job}" for job in ("load", "aggregate", "lookup", "substring")),
+    *("embeddings-load", "wide-columns", "small-aggregate", "upserts-aggregate"),
     *("plan-pyiceberg", "plan-java", "plan-tenfold"),
-    *("load-lineitem", "load-embeddings", "load-events", "ordered", "limit", "many-threads"),
-    *("paused-clients", "to-csv", "to-parquet", "spread", "simulate", "top"),
+    *("ordered", "limit", "many-threads", "paused-clients", "to-csv", "to-parquet", "spread"),
+    *("simulate", "top"),
+    *("tpch-depths", "tpch-default", "tpch-tuned", "tpch-extension", "tpch-local"),
 )
-PEERS = ("duckdb", "polars", "pyiceberg", "daft", "clickhouse", "java", "none")
+PEERS = ("duckdb", "polars", "pyiceberg", "daft", "clickhouse", "datafusion", "java", "none")
 
 
 def _positive(text: str) -> int:
@@ -41,16 +44,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         type=_positive,
         default=1,
         metavar="N",
-        help="in peers and tpch, run N at a time of the cases that mostly wait for the store",
+        help="in tpch, run N at a time of the cases that mostly wait for the store",
     )
     tpch = parser.add_argument_group("tpch")
     tpch.add_argument(
         "--scales", type=_numbers, default=(), metavar="N,N", help="default: 1,10; with --quick, 1"
     )
     tpch.add_argument("--queries", type=_numbers, default=(), metavar="N,N", help="default: all")
-    peers = parser.add_argument_group(
-        "peers, planning and production; a part of them writes no docs"
-    )
+    peers = parser.add_argument_group("a part of peers, planning, production or tpch")
     for option, names in (("--works", WORKS), ("--peers", PEERS)):
         peers.add_argument(
             option, type=_names_from(names), default=(), metavar="A,B", help=", ".join(names)

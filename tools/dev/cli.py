@@ -22,13 +22,13 @@ SUITES = sorted(path.stem for path in ROOT.glob("bench/suites/*.py"))
 # The groups of packages that a suite needs, where that is not just the one of its name.
 SUITE_GROUPS = {
     "tpch": ["tpch", "duckdb1"],
-    "peers": ["peers", "tpch", "duckdb1"],
+    "peers": ["peers", "duckdb1", "duckdb2", "java", "daft", "chdb", "datafusion"],
     "workers": ["ray"],
     "planning": ["peers", "tpch", "duckdb1", "java"],
     "cache": [],
     "encryption": [],
     "tls": ["peers", "tpch", "duckdb1"],
-    "production": ["peers", "tpch", "duckdb1", "java", "daft", "duckdb2"],
+    "production": ["duckdb2", "java"],
     "answers": ["peers", "tpch", "duckdb1", "chdb"],
     "upserts": ["tpch", "duckdb1", "chdb"],
 }

@@ -61,6 +61,9 @@ def describe_parquet(path: Path, schema: Schema, partition: Record | None = None
 class CraftedTable:
     """A table in a local folder. Snapshot N has id and sequence number N, counting from 1."""
 
+    uri = staticmethod(_uri)
+    """What the table records for a file's place."""
+
     def __init__(
         self,
         folder: Path,
@@ -78,7 +81,7 @@ class CraftedTable:
         self.metadata: Record = {
             "format-version": version,
             "table-uuid": str(uuid.uuid4()),
-            "location": _uri(self.folder),
+            "location": self.uri(self.folder),
             "last-column-id": schema.highest_field_id,
             "schemas": [json.loads(schema.model_dump_json())],
             "current-schema-id": schema.schema_id,
@@ -124,7 +127,7 @@ class CraftedTable:
         return [
             {
                 "content": DataFileContent.POSITION_DELETES,
-                "file_path": _uri(path),
+                "file_path": self.uri(path),
                 "file_format": "PUFFIN",
                 "partition": file["partition"],
                 "record_count": int(blob["properties"]["cardinality"]),
@@ -155,7 +158,7 @@ class CraftedTable:
         operation = "append" if not deletes else "overwrite" if data else "delete"
         snapshot: Record = moment | {
             "sequence-number": number,
-            "manifest-list": _uri(manifest_list),
+            "manifest-list": self.uri(manifest_list),
             "summary": {"operation": operation},
             "schema-id": self.schema.schema_id,
         }
@@ -194,7 +197,7 @@ class CraftedTable:
         path = self._new_path("data", "parquet")
         with_ids = rows.select([field.name for field in schema.fields]).cast(schema.as_arrow())
         pq.write_table(with_ids, path, **PARQUET_OPTIONS | options)
-        return describe_parquet(path, schema, partition)
+        return describe_parquet(path, schema, partition) | {"file_path": self.uri(path)}
 
     def _write_manifest(self, number: int, content: ManifestContent, files: list[Record]) -> Record:
         path = self._new_path("metadata", "avro")
@@ -207,6 +210,7 @@ class CraftedTable:
         avro.write(path, schema, entries, header, self.avro_codec)
         rows = sum(file["record_count"] for file in files)
         manifest = avro.added_manifest(path, self.spec, number, len(files), rows, content)
+        manifest["manifest_path"] = self.uri(path)
         if content == ManifestContent.DATA:
             manifest["first_row_id"] = self._next_row_id
             self._next_row_id += rows

@@ -50,8 +50,12 @@ final class LocalTable implements TableOperations {
   }
 
   static BaseTable create(Path folder, Schema schema, Profile profile, Dice dice) {
-    LocalTable operations = new LocalTable(folder, dice, profile.encrypted());
-    Map<String, String> properties = profile.tableProperties();
+    return create(folder, schema, profile.tableProperties(), profile.encrypted(), dice);
+  }
+
+  static BaseTable create(
+      Path folder, Schema schema, Map<String, String> properties, boolean encrypted, Dice dice) {
+    LocalTable operations = new LocalTable(folder, dice, encrypted);
     operations.commit(
         null,
         TableMetadata.newTableMetadata(
