@@ -27,20 +27,24 @@ target_link_libraries(calve_dependencies
             absl::strings absl::time yaml-cpp::yaml-cpp
             OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS} calve_parquet)
 
-set(objects $<TARGET_OBJECTS:calve>)
+# Code that touches no single row is optimised less, which saves a third of its compile time.
+set(lightly "$<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O1>")
+set(light_folders "catalog|catalog/[^/]*|inspect|io/(azure|gcs|kms)")
+set(light_options "${lightly}")
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   # These parse no fuzzed bytes, and compile several times faster so.
-  set(unfuzzed ${sources})
-  set(folders "(changes|check|inspect|io|io/[^/]*|output|runtime|scan|stream)")
-  list(FILTER unfuzzed INCLUDE REGEX "/src/${folders}/[^/]*$")
-  list(REMOVE_ITEM sources ${unfuzzed})
-  add_library(calve_unfuzzed OBJECT ${unfuzzed})
-  calve_compile_by_folder(calve_unfuzzed)
-  target_compile_definitions(calve_unfuzzed PRIVATE CALVE_VERSION="${PROJECT_VERSION}")
-  target_compile_options(calve_unfuzzed PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
-  target_link_libraries(calve_unfuzzed PRIVATE calve_dependencies)
-  list(APPEND objects $<TARGET_OBJECTS:calve_unfuzzed>)
+  set(light_folders "changes|check|inspect|io|io/[^/]*|output|runtime|scan|stream")
+  set(light_options -O0 -fno-sanitize=fuzzer-no-link)
 endif()
+set(light_sources ${sources})
+list(FILTER light_sources INCLUDE REGEX "/src/(${light_folders})/[^/]*$")
+list(REMOVE_ITEM sources ${light_sources})
+add_library(calve_light OBJECT ${light_sources})
+calve_compile_by_folder(calve_light)
+target_compile_definitions(calve_light PRIVATE CALVE_VERSION="${PROJECT_VERSION}")
+target_compile_options(calve_light PRIVATE ${light_options})
+target_link_libraries(calve_light PRIVATE calve_dependencies)
+set(objects $<TARGET_OBJECTS:calve> $<TARGET_OBJECTS:calve_light>)
 
 # Always shared: the front ends link it, and a process must hold one copy.
 add_library(calve SHARED ${sources})
@@ -54,7 +58,7 @@ target_compile_definitions(calve PRIVATE CALVE_VERSION="${PROJECT_VERSION}")
 target_include_directories(calve PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_link_libraries(calve
   PUBLIC Arrow::arrow_shared
-  PRIVATE calve_dependencies $<TARGET_NAME_IF_EXISTS:calve_unfuzzed>)
+  PRIVATE calve_dependencies calve_light)
 # Calls within the library need no look-up when it is loaded.
 target_link_options(calve PRIVATE LINKER:-Bsymbolic-functions)
 if(NOT CALVE_PYARROW_DIR)
@@ -77,6 +81,9 @@ function(calve_add_module name pattern)
   target_compile_definitions(calve_${name} PRIVATE CALVE_VERSION="${PROJECT_VERSION}")
   target_link_libraries(calve_${name} PRIVATE ${ARGN} calve_private)
   calve_export_only(calve_${name} entry_points)
+  if(NOT name MATCHES "curl|orc")
+    target_compile_options(calve_${name} PRIVATE ${lightly})
+  endif()
   add_dependencies(calve_modules calve_${name})
   install(TARGETS calve_${name} DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 endfunction()
@@ -119,7 +126,7 @@ if(CALVE_BUILD_CLI)
 
   # The same for the wheel's `calve sql`, which has to run inside the Python that has DuckDB.
   set_target_properties(calve_cli PROPERTIES POSITION_INDEPENDENT_CODE OFF)
-  target_compile_options(calve_cli PRIVATE -fPIC)
+  target_compile_options(calve_cli PRIVATE -fPIC ${lightly})
   add_library(calve_program MODULE EXCLUDE_FROM_ALL $<TARGET_OBJECTS:calve_cli>)
   target_link_libraries(calve_program PRIVATE $<TARGET_PROPERTY:calve_cli,LINK_LIBRARIES>)
   target_link_options(calve_program PRIVATE LINKER:--defsym=calve_main=main)

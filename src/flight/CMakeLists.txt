@@ -6,6 +6,7 @@ add_library(calve::flight ALIAS calve_flight)
 set_target_properties(calve_flight PROPERTIES EXPORT_NAME flight)
 
 calve_compile_by_folder(calve_flight)
+target_compile_options(calve_flight PRIVATE ${lightly})
 calve_export_only(calve_flight public)
 target_include_directories(calve_flight PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(calve_flight
