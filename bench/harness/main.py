@@ -1,6 +1,9 @@
 """Runs the suites of bench/suites for ./dev bench.
 
-A suite is a module with `def run(bench: Bench) -> Iterator[Goal]`.
+A suite is a module with `def run(bench: Bench) -> Iterator[Goal]`. Its cases run in turn for
+several rounds, and need an idle machine. Times are medians of whole runs of the program, unless the
+suite says otherwise. The store counts requests and the kernel peak RSS; for both the worst round
+counts. --quick runs one round on small tables, to show that the suites work.
 """
 
 import argparse

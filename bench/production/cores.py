@@ -1,4 +1,8 @@
-"""What a few cores can tell of many: the busiest thread's share, and the simulated schedule."""
+"""What a few cores can tell of many: the busiest thread's share, and the simulated schedule.
+
+A thread's share is its user and system time over that of all the process's threads. The simulation
+measures no large machine: its costs come from one-thread scans in the same run.
+"""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,8 @@
-"""Writing a table on local disk to one CSV or Parquet file, beside DuckDB 2.0."""
+"""Writing a table on local disk to one CSV or Parquet file, beside DuckDB 2.0.
+
+DuckDB copies from the bare files, without insertion order, and writes zstd as calve does. Its
+start-up is not timed, while calve's is.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""What Python's `to_batches` adds to the same scan in C++."""
+"""What Python's `to_batches` adds to the same scan in C++.
+
+Both are timed without their start-up.
+"""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""An encrypted table beside a plain one of the same rows, from disk and from the 30 ms store."""
+"""An encrypted table beside a plain one of the same rows, from disk and from the 30 ms store.
+
+pyarrow writes both. The key service answers at once.
+"""
 
 import base64
 import json

@@ -1,4 +1,9 @@
-"""Planning from local disk, beside every peer and beside libdeflate alone."""
+"""Planning from local disk, beside every peer and beside libdeflate alone.
+
+The manifests have metrics for 16 columns and are partitioned by day. A filter on another column
+keeps 1% of the files, so all are read. calve is timed as a whole process, and a peer from the
+metadata file on. Every plan must give the right number of files, and of rows in them.
+"""
 
 import json
 from collections.abc import Callable, Iterator, Mapping

@@ -1,4 +1,7 @@
-"""What a remote signer costs, 30 ms away as the store is, on a table of small files."""
+"""What a remote signer costs, 30 ms away as the store is, on a table of small files.
+
+The signer allows no caching, and gives dummy signatures to spare the cores.
+"""
 
 import json
 from collections.abc import Iterator

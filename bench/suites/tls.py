@@ -1,4 +1,8 @@
-"""Scans from the 30 ms store over TLS: what it costs, beside peers, and how it spreads."""
+"""Scans from the 30 ms store over TLS: what it costs, beside peers, and how it spreads.
+
+The store encrypts on the same cores. calve is timed as a whole process, and a peer from the
+metadata file on.
+"""
 
 import json
 from collections.abc import Callable, Iterator, Sequence

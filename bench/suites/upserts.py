@@ -1,4 +1,8 @@
-"""Equality deletes by the hundred million: memory, growth, loads, and the peers."""
+"""Equality deletes by the hundred million: memory, growth, loads, and the peers.
+
+A peer runs once at its defaults and once tuned. It is timed without its start-up, and calve with
+it. One that is stopped counts as right in that time.
+"""
 
 import json
 import subprocess
