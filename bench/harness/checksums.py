@@ -6,29 +6,31 @@ from collections.abc import Iterable
 import duckdb
 import pyarrow as pa
 
-from bench.harness.duckdb_peer import NO_DOWNLOADS
+from bench.harness.duckdb_peer import QUIET
 from tools.dev.process import Failure
 
 ROWS = "rows"
 
 
+def _of_relation(rows: duckdb.DuckDBPyRelation) -> Counter[str]:
+    names = ", ".join(sorted(rows.columns))
+    ((count, total),) = rows.aggregate(f"count(*), coalesce(sum(hash({names})), 0)").fetchall()
+    return Counter({ROWS: count, names: total})
+
+
 def of_batches(batches: Iterable[pa.RecordBatch | pa.Table]) -> Counter[str]:
-    """One sum for each column, one over whole rows, and the count under `ROWS`."""
+    """The sum over whole rows under the columns' names, and the count under `ROWS`."""
     sums: Counter[str] = Counter()
     with duckdb.connect() as connection:
-        connection.execute(NO_DOWNLOADS)
+        connection.execute(QUIET)
         for batch in batches:
-            names = sorted(batch.schema.names)
-            hashed = [*names, ", ".join(names)]
-            terms = ", ".join(f"coalesce(sum(hash({columns})), 0)" for columns in hashed)
-            (row,) = connection.from_arrow(batch).aggregate(terms).fetchall()
-            sums.update({ROWS: batch.num_rows, **dict(zip(hashed, row, strict=True))})
+            sums.update(_of_relation(connection.from_arrow(batch)))
     return sums
 
 
 def of_query(sql: str) -> Counter[str]:
     with duckdb.connect() as connection:
-        return of_batches(connection.execute(NO_DOWNLOADS + sql).to_arrow_reader() or ())
+        return _of_relation(connection.execute(QUIET).sql(sql))
 
 
 def differing(actual: Counter[str], expected: Counter[str]) -> list[str]:

@@ -13,6 +13,7 @@ from tools.dev.paths import APART
 PROGRAM = APART / "tpch/duckdb_cli/duckdb"
 VERSION = apart_pins()["duckdb1"]["duckdb"]
 NO_DOWNLOADS = "SET autoinstall_known_extensions = false;"
+QUIET = NO_DOWNLOADS + "SET enable_progress_bar = false;"
 # A thread has one request under way, and by default connects anew for each file.
 TUNED = (
     "SET threads = 64; SET httpfs_connection_caching = true;"

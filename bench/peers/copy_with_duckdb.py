@@ -10,12 +10,12 @@ from pathlib import Path
 
 import duckdb
 
-from bench.harness.duckdb_peer import NO_DOWNLOADS
+from bench.harness.duckdb_peer import QUIET
 
 
 def main(warm_up: str, source: str, output: str, options: str) -> None:
     connection = duckdb.connect()
-    connection.execute(NO_DOWNLOADS + "SET enable_progress_bar = false")
+    connection.execute(QUIET)
     connection.execute("SET preserve_insertion_order = false")
     connection.execute(f"COPY (FROM {warm_up}) TO '{output}' ({options})")
     Path(output).unlink()

@@ -8,11 +8,14 @@ from polars import col
 from bench.peers.question import Question, load
 
 _DISCOUNTED = col("l_extendedprice") * (1 - col("l_discount"))
-Q1 = Question(
+_Q1 = (
     "SELECT l_returnflag, l_linestatus, sum(l_quantity) AS quantity,"
     " sum(l_extendedprice) AS price, sum(l_extendedprice * (1 - l_discount)) AS discounted,"
     " sum(l_extendedprice * (1 - l_discount) * (1 + l_tax)) AS charge, count(*) AS n FROM {t}"
-    " WHERE l_shipdate <= CAST('1998-09-02' AS DATE) GROUP BY l_returnflag, l_linestatus",
+    " WHERE l_shipdate <= CAST('1998-09-02' AS DATE) GROUP BY l_returnflag, l_linestatus"
+)
+Q1 = Question(
+    _Q1,
     lambda rows: (
         rows.filter(col("l_shipdate") <= date(1998, 9, 2))
         .group_by("l_returnflag", "l_linestatus")
@@ -23,6 +26,8 @@ Q1 = Question(
             n=pl.len(),
         )
     ),
+    # Its decimals cannot hold the product of three.
+    daft=_Q1.replace("(1 + l_tax)", "(1 + CAST(l_tax AS DOUBLE))"),
 )
 
 

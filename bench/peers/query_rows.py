@@ -9,12 +9,12 @@ import time
 
 import duckdb
 
-from bench.harness.duckdb_peer import NO_DOWNLOADS
+from bench.harness.duckdb_peer import QUIET
 
 
 def main(engine: str, warm_up: str, source: str, query: str) -> None:
     connection = duckdb.connect()
-    connection.execute(NO_DOWNLOADS + "SET enable_progress_bar = false")
+    connection.execute(QUIET)
 
     def rows_of(table: str) -> object:
         if engine == "duckdb":

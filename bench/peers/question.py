@@ -21,6 +21,7 @@ class Question:
     plain: str = ""
     """For engines without calve's metadata columns: a query with the same rows."""
     clickhouse: str = ""
+    daft: str = ""
     columns: str = ""
     """If set, it is a load of these columns, and its answer is too large to print."""
     exports: bool = False

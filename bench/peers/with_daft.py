@@ -28,7 +28,9 @@ class Peer:
             daft.set_execution_config(maintain_order=False, scantask_max_parallel=CONCURRENCY)
 
     def answer(self, question: Question, metadata: str) -> pa.Table:
-        return daft.sql(question.text("t"), t=self._read(metadata)).to_arrow()
+        return daft.sql(
+            question.daft.format(t="t") or question.text("t"), t=self._read(metadata)
+        ).to_arrow()
 
     def export(self, metadata: str, output: Path) -> None:
         self._read(metadata).write_parquet(output, compression="zstd")

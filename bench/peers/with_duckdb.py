@@ -28,7 +28,7 @@ class Peer:
 
     def answer(self, question: Question, metadata: str) -> pa.Table:
         query = question.text(f"iceberg_scan('{metadata}')")
-        return self.connection.execute(query).to_arrow_table()
+        return self.connection.sql(query).to_arrow_table()
 
     def export(self, metadata: str, output: Path) -> None:
         self._run(

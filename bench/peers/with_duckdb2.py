@@ -5,7 +5,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from bench.harness.duckdb_peer import NO_DOWNLOADS
+from bench.harness.duckdb_peer import QUIET
 from bench.harness.store import Store
 from bench.peers.question import Question
 from bench.tables.iceberg import plain_read
@@ -14,11 +14,11 @@ from bench.tables.iceberg import plain_read
 class Peer:
     def __init__(self, store: Store, tuned: bool) -> None:
         self.connection = duckdb.connect()
-        self.connection.execute(NO_DOWNLOADS + "SET enable_progress_bar = false")
+        self.connection.execute(QUIET)
         self.connection.execute(f"SET preserve_insertion_order = {not tuned}")
 
     def answer(self, question: Question, metadata: str) -> pa.Table:
-        return self.connection.execute(question.text(plain_read(metadata))).to_arrow_table()
+        return self.connection.sql(question.text(plain_read(metadata))).to_arrow_table()
 
     def export(self, metadata: str, output: Path) -> None:
         options = "FORMAT parquet, COMPRESSION zstd"

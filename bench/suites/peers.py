@@ -56,7 +56,7 @@ def _expected(job: str, table: Table) -> Expected:
     if JOBS[job].columns:
         return dict(checksums.of_query(query))
     with duckdb.connect() as connection:
-        return as_rows(connection.execute(duckdb_peer.NO_DOWNLOADS + query).to_arrow_table())
+        return as_rows(connection.execute(duckdb_peer.QUIET).sql(query).to_arrow_table())
 
 
 def _races(bench: Bench) -> Races:

@@ -23,9 +23,9 @@ ROWS = pa.record_batch({"n": [1, 2, 3], "s": ["a", "b", None]})
     ("other", "differing"),
     [
         ({"s": pa.array([None, "b", "a"], pa.string_view()), "n": [3, 2, 1]}, []),
-        ({"n": [1, 2, 3], "s": ["a", "b", ""]}, ["s", "n, s"]),
+        ({"n": [1, 2, 3], "s": ["a", "b", ""]}, ["n, s"]),
         ({"n": [1, 2, 3], "s": ["b", "a", None]}, ["n, s"]),
-        ({"n": [1, 2], "s": ["a", "b"]}, ["rows", "n", "s", "n, s"]),
+        ({"n": [1, 2], "s": ["a", "b"]}, ["rows", "n, s"]),
     ],
 )
 def test_checksums_see_values_but_not_order_or_layout(other, differing):
