@@ -138,6 +138,17 @@ Filter Compare(const Operand& operand, ExpressionType comparison, const duckdb::
   }
 }
 
+Filter TextTest(const Expression::Column& column, const duckdb::Identifier& function,
+                const std::string& text) {
+  if (function == "prefix" || function == "starts_with" || function == "^@")
+    return column.StartsWith(text);
+  if (function == "suffix" || function == "ends_with") return column.EndsWith(text);
+  if (function == "contains") return column.Contains(text);
+  if (function == "~~") return column.Like(text);
+  if (function == "!~~") return !column.Like(text);
+  return {};
+}
+
 class Translator {
  public:
   explicit Translator(const arrow::FieldVector& columns) : columns_(columns) {}
@@ -248,10 +259,13 @@ class Translator {
         call.GetChildren().empty() ? std::nullopt : OperandOf(*call.GetChildren()[0]);
     if (!operand) return {};
     if (name == "isnan") return EqualsNan(operand->column);
-    if (name != "prefix" && name != "starts_with" && name != "^@") return {};
-    const duckdb::Value* prefix = ConstantOf(*call.GetChildren()[1]);
-    if (prefix == nullptr || operand->field->type()->id() != arrow::Type::STRING) return {};
-    return operand->column.StartsWith(duckdb::StringValue::Get(*prefix));
+    const duckdb::Value* text =
+        call.GetChildren().size() == 2 ? ConstantOf(*call.GetChildren()[1]) : nullptr;
+    if (text == nullptr || text->type().id() != LogicalTypeId::VARCHAR ||
+        operand->field->type()->id() != arrow::Type::STRING) {
+      return {};
+    }
+    return TextTest(operand->column, name, duckdb::StringValue::Get(*text));
   }
 
   const arrow::FieldVector& columns_;

@@ -260,6 +260,31 @@ def test_patterns_match_as_in_duckdb(calve, tmp_path):
         assert found == by_duckdb(rows, condition), condition
 
 
+def test_text_tests_of_plain_strings_equal_duckdbs(calve, tmp_path):
+    """A search runs over many values at once, so matches that span two must not count."""
+    chance = random.Random(3)
+    words = [
+        None
+        if chance.random() < 0.1
+        else "".join(chance.choices("aaabé%\\", k=chance.randrange(40)))
+        for _ in range(5000)
+    ]
+    table = PlainTable(tmp_path, [N, S])
+    rows = table_of(table.fields, range(len(words)), words)
+    table.commit([table.parquet(rows, use_dictionary=False)])
+    forms = ["contains(s, '{}')", "ends_with(s, '{}')", "s LIKE '%{}%b_'", "s NOT LIKE '%{}%a%'"]
+    forms += ["n > 4000 AND NOT contains(s, '{}')"]
+    longest = max(filter(None, words), key=len)
+    texts = ["", "b", "\\", "%é", "aab", "ébaa", "aaaaaaa", longest[:17], longest]
+    conditions = [form.format(text) for form in forms for text in texts]
+    counts = (
+        f"(SELECT coalesce(sum(n + 1), 0)::BIGINT FROM t WHERE {each})" for each in conditions
+    )
+    found, _ = sql(calve, table, f"SELECT unnest([{', '.join(counts)}])")
+    expected = [sum(n + 1 for n in by_duckdb(rows, each)) for each in conditions]
+    assert dict(zip(conditions, found, strict=True)) == dict(zip(conditions, expected, strict=True))
+
+
 def test_a_pattern_travels_in_tasks(calve, logs):
     for condition in (
         "s LIKE 'd%''%' OR s LIKE '%k!_%' ESCAPE '!' OR s LIKE '%k_e%'",
