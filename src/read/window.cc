@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <stdexcept>
 
 #include "read/columns/variant_arrays.h"
@@ -150,6 +151,11 @@ Selection Window::Kept() {
     uint64_t eight = 1;
     if (end - first == 8) std::memcpy(&eight, mask.data() + first, 8);
     if (eight == 0) continue;
+    if (eight == 0x0101010101010101) {
+      std::iota(out, out + 8, static_cast<uint32_t>(first));
+      out += 8;
+      continue;
+    }
     for (size_t row = first; row < end; ++row) {
       *out = static_cast<uint32_t>(row);
       out += mask[row];

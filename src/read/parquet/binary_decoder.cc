@@ -121,7 +121,7 @@ class BinaryDecoder final : public ValueDecoder {
   void CopyUniformEntries(std::span<const uint32_t> indices, int32_t* ends) {
     const auto width = static_cast<int32_t>(dictionary_->widest);
     const int32_t start = ends[-1];
-    Gather(dictionary_->values.data(), width, indices, 0, data_.data() + start);
+    Gather(dictionary_->values.data(), width, indices, data_.data() + start);
     Vectorised([=] {
       int32_t end = start;
       for (size_t i = 0; i < indices.size(); ++i) ends[i] = end += width;

@@ -97,11 +97,9 @@ ArrowTypePtr TypeWith(const ArrowTypePtr& storage, const std::vector<ArrayPtr>& 
 std::unique_ptr<ValueDecoder> MakeDecoder(const ColumnLayout::Leaf& leaf) {
   const std::optional<Conversion>& conversion = leaf.conversion;
   if (!conversion) return nullptr;
-  // The decoder of fixed widths fills each null's place, which the other leaves untouched.
-  constexpr int kWidestFilled = 4 << 10;
   const bool is_fixed = conversion->stored_width != Conversion::kVariable &&
                         conversion->output_width != Conversion::kVariable &&
-                        conversion->output_width <= kWidestFilled;
+                        conversion->output_width <= kWidestFixed;
   auto decoder = is_fixed ? MakeFixedDecoder(*conversion) : MakeBinaryDecoder(*conversion);
   decoder->KeepIndices(leaf.keeps_indices);
   return decoder;

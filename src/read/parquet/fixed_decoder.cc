@@ -1,3 +1,4 @@
+#include <array>
 #include <cstring>
 #include <type_traits>
 
@@ -24,13 +25,13 @@ void WithWidth(size_t width, const Body& body) {
 // Moves the first `count` values to the slots that are present, from the back so that none is lost.
 void Spread(uint8_t* values, size_t value_width, int64_t count, std::span<const uint8_t> present) {
   WithWidth(value_width, [=](auto width) {
+    // Nulls fall where no branch could foresee them, so each slot is a copy from one of two places.
+    static constexpr std::array<uint8_t, kWidestFixed> kBlank{};
     int64_t left = count;
     for (auto slot = std::ssize(present) - 1; slot >= left; --slot) {
-      if (present[slot] != 0) {
-        std::memcpy(values + slot * width, values + --left * width, width);
-      } else {
-        std::memset(values + slot * width, 0, width);
-      }
+      left -= present[slot];
+      const std::array from = {kBlank.data(), static_cast<const uint8_t*>(values + left * width)};
+      std::memcpy(values + slot * width, from[present[slot]], width);
     }
   });
 }
@@ -82,15 +83,19 @@ class FixedDecoder final : public ValueDecoder {
 
     ARROW_ASSIGN_OR_RAISE(uint8_t* const out, Extend(values.count));
     if (values.is_all()) return conversion_.Apply(stored, values.count, out);
-    return GatherStored(stored, {values.picks, static_cast<size_t>(values.count)}, values.base,
-                        out);
+    return Converted(values.count, out,
+                     [&](uint8_t* to) { Pick(stored, stored_width, values, to); });
   }
 
   Status AppendEntries(std::span<const uint32_t> indices) override {
     ARROW_ASSIGN_OR_RAISE(uint8_t* const out, Extend(std::ssize(indices)));
-    if (!dictionary_->is_converted)
-      return GatherStored(dictionary_->values.data(), indices, 0, out);
-    Gather(dictionary_->values.data(), width_, indices, 0, out);
+    const uint8_t* const entries = dictionary_->values.data();
+    if (!dictionary_->is_converted) {
+      return Converted(std::ssize(indices), out, [&](uint8_t* to) {
+        Gather(entries, conversion_.stored_width, indices, to);
+      });
+    }
+    Gather(entries, width_, indices, out);
     return Status::OK();
   }
 
@@ -101,15 +106,16 @@ class FixedDecoder final : public ValueDecoder {
     return values_.end() - count * width_;
   }
 
-  Status GatherStored(const uint8_t* stored, std::span<const uint32_t> indices, uint32_t base,
-                      uint8_t* out) {
+  // `collect` writes `count` values as they are stored.
+  template <typename Collect>
+  Status Converted(int64_t count, uint8_t* out, const Collect& collect) {
     if (!conversion_.convert) {
-      Gather(stored, width_, indices, base, out);
+      collect(out);
       return Status::OK();
     }
-    ARROW_RETURN_NOT_OK(picked_.Reserve(std::ssize(indices) * conversion_.stored_width));
-    Gather(stored, conversion_.stored_width, indices, base, picked_.data());
-    return conversion_.Apply(picked_.data(), std::ssize(indices), out);
+    ARROW_RETURN_NOT_OK(picked_.Reserve(count * conversion_.stored_width));
+    collect(picked_.data());
+    return conversion_.Apply(picked_.data(), count, out);
   }
 
   const Conversion conversion_;

@@ -7,6 +7,8 @@
 namespace calve::read::parquet_format {
 namespace {
 
+constexpr int64_t kLongRun = 32;
+
 // Moves in one instruction, where a 128-bit integer takes two.
 using SixteenBytes = uint8_t __attribute__((vector_size(16)));
 
@@ -49,12 +51,24 @@ void GatherFrom(const uint8_t* values, size_t width, std::span<const uint32_t> i
 
 }  // namespace
 
-void Gather(const uint8_t* values, size_t width, std::span<const uint32_t> indices, uint32_t base,
-            uint8_t* out) {
-  // Dictionaries have no base, and subtracting one is a quarter of the work.
-  if (base == 0)
-    return GatherFrom(values, width, indices, std::integral_constant<uint32_t, 0>(), out);
-  GatherFrom(values, width, indices, base, out);
+void Gather(const uint8_t* values, size_t width, std::span<const uint32_t> indices, uint8_t* out) {
+  GatherFrom(values, width, indices, std::integral_constant<uint32_t, 0>(), out);
+}
+
+void Pick(const uint8_t* values, size_t width, const Selection& wanted, uint8_t* out) {
+  const std::span<const uint32_t> picks(wanted.picks, wanted.count);
+  if ((wanted.total - wanted.count) * kLongRun > wanted.total)
+    return GatherFrom(values, width, picks, wanted.base, out);
+  // Few are left out, so the rest lie in long runs.
+  for (size_t first = 0, end = 0; first < picks.size(); first = end) {
+    const auto runs_to = [&](size_t last) {
+      return last < picks.size() && picks[last] - picks[first] == last - first;
+    };
+    for (end = first + 1; runs_to(end + 7);) end += 8;
+    while (runs_to(end)) ++end;
+    std::memcpy(out + first * width, values + size_t{picks[first] - wanted.base} * width,
+                (end - first) * width);
+  }
 }
 
 }  // namespace calve::read::parquet_format

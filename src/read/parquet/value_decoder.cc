@@ -72,9 +72,8 @@ bool ValueDecoder::ReadIndices(const Selection& values, uint32_t* out) {
   // Picking in place is slower: each load may have to wait for the stores before it.
   std::array<uint32_t, kIndicesAtOnce> all;
   if (!indices_.Read(all.data(), values.total)) return false;
-  Gather(reinterpret_cast<const uint8_t*>(all.data()), sizeof(uint32_t),
-         {values.picks, static_cast<size_t>(values.count)}, values.base,
-         reinterpret_cast<uint8_t*>(out));
+  Pick(reinterpret_cast<const uint8_t*>(all.data()), sizeof(uint32_t), values,
+       reinterpret_cast<uint8_t*>(out));
   return true;
 }
 

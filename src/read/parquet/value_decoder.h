@@ -34,8 +34,8 @@ class ValueDecoder {
   Status Begin(int64_t slots);
   /// Consumes `values.total` of the page's values, and keeps the wanted ones.
   Status Append(Selection values);
-  /// `present` has a byte for each slot, zero where no value was appended; it is empty where all
-  /// were. A slot without a value is blank, whether or not `validity` calls it null.
+  /// `present` has a byte for each slot, one where a value was appended and else zero; it is empty
+  /// where all were. A slot without a value is blank, whether or not `validity` calls it null.
   Result<ArrayPtr> Finish(const ArrowTypePtr& type, const Validity& validity,
                           std::span<const uint8_t> present);
 
@@ -76,7 +76,9 @@ class ValueDecoder {
   GrowingBuffer kept_indices_;
 };
 
-/// For a conversion whose stored and output widths are both fixed.
+/// The decoder of fixed widths fills each null's place, which the other leaves untouched.
+inline constexpr int kWidestFixed = 4 << 10;
+/// For a conversion whose stored and output widths are both fixed, and within that.
 std::unique_ptr<ValueDecoder> MakeFixedDecoder(const Conversion& conversion);
 /// For any conversion.
 std::unique_ptr<ValueDecoder> MakeBinaryDecoder(const Conversion& conversion);
