@@ -83,6 +83,8 @@ struct AccessHints {
   int64_t merge_gap = 0;
   /// A file up to this size is cheaper whole than as a footer and then columns.
   int64_t whole_file = 0;
+  /// Among many files, one more request for each pays where it spares this many bytes.
+  int64_t request_cost = INT64_MAX;
   /// A longer range is faster as parallel requests.
   int64_t part_size = INT64_MAX;
   /// How many bytes fetched ahead, for each decoding thread, usually hide all of the latency.

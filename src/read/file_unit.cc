@@ -17,6 +17,8 @@ namespace {
 constexpr int64_t kMaxBatchRows = 1 << 24;
 // A file is fetched before its footer only where so many of its size fit the memory limit.
 constexpr int64_t kBlindFetchesInLimit = 16;
+// From here on, the files before it hide a further round trip.
+constexpr int64_t kFilesInLongScan = 32;
 constexpr int64_t kDeleteBatchRows = 16384;
 
 class FileUnit final : public stream::Unit {
@@ -90,6 +92,16 @@ class FileUnit final : public stream::Unit {
            std::ranges::all_of(context.schema->fields(), is_read);
   }
 
+  // Whether a small file's unwanted columns cost more than asking for its footer first. Columns are
+  // taken to be of one size.
+  bool IsMostlyUnwanted(const io::AccessHints& hints) const {
+    const task::ScanContext& context = *task_.context;
+    const int64_t all = std::ssize(context.schema->fields());
+    const int64_t wanted = std::ssize(context.projection) + (task_.passes_every_row() ? 0 : 1);
+    return settings_->files_started++ >= kFilesInLongScan && wanted < all &&
+           task_.file->file_size / all * (all - wanted) > hints.request_cost;
+  }
+
   Status Start() {
     const stream::Execution& execution = settings_->execution;
     ARROW_ASSIGN_OR_RAISE(const auto key, execution.keys->OfFile(task_.file->key_metadata));
@@ -97,7 +109,7 @@ class FileUnit final : public stream::Unit {
     ARROW_ASSIGN_OR_RAISE(auto reader, MakeFileReader(task_.file->format, execution));
     ARROW_ASSIGN_OR_RAISE(auto requested, selector_->Request(task_, settings_->deletes.get()));
     io::AccessHints hints = execution.store->Hints(name());
-    if (requested.footer_may_suffice) hints.whole_file = 0;
+    if (requested.footer_may_suffice || IsMostlyUnwanted(hints)) hints.whole_file = 0;
     opening_ = std::make_unique<Opening>(Opening{
         {name(), task_.file->file_size, hints, EditionOf(*task_.file, task_.context->snapshot_id)},
         std::move(reader),

@@ -48,6 +48,7 @@ struct ReadSettings {
   Narrowing narrowing;
   /// Whether a file has had another number of rows than its manifest records.
   std::atomic<bool> has_seen_miscount = false;
+  std::atomic<int64_t> files_started = 0;
 };
 
 /// What the row groups of one task share once its file is open. Thread-safe.

@@ -68,6 +68,25 @@ def test_requests_that_give_way_on_a_slow_link_lose_no_row(calve, tmp_path):
     assert b"the link is full" in done.stderr
 
 
+def test_few_columns_of_many_small_files_leave_the_rest_unfetched(calve, tmp_path):
+    padded = write_small_files(tmp_path, 200, 900_000)
+    with run_store(padded.root, delay_ms=0) as store:
+        assert scan_exactly(calve, store, padded, "--columns=id")["bytes"] < 200 * 900_000 / 3
+        store.counts(reset=True)
+        scan_exactly(calve, store, padded)
+        assert store.counts()["GET data"] < 200 * 1.2
+
+
+def test_on_a_slow_link_even_smaller_files_are_fetched_in_part(calve, tmp_path):
+    padded = write_small_files(tmp_path, 300, 200_000)
+    with run_store(padded.root, client_mb_per_second=10) as store:
+        # At this depth most files start once the link has been measured.
+        traffic = scan_exactly(
+            calve, store, padded, "--columns=id", "--open-ahead=8", "--threads=2"
+        )
+    assert traffic["bytes"] < 300 * 200_000 / 2
+
+
 def test_sixty_four_flight_streams_leave_half_the_descriptors(calve, tmp_path):
     table = write_small_files(tmp_path, 100, 100_000)
     with run_store(table.root, delay_ms=50) as store, Servers(calve) as servers:

@@ -261,7 +261,7 @@ void Dispatcher::Review(Endpoint& endpoint) {
   }
 }
 
-void Dispatcher::Release(Job& job, const HttpResponse& response, const Transfer::Route& route) {
+void Dispatcher::Release(Job& job, HttpResponse& response, const Transfer::Route& route) {
   using Outcome = HttpResponse::Outcome;
   const std::lock_guard lock(mutex_);
   const double now = SteadyNow();
@@ -276,6 +276,7 @@ void Dispatcher::Release(Job& job, const HttpResponse& response, const Transfer:
   }
   endpoint.window.NoteProgress(now, where.place, job.transfer.body_bytes());
   endpoint.window.End(now, where.place, ending);
+  response.link_is_slow = endpoint.window.is_slow();
   if (job.connection && response.outcome == Outcome::kComplete) {
     endpoint.KeepIdle(now, std::move(job.connection));
   } else {

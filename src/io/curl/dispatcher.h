@@ -53,7 +53,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   void NoteAnswer(const Job& job);
   void NoteProgress(std::span<Job* const> running);
   /// Frees the job's place. It takes the job's connection, if that is fit for another request.
-  void Release(Job& job, const HttpResponse& response, const Transfer::Route& route);
+  void Release(Job& job, HttpResponse& response, const Transfer::Route& route);
 
   /// Of one endpoint's requests, the positions of those to hedge.
   std::vector<size_t> ChooseHedges(Endpoint& endpoint, std::span<const Hedging::Progress> running);

@@ -155,7 +155,7 @@ class EventLoop {
       // Whatever ends the first copy ends both, but a hedge that fails ends alone.
       Job& other = *jobs_.at(*job->twin);
       if (job->is_hedge && !succeeded) return other.twin.reset();
-      const HttpResponse lost = other.transfer.Abandon(Outcome::kCancelled, "");
+      HttpResponse lost = other.transfer.Abandon(Outcome::kCancelled, "");
       response.received += lost.received;
       JobPtr twin = Remove(other.id, lost);
       if (job->is_hedge) job = std::move(twin);
@@ -165,7 +165,7 @@ class EventLoop {
     job->done(std::move(response));
   }
 
-  JobPtr Remove(Id id, const HttpResponse& response) {
+  JobPtr Remove(Id id, HttpResponse& response) {
     JobPtr job = std::move(jobs_.extract(id).mapped());
     Transfer::Route route;
     if (job->connection) {

@@ -40,6 +40,8 @@ struct HttpResponse {
   bool attempted = false;
   /// Whether a second copy was sent.
   bool hedged = false;
+  /// Whether few bytes a second have lately come from this server.
+  bool link_is_slow = false;
   /// From its turn to its end.
   double seconds = 0;
 

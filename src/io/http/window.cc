@@ -27,6 +27,8 @@ constexpr double kRoundTripsToSpeed = 8;
 constexpr double kLongestStep = 0.1;
 // Bytes a second. Even a new connection to another continent brings more.
 constexpr double kTrickle = 100e3;
+// Bytes a second. One core receives many times this.
+constexpr double kSlowLink = 32e6;
 // Samples are compared once their numbers of replies differ by this factor.
 constexpr double kTellingChange = 1.5;
 constexpr int kSamplesBetweenTrials = 4;
@@ -104,6 +106,8 @@ void Window::NoteService() {
   // The window then doubles with each round trip, and must not outrun the count.
   if (lifted) served_in_a_row_ += 2;
 }
+
+bool Window::is_slow() const { return last_sample_.seconds > 0 && last_sample_.rate() < kSlowLink; }
 
 bool Window::Review() {
   // What was sent to those that gave way still fills the link, and would pass for a loss of speed.

@@ -36,6 +36,8 @@ class Window {
   int room() const { return static_cast<int>(limit_) - running_; }
   /// The least time that a reply has taken to start.
   double latency() const { return latency_.value_or(0); }
+  /// Whether the link, and not the processor, has lately set the pace.
+  bool is_slow() const;
 
   /// Whether a request for so many bytes may start.
   bool Admits(int64_t bytes);

@@ -121,6 +121,7 @@ void RemoteCall::Receive(const HttpResponse& response) {
   if (response.attempted) Count(&Metrics::requests, response.hedged ? 2 : 1);
   Count(&Metrics::bytes, response.received);
   if (response.outcome == Outcome::kCancelled) return Fail(runtime::CancelledStatus());
+  service_->link_is_slow = response.link_is_slow;
   if (response.outcome == Outcome::kYielded) {
     Salvage();
     return Attempt();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -15,6 +16,8 @@ struct RemoteService {
   const RetryPolicy retry;
   const std::shared_ptr<CredentialProvider> credentials;
   HttpClient http;
+  /// As of the latest reply.
+  std::atomic<bool> link_is_slow = false;
 
   Backoff NewBackoff() const { return Backoff(retry, &http.network().outages()); }
 };

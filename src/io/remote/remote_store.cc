@@ -199,6 +199,8 @@ class RemoteStore final : public Store {
   AccessHints Hints(std::string_view /*uri*/) const override {
     return {.merge_gap = 256 << 10,
             .whole_file = 1 << 20,
+            // Over TLS on a fast link, a second request to save 150 KB made scans a fifth slower.
+            .request_cost = service_->link_is_slow ? 32 << 10 : 384 << 10,
             .part_size = 4 << 20,
             .useful_read_ahead = 40 << 20,
             .reader = reader_};
