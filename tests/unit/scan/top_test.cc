@@ -1,5 +1,6 @@
 #include "calve/top.h"
 
+#include <arrow/type.h>
 #include <filesystem>
 #include <thread>
 
