@@ -61,7 +61,7 @@ def _download_source(pin: str, scratch: Path) -> Path:
 
 def _download_library(pin: str, scratch: Path) -> Path:
     package, _, digest = pin.partition(" --hash=sha256:")
-    quiet = ["--silent", "--no-update-notifier", "--ignore-scripts"]
+    quiet = ["--loglevel=error", "--no-update-notifier", "--ignore-scripts"]
     run(ENV / "bin/npm", "pack", *quiet, f"--pack-destination={scratch}", package)
     (archive,) = scratch.glob("*.tgz")
     if hashlib.sha256(archive.read_bytes()).hexdigest() != digest:
