@@ -73,6 +73,11 @@ def register(connection: duckdb.DuckDBPyConnection) -> None:
     """
     import duckdb
 
+    if not hasattr(connection, "cursor"):
+        raise TypeError(
+            f"register() takes a DuckDB connection, not a {type(connection).__name__}; to query a "
+            "table there, use table.scan().to_duckdb(connection)"
+        )
     extension = prepare()
     if is_registered(connection):
         return

@@ -151,6 +151,11 @@ def test_register_stores_a_key_only_where_duckdb_needs_one(trips_file, unsigned)
     assert len([name for name in stored() if name.endswith(".json")]) == (0 if unsigned else 1)
 
 
+def test_register_refuses_a_table(trips):
+    with pytest.raises(TypeError, match=r"DuckDB connection, not a Table.*to_duckdb"):
+        calve.register(trips)
+
+
 def test_register_respects_a_database_that_forbids_new_keys():
     own = duckdb.connect(config={**NO_DOWNLOADS, "allow_extension_repositories": "forbidden"})
     with own, pytest.raises(duckdb.Error, match="allow_extension_repositories"):
