@@ -52,7 +52,7 @@ TEST_F(LocalStoreTest, FailuresNameTheFile) {
 }
 
 TEST_F(LocalStoreTest, RefusesOtherSchemesByName) {
-  for (const std::string scheme : {"hdfs", "oss", "ftp"}) {
+  for (const std::string scheme : {"hdfs", "viewfs", "ftp"}) {
     const Status status = ReadWhole(*store_, scheme + "://127.0.0.1/t").status();
     EXPECT_TRUE(status.IsNotImplemented());
     EXPECT_THAT(status.message(), AllOf(HasSubstr("'" + scheme + "'"), HasSubstr("a relocation")));
