@@ -1,5 +1,6 @@
 #include "catalog/config.h"
 
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <sys/stat.h>
 #include <yaml-cpp/yaml.h>
@@ -105,7 +106,8 @@ void ReadVariables(Configured& settings) {
 std::string CatalogConfig::HowToConfigure() const {
   return "the catalog '" + name +
          "' is not configured; give it a uri or a type in .pyiceberg.yaml, in PYICEBERG_CATALOG__* "
-         "variables or in the properties, or choose another with the catalog option";
+         "variables or in the properties, or choose another with the catalog option" +
+         (others.empty() ? "" : ": " + absl::StrJoin(others, ", "));
 }
 
 Result<CatalogConfig> LoadConfig(std::string_view name, Properties given) {
@@ -119,9 +121,16 @@ Result<CatalogConfig> LoadConfig(std::string_view name, Properties given) {
   if (chosen.empty()) chosen = file.default_name;
   if (chosen.empty()) chosen = "default";
   // A merge leaves a key that is there as it is.
-  given.merge(variables.by_catalog[KeyOf(AsciiLower(chosen))]);
-  given.merge(file.by_catalog[AsciiLower(chosen)]);
-  return CatalogConfig{std::move(chosen), io::Settings(std::move(given))};
+  const auto take = [&](Configured& source, const std::string& key) {
+    if (auto found = source.by_catalog.extract(key)) given.merge(found.mapped());
+  };
+  take(variables, KeyOf(AsciiLower(chosen)));
+  take(file, AsciiLower(chosen));
+  std::set<std::string> others;
+  for (const Configured* source : {&file, &variables}) {
+    for (const auto& [other, settings] : source->by_catalog) others.insert(other);
+  }
+  return CatalogConfig{std::move(chosen), io::Settings(std::move(given)), std::move(others)};
 }
 
 }  // namespace calve::catalog

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,8 @@ namespace calve::catalog {
 struct CatalogConfig {
   std::string name;
   io::Settings settings;
+  /// The names of the other catalogs that are configured.
+  std::set<std::string> others;
 
   /// Whether they say where the catalog is, or of what kind.
   bool names_a_catalog() const {

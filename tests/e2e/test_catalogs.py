@@ -76,7 +76,9 @@ def test_choosing_a_catalog(calve: Calve, tmp_path: Path) -> None:
     assert calve.count("db.t") == 1
     assert calve.count("db.t", "--catalog=my-prod") == 2
     assert calve.with_env(PYICEBERG_DEFAULT_CATALOG="my-prod").count("db.t") == 2
-    assert "'typo' is not configured" in calve.fails("count", "db.t", "--catalog=typo")
+    message = calve.fails("count", "db.t", "--catalog=typo")
+    assert "'typo' is not configured" in message
+    assert "catalog option: dev, my-prod" in message
 
 
 def test_a_path_that_exists_wins(calve: Calve, uris: dict[int, str]) -> None:
