@@ -19,6 +19,8 @@ constexpr int64_t kMaxBatchRows = 1 << 24;
 constexpr int64_t kBlindFetchesInLimit = 16;
 // From here on, the files before it hide a further round trip.
 constexpr int64_t kFilesInLongScan = 32;
+// Enough for the footer of one row group of a hundred columns.
+constexpr int64_t kShortTail = 24 << 10;
 constexpr int64_t kDeleteBatchRows = 16384;
 
 class FileUnit final : public stream::Unit {
@@ -36,18 +38,14 @@ class FileUnit final : public stream::Unit {
       if (task_.residual->op == expr::Op::kFalse || IsNarrowedAway()) return stream::Done{};
       ARROW_RETURN_NOT_OK(Start());
       if (WillReadEveryByte()) return *opening_->bytes.WantAll();
+      if (IsSmallAndMostlyUnwanted()) return BesideDeletes(*opening_->bytes.WantTail(kShortTail));
     }
     Opening& opening = *opening_;
     if (!opening.is_open) {
       opening.bytes.Add(std::move(fetched));
       ARROW_ASSIGN_OR_RAISE(std::optional<stream::Wait> wait, opening.reader->Open(opening.bytes));
       opening.is_open = !wait;
-      if (wait) {
-        // The first wait is for the footer or header, and the deletes load beside it.
-        wait->shared = std::exchange(opening.works, {});
-        wait->cacheable = true;
-        return std::move(*wait);
-      }
+      if (wait) return BesideDeletes(std::move(*wait));
     }
     if (opening.works.empty())
       ARROW_RETURN_NOT_OK(selector_->Settle(*opening.reader).Value(&opening.works));
@@ -65,6 +63,13 @@ class FileUnit final : public stream::Unit {
     Works works;
     bool is_open = false;
   };
+
+  // The first wait is for the footer or header, and the deletes load beside it.
+  stream::Wait BesideDeletes(stream::Wait wait) {
+    wait.shared = std::exchange(opening_->works, {});
+    wait.cacheable = true;
+    return wait;
+  }
 
   // By whichever metrics the plan has kept.
   bool IsNarrowedAway() const {
@@ -92,14 +97,17 @@ class FileUnit final : public stream::Unit {
            std::ranges::all_of(context.schema->fields(), is_read);
   }
 
-  // Whether a small file's unwanted columns cost more than asking for its footer first. Columns are
-  // taken to be of one size.
-  bool IsMostlyUnwanted(const io::AccessHints& hints) const {
+  // Whether a file that would be fetched whole has unwanted columns that cost more than asking for
+  // its footer first. Columns are taken to be of one size.
+  bool IsSmallAndMostlyUnwanted() const {
     const task::ScanContext& context = *task_.context;
+    const stream::FileBytes& bytes = opening_->bytes;
     const int64_t all = std::ssize(context.schema->fields());
     const int64_t wanted = std::ssize(context.projection) + (task_.passes_every_row() ? 0 : 1);
-    return settings_->files_started++ >= kFilesInLongScan && wanted < all &&
-           task_.file->file_size / all * (all - wanted) > hints.request_cost;
+    return settings_->files_started++ >= kFilesInLongScan &&
+           task_.file->format != format::FileFormat::kAvro && wanted < all && bytes.size() > 0 &&
+           bytes.size() <= bytes.hints().whole_file &&
+           bytes.size() / all * (all - wanted) - kShortTail > bytes.hints().request_cost;
   }
 
   Status Start() {
@@ -109,7 +117,7 @@ class FileUnit final : public stream::Unit {
     ARROW_ASSIGN_OR_RAISE(auto reader, MakeFileReader(task_.file->format, execution));
     ARROW_ASSIGN_OR_RAISE(auto requested, selector_->Request(task_, settings_->deletes.get()));
     io::AccessHints hints = execution.store->Hints(name());
-    if (requested.footer_may_suffice || IsMostlyUnwanted(hints)) hints.whole_file = 0;
+    if (requested.footer_may_suffice) hints.whole_file = 0;
     opening_ = std::make_unique<Opening>(Opening{
         {name(), task_.file->file_size, hints, EditionOf(*task_.file, task_.context->snapshot_id)},
         std::move(reader),

@@ -20,9 +20,7 @@ inline std::optional<stream::Wait> WantFooter(const stream::FileBytes& bytes) {
   // Footers grow with the number of row groups, and so with the file.
   constexpr int64_t kFileBytesPerTailByte = 512;
   const int64_t size = bytes.size();
-  int64_t length = std::clamp(size / kFileBytesPerTailByte, kShortestTail, kLongestTail);
-  // Else it would take up much of a file that is wanted only in part.
-  if (size > 2 * kShortestTail) length = std::min(length, size / 8);
+  const int64_t length = std::clamp(size / kFileBytesPerTailByte, kShortestTail, kLongestTail);
   const bool is_small = size > 0 && size <= std::max(length, bytes.hints().whole_file);
   return bytes.WantTail(is_small ? std::max(size, kLongestTrailer) : length);
 }

@@ -71,7 +71,7 @@ def test_requests_that_give_way_on_a_slow_link_lose_no_row(calve, tmp_path):
 def test_few_columns_of_many_small_files_leave_the_rest_unfetched(calve, tmp_path):
     padded = write_small_files(tmp_path, 200, 900_000)
     with run_store(padded.root, delay_ms=0) as store:
-        assert scan_exactly(calve, store, padded, "--columns=id")["bytes"] < 200 * 900_000 / 3
+        assert scan_exactly(calve, store, padded, "--columns=id")["bytes"] < 200 * 900_000 / 4
         store.counts(reset=True)
         scan_exactly(calve, store, padded)
         assert store.counts()["GET data"] < 200 * 1.2
