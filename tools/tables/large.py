@@ -134,6 +134,7 @@ def many_snapshots(folder: Path, snapshots: int) -> Path:
                 "schema-id": 0,
             }
         )
+    table.metadata |= {"last-sequence-number": len(earlier), "current-snapshot-id": len(earlier)}
     return table.commit([last])
 
 
