@@ -1,7 +1,7 @@
 """New processes over the 30 ms store with a disk cache: warm beside local, cold beside none."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -23,7 +23,7 @@ def _goals(bench: Bench, title: str, table: Table) -> Iterator[Goal]:
         shutil.rmtree(folder, ignore_errors=True)
         return scan(f"--cache-dir={folder}")
 
-    cases = {
+    cases: dict[str, Callable[[], Run]] = {
         "no cache": scan,
         "cold": cold,
         "warm": partial(scan, f"--cache-dir={folder}"),

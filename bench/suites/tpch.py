@@ -206,11 +206,11 @@ def _goals(load: Workload, rows: list[str], totals: dict[str, float]) -> Iterato
             value, basis = quotient(after, before)
             subject = f"{prefix}: time that depth 1 saves, {row}"
             yield Goal(subject, 100 * (1 - value), "at least", bound, "%", basis)
-    for peer, bound in (PEER, SPEED_UP_OVER_PEER.get(load.scale)), (TUNED_PEER, 2):
-        if bound and peer in totals:
+    for peer, least in (PEER, SPEED_UP_OVER_PEER.get(load.scale)), (TUNED_PEER, 2):
+        if least and peer in totals:
             value, basis = quotient(totals[peer], totals["auto"])
             subject = f"{prefix}: speed-up of auto over {peer}, {duckdb_peer.VERSION}"
-            yield Goal(subject, value, "at least", bound, "x", basis)
+            yield Goal(subject, value, "at least", least, "x", basis)
     for case, other in (EXTENSION, STATEMENT), (LOCAL, LOCAL_PEER):
         if case in totals:
             value, basis = quotient(totals[case], totals[other])

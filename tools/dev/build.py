@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from tools.dev.paths import ENV
 from tools.dev.process import Failure, capture, job_count, run, say
 
 CMAKE = ENV / "bin/cmake"
 
 
-def configure(preset: str = "dev") -> None:
+def configure(preset: str = "dev", folder: Path | None = None) -> None:
     """Brings the build files and compile_commands.json up to date, silently unless that fails."""
-    done = capture(CMAKE, "--preset", preset)
+    done = capture(CMAKE, "--preset", preset, *(["-B", folder] if folder else []))
     if done.returncode != 0:
         raise Failure(f"CMake could not configure the {preset} preset:\n{done.stdout}{done.stderr}")
 

@@ -12,9 +12,11 @@ from pathlib import Path
 
 from tools.dev import environment, includes, pins
 from tools.dev.build import configure
-from tools.dev.paths import BUILD, ENV, ROOT, cache_folder
+from tools.dev.paths import ENV, ROOT, cache_folder
 from tools.dev.process import capture, job_count, say
 
+# A folder of its own, and a low priority, let it run beside a build or the tests.
+COMMANDS = ROOT / "build-lint"
 # The compile commands are GCC's: clang needs GCC's system headers, and its own warnings stay
 # warnings, for .clang-tidy to choose from.
 OPTIONS = (
@@ -80,8 +82,8 @@ def _toolchain() -> str:
 
 
 def check(files: Sequence[Path]) -> bool:
-    configure()
-    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    configure(folder=COMMANDS)
+    commands = json.loads((COMMANDS / "compile_commands.json").read_text())
     units = [Unit(ROOT, Path(entry["file"]), entry["command"]) for entry in commands]
     chosen, uncovered = units_for(files, units)
     for path in uncovered:
@@ -94,7 +96,9 @@ def check(files: Sequence[Path]) -> bool:
     say(f"clang-tidy: {len(stale)} to check, {len(chosen) - len(stale)} unchanged")
 
     def tidy(unit: Unit) -> bool:
-        done = capture(ENV / "bin/clang-tidy", "-p", BUILD, *OPTIONS, unit.source)
+        done = capture(
+            "nice", "-n19", ENV / "bin/clang-tidy", "-p", COMMANDS, *OPTIONS, unit.source
+        )
         if done.returncode != 0:
             report = done.stdout or f"{unit.source}: clang-tidy failed\n{done.stderr}"
             print(report.replace(f"{ROOT}/", ""), end="", flush=True)
