@@ -12,7 +12,7 @@ CMAKE = ENV / "bin/cmake"
 
 def configure(preset: str = "dev", folder: Path | None = None) -> None:
     """Brings the build files and compile_commands.json up to date, silently unless that fails."""
-    done = capture(CMAKE, "--preset", preset, *(["-B", folder] if folder else []))
+    done = capture(CMAKE, "--preset", preset, *([f"-B{folder}"] if folder else []))
     if done.returncode != 0:
         raise Failure(f"CMake could not configure the {preset} preset:\n{done.stdout}{done.stderr}")
 
