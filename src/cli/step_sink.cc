@@ -68,7 +68,7 @@ class StepFolders final : public StepSink {
   Status Write(const Step& step, Reader& rows) override {
     ARROW_ASSIGN_OR_RAISE(OutputFolder* const folder, supervisor_.OpenFolder(path_, step.name()));
     ARROW_ASSIGN_OR_RAISE(const auto writer, WriterFor(*folder, rows.schema(), options_));
-    const Status written = writer->WriteAll(rows);
+    Status written = writer->WriteAll(rows);
     if (written.ok() && rows.metrics().rows > 0) {
       ARROW_RETURN_NOT_OK(writer->Finish());
       return folder->Commit();

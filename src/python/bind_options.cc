@@ -22,9 +22,7 @@ nb::class_<Options> BindSnapshotChoice(nb::module_& module, const char* name) {
       .def_rw("timezone", &Options::timezone);
 }
 
-}  // namespace
-
-void BindOptions(nb::module_& module) {
+void BindRuntime(nb::module_& module) {
   nb::class_<Runtime>(module, "Runtime")
       .def_static(
           "make",
@@ -41,6 +39,12 @@ void BindOptions(nb::module_& module) {
       .def_prop_ro("threads", &Runtime::threads)
       .def_prop_ro("memory_limit", &Runtime::memory_limit)
       .def_prop_ro("memory_in_use", &Runtime::memory_in_use);
+}
+
+}  // namespace
+
+void BindOptions(nb::module_& module) {
+  BindRuntime(module);
 
   nb::class_<StorageOptions>(module, "StorageOptions")
       .def(nb::init<>())

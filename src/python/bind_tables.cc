@@ -66,9 +66,7 @@ std::vector<SortKey> SortKeys(const KeyTuples& tuples) {
   return keys;
 }
 
-}  // namespace
-
-void BindTables(nb::module_& module) {
+void BindScans(nb::module_& module) {
   nb::class_<Plan>(module, "Plan")
       .def_static(
           "make",
@@ -118,6 +116,12 @@ void BindTables(nb::module_& module) {
       .def("shards", [](const Scan& scan, Planning planning, const ShardOptions& options) {
         return Interruptibly([=] { return MakeShards(scan, planning, options); });
       });
+}
+
+}  // namespace
+
+void BindTables(nb::module_& module) {
+  BindScans(module);
 
   nb::class_<Table>(module, "Table")
       .def_prop_ro("metadata_location", &Table::metadata_location)
