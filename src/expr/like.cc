@@ -168,7 +168,7 @@ Result<ExprPtr> Like(const Term& term, std::string_view pattern, std::string_vie
   const bool is_plain = stretches.front().pieces.size() == 1;
   if (is_plain && stretches.size() == 1) return Predicate(Op::kEq, term, prefix);
   // Bounds can decide a prefix.
-  const ExprPtr starts = Predicate(Op::kStartsWith, term, prefix);
+  ExprPtr starts = Predicate(Op::kStartsWith, term, prefix);
   if (is_plain && stretches.size() == 2 && stretches.back().empty()) return starts;
   std::string text = Quote(pattern, '\'');
   if (!escape.empty()) text += " ESCAPE " + Quote(escape, '\'');

@@ -220,7 +220,7 @@ class Parser {
 
   Result<NodePtr> MaybeCast() {
     const Token& start = Peek();
-    ARROW_ASSIGN_OR_RAISE(const NodePtr operand, Primary());
+    ARROW_ASSIGN_OR_RAISE(NodePtr operand, Primary());
     if (!Take("::")) return operand;
     if (!Take("date")) return OnlyToDate();
     return DateOf(start, operand);

@@ -49,7 +49,7 @@ Status NamingKey(const Status& failure, const std::string& key_id) {
                                     key_id, failure.message());
   // A key that is not found must not pass for a missing table or file.
   return IsAccessDenied(failure) ? AccessDenied(std::move(message))
-                                 : Status(failure.code(), std::move(message));
+                                 : Status(failure.code(), message);
 }
 
 }  // namespace

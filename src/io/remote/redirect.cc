@@ -28,7 +28,7 @@ bool KeepsOrigin(const std::string& from, const std::string& to) {
 
 std::string RedirectTarget(const HttpResponse& response, const std::string& url) {
   const int status = response.status;
-  const std::string location(response.Header("location"));
+  std::string location(response.Header("location"));
   if (response.outcome != HttpResponse::Outcome::kComplete || location.empty() ||
       !((status >= 301 && status <= kSeeOther) || status == 307 || status == 308)) {
     return "";

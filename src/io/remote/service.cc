@@ -106,7 +106,7 @@ void Service::Run(const std::shared_ptr<Errand>& errand) {
     if (redirects_ == Redirects::kFollowed && errand->hops++ < kMostHops) {
       const Redirected redirected = FollowRedirect(response, request);
       if (redirected == Redirected::kWithoutLogin && !errand->sent_away) {
-        errand->sent_away = std::move(response);
+        errand->sent_away = response;
       }
       if (redirected != Redirected::kNot) return Run(errand);
     }
