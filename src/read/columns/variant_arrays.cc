@@ -95,7 +95,7 @@ void PutContainer(format::VariantType container, std::span<const Member> members
 
 Result<ArrayPtr> CutVariants(const ArrayPtr& array, std::span<const size_t> route,
                              const KeyTree& wanted) {
-  const ArrayPtr cut = array->Copy();
+  ArrayPtr cut = array->Copy();
   if (route.empty()) {
     ARROW_ASSIGN_OR_RAISE(cut->child_data[1], CutValues(*array, wanted));
   } else {

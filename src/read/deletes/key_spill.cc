@@ -8,10 +8,10 @@
 
 namespace calve::read {
 
-KeySpill::KeySpill(std::string directory, Shape shape,
+KeySpill::KeySpill(const std::string& directory, Shape shape,
                    std::shared_ptr<runtime::MemoryAccount> memory)
     : shape_(shape),
-      file_(std::move(directory), "keys of equality deletes"),
+      file_(directory, "keys of equality deletes"),
       buckets_(shape.buckets),
       memory_(std::move(memory), std::ssize(buckets_) * shape.page_bytes) {}
 

@@ -31,7 +31,8 @@ class KeySpill {
     size_t number_bytes = sizeof(uint64_t);
   };
 
-  KeySpill(std::string directory, Shape shape, std::shared_ptr<runtime::MemoryAccount> memory);
+  KeySpill(const std::string& directory, Shape shape,
+           std::shared_ptr<runtime::MemoryAccount> memory);
 
   /// Adds the rows that are set in `keep`, or all if that is empty. Each has `base` for its number,
   /// plus its own of `offsets` unless that is null.
