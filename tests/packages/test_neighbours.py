@@ -34,11 +34,12 @@ for _ in range(2):
 """
 
 BESIDE_DAFT = """
-import sys
+import os, sys
 import daft, calve
 
 rows = calve.open(sys.argv[1]).scan().to_arrow()
-print(daft.from_arrow(rows).where(daft.col("x") > 1).to_pydict())
+print(daft.from_arrow(rows).where(daft.col("x") > 1).to_pydict(), flush=True)
+os._exit(0)  # Daft's threads can crash an interpreter that is ending.
 """
 
 WITHOUT_PYARROW = """
