@@ -87,7 +87,7 @@ def test_one_bad_object_is_no_outage(calve, table, reply):
 
     with run_stub(script) as store:
         program = calve.with_env(AWS_ENDPOINT_URL=store.url)
-        [line] = program.fails("scan", *table.arguments, *QUICK).splitlines()
+        [line] = program.fails("scan", *table.arguments, *QUICK, "--open-ahead=8").splitlines()
     assert "7.parquet" in line
     assert "gave up after 11 attempts;" in line
 

@@ -61,7 +61,7 @@ class HttpClient::Pending {
                                   response.hedged ? ", hedged" : ""));
     }
     if (response.outcome == HttpResponse::Outcome::kComplete && !IsTransient(response)) {
-      network_->outages().NoteAnswer(origin_);
+      network_->outages().NoteAnswer(origin_, response.seconds);
     }
     done_(std::move(response));
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -20,16 +19,17 @@ class Outages {
   /// The failures in a row of one call, which keeps this.
   struct Streak {
     std::optional<double> since;
-    /// How often the server had answered by then.
-    int64_t answers = 0;
+    /// The same moment by the steady clock, which times the requests.
+    double steady_since = 0;
     /// It has met an outage, and so goes on through the stumbles of a server that is coming back.
     bool is_waiting = false;
   };
 
   explicit Outages(const runtime::Resources& resources);
 
-  /// The server gave a reply that another try would not change, if only a refusal.
-  void NoteAnswer(const std::string& origin);
+  /// The server gave a reply that another try would not change, if only a refusal. The request
+  /// took `seconds`.
+  void NoteAnswer(const std::string& origin, double seconds);
 
   /// Notes a transient failure. Returns whether the call is in an outage, and has been failing for
   /// less than `timeout`.
@@ -38,7 +38,8 @@ class Outages {
 
  private:
   struct Server {
-    int64_t answers = 0;
+    // When the latest request that it answered was sent, by the steady clock.
+    double last_served = 0;
     // The rest is since the last answer.
     std::string first_failed_url;
     bool several_failed = false;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "io/http/outages.h"
 #include "runtime/resources.h"
 #include "support/results.h"
 #include "threads/warehouse.h"
@@ -67,6 +68,19 @@ TEST_F(Outage, EndsTheScanAfterTwoMinutes) {
   const auto reader = Ok(ReadThrough(1e6, ScriptedServer::Answer(500, "")));
   EXPECT_THAT(test::Failure(reader->ToRecordBatches()), HasSubstr("s3.retry.outage-timeout"));
   EXPECT_GE(now(), 120);
+}
+
+TEST(Outages, AreNotHiddenByAnAnswerThatWasUnderWay) {
+  const std::string origin = "http://127.0.0.1:1";
+  const io::HttpResponse busy{.outcome = io::HttpResponse::Outcome::kComplete, .status = 503};
+  for (const bool was_under_way : {true, false}) {
+    io::Outages outages(*Runtime({.on_outage = [](const std::string&) {}}).resources());
+    io::Outages::Streak streak;
+    outages.NoteAnswer(origin, 0);
+    EXPECT_FALSE(outages.IsWorthWaiting(streak, origin + "/a", busy, 120, false));
+    outages.NoteAnswer(origin, was_under_way ? 60 : -1);
+    EXPECT_EQ(outages.IsWorthWaiting(streak, origin + "/a", busy, 120, true), was_under_way);
+  }
 }
 
 }  // namespace
