@@ -64,7 +64,7 @@ Expression TextIs(const Expression::Column& path, const std::string& text) {
   const bool is_number = error == std::errc() && end == text.data() + text.size();
   const bool is_finite = is_number && std::isfinite(number);
   if (is_finite || !is_number) decided.emplace_back("number");
-  const Expression others = path == text || HoldsOtherThan(path, decided);
+  Expression others = path == text || HoldsOtherThan(path, decided);
   if (!is_finite) return others;
   return others || NumbersNear(path, Comparing::COMPARE_EQUAL, number, 0, kDoubleError);
 }

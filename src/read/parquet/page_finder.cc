@@ -70,7 +70,8 @@ bool PageFinder::Follow(const stream::FileBytes& bytes) {
     const io::ByteRange room = HeaderAt(next_byte_);
     std::vector<io::ReadResult> parts;
     bytes.GetParts(room, parts);
-    const Bytes start = parts.empty() ? Bytes() : parts.front().bytes->span_as<uint8_t>();
+    Bytes start;
+    if (!parts.empty()) start = parts.front().bytes->span_as<uint8_t>();
     const Result<PageHeader> header = ReadHeader(start);
     if (!header.ok()) return !bytes.Has(room);
     const io::ByteRange page{next_byte_, int64_t{header->header_size} + header->compressed_size};
