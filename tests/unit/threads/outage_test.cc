@@ -65,7 +65,7 @@ TEST_F(Outage, OfResetsLosesNoRow) {
 }
 
 TEST_F(Outage, EndsTheScanAfterTwoMinutes) {
-  const auto reader = Ok(ReadThrough(1e6, ScriptedServer::Answer(500, "")));
+  const auto reader = Ok(ReadThrough(1e6, ScriptedServer::Answer(503, "")));
   EXPECT_THAT(test::Failure(reader->ToRecordBatches()), HasSubstr("s3.retry.outage-timeout"));
   EXPECT_GE(now(), 120);
 }
@@ -81,6 +81,18 @@ TEST(Outages, AreNotHiddenByAnAnswerThatWasUnderWay) {
     outages.NoteAnswer(origin, was_under_way ? 60 : -1);
     EXPECT_EQ(outages.IsWorthWaiting(streak, origin + "/a", busy, 120, true), was_under_way);
   }
+}
+
+TEST(Outages, OfInternalErrorsTakeASecondObject) {
+  const std::string origin = "http://127.0.0.1:1";
+  const io::HttpResponse broken{.outcome = io::HttpResponse::Outcome::kComplete, .status = 500};
+  io::Outages outages(*Runtime({.on_outage = [](const std::string&) {}}).resources());
+  io::Outages::Streak first;
+  io::Outages::Streak second;
+  outages.NoteAnswer(origin, 0);
+  EXPECT_FALSE(outages.IsWorthWaiting(first, origin + "/a", broken, 120, true));
+  EXPECT_TRUE(outages.IsWorthWaiting(second, origin + "/b", broken, 120, true));
+  EXPECT_TRUE(outages.IsWorthWaiting(first, origin + "/a", broken, 120, true));
 }
 
 }  // namespace

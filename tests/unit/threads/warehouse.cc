@@ -145,9 +145,12 @@ ScriptedServer::Reply Warehouse::Serve(const ScriptedServer::Request& request, s
     ++stale_requests;
     return ScriptedServer::Answer(400, "<Error><Code>ExpiredToken</Code></Error>");
   }
-  // Too few in all to use up the retries of one request.
-  if (number == 7 || number == 30) return ScriptedServer::Answer(503, "");
-  if (number == 19) return {.then = ScriptedServer::Reply::Then::kReset};
+  // Too few in all to use up the retries of one request. A test's own faults come alone: a request
+  // that fails before an outage and in it would pass for one bad object.
+  if (!intercept) {
+    if (number == 7 || number == 30) return ScriptedServer::Answer(503, "");
+    if (number == 19) return {.then = ScriptedServer::Reply::Then::kReset};
+  }
   const auto object = objects_.find("s3:/" + request.target);
   if (object == objects_.end()) return ScriptedServer::Answer(404, "");
   return ScriptedServer::Answer(200, object->second);
