@@ -4,6 +4,8 @@ import json
 import sys
 import time
 
+import pyarrow  # noqa: F401 - calve would import it on the clock.
+
 import calve
 
 
