@@ -158,14 +158,18 @@ class Xz final : public Buffered {
 
   Outcome Try(std::string_view block, char* out, size_t& size) override {
     // The strongest preset needs 65 MiB.
-    uint64_t memory_limit = uint64_t{128} << 20;
-    size_t read = 0;
-    size_t written = 0;
-    const lzma_ret result = lzma_stream_buffer_decode(
-        &memory_limit, 0, nullptr, reinterpret_cast<const uint8_t*>(block.data()), &read,
-        block.size(), reinterpret_cast<uint8_t*>(out), &written, size);
-    size = written;
-    return Judge(result == LZMA_OK, result == LZMA_BUF_ERROR);
+    constexpr uint64_t kMemoryLimit = uint64_t{128} << 20;
+    // The library's one-call decoder takes a cut block for a lack of room.
+    lzma_stream stream = LZMA_STREAM_INIT;
+    const Owned<lzma_stream, lzma_end> ending(&stream);
+    if (lzma_stream_decoder(&stream, kMemoryLimit, 0) != LZMA_OK) throw std::bad_alloc();
+    stream.next_in = reinterpret_cast<const uint8_t*>(block.data());
+    stream.avail_in = block.size();
+    stream.next_out = reinterpret_cast<uint8_t*>(out);
+    stream.avail_out = size;
+    const lzma_ret result = lzma_code(&stream, LZMA_FINISH);
+    size = stream.total_out;
+    return Judge(result == LZMA_STREAM_END, result == LZMA_OK && stream.avail_out == 0);
   }
 };
 

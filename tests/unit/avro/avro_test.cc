@@ -99,6 +99,35 @@ TEST(AvroCodec, GrowsToItsLimitAndNoFurther) {
   }
 }
 
+TEST(AvroCodec, TellsACutBlockFromALackOfRoom) {
+  const std::string text(20'000, 'a');
+  // The last two are the text as Python's bz2 and lzma compress it.
+  const std::vector<std::pair<Codec, std::string>> blocks = {
+      {Codec::kDeflate, Compress(Codec::kDeflate, text)},
+      {Codec::kSnappy, Compress(Codec::kSnappy, text)},
+      {Codec::kZstandard, Compress(Codec::kZstandard, text)},
+      {Codec::kBzip2,
+       format::ParseHex(
+           "425a6839314159265359a266bb3e0000270100a0100008200030cc09aa69a15b50578bb9229c2848"
+           "51335d9f00")
+           .value()},
+      {Codec::kXz,
+       format::ParseHex(
+           "fd377a585a000004e6d6b4460200210116000000742fe5a3e04e1f003a5d0030effbbffea3b15ee5"
+           "f83fb2aa2655f868704170150f8dfd1e4c1b8a42b719f4691871ae66238a8a4d2fa30dd97fa6e38c"
+           "231153dc7d00b20000000000013f01f6bfbe95e6000156a09c0100008a94f19fb1c467fb02000000"
+           "0004595a")
+           .value()}};
+  for (const auto& [codec, block] : blocks) {
+    const auto decompressor = Decompressor::Make(codec, 1 << 20);
+    EXPECT_TRUE(Ok(decompressor->Decompress(block)) == text);
+    for (size_t size = 1; size < block.size(); ++size) {
+      EXPECT_THAT(Failure(decompressor->Decompress(block.substr(0, size))), HasSubstr("damaged"))
+          << static_cast<int>(codec) << " cut at " << size;
+    }
+  }
+}
+
 TEST(AvroCodec, FailsOnDamage) {
   for (const std::string_view name : {"deflate", "snappy", "zstandard", "bzip2", "xz"}) {
     EXPECT_THAT(Failure(Decompressor::Make(Ok(ParseCodec(name)))->Decompress("\xFF is no block")),
