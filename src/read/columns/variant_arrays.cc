@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <deque>
+#include <vector>
 
 namespace calve::read {
 namespace {

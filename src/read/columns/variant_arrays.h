@@ -4,7 +4,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "format/variant.h"
 #include "read/columns/arrays.h"

@@ -159,7 +159,7 @@ std::shared_ptr<stream::SharedWork> KeyScope::Load(Source& source,
                                                    const task::ScanContext& context) {
   const expr::ExprPtr outside = MayHaveKeys(outside_, *source.file) ? outside_ : nullptr;
   leaves_keys_out_ = leaves_keys_out_ || outside;
-  const auto is_closed = [this] { return has_given_up(); };
+  const auto is_closed = [this] { return has_given_up_.load(); };
   DeleteObserver* const observer = held_->observer();
   const auto publish = [this, &source] {
     const std::lock_guard lock(mutex_);

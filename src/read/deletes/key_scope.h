@@ -59,7 +59,6 @@ class KeyScope {
   bool AddByList(const std::shared_ptr<KeyClaim>& claim);
   /// No more tasks will come, so keys that none of them has need not be held.
   void Close();
-  bool has_given_up() const { return has_given_up_; }
 
   /// The work that the task must wait for.
   Works Request(KeyClaim& claim);

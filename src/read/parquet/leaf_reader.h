@@ -42,7 +42,6 @@ class LeafReader {
 
   const Levels& levels() const { return levels_; }
   ValueDecoder* values() { return values_.get(); }
-  const ValueDecoder* values() const { return values_.get(); }
   bool is_repeated() const { return max_repetition_ > 0; }
 
  private:
