@@ -3,8 +3,8 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
-#include <cstring>
 
+#include "base/bytes.h"
 #include "format/metadata_columns.h"
 #include "io/relocate.h"
 #include "read/edition.h"
@@ -118,8 +118,7 @@ class VectorUnit final : public stream::Unit {
     ARROW_ASSIGN_OR_RAISE(std::optional<stream::Wait> wait, bytes_.Want({end}));
     if (wait) return wait;
     ARROW_ASSIGN_OR_RAISE(const auto trailer, bytes_.Get(end));
-    uint32_t length = 0;
-    std::memcpy(&length, trailer->data(), sizeof(length));
+    const auto length = LoadAs<uint32_t>(trailer->data());
     const io::ByteRange start{end.offset - length - std::ssize(kPuffinMagic),
                               std::ssize(kPuffinMagic)};
     if (!std::string_view(*trailer).ends_with(kPuffinMagic) || start.offset < 0) return cut;

@@ -10,11 +10,9 @@ namespace {
 
 // Plain values and indices are passed over quickly. The other encodings are decoded to pass them.
 int64_t MostSlices(const PageHeader& page, parquet::Type::type type) {
-  using Encoding = parquet::Encoding;
   constexpr int64_t kOfLargePage = 16;
-  const bool is_quick =
-      page.encoding == Encoding::PLAIN || page.encoding == Encoding::RLE_DICTIONARY ||
-      page.encoding == Encoding::PLAIN_DICTIONARY || type == parquet::Type::BOOLEAN;
+  const bool is_quick = page.encoding == parquet::Encoding::PLAIN ||
+                        RefersToDictionary(page.encoding) || type == parquet::Type::BOOLEAN;
   if (!is_quick) return 2;
   return page.uncompressed_size > LargePages::kLeastSize ? kOfLargePage : INT64_MAX;
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "read/parquet/page_header.h"
+
 namespace calve::read::parquet_format {
 namespace {
 
@@ -41,11 +43,6 @@ class Numbers {
 int64_t ReadUnencodedSize(ThriftReader& reader) {
   constexpr int kUnencodedBytes = 1;
   return Numbers(reader, [](int64_t, ThriftReader::Type) { return false; })[kUnencodedBytes];
-}
-
-bool RefersToDictionary(int64_t encoding) {
-  return encoding == parquet::Encoding::PLAIN_DICTIONARY ||
-         encoding == parquet::Encoding::RLE_DICTIONARY;
 }
 
 // Whether the counts of pages by their encodings have data pages, and only of indices.

@@ -1,7 +1,6 @@
 #include "read/parquet/page_finder.h"
 
 #include <arrow/buffer.h>
-#include <parquet/types.h>
 
 #include <algorithm>
 #include <cmath>
@@ -83,9 +82,7 @@ bool PageFinder::Follow(const stream::FileBytes& bytes) {
     pages_.push_back({page, rows});
     next_row_ = rows.end();
     most_page_rows_ = std::max(most_page_rows_, rows.count);
-    needs_dictionary_ |=
-        Overlaps(wanted_, rows) && (header->encoding == parquet::Encoding::RLE_DICTIONARY ||
-                                    header->encoding == parquet::Encoding::PLAIN_DICTIONARY);
+    needs_dictionary_ |= Overlaps(wanted_, rows) && RefersToDictionary(header->encoding);
   }
   return true;
 }

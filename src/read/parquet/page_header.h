@@ -1,5 +1,7 @@
 #pragma once
 
+#include <parquet/types.h>
+
 #include <cstdint>
 #include <optional>
 
@@ -7,6 +9,11 @@
 #include "read/parquet/rle_decoder.h"
 
 namespace calve::read::parquet_format {
+
+inline bool RefersToDictionary(int64_t encoding) {
+  return encoding == parquet::Encoding::PLAIN_DICTIONARY ||
+         encoding == parquet::Encoding::RLE_DICTIONARY;
+}
 
 /// A plain value. Sizes and counts are never negative.
 struct PageHeader {

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <cstring>
 
+#include "base/bytes.h"
 #include "read/file_readers.h"
 #include "read/footer_bytes.h"
 #include "read/parquet/group_index.h"
@@ -99,8 +99,7 @@ class ParquetFile final : public FileReader {
     const std::string_view magic = std::string_view(*trailer).substr(kTrailerSize - kMagicSize);
     is_footer_encrypted_ = magic == "PARE";
     if (is_footer_encrypted_ && !key_) return encryption::HasNoKey();
-    uint32_t length = 0;
-    std::memcpy(&length, trailer->data(), sizeof(length));
+    const auto length = LoadAs<uint32_t>(trailer->data());
     if ((magic != "PAR1" && !is_footer_encrypted_) || length > end - kMagicSize) {
       return Status::Invalid(
           "the file does not end as Parquet does: it is truncated, damaged or "

@@ -163,9 +163,7 @@ Result<ArrayPtr> Unshred(const Shredding& shredding, const ArrayData& group,
       ARROW_ASSIGN_OR_RAISE(const bool present, rebuilder.Put(shredding, group, row, values));
       if (!present) values += kVariantNull;
     }
-    if (values.size() > INT32_MAX) {
-      return Status::CapacityError("a batch holds over 2 GiB of variants; lower the batch size");
-    }
+    if (values.size() > INT32_MAX) return ColumnTooLarge();
     offsets[row + 1] = static_cast<int32_t>(values.size());
   }
   const Validity all_valid{group.length};
