@@ -7,8 +7,8 @@
 // The readers of the file formats, each in a folder of its own.
 namespace calve::read {
 
-/// libparquet parses the footer and indexes. calve decodes the pages, so that rows can be skipped
-/// and selected before they are turned into Arrow.
+/// libparquet parses the schema, offset indexes and bloom filters. calve decodes the pages, so that
+/// rows can be skipped and selected before they are turned into Arrow.
 std::unique_ptr<FileReader> MakeParquetReader(const stream::Execution& execution);
 
 /// Reads an Avro data or delete file. Its row groups are runs of blocks.

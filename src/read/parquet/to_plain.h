@@ -14,7 +14,7 @@ namespace calve::read::parquet_format {
 
 /// Rewrites a page's values as plain ones, booleans as one byte each. It goes piece by piece, since
 /// a delta-encoded page can stand for any number of times its size. The delta and split encodings
-/// are decoded by libparquet, so calls may throw. Not thread-safe.
+/// are decoded by libparquet. Not thread-safe.
 class PlainRewriter {
  public:
   /// `leaf` and `encoded` must last until the next start.
