@@ -6,14 +6,10 @@
 #include <optional>
 #include <vector>
 
+#include "base/text.h"
+
 namespace calve {
 namespace {
-
-std::string_view WithoutBlanks(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
 
 // The place of the quote that ends the string which starts at `at`, or else the text's size.
 size_t EndOfString(std::string_view text, size_t at) {
@@ -28,7 +24,7 @@ size_t EndOfString(std::string_view text, size_t at) {
 std::optional<std::vector<std::string_view>> SplitAtCommas(std::string_view text, char open,
                                                            char close) {
   if (!text.starts_with(open) || !text.ends_with(close)) return std::nullopt;
-  text = WithoutBlanks(text.substr(1, text.size() - 2));
+  text = TrimBlanks(text.substr(1, text.size() - 2));
   std::vector<std::string_view> parts;
   size_t start = 0;
   int64_t depth = 0;
@@ -41,12 +37,12 @@ std::optional<std::vector<std::string_view>> SplitAtCommas(std::string_view text
     } else if (c == ']' || c == '}') {
       --depth;
     } else if (c == ',' && depth == 0) {
-      parts.push_back(WithoutBlanks(text.substr(start, at - start)));
+      parts.push_back(TrimBlanks(text.substr(start, at - start)));
       start = at + 1;
     }
   }
   if (depth != 0) return std::nullopt;
-  if (!text.empty()) parts.push_back(WithoutBlanks(text.substr(start)));
+  if (!text.empty()) parts.push_back(TrimBlanks(text.substr(start)));
   return parts;
 }
 
@@ -55,7 +51,7 @@ std::optional<std::vector<std::string_view>> SplitAtCommas(std::string_view text
 CutObject CutMembers(std::string_view text, std::initializer_list<std::string_view> keys,
                      char bracket) {
   const size_t mark = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
-  const auto members = SplitAtCommas(WithoutBlanks(text.substr(mark)), '{', '}');
+  const auto members = SplitAtCommas(TrimBlanks(text.substr(mark)), '{', '}');
   if (!members) return {std::string(text), {}};
   CutObject cut;
   const char* copied = text.data();
@@ -67,7 +63,7 @@ CutObject CutMembers(std::string_view text, std::initializer_list<std::string_vi
     if (std::ranges::find(keys, key) == keys.end()) continue;
     // Of a repeated key the last counts.
     cut.values.erase(key);
-    const std::string_view value = WithoutBlanks(member.substr(colon + 1));
+    const std::string_view value = TrimBlanks(member.substr(colon + 1));
     if (!value.starts_with(bracket)) continue;
     cut.values[key] = value;
     cut.rest.append(copied, value.data()).append("null");

@@ -4,9 +4,9 @@
 #include <libdeflate.h>
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
+#include "base/bytes.h"
 #include "base/text.h"
 #include "io/blocking.h"
 #include "io/uri.h"
@@ -56,9 +56,7 @@ std::string PlainWord(std::string_view contents) {
 
 // That of the last member, once inflated.
 size_t SizeInTrailer(std::string_view gzip) {
-  uint32_t size = 0;
-  std::memcpy(&size, gzip.end() - sizeof size, sizeof size);
-  return size;
+  return LoadAs<uint32_t>(&gzip[gzip.size() - sizeof(uint32_t)]);
 }
 
 // One of these comes before every value but the root. Those inside strings are few.

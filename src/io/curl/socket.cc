@@ -7,6 +7,8 @@
 #include <array>
 #include <climits>
 
+#include "io/curl/connection.h"
+
 namespace calve::io {
 namespace {
 
@@ -77,8 +79,7 @@ class CurlSocket final : public Socket {
   // Before the handle, which may write to it until its end.
   std::array<char, CURL_ERROR_SIZE> error_{};
   std::array<char, 64 << 10> buffer_{};
-  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{curl_easy_init(),
-                                                                  curl_easy_cleanup};
+  const CurlPtr<CURL> easy_{curl_easy_init()};
   curl_socket_t socket_ = CURL_SOCKET_BAD;
   int stall_milliseconds_ = 0;
 };
