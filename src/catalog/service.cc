@@ -60,13 +60,6 @@ Status AwsSigner::Sign(io::HttpRequest& request, const io::CredentialsPtr& keys)
   return Status::OK();
 }
 
-Result<AwsSigner> FindAwsSigner(const runtime::Resources& resources, const io::Settings& settings,
-                                const std::string& prefix, std::string service,
-                                const std::string& region) {
-  ARROW_ASSIGN_OR_RAISE(const auto identity, io::ParseAwsIdentity(settings, prefix, region));
-  return AwsSigner{std::move(service), identity.region, io::AwsCredentials(resources, identity)};
-}
-
 Status WithRemedy(const Status& status, std::string_view remedy) {
   return status.WithMessage(status.message(), "; ", remedy);
 }

@@ -32,11 +32,6 @@ struct AwsSigner {
   Status Sign(io::HttpRequest& request, const io::CredentialsPtr& keys) const;
 };
 
-/// See `io::ParseAwsIdentity`.
-Result<AwsSigner> FindAwsSigner(const runtime::Resources& resources, const io::Settings& settings,
-                                const std::string& prefix, std::string service,
-                                const std::string& region);
-
 /// The same failure, with "; `remedy`" after its message.
 Status WithRemedy(const Status& status, std::string_view remedy);
 

@@ -182,10 +182,11 @@ Result<std::optional<AwsSigner>> ParseSigning(const runtime::Resources& resource
   if (const auto given = settings.Find({"rest.signing-name"})) service = given->value;
   if (const auto given = settings.Find({"rest.signing-region"})) region = given->value;
   if (service.empty()) service = "execute-api";
-  ARROW_ASSIGN_OR_RAISE(AwsSigner signer,
-                        FindAwsSigner(resources, settings, "rest", std::move(service), region));
-  signer.unvouched = !AsksForSigning(settings.Own());
-  return signer;
+  ARROW_ASSIGN_OR_RAISE(const auto identity, io::ParseAwsIdentity(settings, "rest", region));
+  return AwsSigner{.service = std::move(service),
+                   .region = identity.region,
+                   .credentials = io::AwsCredentials(resources, identity),
+                   .unvouched = !AsksForSigning(settings.Own())};
 }
 
 std::shared_ptr<io::CredentialProvider> TokensOf(const Login& login, const io::Settings& settings,

@@ -30,10 +30,8 @@ void Hedging::NoteSuccess(double seconds, int64_t bytes) {
 
 void Hedging::NoteRace(bool hedge_won) { credit_ += hedge_won ? kRefundForWin : -kFineForLoss; }
 
-bool Hedging::ready() const { return paces_.size() >= kFewestSamples && credit_ >= 1; }
-
 std::vector<size_t> Hedging::Choose(std::span<const Progress> running, size_t most) {
-  if (!ready()) return {};
+  if (paces_.size() < kFewestSamples || credit_ < 1) return {};
   std::vector<double> paces = paces_;
   const auto ninth_decile = paces.begin() + std::ssize(paces) * 9 / 10;
   std::ranges::nth_element(paces, ninth_decile);

@@ -27,9 +27,6 @@ class Hedging {
   void NoteSuccess(double seconds, int64_t bytes);
   void NoteRace(bool hedge_won);
 
-  /// Whether `Choose` could choose anything.
-  bool ready() const;
-
   /// The positions in `running` of up to `most` requests to hedge now, which are then paid for.
   std::vector<size_t> Choose(std::span<const Progress> running, size_t most);
 

@@ -58,7 +58,8 @@ std::optional<std::string> PlainAwsEndpoint(const AwsIdentity& identity, std::st
                         region.find('-') == std::string_view::npos ||
                         (region.find('-') == 2 && std::ranges::count(region, '-') == 2);
   if (!is_usual || identity.fips || identity.dual_stack) return std::nullopt;
-  return AwsEndpoint(service, region);
+  return fmt::format("https://{}.{}.amazonaws.com{}", service, region,
+                     region.starts_with("cn-") ? ".cn" : "");
 }
 
 Result<std::string> GivenAwsEndpoint(const Settings& settings, const AwsIdentity& identity,

@@ -195,11 +195,6 @@ std::shared_ptr<CredentialProvider> AwsCredentials(const runtime::Resources& res
                            {identity.config_file, identity.credentials_file}, fetch);
 }
 
-std::string AwsEndpoint(std::string_view service, std::string_view region) {
-  return fmt::format("https://{}.{}.amazonaws.com{}", service, region,
-                     region.starts_with("cn-") ? ".cn" : "");
-}
-
 void SignForAws(HttpRequest& request, std::string service, std::string region,
                 const Credentials& credentials) {
   if (credentials.access_key_id.empty()) return;

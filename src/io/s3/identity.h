@@ -64,9 +64,6 @@ Result<AwsIdentity> ParseAwsIdentity(const Settings& settings, const std::string
 std::shared_ptr<CredentialProvider> AwsCredentials(const runtime::Resources& resources,
                                                    const AwsIdentity& identity);
 
-/// The plain form of AWS's own URL for a service. endpoints.h knows where that is the right one.
-std::string AwsEndpoint(std::string_view service, std::string_view region);
-
 /// Has `request` signed with SigV4, unless the credentials are anonymous.
 void SignForAws(HttpRequest& request, std::string service, std::string region,
                 const Credentials& credentials);

@@ -49,9 +49,9 @@ TEST(Service, TakesAnHourForATokenOfNoStatedLifetime) {
   EXPECT_EQ(Ok(service.ParseToken({}, reply, "")).lifetime, 3600);
 }
 
-TEST(AwsSigner, NamesItsOwnSettings) {
+TEST(AwsIdentity, NamesTheSettingsOfItsService) {
   const io::Settings settings(Properties{{"glue.region", "s3.x/y"}});
-  EXPECT_THAT(Failure(FindAwsSigner({}, settings, "glue", "glue", "")),
+  EXPECT_THAT(Failure(io::ParseAwsIdentity(settings, "glue")),
               HasSubstr("glue.region is 's3.x/y'"));
 }
 
