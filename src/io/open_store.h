@@ -16,11 +16,6 @@ std::shared_ptr<Store> OpenStore(const std::shared_ptr<runtime::Resources>& reso
                                  const Settings& settings,
                                  const std::shared_ptr<CredentialProvider>& credentials);
 
-inline std::shared_ptr<Store> OpenStore(const std::shared_ptr<runtime::Resources>& resources,
-                                        const Properties& properties) {
-  return OpenStore(resources, Settings(properties), nullptr);
-}
-
 /// Plain paths and `file:` URIs, read on `blocking`.
 std::shared_ptr<Store> MakeLocalStore(std::shared_ptr<runtime::Executor> blocking);
 

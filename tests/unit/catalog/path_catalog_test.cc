@@ -265,7 +265,7 @@ TEST(PathCatalog, LocalPathsBecomeAbsoluteAndALinkIsNoCopy) {
       folder.Write("t/metadata/v1.metadata.json", Metadata(1, kUuid, "file:" + table));
   folder.Write("t/metadata/list.avro", "Obj");
   std::filesystem::create_directory_symlink(table, folder.path() + "/link");
-  const auto store = io::OpenStore(runtime::MakeResources({}), {});
+  const auto store = io::OpenStore(runtime::MakeResources({}), io::Settings(Properties{}), nullptr);
   const StorageOptions options{.relocations = {{"gs://x", "./here"}},
                                .on_notice = [](const auto& line) { ADD_FAILURE() << line; }};
 

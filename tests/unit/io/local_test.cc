@@ -19,7 +19,8 @@ class LocalStoreTest : public testing::Test {
  protected:
   test::TemporaryFolder folder_;
   std::string digits_ = folder_.Write("a%20 #?:/digits", test::kDigits);
-  std::shared_ptr<Store> store_ = OpenStore(runtime::MakeResources({}), {});
+  std::shared_ptr<Store> store_ =
+      OpenStore(runtime::MakeResources({}), Settings(Properties{}), nullptr);
 };
 
 TEST_F(LocalStoreTest, ReadsEveryRange) {
@@ -61,7 +62,8 @@ TEST_F(LocalStoreTest, RefusesOtherSchemesByName) {
 }
 
 TEST_F(LocalStoreTest, BadS3SettingsFailOnlyS3) {
-  store_ = OpenStore(runtime::MakeResources({}), {{"s3.endpoint", "ftp://127.0.0.1"}});
+  store_ = OpenStore(runtime::MakeResources({}),
+                     Settings(Properties{{"s3.endpoint", "ftp://127.0.0.1"}}), nullptr);
   EXPECT_EQ(Ok(ReadWhole(*store_, digits_))->size(), 10);
   EXPECT_THAT(Failure(ReadWhole(*store_, "s3://b/k")), HasSubstr("s3://b/k: s3.endpoint must"));
 }
