@@ -7,7 +7,6 @@
 #include <random>
 #include <utility>
 
-#include "base/text.h"
 #include "format/table_metadata.h"
 #include "io/blocking.h"
 

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 namespace calve::io {

@@ -3,7 +3,6 @@
 #include <curl/curl.h>
 
 #include <functional>
-#include <memory>
 
 #include "io/curl/connection.h"
 #include "io/http/message.h"

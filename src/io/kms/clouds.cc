@@ -1,7 +1,6 @@
 #include <absl/strings/escaping.h>
 #include <arrow/util/string.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "base/json_writer.h"
