@@ -141,9 +141,7 @@ ExprPtr Not(const ExprPtr& expr) {
 std::vector<int32_t> FieldIds(const Expr& expr) {
   std::vector<int32_t> ids;
   CollectFieldIds(expr, ids);
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-  return ids;
+  return format::DistinctIds(std::move(ids));
 }
 
 bool Holds(const Expr& expr, const Literal& value) {

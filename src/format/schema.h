@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -53,6 +54,13 @@ class Schema {
   std::vector<int32_t> identifier_field_ids_;
   std::unordered_map<int32_t, Place> places_;
 };
+
+/// Sorted, and each once.
+inline std::vector<int32_t> DistinctIds(std::vector<int32_t> ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+  return ids;
+}
 
 /// Gives a field id to a column of a file that was written without ids. A plain value.
 struct MappedField {

@@ -267,9 +267,7 @@ void ManifestReader::LoadAllMetrics() {
   for (const auto bounds : {kLowerBounds, kUpperBounds}) {
     ForEachMetric<std::string_view>(slots_[bounds], note);
   }
-  std::ranges::sort(ids);
-  ids.erase(std::ranges::unique(ids).begin(), ids.end());
-  LoadMetrics(ids);
+  LoadMetrics(format::DistinctIds(std::move(ids)));
 }
 
 Status ManifestReader::LoadRest() {

@@ -13,9 +13,7 @@ PlanState::PlanState(ManifestPlanRequest request, stream::Execution execution)
   std::vector<int32_t>& kept = this->request.metrics_to_keep;
   const task::ScanContext& context = *this->request.context;
   checks_counts = context.trust_record_counts && (context.projection.empty() || !kept.empty());
-  kept = WithTrustedMetrics(std::move(kept), context);
-  std::ranges::sort(kept);
-  kept.erase(std::ranges::unique(kept).begin(), kept.end());
+  kept = format::DistinctIds(WithTrustedMetrics(std::move(kept), context));
   if (this->request.appends) std::ranges::sort(*this->request.appends);
 }
 
@@ -33,10 +31,7 @@ void LoadMetricsForMatching(ManifestReader& reader) {
   if (reader.file().content == format::Content::kPositionDeletes) {
     return reader.LoadMetrics({&format::kDeletePathColumnId, 1});
   }
-  std::vector<int32_t> keys = reader.file().equality_ids;
-  std::ranges::sort(keys);
-  keys.erase(std::ranges::unique(keys).begin(), keys.end());
-  reader.LoadMetrics(keys);
+  reader.LoadMetrics(format::DistinctIds(reader.file().equality_ids));
 }
 
 }  // namespace calve::plan

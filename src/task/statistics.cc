@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "expr/bounds.h"
 #include "format/literal_binary.h"
@@ -84,9 +85,7 @@ std::vector<int32_t> MeasuredColumns(const ScanContext& context) {
     const std::vector<const format::Field*> path = context.schema->PathTo(id);
     if (path.size() == 1 && !path[0]->type->is_nested()) ids.push_back(id);
   }
-  std::ranges::sort(ids);
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
-  return ids;
+  return format::DistinctIds(std::move(ids));
 }
 
 Statistics Measure(const ScanContext& context, const std::vector<std::vector<ScanTask>>& groups) {

@@ -90,6 +90,7 @@ Result<SortOrder> SortOrder::Bind(const std::vector<SortKey>& keys,
   const format::Schema& schema = *context.readable_schema;
   expr::ColumnNames names(schema);
   SortOrder order;
+  std::vector<int32_t> ids;
   for (const SortKey& key : keys) {
     ARROW_ASSIGN_OR_RAISE(const format::Field* field, names.Resolve(key.column));
     ARROW_ASSIGN_OR_RAISE(read::FieldPath path, read::FieldPath::Find(schema, field->id));
@@ -99,13 +100,9 @@ Result<SortOrder> SortOrder::Bind(const std::vector<SortKey>& keys,
     }
     order.keys_.push_back(
         {{field->id, field->type}, std::move(path), key.descending, key.nulls_first});
-    order.measured_.push_back(field->id);
+    ids.push_back(field->id);
   }
-  std::vector<int32_t>& ids = order.measured_;
-  std::ranges::sort(ids);
-  ids.erase(std::ranges::unique(ids).begin(), ids.end());
-  ids = plan::WithTrustedMetrics(std::move(ids), context);
-  if (!context.prune) ids.clear();
+  if (context.prune) order.measured_ = plan::WithTrustedMetrics(format::DistinctIds(ids), context);
   return order;
 }
 
