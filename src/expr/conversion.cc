@@ -11,13 +11,12 @@ namespace calve::expr {
 namespace {
 
 using format::Int128;
+using format::kMaxDigits;
 using format::Literal;
 using format::Type;
 using format::TypeId;
 using Kind = Constant::Kind;
 using Place = Converted::Place;
-
-constexpr int32_t kMaxDigits = 38;
 
 Status Mismatch(const Constant& constant, const Type& type) {
   return Status::Invalid("cannot compare ", type.ToString(), " with ", constant.KindName());

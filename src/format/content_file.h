@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "format/partition_spec.h"
@@ -13,6 +15,9 @@ namespace calve::format {
 
 enum class Content : uint8_t { kData, kPositionDeletes, kEqualityDeletes };
 enum class FileFormat : uint8_t { kParquet, kOrc, kAvro, kPuffin };
+/// In that order.
+inline constexpr std::array<std::string_view, 4> kFormatNames = {"parquet", "orc", "avro",
+                                                                 "puffin"};
 
 /// What a manifest records of one column of one file. Absent means unknown.
 struct ColumnMetrics {

@@ -12,10 +12,9 @@
 namespace calve::format {
 namespace {
 
-// In the order of Content and of FileFormat.
+// In the order of Content.
 constexpr std::array<std::string_view, 3> kContents = {"data", "position-deletes",
                                                        "equality-deletes"};
-constexpr std::array<std::string_view, 4> kFormats = {"parquet", "orc", "avro", "puffin"};
 
 template <typename Value>
 struct Metric {
@@ -146,7 +145,7 @@ Result<ContentFile> ContentFileFromJson(Json json, const SpecsById& specs, Bound
   ARROW_RETURN_NOT_OK(ReadPartition(json, specs, file));
   ARROW_RETURN_NOT_OK(ReadWord(json, "content", kContents, file.content));
   ARROW_RETURN_NOT_OK(json.Read("file-path", file.path));
-  ARROW_RETURN_NOT_OK(ReadWord(json, "file-format", kFormats, file.format));
+  ARROW_RETURN_NOT_OK(ReadWord(json, "file-format", kFormatNames, file.format));
   ARROW_RETURN_NOT_OK(json.Read("file-size-in-bytes", file.file_size));
   if (file.file_size < 0) return json.Get("file-size-in-bytes")->Error("a size cannot be negative");
   ARROW_RETURN_NOT_OK(json.Read("record-count", file.record_count));
@@ -165,7 +164,7 @@ void WriteContentFileMembers(JsonWriter& out, const ContentFile& file, const Par
   out.Key("spec-id").Int(file.spec_id);
   out.Key("content").String(kContents[static_cast<size_t>(file.content)]);
   out.Key("file-path").String(file.path);
-  out.Key("file-format").String(kFormats[static_cast<size_t>(file.format)]);
+  out.Key("file-format").String(kFormatNames[static_cast<size_t>(file.format)]);
   WritePartition(out.Key("partition"), file.partition, spec);
   out.Key("file-size-in-bytes").Int(file.file_size).Key("record-count").Int(file.record_count);
   for (const auto& metric : kCounts) WriteMetric(out, file, metric);

@@ -13,7 +13,6 @@
 namespace calve::format {
 namespace {
 
-constexpr int32_t kMaxDigits = 38;
 constexpr std::array<size_t, 4> kUuidDashes = {8, 13, 18, 23};
 
 bool HasAtMostDigits(Int128 value, int32_t digits) {

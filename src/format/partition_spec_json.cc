@@ -8,7 +8,6 @@ namespace calve::format {
 namespace {
 
 constexpr int32_t kFirstPartitionFieldId = 1000;
-constexpr int32_t kMaxPrecision = 38;
 
 Result<PartitionField> PartitionFieldFromJson(Json json, const FindSource& find_source) {
   PartitionField field;
@@ -33,7 +32,7 @@ Result<PartitionField> PartitionFieldFromJson(Json json, const FindSource& find_
 Result<Literal> PartitionValueFromJson(const Type& type, Json json) {
   // Truncating -99.99 gives -100.00, which has a digit more than its column.
   if (type.id == TypeId::kDecimal)
-    return LiteralFromJson(*DecimalType(kMaxPrecision, type.scale), json);
+    return LiteralFromJson(*DecimalType(kMaxDigits, type.scale), json);
   // The source column is gone, and such a value only tells partitions apart.
   if (type.id == TypeId::kUnknown && !json.is_null()) {
     return Literal::Bytes(json.is_string() ? std::string(*json.AsString()) : json.ToString());

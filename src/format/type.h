@@ -36,6 +36,9 @@ enum class TypeId : uint8_t {
   kMap,
 };
 
+/// The most digits that a decimal has.
+inline constexpr int32_t kMaxDigits = 38;
+
 struct Type;
 using TypePtr = std::shared_ptr<const Type>;
 

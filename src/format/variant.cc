@@ -13,7 +13,6 @@ static_assert(std::endian::native == std::endian::little);
 enum BasicType : uint8_t { kPrimitive = 0, kShortString = 1, kObject = 2, kArray = 3 };
 
 constexpr uint32_t kLengthWidth = 4;
-constexpr int kMaxScale = 38;
 
 // Bytes after the header, by primitive type id. For a string or binary value, those of its length.
 constexpr std::array<uint8_t, 21> kPrimitiveWidths = {0, 0, 0, 1, 2, 4, 8, 8, 5, 9, 17,
@@ -54,7 +53,7 @@ TypePtr TypeOfVariant(VariantType type, int scale) {
                                  kTimestampTzNs, kTimestampNs, kUuid};
   if (type == VariantType::kNull || type > VariantType::kUuid) return nullptr;
   const TypeId id = kTypes[static_cast<size_t>(type)];
-  return id == kDecimal ? DecimalType(kMaxScale, scale) : Primitive(id);
+  return id == kDecimal ? DecimalType(kMaxDigits, scale) : Primitive(id);
 }
 
 Result<VariantMetadata> VariantMetadata::Parse(std::string_view bytes) {
@@ -134,7 +133,7 @@ Result<VariantValue> VariantValue::Parse(std::string_view bytes) {
   if (bytes.size() < start + length) return Damaged("a value is cut short");
   value.payload_ = bytes.substr(start, length);
   value.bytes_ = bytes.substr(0, start + length);
-  if (value.is_decimal() && value.scale() > kMaxScale) {
+  if (value.is_decimal() && value.scale() > kMaxDigits) {
     return Damaged("a decimal's scale is above 38");
   }
   return value;

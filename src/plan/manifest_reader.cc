@@ -26,11 +26,10 @@ Result<int32_t> SpecIdInHeader(const avro::Header& header) {
 }
 
 Result<FileFormat> ParseFormat(std::string_view name) {
-  // In the order of `FileFormat`.
-  constexpr std::array<std::string_view, 4> kNames = {"parquet", "orc", "avro", "puffin"};
   const auto lower = [](char letter) { return std::tolower(static_cast<uint8_t>(letter)); };
-  for (size_t i = 0; i < kNames.size(); ++i) {
-    if (std::ranges::equal(name, kNames[i], {}, lower)) return static_cast<FileFormat>(i);
+  for (size_t i = 0; i < format::kFormatNames.size(); ++i) {
+    if (std::ranges::equal(name, format::kFormatNames[i], {}, lower))
+      return static_cast<FileFormat>(i);
   }
   return Status::NotImplemented("the file format '", name, "' is not supported");
 }
