@@ -83,12 +83,7 @@ class Pipeline final : public BatchSource {
 
   Metrics metrics() const override {
     Metrics metrics = execution_.recorder->Read();
-    const stream::StreamTimes times = stream_.times();
-    metrics.time_elapsed_opening = times.idle_opening;
-    metrics.time_elapsed_fetching = times.idle_fetching;
-    metrics.time_elapsed_decoding = times.decoding;
-    metrics.metadata_load_time = times.opening;
-    metrics.delete_load_time = times.shared;
+    stream_.times().AddTo(metrics);
     metrics.files_finished = stream_.units_finished();
     metrics.snapshot_id = context_->snapshot_id;
     metrics.peak_memory = execution_.memory->peak();

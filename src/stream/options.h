@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "calve/metrics.h"
+
 namespace calve::stream {
 
 struct StreamOptions {
@@ -36,6 +38,14 @@ struct StreamTimes {
   double decoding = 0;
   /// Steps of shared work.
   double shared = 0;
+
+  void AddTo(Metrics& metrics) const {
+    metrics.time_elapsed_opening += idle_opening;
+    metrics.time_elapsed_fetching += idle_fetching;
+    metrics.time_elapsed_decoding += decoding;
+    metrics.metadata_load_time += opening;
+    metrics.delete_load_time += shared;
+  }
 };
 
 }  // namespace calve::stream

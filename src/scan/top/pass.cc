@@ -39,11 +39,7 @@ Result<std::vector<stream::Item>> RunPass(const Run& run, const Feed& feed) {
 
   const stream::StreamTimes times = stream.times();
   run.execution.recorder->Update([&](Metrics& metrics) {
-    metrics.time_elapsed_opening += times.idle_opening;
-    metrics.time_elapsed_fetching += times.idle_fetching;
-    metrics.time_elapsed_decoding += times.decoding;
-    metrics.metadata_load_time += times.opening;
-    metrics.delete_load_time += times.shared;
+    times.AddTo(metrics);
     metrics.files_finished = metrics.files;
   });
   return items;
