@@ -41,10 +41,11 @@ struct Metrics {
   /// Data files, or splits of them, that were opened, and that were read to their end.
   int64_t files = 0;
   int64_t files_finished = 0;
-  /// Row groups, ORC stripes or runs of Avro blocks: those in the opened files, and those decoded.
+  /// Row groups, ORC stripes or runs of Avro blocks: those in the opened files.
   int64_t row_groups_total = 0;
   /// What the large ones were cut into.
   int64_t slices = 0;
+  /// Those that were decoded.
   int64_t row_groups = 0;
   int64_t row_groups_pruned_by_statistics = 0;
   int64_t row_groups_pruned_by_bloom_filter = 0;

@@ -17,8 +17,8 @@ inline constexpr std::array<std::string_view, static_cast<size_t>(Op::kFails) + 
 
 /// Writes one JSON value in the `term` grammar, which Java reads. JSON has no infinity, so a test
 /// against one is written as the same test against the greatest finite value. A field that its name
-/// would not single out in `schema` is written by id. A kPasses or kFails,
-/// which Java lacks and refuses, has filter text of a column `x`.
+/// would not single out in `schema` is written by id. A kPasses or kFails, which Java lacks and
+/// refuses, has filter text of a column `x`.
 void WriteExpr(const Expr& expr, const format::Schema& schema, JsonWriter& out);
 
 /// Reads the `term` grammar or that of the expression spec, and binds it. Names must match exactly.

@@ -8,7 +8,6 @@
 #include "expr/conversion.h"
 #include "expr/expr_json.h"
 #include "expr/parse.h"
-#include "format/literal_text.h"
 
 // JsonDocument limits the nesting, and so the recursion here.
 namespace calve::expr {

@@ -1,6 +1,6 @@
 #include "plan/file_facts.h"
 
-#include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 
 #include "expr/bounds.h"
 #include "format/content_file.h"

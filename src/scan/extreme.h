@@ -2,7 +2,7 @@
 
 #include <arrow/type_fwd.h>
 
-#include <optional>
+#include <utility>
 
 #include "expr/bounds.h"
 

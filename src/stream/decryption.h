@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <utility>
 
 #include "encryption/file_key.h"
 #include "io/store.h"

@@ -30,7 +30,7 @@ class TaskParser {
   std::unordered_map<std::string, ScanContextPtr> contexts_by_text_;
 };
 
-/// One line. Data files go without their metrics and split offsets, which only planning needs.
+/// One line. Of their metrics, data files keep only the bounds of delete keys.
 std::string ShardToJson(const Shard& shard);
 
 /// Whether this claims to be a shard, of any version, rather than a task.
