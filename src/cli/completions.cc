@@ -183,10 +183,7 @@ class CompletionsCommand final : public Command {
             {"calve completions bash > calve.bash"}};
   }
 
-  Status Run(Supervisor& supervisor) override {
-    ARROW_ASSIGN_OR_RAISE(OutputFile* const file, supervisor.Open(""));
-    return supervisor.Complete(*file, write_(commands_));
-  }
+  Status Run(Supervisor& supervisor) override { return supervisor.Print(write_(commands_)); }
 
  private:
   using Writer = std::string (*)(const Descriptions&);

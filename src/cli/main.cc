@@ -26,16 +26,10 @@ std::unique_ptr<Command> MakeCompletionsCommand(const std::vector<Description>& 
 
 namespace {
 
-Status Print(Supervisor& supervisor, const std::string& text) {
-  ARROW_ASSIGN_OR_RAISE(OutputFile* const file, supervisor.Open(""));
-  return supervisor.Complete(*file, text);
-}
-
 Status Execute(Supervisor& supervisor, Command& command, const Description& description,
                const std::vector<std::string>& words) {
   const auto request = ParseArguments(description, words);
-  if (request.ok() && *request == Request::kHelp)
-    return Print(supervisor, CommandHelp(description));
+  if (request.ok() && *request == Request::kHelp) return supervisor.Print(CommandHelp(description));
   if (const Status status = request.ok() ? command.Check() : request.status(); !status.ok()) {
     return Misuse(
         Status::Invalid(status.message(), "\nSee 'calve ", description.name, " --help'."));
@@ -59,9 +53,9 @@ Status Run(Supervisor& supervisor, std::vector<std::string> words) {
     supervisor.progress().Print(ProgramHelp(descriptions) + '\n');
     return Misuse(Status::Invalid("a command is required"));
   }
-  if (words[0] == "--version") return Print(supervisor, std::string("calve ") + Version() + '\n');
+  if (words[0] == "--version") return supervisor.Print(std::string("calve ") + Version() + '\n');
   if (words[0] == "help" || words[0] == "--help" || words[0] == "-h") {
-    if (words.size() == 1) return Print(supervisor, ProgramHelp(descriptions));
+    if (words.size() == 1) return supervisor.Print(ProgramHelp(descriptions));
     words = {words[1], "--help"};
   }
   std::vector<std::string> names;

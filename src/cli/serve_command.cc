@@ -63,8 +63,7 @@ class ServeCommand final : public Command {
       supervisor.Notice("with neither --table nor --catalog, there is nothing to serve");
     }
     const std::future<void> stop_request = supervisor.CatchStopRequest();
-    ARROW_ASSIGN_OR_RAISE(OutputFile* const output, supervisor.Open(""));
-    ARROW_RETURN_NOT_OK(supervisor.Complete(*output, server->uri() + '\n'));
+    ARROW_RETURN_NOT_OK(supervisor.Print(server->uri() + '\n'));
 
     stop_request.wait();
     const std::chrono::seconds patience(drain_seconds_);

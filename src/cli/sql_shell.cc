@@ -112,7 +112,7 @@ class Shell {
   }
 
   void Take(const std::string& line) {
-    if (pending_.empty() && TookCommand(Trimmed(line))) return;
+    if (pending_.empty() && TookCommand(std::string(TrimBlanks(line)))) return;
     pending_ += line;
     if (session_.CompleteLength(pending_) < pending_.size()) return;
     const std::string statements = std::exchange(pending_, {});
@@ -149,15 +149,10 @@ class Shell {
 
   void Remember(const std::string& statements) {
     const bool on_disk = !statements.starts_with(' ') && !MayHoldSecret(statements);
-    if (editor_->Remember(Trimmed(statements), on_disk)) return;
+    if (editor_->Remember(std::string(TrimBlanks(statements)), on_disk)) return;
     if (std::exchange(has_told_of_history_, true)) return;
     supervisor_.Notice("cannot keep the history in " + history_file_ +
                        "; set CALVE_HISTORY to another file, or to nothing");
-  }
-
-  static std::string Trimmed(std::string text) {
-    text.erase(text.find_last_not_of(" \t\r\n") + 1);
-    return std::string(TrimBlanks(text));
   }
 
   SqlSession& session_;

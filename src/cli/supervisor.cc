@@ -153,6 +153,11 @@ Status Supervisor::Complete(OutputFile& file, std::string_view last_bytes) {
   return file.Commit();
 }
 
+Status Supervisor::Print(std::string_view text) {
+  ARROW_ASSIGN_OR_RAISE(OutputFile* const file, Open(""));
+  return Complete(*file, text);
+}
+
 void Supervisor::RemoveAtEnd(std::string folder) {
   const std::scoped_lock lock(files_mutex_);
   folders_.push_back(std::move(folder));

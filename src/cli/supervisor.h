@@ -41,6 +41,8 @@ class Supervisor {
   arrow::Result<OutputFolder*> OpenFolder(const std::string& path, const std::string& name = {});
   /// Writes the last of `file`, and commits it.
   Status Complete(OutputFile& file, std::string_view last_bytes = {});
+  /// Writes all that standard output is to get.
+  Status Print(std::string_view text);
   /// Call it before an output's last write: a reader may leave as soon as it has had that.
   void ExpectReadersToLeave() { watch_readers_ = false; }
   /// Has a folder removed, with what it holds, however the process ends.
