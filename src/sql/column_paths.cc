@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <duckdb/function/scalar/struct_utils.hpp>
 #include <duckdb/planner/expression/bound_columnref_expression.hpp>
-#include <duckdb/planner/expression/bound_constant_expression.hpp>
 #include <duckdb/planner/expression/bound_function_expression.hpp>
 #include <span>
 #include <string_view>
 #include <utility>
 
+#include "sql/translate.h"
 #include "sql/types.h"
 
 namespace calve::sql {
@@ -84,15 +84,13 @@ std::optional<ColumnPath> PathOf(const duckdb::Expression& expression,
     path->names.push_back(path->field->name());
     return path;
   }
-  const duckdb::Expression& argument = *call.GetChildren()[1];
-  if (!IsVariant(*path->field) || path->form > ColumnPath::Form::kJson ||
-      argument.GetExpressionClass() != BOUND_CONSTANT) {
+  const duckdb::Value* text = ConstantOf(*call.GetChildren()[1]);
+  if (!IsVariant(*path->field) || path->form > ColumnPath::Form::kJson || text == nullptr ||
+      text->type().id() != duckdb::LogicalTypeId::VARCHAR) {
     return {};
   }
-  const duckdb::Value& text = argument.Cast<duckdb::BoundConstantExpression>().GetValue();
-  if (text.IsNull() || text.type().id() != duckdb::LogicalTypeId::VARCHAR) return {};
   const size_t before = path->names.size();
-  const bool is_plain = AddKeys(duckdb::StringValue::Get(text), path->names);
+  const bool is_plain = AddKeys(duckdb::StringValue::Get(*text), path->names);
   if (path->names.size() == before) return {};
   path->form = is_plain ? json->second : ColumnPath::Form::kDerived;
   return path;

@@ -9,12 +9,12 @@
 #include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/filter/expression_filter.hpp>
 #include <duckdb/planner/operator/logical_get.hpp>
-#include <duckdb/planner/operator/logical_projection.hpp>
 #include <span>
 
 #include "base/periods.h"
 #include "sql/bound_scan.h"
 #include "sql/date_calls.h"
+#include "sql/translate.h"
 
 namespace calve::sql {
 namespace {
@@ -161,15 +161,14 @@ void AllowForLongDays(Test& filter) {
   const auto hint = duckdb::ExpressionFilter::GetOptionalFilterChild(*filter);
   if (!hint || hint->GetExpressionType() != ExpressionType::COMPARE_LESSTHANOREQUALTO) return;
   const auto& sides = hint->Cast<duckdb::BoundFunctionExpression>().GetChildren();
-  if (sides[1]->GetExpressionClass() != duckdb::ExpressionClass::BOUND_CONSTANT) return;
-  const duckdb::Value& limit = sides[1]->Cast<duckdb::BoundConstantExpression>().GetValue();
-  if (limit.type() != duckdb::LogicalType::TIMESTAMP_TZ || limit.IsNull()) return;
-  const auto micros = limit.GetValueUnsafe<int64_t>();
+  const duckdb::Value* limit = ConstantOf(*sides[1]);
+  if (limit == nullptr || limit->type() != duckdb::LogicalType::TIMESTAMP_TZ) return;
+  const auto micros = limit->GetValueUnsafe<int64_t>();
   if (std::abs(micros / kMicrosInSecond) > kFarthestSecond) return;
   filter = duckdb::BoundComparisonExpression::Create(
       ExpressionType::COMPARE_LESSTHANOREQUALTO, sides[0]->Copy(),
       duckdb::make_uniq<duckdb::BoundConstantExpression>(
-          duckdb::Value::Numeric(limit.type(), micros + kSecondsInDay * kMicrosInSecond)));
+          duckdb::Value::Numeric(limit->type(), micros + kSecondsInDay * kMicrosInSecond)));
 }
 
 // Only the columns of calve's scans: others can hold infinities, whose year is null.

@@ -4,11 +4,12 @@
 #include <duckdb/main/client_context_state.hpp>
 #include <duckdb/planner/bound_statement.hpp>
 #include <duckdb/planner/expression/bound_cast_expression.hpp>
-#include <duckdb/planner/expression/bound_constant_expression.hpp>
 #include <duckdb/planner/expression_iterator.hpp>
 #include <duckdb/planner/logical_operator.hpp>
 #include <duckdb/planner/logical_operator_visitor.hpp>
 #include <duckdb/planner/planner_extension.hpp>
+
+#include "sql/translate.h"
 
 namespace calve::sql {
 namespace {
@@ -41,17 +42,15 @@ void CheckCastsIn(const duckdb::Expression& expression, const ParameterValues& v
       expression, [&](const duckdb::Expression& child) { CheckCastsIn(child, values); });
   if (!duckdb::BoundCastExpression::IsCast(expression)) return;
   const auto& cast = expression.Cast<duckdb::BoundFunctionExpression>();
-  const duckdb::Expression& given = duckdb::BoundCastExpression::Child(cast);
-  if (given.GetExpressionClass() != duckdb::ExpressionClass::BOUND_CONSTANT) return;
-  const duckdb::Value& text = given.Cast<duckdb::BoundConstantExpression>().GetValue();
+  const duckdb::Value* text = ConstantOf(duckdb::BoundCastExpression::Child(cast));
   const LogicalType& type = duckdb::BoundCastExpression::TargetType(cast);
-  if (text.IsNull() || text.type() != LogicalType::VARCHAR || !IsRoundedBy(text, type)) return;
+  if (text == nullptr || text->type() != LogicalType::VARCHAR || !IsRoundedBy(*text, type)) return;
   // DuckDB binds a parameter as a constant, of which only the text tells where it came from.
   for (const auto& [name, value] : values) {
-    if (value.GetValue().ToString() != text.ToString()) continue;
+    if (value.GetValue().ToString() != text->ToString()) continue;
     throw duckdb::InvalidInputException(
         "$%s is %s, which would be rounded to %s: cast it to a type that holds it, such as DOUBLE",
-        name.GetIdentifierName(), text.ToString(), type.ToString());
+        name.GetIdentifierName(), text->ToString(), type.ToString());
   }
 }
 

@@ -32,12 +32,6 @@ struct Operand {
   std::string name;
 };
 
-const duckdb::Value* ConstantOf(const duckdb::Expression& expression) {
-  if (expression.GetExpressionClass() != ExpressionClass::BOUND_CONSTANT) return nullptr;
-  const duckdb::Value& value = expression.Cast<duckdb::BoundConstantExpression>().GetValue();
-  return value.IsNull() ? nullptr : &value;
-}
-
 bool IsNan(const duckdb::Value& value) {
   return value.type().IsFloating() && std::isnan(value.GetValue<double>());
 }
@@ -272,6 +266,12 @@ class Translator {
 };
 
 }  // namespace
+
+const duckdb::Value* ConstantOf(const duckdb::Expression& expression) {
+  if (expression.GetExpressionClass() != ExpressionClass::BOUND_CONSTANT) return nullptr;
+  const duckdb::Value& value = expression.Cast<duckdb::BoundConstantExpression>().GetValue();
+  return value.IsNull() ? nullptr : &value;
+}
 
 Filter Translate(const duckdb::Expression& condition, const arrow::FieldVector& columns) {
   return Translator(columns).Condition(condition);

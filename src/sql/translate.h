@@ -9,9 +9,13 @@
 
 namespace duckdb {
 class Expression;
-}
+class Value;
+}  // namespace duckdb
 
 namespace calve::sql {
+
+/// Null unless the expression is a constant other than NULL. It points into the expression.
+const duckdb::Value* ConstantOf(const duckdb::Expression& expression);
 
 /// A condition of DuckDB's as a filter that is true, false or null for the very same rows, and that
 /// a scan of these columns takes unless it is nested too deep; or nothing, where there is none.
