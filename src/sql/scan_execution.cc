@@ -73,8 +73,7 @@ class Execution final : public duckdb::GlobalTableFunctionState {
       : filters(scan, input),
         outputs(input.projection_ids.begin(), input.projection_ids.end()),
         executions_(Client::Of(context).executions()),
-        read_(scan.read),
-        threads_(!read_.ordered || scan.order_is_restored ? read_.threads : 1) {
+        threads_(!scan.read.ordered || scan.order_is_restored ? scan.read.threads : 1) {
     if (outputs.empty()) {
       outputs.resize(input.column_indexes.size());
       std::iota(outputs.begin(), outputs.end(), 0);
@@ -94,11 +93,11 @@ class Execution final : public duckdb::GlobalTableFunctionState {
     }
     const Scan chosen = ValueOrThrow(scan.source->table.NewScan(options));
     if (finds_top) {
-      reader = ValueOrThrow(ReadTop(chosen, scan.top.order, read_));
+      reader = ValueOrThrow(ReadTop(chosen, scan.top.order, scan.read));
     } else if (scan.may_end_early && !scan.top.order.empty()) {
-      reader = ValueOrThrow(ReadBestFilesFirst(chosen, scan.top.order, read_));
+      reader = ValueOrThrow(ReadBestFilesFirst(chosen, scan.top.order, scan.read));
     } else {
-      reader = ValueOrThrow(chosen.Read(read_));
+      reader = ValueOrThrow(chosen.Read(scan.read));
     }
     for (Column& column : columns) {
       column.place_in_batch = reader->schema()->GetFieldIndex(column.whole->name());
@@ -153,7 +152,6 @@ class Execution final : public duckdb::GlobalTableFunctionState {
   }
 
   const std::shared_ptr<Executions> executions_;
-  const ReadOptions read_;
   // DuckDB's. In an ordered read or a top-N the runtime's threads decode beside them.
   idx_t threads_;
   std::mutex narrowing_;

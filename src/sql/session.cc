@@ -1,6 +1,5 @@
 #include <sys/stat.h>
 
-#include <cstdlib>
 #include <duckdb/common/types/uuid.hpp>
 #include <duckdb/main/client_config.hpp>
 #include <duckdb/main/connection.hpp>

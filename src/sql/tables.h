@@ -84,8 +84,6 @@ class Tables {
                                                                           const Travel& travel);
 
  private:
-  using OpenTables = std::map<Address, std::shared_future<arrow::Result<Table>>>;
-
   Address Resolve(const Address& address) const;
 
   const Runtime runtime_;
@@ -96,7 +94,7 @@ class Tables {
   /// By name in lower case.
   std::map<std::string, std::string> given_;
   std::vector<std::shared_ptr<const SqlLoan>> loans_;
-  OpenTables tables_;
+  std::map<Address, std::shared_future<arrow::Result<Table>>> tables_;
   std::map<std::pair<Address, Travel>,
            std::shared_future<arrow::Result<std::shared_ptr<const Source>>>>
       sources_;
