@@ -11,8 +11,7 @@ calve_export_only(calve_flight public)
 target_include_directories(calve_flight PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(calve_flight
   PUBLIC calve
-  PRIVATE calve_base ArrowFlight::arrow_flight_shared OpenSSL::Crypto simdjson::simdjson
-          Threads::Threads)
+  PRIVATE calve_base ArrowFlight::arrow_flight_shared OpenSSL::Crypto Threads::Threads)
 
 if(TARGET calve_cli)
   add_dependencies(calve_cli calve_flight)
