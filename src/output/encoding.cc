@@ -1,12 +1,12 @@
 #include "output/encoding.h"
 
-#include <arrow/util/string.h>
-
 #include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
 #include <utility>
+
+#include "base/text.h"
 
 namespace calve::output {
 namespace {
@@ -54,7 +54,7 @@ Result<Compression::type> FindCodec(std::string_view name, OutputFormat format) 
   for (const Codec& codec : kCodecs) {
     const auto type = codec.For(format);
     if (!type) continue;
-    if (arrow::internal::AsciiEqualsCaseInsensitive(codec.name, name)) return *type;
+    if (codec.name == AsciiLower(name)) return *type;
     choices.append(choices.empty() ? "" : ", ").append(codec.name);
   }
   return Status::Invalid("this format has no compression '", name, "'; choose from ", choices);
@@ -62,8 +62,7 @@ Result<Compression::type> FindCodec(std::string_view name, OutputFormat format) 
 
 // `ending` is in lower case, and the path in any.
 bool HasEnding(std::string_view path, std::string_view ending) {
-  return path.size() >= ending.size() && arrow::internal::AsciiEqualsCaseInsensitive(
-                                             path.substr(path.size() - ending.size()), ending);
+  return AsciiLower(path).ends_with(ending);
 }
 
 Status CheckLayout(const OutputOptions& options, const Encoding& encoding, bool is_folder) {

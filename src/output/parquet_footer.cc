@@ -1,12 +1,12 @@
 #include "output/parquet_footer.h"
 
 #include <arrow/util/endian.h>
-#include <arrow/util/ubsan.h>
 
 #include <algorithm>
 #include <limits>
 #include <utility>
 
+#include "base/bytes.h"
 #include "read/parquet/thrift_reader.h"
 
 namespace calve::output {
@@ -44,8 +44,8 @@ std::string_view TakeEncoded(Thrift& in, Thrift::Type type) {
 
 std::string_view FooterOf(std::string_view file) {
   file.remove_suffix(kTrailerBytes);
-  const uint32_t length = arrow::bit_util::FromLittleEndian(arrow::util::SafeLoadAs<uint32_t>(
-      reinterpret_cast<const uint8_t*>(file.data() + file.size())));
+  const uint32_t length =
+      arrow::bit_util::FromLittleEndian(LoadAs<uint32_t>(file.data() + file.size()));
   return file.substr(file.size() - length);
 }
 

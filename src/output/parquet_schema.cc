@@ -26,17 +26,13 @@ using LogicalTypesById = std::map<std::string, std::shared_ptr<const LogicalType
 constexpr auto kEdgeAlgorithms =
     std::to_array<std::string_view>({"spherical", "vincenty", "thomas", "andoyer", "karney"});
 
-Result<std::string_view> StringOr(const Json& object, std::string_view key,
-                                  std::string_view otherwise) {
-  const auto member = object.Find(key);
-  return member ? member->AsString() : otherwise;
-}
-
 Result<std::shared_ptr<const LogicalType>> GeoType(const arrow::KeyValueMetadata& metadata) {
   ARROW_ASSIGN_OR_RAISE(const std::string text, metadata.Get("ARROW:extension:metadata"));
   ARROW_ASSIGN_OR_RAISE(const auto document, JsonDocument::Parse(text));
-  ARROW_ASSIGN_OR_RAISE(std::string_view crs, StringOr(document.root(), "crs", "srid:0"));
-  ARROW_ASSIGN_OR_RAISE(const auto edges, StringOr(document.root(), "edges", "planar"));
+  std::string_view crs = "srid:0";
+  std::string_view edges = "planar";
+  ARROW_RETURN_NOT_OK(document.root().ReadOptional("crs", crs));
+  ARROW_RETURN_NOT_OK(document.root().ReadOptional("edges", edges));
   if (crs == "OGC:CRS84") crs = "";
   if (edges == "planar") return LogicalType::Geometry(std::string(crs));
   const auto* found = std::ranges::find(kEdgeAlgorithms, edges);

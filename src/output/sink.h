@@ -10,7 +10,7 @@
 namespace calve::output {
 
 /// Takes pieces in order, and writes them out at once. Without `Finish`, no file gets its ending.
-/// For one thread at a time. It owns neither its output nor its encoders. Its calls may throw.
+/// For one thread at a time. It owns neither its output nor its encoder. Its calls may throw.
 class Sink {
  public:
   virtual ~Sink() = default;
