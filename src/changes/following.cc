@@ -303,7 +303,7 @@ void Following::TakeBack() {
 
 Status Following::Retry(const Status& failure) {
   TakeBack();
-  return failure.ok() || !failure.IsIOError() ? failure : lookout_.NoteFailure(failure);
+  return failure.IsIOError() ? lookout_.NoteFailure(failure) : failure;
 }
 
 Status Following::Forget() {

@@ -6,7 +6,6 @@
 
 #include "check/manifest_entries.h"
 #include "plan/delete_index.h"
-#include "plan/plan_state.h"
 #include "read/deletes/key_files.h"
 
 namespace calve::check {

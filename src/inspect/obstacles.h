@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <set>
 #include <span>
-#include <vector>
 
 #include "inspect/conditions.h"
 
