@@ -212,9 +212,6 @@ class Table:
 def open_table(
     runtime: Runtime, location: str, options: StorageOptions, /
 ) -> tuple[Table, list[str]]: ...
-def list_tables(
-    runtime: Runtime, within: str, options: StorageOptions, /
-) -> tuple[list[str], list[str]]: ...
 def run_tasks(
     tasks: list[Task], runtime: Runtime, storage: StorageOptions, read: ReadOptions, /
 ) -> Execution: ...

@@ -114,7 +114,9 @@ def tables(
 ) -> list[str]:
     """The sorted names, as `open` takes them, of a catalog's tables in and below a namespace."""
     storage = Storage.of(catalog, None, properties, from_keywords(keywords))
-    names, notices = _calve.list_tables(native_runtime(runtime), namespace, storage.native())
+    levels = _calve.Catalog.split_name(namespace)
+    opened = _calve.Catalog.open(native_runtime(runtime), storage.native())
+    names, notices = opened.all_tables(levels)
     for notice in notices:
         warnings.warn(notice, CalveWarning, stacklevel=2)
     return names

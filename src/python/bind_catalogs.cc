@@ -2,16 +2,20 @@
 #include "python/bindings.h"
 
 namespace calve::python {
+namespace {
 
-nb::tuple ListNoting(const ListTablesNoting& list) {
+// The names, and the notices given on the way.
+nb::tuple AllTablesNoting(const Catalog& catalog, const Namespace& levels) {
   const auto notices = std::make_shared<std::vector<std::string>>();
-  const std::vector<std::string> names = Interruptibly([list, notices] {
-    return list([notices](const std::string& notice) { notices->push_back(notice); });
-  });
+  const auto note = [notices](const std::string& notice) { notices->push_back(notice); };
+  const std::vector<std::string> names =
+      Interruptibly([=] { return catalog.AllTables(levels, note); });
   nb::list texts;
   for (const std::string& notice : *notices) texts.append(ToText(notice));
   return nb::make_tuple(names, texts);
 }
+
+}  // namespace
 
 void BindCatalogs(nb::module_& module) {
   nb::class_<Catalog>(module, "Catalog")
@@ -31,11 +35,7 @@ void BindCatalogs(nb::module_& module) {
            [](const Catalog& catalog, const Namespace& levels) {
              return Interruptibly([=] { return catalog.Tables(levels); });
            })
-      .def("all_tables",
-           [](const Catalog& catalog, const Namespace& levels) {
-             return ListNoting(
-                 [=](const auto& on_notice) { return catalog.AllTables(levels, on_notice); });
-           })
+      .def("all_tables", &AllTablesNoting)
       .def("open_table", [](const Catalog& catalog, const std::string& name) {
         return Hold(Interruptibly([=] { return catalog.OpenTable(name); }));
       });

@@ -159,15 +159,6 @@ void BindTables(nb::module_& module) {
     for (const std::string& notice : notices) texts.append(ToText(notice));
     return nb::make_tuple(Hold(std::move(table)), texts);
   });
-
-  module.def("list_tables",
-             [](const Runtime& runtime, const std::string& within, const StorageOptions& options) {
-               return ListNoting([=](const auto& on_notice) {
-                 StorageOptions noting = options;
-                 noting.on_notice = on_notice;
-                 return ListTables(runtime, within, noting);
-               });
-             });
 }
 
 }  // namespace calve::python

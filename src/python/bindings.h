@@ -52,11 +52,6 @@ void BindOptions(nb::module_& module);
 void BindBatches(nb::module_& module);
 void BindTasks(nb::module_& module);
 void BindTables(nb::module_& module);
-using ListTablesNoting = std::function<arrow::Result<std::vector<std::string>>(
-    const std::function<void(const std::string&)>& on_notice)>;
-/// The names, and the notices given on the way.
-nb::tuple ListNoting(const ListTablesNoting& list);
-
 void BindFollow(nb::module_& module);
 void BindCatalogs(nb::module_& module);
 void BindFlight(nb::module_& module);
