@@ -46,8 +46,8 @@ def open(
 
     `properties` are settings of the catalog and the store, such as `s3.endpoint`. Other keywords
     are properties too, with `__` for a dot and `_` for a dash; after `s3`, `gcs`, `adls`, `glue`,
-    `sts` and `client`, one `_` is enough for the dot: `s3_access_key_id`. A keyword that
-    has no dot and is no catalog property is a TypeError.
+    `sts`, `client`, `kms` and `encryption`, one `_` is enough for the dot: `s3_access_key_id`. A
+    keyword that has no dot and is no catalog property is a TypeError.
 
     `relocate` maps prefixes that the table records to where the files are now. A PyIceberg table
     is read at the metadata file that it has loaded, with the properties of its `io`.

@@ -45,7 +45,7 @@ class DatePart:
         return Cover.of(reduce(or_, (self._within(*one) for one in _joined(days))))
 
     def _days(self, constants: pl.Series | None) -> list[tuple[int, int]]:
-        """For each, the first day that gives it and the first that gives more. None if in doubt."""
+        """For each, the first day that gives it and the first that gives more. Empty in doubt."""
         if constants is None or constants.has_nulls():
             return []
         if not self.is_year:
