@@ -47,12 +47,11 @@ def _rows(hour: int) -> pa.Table:
     return pa.table(columns, schema=SCHEMA)
 
 
-def events(hours: int = 400, local: bool = False) -> Table:
-    """Partitioned by `ts_day`. In the store, unless `local`."""
+def events(hours: int) -> Table:
+    """Partitioned by `ts_day`, in the store."""
 
     def make(folder: Path) -> Table:
-        location = f"file://{folder}" if local else iceberg.store_uri(folder)
-        with iceberg.new_table(location, SCHEMA) as table:
+        with iceberg.new_table(iceberg.store_uri(folder), SCHEMA) as table:
             with table.update_spec() as update:
                 update.add_field("ts", DayTransform(), "ts_day")
             spec, schema = table.spec(), table.schema()
@@ -66,4 +65,4 @@ def events(hours: int = 400, local: bool = False) -> Table:
                 iceberg.append_files(table, list(write_file(table.io, table.metadata, tasks)))
             return Table(table.metadata_location, hours * ROWS_A_FILE, hours)
 
-    return cached(f"events-{hours}-{'local' if local else 'store'}", make)
+    return cached(f"events-{hours}-store", make)

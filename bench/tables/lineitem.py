@@ -35,11 +35,6 @@ class Lineitem:
     equality_keys: int
 
     @property
-    def parts(self) -> int:
-        """`l_partkey` is spread evenly from 1 to this."""
-        return round(200_000 * float(self.scale))
-
-    @property
     def updated_rows(self) -> int:
         return self.rows // 1000
 

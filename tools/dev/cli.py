@@ -25,8 +25,6 @@ SUITE_GROUPS = {
     "peers": ["peers", "duckdb1", "duckdb2", "java", "daft", "chdb", "datafusion"],
     "workers": ["ray"],
     "planning": ["peers", "tpch", "duckdb1", "java"],
-    "cache": [],
-    "encryption": [],
     "tls": ["peers", "tpch", "duckdb1"],
     "production": ["duckdb2", "java"],
     "answers": ["peers", "tpch", "duckdb1", "chdb"],
