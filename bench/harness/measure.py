@@ -42,6 +42,12 @@ def median_seconds(runs: Sequence[Run]) -> float:
     return statistics.median(run.seconds for run in runs)
 
 
+def resident_bytes(process: int | str, key: str = "VmHWM") -> int:
+    """A size in the kernel's status of a process: by default, its peak."""
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(status.partition(f"{key}:")[2].split()[0]) << 10
+
+
 def check_rows(table: Table, rows: int) -> None:
     if rows != table.rows:
         raise Failure(f"{table.metadata}: the scan gave {rows} rows, not {table.rows}")

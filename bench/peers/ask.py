@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from bench.harness.measure import Bench
+from bench.harness.measure import Bench, resident_bytes
 from bench.harness.store import Store
 from bench.peers.engine import Answerer
 from bench.peers.jobs import JOBS, Q1
@@ -84,10 +84,6 @@ def _processor_seconds() -> float:
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def _resident(key: str) -> int:
-    return int(Path("/proc/self/status").read_text().partition(f"{key}:")[2].split()[0]) << 10
-
-
 def _answer(request: Request) -> Reply:
     module = request.engine.lower().replace(" ", "").replace(".0", "")
     peer = importlib.import_module(f"bench.peers.with_{module}").Peer
@@ -98,7 +94,7 @@ def _answer(request: Request) -> Reply:
     engine.answer(load() if question.columns else Q1, request.warm_up)
 
     Path("/proc/self/clear_refs").write_text("5")  # Lowers the peak to the present size.
-    resident, sent = _resident("VmRSS"), request.store.bytes_sent()
+    resident, sent = resident_bytes("self", "VmRSS"), request.store.bytes_sent()
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.setitimer(signal.ITIMER_REAL, request.limit)
     start, used = time.perf_counter(), _processor_seconds()
@@ -108,7 +104,7 @@ def _answer(request: Request) -> Reply:
         rows = engine.answer(question, request.metadata)
     seconds, used = time.perf_counter() - start, _processor_seconds() - used
     signal.setitimer(signal.ITIMER_REAL, 0)
-    peak = max(_resident("VmHWM") - resident, getattr(engine, "child_peak", 0))
+    peak = max(resident_bytes("self") - resident, getattr(engine, "child_peak", 0))
     reply = Reply(seconds, None, used, peak, request.store.bytes_sent() - sent)
     if not question.columns:
         return replace(reply, answer=as_rows(rows))

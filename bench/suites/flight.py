@@ -1,6 +1,5 @@
 """What `calve serve` costs one client, and whether many keep within its memory limit."""
 
-import re
 import subprocess
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -8,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,7 +14,7 @@ import pyarrow.parquet as pq
 from pyarrow import flight
 
 from bench.harness.goals import Goal, ratio
-from bench.harness.measure import Bench, Run, median_seconds
+from bench.harness.measure import Bench, Run, median_seconds, resident_bytes
 from bench.tables import iceberg
 from bench.tables.cache import Table
 from bench.tables.lineitem import lineitem
@@ -38,8 +36,7 @@ class Server:
         return flight.connect(self.uri, generic_options=[("grpc.enable_http_proxy", 0)])
 
     def peak_rss_mib(self) -> float:
-        status = Path(f"/proc/{self.process_id}/status").read_text()
-        return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) / 1024
+        return resident_bytes(self.process_id) / (1 << 20)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from pyiceberg.schema import Schema
 from pyiceberg.types import LongType, NestedField
 
 from bench.harness.goals import Goal
-from bench.harness.measure import Bench
+from bench.harness.measure import Bench, resident_bytes
 from tools.dev.process import Failure
 from tools.tables.crafted import CraftedTable
 
@@ -44,11 +44,6 @@ class _Stream:
         earlier.unlink()
 
 
-def _peak_mib(process: subprocess.Popen[bytes]) -> float:
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
-
-
 def _follow(bench: Bench, scratch: Path) -> Goal:
     commits = COMMITS // 20 if bench.quick else COMMITS
     stream = _Stream(scratch / "stream")
@@ -65,7 +60,7 @@ def _follow(bench: Bench, scratch: Path) -> Goal:
                         raise Failure("the follower ended")
                     time.sleep(0.001)
                 if step in {commits // 10, commits}:
-                    peaks[step] = _peak_mib(it)
+                    peaks[step] = resident_bytes(it.pid) / (1 << 20)
                 if step < commits:
                     stream.commit(step + 2)
         finally:

@@ -12,13 +12,13 @@ from bench.harness.goals import Goal, ratio
 from bench.harness.measure import ROUNDS, Bench, median_seconds
 from bench.harness.signer import run_catalog
 from bench.suites.latency import OPTIONS
-from bench.tables.cache import tables_root
+from bench.tables.iceberg import local_path
 from bench.tables.lineitem import lineitem
 
 
 def run(bench: Bench) -> Iterator[Goal]:
     table = lineitem(bench.quick).in_store()
-    metadata = json.loads((tables_root() / table.metadata.removeprefix("s3://")).read_text())
+    metadata = json.loads(local_path(table.metadata).read_text())
     with run_catalog(bench.store, metadata) as catalog:
         options = *OPTIONS, f"--set=uri={catalog.url}"
         cases = {
