@@ -42,6 +42,18 @@ def _uri(path: Path) -> str:
     return f"file://{path}"  # Iceberg's locations are not percent-encoded.
 
 
+def data_entry(path: Path, rows: int, partition: Record | None = None) -> Record:
+    """A data file of the format that its suffix names, with no metrics."""
+    return {
+        "content": DataFileContent.DATA,
+        "file_path": _uri(path),
+        "file_format": path.suffix[1:].upper(),
+        "partition": partition or {},
+        "record_count": rows,
+        "file_size_in_bytes": path.stat().st_size,
+    }
+
+
 def describe_parquet(path: Path, schema: Schema, partition: Record | None = None) -> Record:
     """A Parquet file with the columns of `schema` as a data file, with untruncated bounds."""
     plan = iceberg_arrow.compute_statistics_plan(schema, {"write.metadata.metrics.default": "full"})

@@ -18,7 +18,7 @@ from pyiceberg.types import LongType, NestedField, StringType
 
 from tools.tables import avro
 from tools.tables.avro import Record
-from tools.tables.crafted import FIRST_COMMIT_MS, POSITION_DELETE_SCHEMA, CraftedTable
+from tools.tables.crafted import FIRST_COMMIT_MS, POSITION_DELETE_SCHEMA, CraftedTable, data_entry
 
 IDS = Schema(NestedField(1, "id", LongType()))
 TEXTS = Schema(NestedField(1, "text", StringType()))
@@ -31,14 +31,7 @@ def _write(table: CraftedTable, name: str, rows: pa.Table, **options: Any) -> Re
     """Unlike `write_data`, this records no metrics, which take PyIceberg longer than the rows."""
     path = table.folder / f"data/{name}.parquet"
     pq.write_table(rows, path, store_schema=False, **options)
-    return {
-        "content": DataFileContent.DATA,
-        "file_path": f"file://{path}",
-        "file_format": "PARQUET",
-        "partition": {},
-        "record_count": rows.num_rows,
-        "file_size_in_bytes": path.stat().st_size,
-    }
+    return data_entry(path, rows.num_rows)
 
 
 def _bounds(field_id: int, lower: bytes, upper: bytes) -> Record:

@@ -10,14 +10,13 @@ from pathlib import Path
 
 import fastavro
 import pyarrow as pa
-from pyiceberg.manifest import DataFileContent
 from pyiceberg.schema import Schema
 from pyiceberg.types import ListType, LongType, NestedField, StringType
 
 from tests.e2e.support.servers import Reply
 from tests.e2e.support.stub import Request, Stub, run_stub
 from tools.tables.avro import Record
-from tools.tables.crafted import CraftedTable
+from tools.tables.crafted import CraftedTable, data_entry
 from tools.tables.encrypted import EncryptedTable, decrypt
 
 SCHEMA = Schema(
@@ -82,13 +81,7 @@ def write_avro(table: EncryptedTable, ids: range, padding: int = 0) -> Record:
     path = table.folder / f"data/{ids.start}.avro"
     with path.open("wb") as file:
         fastavro.writer(file, {"type": "record", "name": "row", "fields": fields}, records)
-    return table.as_stream(f"file://{path}") | {
-        "content": DataFileContent.DATA,
-        "file_path": f"file://{path}",
-        "file_format": "AVRO",
-        "partition": {},
-        "record_count": len(ids),
-    }
+    return data_entry(path, len(ids)) | table.as_stream(f"file://{path}")
 
 
 IDS = [n for n in range(400) if n not in (1, 102, 203, 304)]

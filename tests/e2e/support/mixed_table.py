@@ -13,6 +13,7 @@ from tests.e2e.support.avro_files import AvroFile, local, rewriting
 from tests.e2e.support.plain_table import PlainTable, as_keys
 from tests.e2e.support.schemas import Field, field, table_of
 from tools.tables.avro import Record
+from tools.tables.crafted import data_entry
 
 FORMATS = ("parquet", "orc", "avro")
 ID, CITY, NOTE = field(1, "id", "long"), field(2, "city", "string"), field(3, "note", "string")
@@ -89,7 +90,7 @@ class MixedTable(PlainTable):
         path = self._new_path("data", "avro")
         schema = {"type": "record", "name": "row", "fields": stored}
         AvroFile(schema, rows.to_pylist(), {}, "snappy").write(path, block_size=16)
-        return self._describe(path, rows, partition)
+        return data_entry(path, rows.num_rows, partition)
 
 
 def write_mixed(folder: Path) -> tuple[MixedTable, list[int]]:

@@ -1,10 +1,9 @@
 """Avro data files with no field ids."""
 
-from pathlib import Path
-
 from tests.e2e.support.avro_files import AvroFile
 from tests.e2e.support.plain_table import PlainTable
 from tools.tables.avro import Record
+from tools.tables.crafted import data_entry
 
 
 def record(name: str, /, **fields: object) -> dict[str, object]:
@@ -16,14 +15,3 @@ def avro_file(table: PlainTable, name: str, schema: dict[str, object], rows: lis
     path = table.folder / f"data/{name}.avro"
     AvroFile(schema, rows, {}, "null").write(path)
     return data_entry(path, len(rows))
-
-
-def data_entry(path: Path, rows: int) -> Record:
-    return {
-        "content": 0,
-        "file_path": f"file://{path}",
-        "file_format": "AVRO",
-        "partition": {},
-        "record_count": rows,
-        "file_size_in_bytes": path.stat().st_size,
-    }

@@ -15,7 +15,7 @@ from pyiceberg.transforms import IdentityTransform
 
 from tests.e2e.support.schemas import Field, table_of
 from tools.tables.avro import Record
-from tools.tables.crafted import CraftedTable
+from tools.tables.crafted import CraftedTable, data_entry
 
 
 def path_of(file: Record) -> Path:
@@ -62,12 +62,12 @@ class PlainTable(CraftedTable):
         """Writes the rows as they are. `options` go to pyarrow's writer."""
         path = self._new_path("data", "parquet")
         pq.write_table(rows, path, **{"store_schema": False} | options)
-        return self._describe(path, rows, partition)
+        return data_entry(path, rows.num_rows, partition)
 
     def orc(self, rows: pa.Table, partition: Record | None = None, **options: Any) -> Record:
         path = self._new_path("data", "orc")
         orc.write_table(rows, path, **options)
-        return self._describe(path, rows, partition)
+        return data_entry(path, rows.num_rows, partition)
 
     def data(self, *columns: object, partition: Record | None = None, **options: Any) -> Record:
         """A Parquet file with one sequence of values for each of the current schema's fields."""
@@ -77,16 +77,6 @@ class PlainTable(CraftedTable):
         if vector:
             return self.write_deletion_vectors([(file, rows)])[0]
         return self.write_position_deletes([(file, rows)])
-
-    def _describe(self, path: Path, rows: pa.Table, partition: Record | None) -> Record:
-        return {
-            "content": DataFileContent.DATA,
-            "file_path": f"file://{path}",
-            "file_format": path.suffix[1:].upper(),
-            "partition": partition or {},
-            "record_count": rows.num_rows,
-            "file_size_in_bytes": path.stat().st_size,
-        }
 
 
 def as_keys(file: Record, *field_ids: int) -> Record:

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from pyiceberg.schema import Schema
 from pyiceberg.types import BinaryType, LongType, NestedField
 
-from tools.tables.crafted import CraftedTable
+from tools.tables.crafted import CraftedTable, data_entry
 
 ROWS_PER_FILE = 3
 
@@ -44,16 +44,7 @@ def write_small_files(
         path = table.folder / f"data/{number}.parquet"
         ids = range(number * ROWS_PER_FILE, (number + 1) * ROWS_PER_FILE)
         pq.write_table(pa.table([ids, padding], schema=columns), path, write_statistics=["id"])
-        entries.append(
-            {
-                "content": 0,
-                "file_path": str(path),
-                "file_format": "PARQUET",
-                "partition": {},
-                "record_count": ROWS_PER_FILE,
-                "file_size_in_bytes": path.stat().st_size,
-            }
-        )
+        entries.append(data_entry(path, ROWS_PER_FILE) | {"file_path": str(path)})
     metadata = [table.commit(group) for group in itertools.batched(entries, files_per_manifest)][-1]
     ids = range(files * ROWS_PER_FILE)
     return SmallFiles(root, f"s3://lake/metadata/{metadata.name}", list(ids))
