@@ -1,7 +1,6 @@
 """A stand-in for AWS's hosts behind a proxy on loopback, and what botocore would send to them."""
 
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from botocore.config import Config
 from botocore.credentials import Credentials
 
 from tests.e2e.support.program import Calve
-from tests.e2e.support.servers import Certificate, find_program
+from tests.e2e.support.servers import make_certificate
 from tests.e2e.support.stub import Request, Script, relay_to, run_stub
 
 
@@ -25,11 +24,7 @@ def as_aws(
 ) -> Iterator[tuple[Calve, list[Request]]]:
     """Gives a program that names no endpoint, and its requests. It trusts only these hosts."""
     with tempfile.TemporaryDirectory() as folder:
-        made = Certificate(Path(folder, "public"), Path(folder, "private"))
-        command = [find_program("openssl"), "req", "-x509", "-newkey", "ed25519", "-nodes"]
-        command += ["-keyout", made.private, "-out", made.public, "-subj", "/CN=test", "-addext"]
-        command += ["subjectAltName=" + ",".join(f"DNS:{host}" for host in hosts)]
-        subprocess.run(command, check=True, capture_output=True)
+        made = make_certificate(Path(folder), ",".join(f"DNS:{host}" for host in hosts), "ed25519")
         with run_stub(script, made) as aws, run_stub(relay_to(aws.url)) as proxy:
             variables = {"all_proxy": proxy.url, "AWS_CA_BUNDLE": str(made.public)}
             yield calve.with_env(AWS_ENDPOINT_URL=None, **variables), aws.requests

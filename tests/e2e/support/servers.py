@@ -22,7 +22,7 @@ PATH = os.pathsep.join([str(Path(sys.prefix, "bin")), os.environ.get("PATH", "")
 
 @dataclass(frozen=True)
 class Certificate:
-    """Self-signed, for 127.0.0.1. The files have the names that MinIO looks for."""
+    """Self-signed. The files have the names that MinIO looks for."""
 
     public: Path
     private: Path
@@ -47,10 +47,12 @@ def find_program(name: str) -> str:
     return program
 
 
-def make_certificate(folder: Path) -> Certificate:
+def make_certificate(
+    folder: Path, names: str = "IP:127.0.0.1", kind: str = "rsa:2048"
+) -> Certificate:
     made = Certificate(folder / "public.crt", folder / "private.key")
-    key = ["-newkey", "rsa:2048", "-nodes", "-keyout", str(made.private)]
-    name = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    key = ["-newkey", kind, "-nodes", "-keyout", str(made.private)]
+    name = ["-subj", "/CN=test", "-addext", f"subjectAltName={names}"]
     command = [find_program("openssl"), "req", "-x509", *key, *name, "-out", str(made.public)]
     subprocess.run(command, check=True, capture_output=True)
     return made
