@@ -144,6 +144,8 @@ Result<Constant> ReadConstant(Kind kind, std::string_view text) {
   text = TrimBlanks(text);
   std::string_view example;
   switch (kind) {
+    case Kind::kNumber:
+      return Constant{kind, std::string(text)};
     case Kind::kBytes:
       if (auto bytes = format::ParseHex(text)) return Constant{kind, std::move(*bytes)};
       example = "00ff";

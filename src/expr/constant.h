@@ -48,7 +48,7 @@ struct Constant {
 
 /// Reads `text` as bytes (in hex), a uuid, a time, a date or an interval such as `1 day 2 hours`.
 /// Either kind of timestamp gives an instant where the text names an offset or a zone, and a local
-/// timestamp where it does not.
+/// timestamp where it does not. A number is checked only once a column gives it a type.
 Result<Constant> ReadConstant(Constant::Kind kind, std::string_view text);
 
 /// Whether this is a word such as `day` or `HOURS`.

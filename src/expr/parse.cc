@@ -22,7 +22,8 @@ constexpr std::pair<std::string_view, Op> kComparisons[] = {
 // These are keywords only before a string, so that columns may have their names.
 constexpr std::pair<std::string_view, Kind> kTypedStrings[] = {
     {"date", Kind::kDate},           {"time", Kind::kTime}, {"timestamp", Kind::kLocalTimestamp},
-    {"timestamptz", Kind::kInstant}, {"uuid", Kind::kUuid}, {"x", Kind::kBytes}};
+    {"timestamptz", Kind::kInstant}, {"uuid", Kind::kUuid}, {"x", Kind::kBytes},
+    {"number", Kind::kNumber}};
 
 NodePtr Negated(bool negated, NodePtr condition) {
   return negated ? Share({Form::kNot, {std::move(condition)}}) : condition;

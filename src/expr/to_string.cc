@@ -71,10 +71,12 @@ std::string ConstantText(const Constant& constant) {
       return fmt::format("TIMESTAMP '{} {}'", day(), time());
     case kInstant:
       return fmt::format("TIMESTAMPTZ '{} {}+00:00'", day(), time());
+    case kNumber:
+      // In a variant, a bare string is never a number.
+      if (IsNumber(text.substr(text.starts_with('-') ? 1 : 0))) return text;
+      return "NUMBER " + Quote(text, '\'');
     default:
-      const bool bare =
-          constant.kind == kNumber && IsNumber(text.substr(text.starts_with('-') ? 1 : 0));
-      return bare ? text : Quote(text, '\'');
+      return Quote(text, '\'');
   }
 }
 

@@ -19,6 +19,9 @@ import pytest
 
 import calve
 from calve import col
+from tests.e2e.support.plain_table import PlainTable
+from tests.e2e.support.schemas import field
+from tests.e2e.support.variants import write_shredded
 from tests.python import test_package_polars as polars_cases
 from tests.python.support.tables import EDGE_ROWS, EDGES
 
@@ -124,6 +127,18 @@ def test_values_mean_what_their_text_means(edges):
         for symbol in ("=", "<", "<="):
             built = OPERATORS[symbol](col(name), value)
             assert_same_meaning(edges, built, f"{name} {symbol} {text}")
+
+
+@pytest.mark.parametrize("number", [math.inf, Decimal("Infinity")])
+def test_a_number_without_digits_stays_one_in_a_task(tmp_path, number):
+    made = PlainTable(tmp_path, [field(1, "n", "long"), field(2, "v", "variant")])
+    rows = "FROM (VALUES (0::BIGINT, {a: 1.5::DOUBLE}::VARIANT), (1, {a: 'A'}::VARIANT)) t(n, v)"
+    table = calve.open(made.commit([write_shredded(made, rows, "STRUCT(a DOUBLE)")]))
+    finite = col("v", "a") < number
+    (task,) = pickle.loads(pickle.dumps(table.scan("n", finite).tasks()))
+    assert (
+        kept(table, finite) == kept(table, str(finite)) == task.to_arrow()["n"].to_pylist() == [0]
+    )
 
 
 def test_conditions_mean_what_their_text_means(edges):
