@@ -1,7 +1,9 @@
 #include <arrow/array/array_binary.h>
 #include <arrow/array/array_primitive.h>
 
+#include <algorithm>
 #include <stop_token>
+#include <unordered_set>
 #include <utility>
 
 #include "format/metadata_columns.h"
@@ -10,48 +12,54 @@
 namespace calve::scan {
 namespace {
 
-// Passes tasks on under another context, and keeps them as they were.
+// Passes tasks on under another context, and keeps them as they were. A row tells only its file,
+// and a table may list one twice, so this ends before a repeat and leaves the rest `waiting`.
 class KeptTasks final : public task::TaskSource {
  public:
   KeptTasks(task::TaskSource& source, task::ScanContextPtr context,
-            std::vector<task::ScanTask>& kept)
-      : source_(source), context_(std::move(context)), kept_(kept) {}
+            std::vector<task::ScanTask>& waiting, std::vector<task::ScanTask>& kept)
+      : source_(source), context_(std::move(context)), waiting_(waiting), kept_(kept) {}
 
   Result<std::vector<task::ScanTask>> Next() override {
-    ARROW_ASSIGN_OR_RAISE(std::vector<task::ScanTask> tasks, source_.Next());
+    if (waiting_.empty()) ARROW_RETURN_NOT_OK(source_.Next().Value(&waiting_));
+    const auto repeat = std::ranges::find_if(
+        waiting_, [&](const auto& task) { return !paths_.insert(task.file->path).second; });
+    is_at_repeat_ = repeat != waiting_.end();
+    std::vector<task::ScanTask> tasks(waiting_.begin(), repeat);
+    waiting_.erase(waiting_.begin(), repeat);
     kept_.insert(kept_.end(), tasks.begin(), tasks.end());
     for (task::ScanTask& task : tasks) task.context = context_;
     return tasks;
   }
-  void Cancel() override { source_.Cancel(); }
+  void Cancel() override {
+    if (!is_at_repeat_) source_.Cancel();
+  }
 
  private:
   task::TaskSource& source_;
   const task::ScanContextPtr context_;
+  std::vector<task::ScanTask>& waiting_;
   std::vector<task::ScanTask>& kept_;
+  std::unordered_set<std::string> paths_;
+  std::atomic<bool> is_at_repeat_ = false;
 };
 
 // Where some rows lie.
 struct Places {
-  // One for each task that gave rows, in their order.
-  std::vector<std::string> files;
+  std::unordered_set<std::string> files;
   int64_t last_position = 0;
   int64_t rows = 0;
 };
 
-// A batch is of one task, and a table may list a file twice.
+// A batch is of one task.
 Result<Places> ReadPlaces(Reader& reader) {
   Places places;
   while (true) {
     ARROW_ASSIGN_OR_RAISE(const auto batch, reader.Next());
     if (batch == nullptr) return places;
     if (batch->num_rows() == 0) continue;
-    const auto file = static_cast<const arrow::StringArray&>(*batch->column(0)).Value(0);
+    places.files.emplace(static_cast<const arrow::StringArray&>(*batch->column(0)).Value(0));
     const auto& positions = static_cast<const arrow::Int64Array&>(*batch->column(1));
-    if (places.files.empty() || file != places.files.back() ||
-        positions.Value(0) <= places.last_position) {
-      places.files.emplace_back(file);
-    }
     places.last_position = positions.Value(batch->num_rows() - 1);
     places.rows += batch->num_rows();
   }
@@ -74,13 +82,17 @@ class TasksWithinLimit final : public task::TaskSource {
           "a limit cannot be shared among the tasks of a table that has its own column _file or "
           "_pos; plan lazy shards instead");
     }
-    std::vector<task::ScanTask> planned;
-    ARROW_ASSIGN_OR_RAISE(const Places places, FindRows(planned));
-    for (task::ScanTask& task : planned) {
-      if (chosen.size() < places.files.size() && task.file->path == places.files[chosen.size()])
-        chosen.push_back(std::move(task));
-    }
-    if (chosen.empty() || places.rows != context_->limit) return chosen;
+    Places places;
+    int64_t wanted = context_->limit.value_or(0);
+    do {
+      std::vector<task::ScanTask> planned;
+      ARROW_ASSIGN_OR_RAISE(places, FindRows(wanted, planned));
+      wanted -= places.rows;
+      for (task::ScanTask& task : planned) {
+        if (places.files.contains(task.file->path)) chosen.push_back(std::move(task));
+      }
+    } while (wanted > 0 && !waiting_.empty());
+    if (chosen.empty() || wanted > 0) return chosen;
     task::ScanTask& last = chosen.back();
     const expr::ExprPtr cut = expr::Predicate(expr::Op::kLtEq, {position->id, position->type},
                                               {format::Literal::Integer(places.last_position)});
@@ -93,11 +105,12 @@ class TasksWithinLimit final : public task::TaskSource {
   void Cancel() override { stop_.request_stop(); }
 
  private:
-  Result<Places> FindRows(std::vector<task::ScanTask>& planned) const {
+  Result<Places> FindRows(int64_t wanted, std::vector<task::ScanTask>& planned) {
     auto places_only = std::make_shared<task::ScanContext>(*context_);
     places_only->projection = {format::kFileColumnId, format::kPosColumnId};
+    places_only->limit = wanted;
     places_only->trust_record_counts = false;
-    auto tasks = std::make_unique<KeptTasks>(*source_, places_only, planned);
+    auto tasks = std::make_unique<KeptTasks>(*source_, places_only, waiting_, planned);
     ARROW_ASSIGN_OR_RAISE(const auto reader, ReadTasks(execution_, places_only, std::move(tasks),
                                                        {.ordered = true, .full_batches = false}));
     const std::stop_callback cancel(stop_.get_token(), [&] { reader->Cancel(); });
@@ -107,6 +120,7 @@ class TasksWithinLimit final : public task::TaskSource {
   const stream::Execution execution_;
   const task::ScanContextPtr context_;
   const std::unique_ptr<task::TaskSource> source_;
+  std::vector<task::ScanTask> waiting_;
   std::stop_source stop_;
   bool given_ = false;
 };

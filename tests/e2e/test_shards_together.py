@@ -91,6 +91,26 @@ def test_a_file_that_the_table_adds_twice_is_read_twice(calve: Calve, tmp_path: 
     assert ids_apart(calve, tasks(calve, tmp_path, "--limit=4")) == [0, 0, 1, 2]
 
 
+@pytest.mark.parametrize("newest_first", [False, True])
+@pytest.mark.parametrize("deleted", [[0, 1, 2], [1, 2], [0]])
+def test_a_limit_tells_apart_the_entries_of_one_file(
+    calve: Calve, tmp_path: Path, deleted: list[int], newest_first: bool
+) -> None:
+    table = CraftedTable(tmp_path, SCHEMA)
+    file = table.write_data(rows(range(3), "Oslo"))
+    table.commit([file])
+    table.commit([table.write_equality_deletes(rows(deleted, "Oslo").select(["id"]))])
+    table.commit([file])
+    if newest_first:
+        table.manifests.reverse()
+    table.commit([table.write_data(rows(range(3, 5), "Oslo"))])
+    in_order = calve.scan(tmp_path, "--ordered")["id"].to_pylist()
+    assert len(in_order) == 8 - len(deleted)
+    for limit in range(1, 9):
+        parts = tasks(calve, tmp_path, f"--limit={limit}")
+        assert ids_apart(calve, parts) == sorted(in_order[:limit]), limit
+
+
 @pytest.mark.parametrize("limit", [5, 97, 130, 9999])
 @pytest.mark.parametrize("condition", ["id >= 0", "id > 95 AND fare = 1.5"])
 def test_a_limit_holds_for_all_the_parts(
