@@ -103,7 +103,7 @@ Status CheckpointFile::WriteAtomically(const std::string& target,
 Status CheckpointFile::WriteNext(const Checkpoint& next) {
   ARROW_RETURN_NOT_OK(WriteAtomically(next_path(), next));
   written_next_ = next;
-  return Status::OK();
+  return MakeDurable(std::filesystem::path(path_).parent_path());
 }
 
 Status CheckpointFile::RemoveNext() {

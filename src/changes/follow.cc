@@ -21,7 +21,15 @@ Status CommitAlone(changes::StepState& step) {
   if (found != step.before && found != step.after) {
     return Status::Invalid("the checkpoint ", file->path(), " has moved since this step was given");
   }
-  if (found != step.after) ARROW_RETURN_NOT_OK(file->Replace(step.after));
+  if (found != step.after) {
+    // Another run may have given rows beyond this step's, which the next must know of.
+    std::optional<changes::Checkpoint> next = file->ReadNext();
+    if (next && next->snapshot_id != step.after.snapshot_id) {
+      next->steps = step.after.steps + 1;
+      ARROW_RETURN_NOT_OK(file->WriteNext(*next));
+    }
+    ARROW_RETURN_NOT_OK(file->Replace(step.after));
+  }
   step.is_committed = true;
   return Status::OK();
 }

@@ -1,5 +1,6 @@
 """Table.follow: when the checkpoint moves, and who holds it."""
 
+import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from tests.e2e.support.changes import overwrite
 from tests.e2e.support.following import append, expire, new_table, place, roll_back
 from tests.e2e.support.plain_table import PlainTable, path_of
 from tests.manual.support.pages import examples_of
-from tools.dev.paths import ROOT
+from tools.dev.paths import PROGRAM, ROOT
 
 
 @pytest.fixture
@@ -70,6 +71,18 @@ def test_a_step_that_was_left_comes_again_as_it_was(source, table, checkpoint) -
 def test_a_step_can_be_committed_after_its_loop(table, checkpoint) -> None:
     next(table.follow(checkpoint)).commit()
     assert place(checkpoint) == 1
+
+
+def test_a_late_commit_keeps_what_another_run_left_unfinished(source, table, checkpoint) -> None:
+    list(table.follow(checkpoint, interval=None))
+    append(source, 3)
+    late = next(table.follow(checkpoint))
+    append(source, 4)
+    command = [PROGRAM, "changes", source.folder, "--checkpoint", checkpoint, "--output=/dev/full"]
+    assert b"No space" in subprocess.run(command, capture_output=True, check=False).stderr
+    late.commit()
+    roll_back(source, 2)
+    assert [ends(step) for step in table.follow(checkpoint, interval=None)] == [(2, 3), (3, 2)]
 
 
 def test_a_step_is_lazy_and_can_be_tried_again(source, table, checkpoint) -> None:
