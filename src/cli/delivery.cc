@@ -22,6 +22,12 @@ bool IsWithin(const std::string& path, const std::string& folder) {
       .starts_with((std::filesystem::path(Resolved(folder)) / "").string());
 }
 
+Status CheckMetricsAreOutside(const OutputArguments& output, const ExecutionArguments& execution) {
+  const std::string metrics = execution.metrics_path.value_or("-");
+  if (metrics == "-" || !IsWithin(metrics, output.path)) return Status::OK();
+  return Misuse(Status::Invalid("--metrics must be outside the folder of --output"));
+}
+
 arrow::Result<Delivery> Delivery::Open(Supervisor& supervisor, const OutputArguments& output,
                                        const ExecutionArguments& execution) {
   Delivery delivery(supervisor, output.options, execution.show_progress);
@@ -30,10 +36,7 @@ arrow::Result<Delivery> Delivery::Open(Supervisor& supervisor, const OutputArgum
   delivery.options_.memory_limit = execution.runtime.memory_limit;
   if (OutputFolder::IsNamedBy(output.path)) {
     ARROW_ASSIGN_OR_RAISE(delivery.folder_, supervisor.OpenFolder(output.path));
-    if (execution.metrics_path && *execution.metrics_path != "-" &&
-        IsWithin(*execution.metrics_path, output.path)) {
-      return Misuse(Status::Invalid("--metrics must be outside the folder of --output"));
-    }
+    ARROW_RETURN_NOT_OK(CheckMetricsAreOutside(output, execution));
   } else {
     ARROW_ASSIGN_OR_RAISE(delivery.file_, supervisor.Open(output.path));
     if (delivery.file_->is_staged() && execution.metrics_path &&

@@ -17,6 +17,8 @@ namespace calve::cli {
 
 /// Whether `path` is `folder` or lies within it, by whatever links. Neither need exist.
 bool IsWithin(const std::string& path, const std::string& folder);
+/// For an output that is a folder.
+Status CheckMetricsAreOutside(const OutputArguments& output, const ExecutionArguments& execution);
 
 /// Gets a command's result, and its metrics, to where they were asked for. Open it before the
 /// table, so that a bad path or a closed pipe ends the command before any slow work.

@@ -147,7 +147,9 @@ class PlanCommand final : public Command {
   // The same options, each of which also leaves its name in `given`.
   static OptionGroup Noting(OptionGroup group, std::string& given) {
     for (Option& option : group.options) {
-      option.set = [&given, name = option.name, set = option.set](const std::string& text) {
+      auto* const offering = option.set.target<Offering>();
+      Setter& setter = offering != nullptr ? offering->set : option.set;
+      setter = [&given, name = option.name, set = setter](const std::string& text) {
         given = name;
         return set(text);
       };

@@ -161,6 +161,7 @@ arrow::Result<std::unique_ptr<StepSink>> OpenStepSink(Supervisor& supervisor,
   options.threads = execution.runtime.threads;
   options.memory_limit = execution.runtime.memory_limit;
   if (OutputFolder::IsNamedBy(output.path)) {
+    ARROW_RETURN_NOT_OK(CheckMetricsAreOutside(output, execution));
     auto folders = std::make_unique<StepFolders>(supervisor, output.path, options);
     ARROW_RETURN_NOT_OK(folders->Open());
     return folders;

@@ -310,6 +310,7 @@ def test_misuse(calve: Calve, table: PlainTable) -> None:
         "--follow --interval=0": "not a time such as",
         "--checkpoint=c --output=./c": "a file of its own",
         "--checkpoint=c --metrics=c": "a file of its own",
+        "--checkpoint=c --output=out/ --metrics=out/m.json": "outside the folder",
         "--follow --output=out.csv": "--output DIR/",
         "--follow --format=parquet": "--output DIR/",
         "--follow --compression=gzip": "--output DIR/",

@@ -17,6 +17,7 @@ CASES = [
     ("calve check t --de", "--deep"),
     ("calve scan t --format js", "jsonl"),
     ("calve scan t --format=js", "--format=jsonl"),
+    ("calve plan t --assign ren", "rendezvous"),
     ("calve scan t --compression sn", "snappy"),
     ("calve scan t --output wareh", "warehouse/"),
     ("calve scan --limit 5 wareh", "warehouse/"),
