@@ -77,7 +77,8 @@ bool HasAtClause(const std::string& statement) {
   const auto tokens = duckdb::Parser::Tokenize(statement);
   const auto is_at_clause = [&](const auto& word, const auto& next) {
     return StringUtil::CIEquals(statement.substr(word.start, 2), "at") &&
-           !StringUtil::CharacterIsAlpha(statement[word.start + 2]) && statement[next.start] == '(';
+           !StringUtil::CharacterIsAlphaNumeric(statement[word.start + 2]) &&
+           statement[word.start + 2] != '_' && statement[next.start] == '(';
   };
   return std::ranges::adjacent_find(tokens, is_at_clause) != tokens.end();
 }

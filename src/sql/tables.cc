@@ -31,10 +31,19 @@ Result<arrow::FieldVector> MetadataFields(const Table& table, ScanOptions option
   return scan.schema()->fields();
 }
 
-Result<std::shared_ptr<const Source>> MakeSource(const Result<Table>& opened,
-                                                 const ScanOptions& options,
+Result<std::shared_ptr<const Source>> MakeSource(const Result<Table>& opened, ScanOptions options,
+                                                 const Travel& travel,
                                                  const std::shared_ptr<const SqlLoan>& loan) {
   ARROW_ASSIGN_OR_RAISE(const Table table, opened);
+  // A lent filter keeps its own time zone.
+  if (travel.as_of && options.timezone != travel.timezone) {
+    ScanOptions then = options;
+    then.filter = {};
+    then.timezone = travel.timezone;
+    ARROW_ASSIGN_OR_RAISE(const Scan chosen, table.NewScan(then));
+    options.as_of.reset();
+    options.snapshot_id = chosen.snapshot_id();
+  }
   ARROW_ASSIGN_OR_RAISE(const Scan scan, table.NewScan(options));
   ARROW_ASSIGN_OR_RAISE(arrow::FieldVector fields, MetadataFields(table, options, *scan.schema()));
   const arrow::FieldVector& columns = scan.schema()->fields();
@@ -138,7 +147,7 @@ std::shared_future<Result<std::shared_ptr<const Source>>> Tables::Choose(const A
   auto& source = sources_[{resolved, travel}];
   if (!source.valid()) {
     source = std::async(std::launch::async,
-                        [table, options, loan] { return MakeSource(table.get(), options, loan); });
+                        [=] { return MakeSource(table.get(), options, travel, loan); });
   }
   return source;
 }

@@ -135,6 +135,12 @@ def test_an_at_clause_is_never_dropped(calve, ids, name):
     assert calve.text("sql", query, f"--table={name}={ids.folder}") == "n\n15\n"
 
 
+def test_a_function_whose_name_starts_with_at_is_no_clause(calve, ids):
+    script = f"""ATTACH ':memory:' AS other; USE other; CREATE MACRO at_1(x) AS x;
+        CREATE MACRO at2(x) AS x; SELECT at_1(at2(count(*) > 0)) AS n FROM '{ids.folder}'"""
+    assert calve.text("sql", script) == "n\ntrue\n"
+
+
 def test_names_resolve_through_the_catalog(calve, catalog):
     for name, values in ("a", [1, 2]), ("b", [2, 3]):
         catalog.create_table(f"db.{name}", IDS).append(pa.table({"id": values}))

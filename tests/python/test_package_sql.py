@@ -221,8 +221,9 @@ def test_order_is_a_setting(registered, trips, trips_file):
     assert [n for (n,) in ids] == trips.scan().to_arrow()["id"].to_pylist()
 
 
-def test_ctrl_c_ends_a_query_that_the_store_holds_up(gate, python):
-    gate.hold = "parquet"
+@pytest.mark.parametrize("held", ["parquet", "avro"])
+def test_ctrl_c_ends_a_query_that_the_store_holds_up(gate, python, held):
+    gate.hold = held
     script = "calve.sql('FROM t', tables={'t': calve.open(location, **options)}).fetchall()"
     child = python(script, location=gate.location, options=gate.options)
     gate.wait_until_holding()
