@@ -104,7 +104,8 @@ class FileUnit final : public stream::Unit {
     const stream::FileBytes& bytes = opening_->bytes;
     const int64_t all = std::ssize(context.schema->fields());
     const int64_t wanted = std::ssize(context.projection) + (task_.passes_every_row() ? 0 : 1);
-    return settings_->files_started++ >= kFilesInLongScan &&
+    return task_.file->content == format::Content::kData &&
+           settings_->files_started++ >= kFilesInLongScan &&
            task_.file->format != format::FileFormat::kAvro && wanted < all && bytes.size() > 0 &&
            bytes.size() <= bytes.hints().whole_file &&
            bytes.size() / all * (all - wanted) - kShortTail > bytes.hints().request_cost;

@@ -4,14 +4,18 @@ import resource
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from pyarrow import flight
+from pyiceberg.schema import Schema
+from pyiceberg.types import LongType, NestedField
 
 from bench.harness.store import run_store
 from tests.e2e.support.flight import NO_PROXY, Servers
 from tests.e2e.support.small_files import write_small_files
 from tests.e2e.support.stub import run_stub, serve_file
+from tools.tables.crafted import CraftedTable
 
 FILES = 3000
 
@@ -38,6 +42,24 @@ def test_tls_connections_are_reused_and_sessions_resumed(calve, table):
     assert traffic["connections"] < FILES / 10
     # A ticket serves once, and libcurl keeps two, so most of a burst shakes hands in full.
     assert traffic["resumed"] > 0
+
+
+def test_a_long_scan_of_small_files_leaves_out_a_large_unwanted_column(calve, tmp_path):
+    padded = write_small_files(tmp_path, 100, 1_000_000)
+    with run_store(padded.root, delay_ms=0) as store:
+        assert scan_exactly(calve, store, padded, "--columns=id")["bytes"] < 40_000_000
+
+
+def test_a_small_delete_file_takes_one_request(calve, tmp_path):
+    table = CraftedTable(tmp_path / "lake", Schema(NestedField(1, "id", LongType())))
+    table.commit([table.write_data(pa.table({"id": [0]}))])
+    keys = np.random.default_rng(0).integers(-(2**62), 2**62, (50, 70_000))
+    deletes = [table.write_equality_deletes(pa.table({"id": some})) for some in keys]
+    metadata = table.commit(deletes)
+    with run_store(tmp_path, delay_ms=0) as store:
+        moved = f"--relocate={table.folder}/data=s3://lake/data"
+        assert calve.with_env(**store.variables).scan(metadata, moved)["id"].to_pylist() == [0]
+        assert store.counts().total() < 60
 
 
 def test_the_first_row_on_a_slow_link_comes_early(calve, tmp_path):
