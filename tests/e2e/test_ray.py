@@ -540,6 +540,11 @@ def test_bad_options_are_refused(trips, options, error, message):
         calve.ray.read(trips.scan(), **options)
 
 
+def test_a_scan_with_an_order_is_refused(trips):
+    with pytest.raises(calve.errors.UnsupportedError, match="without order_by"):
+        calve.ray.read(trips.scan(order_by="id desc", limit=3))
+
+
 def test_a_table_is_refused_in_place_of_a_scan(trips):
     with pytest.raises(TypeError, match=r"table\.scan\(\), not a Table"):
         calve.ray.read(trips)

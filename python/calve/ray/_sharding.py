@@ -6,7 +6,6 @@ from functools import partial
 
 from calve import Scan, Shard, _calve
 from calve._arguments import choose, filled
-from calve._served import local
 from calve.ray._sizes import Widths, likely_rows, measure_widths, size_in_memory
 
 # These bound what a retry repeats. The second also keeps a task under the 1 MiB that Ray warns at.
@@ -22,7 +21,7 @@ def make_shards(
     """The shards that have work, or else one that has none. `slots` tasks can run at once."""
     policy = choose(_calve.Assignment, "assign", assign)
     mode = choose(_calve.Planning, "planning", planning)
-    native = local(scan._native.get(), "calve.ray")
+    native = scan._unsorted("calve.ray")
     share_out: Callable[[_calve.ShardOptions], list[_calve.Shard]] = (
         _calve.Plan.make(native).assign
         if mode is _calve.Planning.eager
