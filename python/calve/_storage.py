@@ -22,7 +22,7 @@ _UNDOTTED = frozenset(
 # These may be given as a mapping, such as `auth={"type": "basic", ...}`.
 _GROUPS = frozenset(
     {"s3", "gcs", "adls", "glue", "sts", "client", "http-client", "auth", "header", "rest", "ssl"}
-    | {"hive", "jdbc"}
+    | {"hive", "jdbc", "kms", "encryption"}
 )
 
 

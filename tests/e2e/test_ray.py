@@ -451,6 +451,14 @@ def test_patience_travels_to_workers(key):
     assert Settings.of_driver({}, None, given).properties == given
 
 
+def test_the_key_service_travels_to_workers(folder):
+    table = calve.open(
+        folder, encryption={"kms-type": "aws"}, kms={"endpoint": "http://127.0.0.1:1"}
+    )
+    given = {"encryption.kms-type": "aws", "kms.endpoint": "http://127.0.0.1:1"}
+    assert Settings.of_driver(table._storage.properties, None, {}).properties == given
+
+
 def test_only_harmless_settings_are_pickled(folder):
     secret = {
         **dict.fromkeys(("token", "credential", "uri", "header.X-Key", "a.new.key"), "SECRET"),

@@ -14,7 +14,8 @@ _OF_THE_TABLE = re.compile(
     | (s3|client)\.role-(arn|session-name)
     | client\.region
     | client\.assume-role\.(arn|region|session-name|external-id|timeout-sec|tags\..+)
-    | sts\.endpoint
+    | (sts|kms)\.endpoint
+    | encryption\.kms-(type|impl) | kms\.encryption-algorithm-spec
     | gcs\.(service\.host|user-project|project-id|requester-pays|no-auth)
     | adls\.(account-name|account-host|blob-storage-(authority|scheme)|anon)
     | adls\.connection-string\..+
