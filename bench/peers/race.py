@@ -70,4 +70,5 @@ class Race:
         if request.engine == OURS:
             raise Failure(f"{subject}: {outcome}")
         say(f"{subject}: left out: {outcome}")
+        self.replies.pop(request.name, None)
         self.left_out[request.name] = "fails" if reply.fault else "wrong"

@@ -87,7 +87,7 @@ def config(*endpoints: str, **members: object) -> dict[str, Any]:
 
 
 def newest_metadata(folder: Path) -> Path:
-    return max(folder.glob("metadata/*.metadata.json"))
+    return max(folder.glob("metadata/*.metadata.json"), key=lambda path: (len(path.name), path))
 
 
 def loaded(folder: Path, **members: object) -> dict[str, Any]:
