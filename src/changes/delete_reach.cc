@@ -21,12 +21,8 @@ bool MayHold(const expr::Bounds& bounds, const format::Type& type, const format:
   if (value.is_null()) return bounds.may_have_null;
   if (value.is_nan()) return bounds.may_have_nan;
   if (!bounds.may_have_value) return false;
-  const auto is_usable = [](const format::Literal& limit) {
-    return !limit.is_null() && !limit.is_nan();
-  };
   // Writers disagree on the order of uuids.
-  if (!is_usable(bounds.lower) || !is_usable(bounds.upper) || type.id == format::TypeId::kUuid ||
-      bounds.lower.Compare(bounds.upper) > 0) {
+  if (type.id == format::TypeId::kUuid || !expr::AreUsableLimits(bounds.lower, bounds.upper)) {
     return true;
   }
   return bounds.lower.Compare(value) <= 0 && value.Compare(bounds.upper) <= 0;

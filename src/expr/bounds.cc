@@ -22,11 +22,7 @@ bool HasBothLimits(const Bounds& bounds) {
   return !bounds.lower.is_null() && !bounds.upper.is_null();
 }
 
-// A writer that let NaN into one limit compared with it, which spoils the other too.
-bool HasUsableLimits(const Bounds& bounds) {
-  return HasBothLimits(bounds) && !bounds.lower.is_nan() && !bounds.upper.is_nan() &&
-         bounds.lower.Compare(bounds.upper) <= 0;
-}
+bool HasUsableLimits(const Bounds& bounds) { return AreUsableLimits(bounds.lower, bounds.upper); }
 
 bool IsOneValue(const Bounds& bounds) {
   return HasBothLimits(bounds) && bounds.lower.Compare(bounds.upper) == 0;

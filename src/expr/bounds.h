@@ -11,6 +11,12 @@
 
 namespace calve::expr {
 
+/// A writer that let NaN into one limit compared with it, which spoils the other too.
+inline bool AreUsableLimits(const format::Literal& lower, const format::Literal& upper) {
+  return !lower.is_null() && !upper.is_null() && !lower.is_nan() && !upper.is_nan() &&
+         lower.Compare(upper) <= 0;
+}
+
 /// What is known of one field over some rows: a manifest's, a file's, a row group's or a page's.
 /// The default knows nothing.
 struct Bounds {

@@ -30,10 +30,8 @@ Obstacle ObstacleOf(const expr::Expr& leaf, const format::ContentFile& file,
     return Obstacle::kOperator;
   }
   if (!metrics.lower_bound && !metrics.upper_bound) return Obstacle::kNoBounds;
-  const bool is_usable = !bounds.lower.is_null() && !bounds.upper.is_null() &&
-                         !bounds.lower.is_nan() && !bounds.upper.is_nan() &&
-                         bounds.lower.Compare(bounds.upper) <= 0;
-  return is_usable ? Obstacle::kOverlap : Obstacle::kUnusable;
+  return expr::AreUsableLimits(bounds.lower, bounds.upper) ? Obstacle::kOverlap
+                                                           : Obstacle::kUnusable;
 }
 
 }  // namespace

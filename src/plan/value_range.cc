@@ -22,9 +22,8 @@ bool EndsEarlier(const ValueRange& a, const ValueRange& b) {
 }  // namespace
 
 ValueRange ValueRange::Recorded(Literal lower, Literal upper) {
-  const bool usable = !lower.is_null() && !upper.is_null() && !lower.is_nan() && !upper.is_nan() &&
-                      lower.Compare(upper) <= 0;
-  return usable ? ValueRange{std::move(lower), std::move(upper)} : ValueRange{};
+  if (!expr::AreUsableLimits(lower, upper)) return {};
+  return {std::move(lower), std::move(upper)};
 }
 
 ValueRange ValueRange::Passing(const expr::Expr& filter, int32_t field_id) {

@@ -168,10 +168,7 @@ Status LeafReader::StartPage() {
 
 Status LeafReader::StartValues(const PageHeader& header, Bytes bytes) {
   left_in_piece_.reset();
-  if (header.encoding == Encoding::RLE_DICTIONARY ||
-      header.encoding == Encoding::PLAIN_DICTIONARY) {
-    return values_->StartIndexPage(bytes);
-  }
+  if (RefersToDictionary(header.encoding)) return values_->StartIndexPage(bytes);
   if (header.encoding != Encoding::PLAIN || leaf_.physical_type() == parquet::Type::BOOLEAN) {
     ARROW_ASSIGN_OR_RAISE(const int32_t count,
                           CountValues(definitions_, header.value_count, max_definition_));
