@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "base/durable.h"
+#include "cli/delivery.h"
 #include "cli/supervisor.h"
 
 namespace calve::cli {

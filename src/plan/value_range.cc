@@ -5,6 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "expr/bounds.h"
+
 namespace calve::plan {
 namespace {
 

@@ -104,7 +104,9 @@ void Tables::Abandon() {
   // The last holder of such a future waits for it.
   std::thread([tables = std::exchange(tables_, {}), sources = std::exchange(sources_, {})] {
     for (const auto& [address, table] : tables) table.wait();
-    for (const auto& [choice, source] : sources) source.wait();
+    for (const auto& [choice, source] : sources) {
+      if (source.get().ok()) (*source.get())->likely_rows.wait();
+    }
   }).detach();
 }
 

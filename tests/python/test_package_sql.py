@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import duckdb
@@ -90,6 +91,17 @@ def test_a_scan_keeps_its_snapshot_in_every_function(trips):
         tables["s"] = trips.scan(**part)
         with pytest.raises(duckdb.BinderException, match="whole table"):
             rows(changes("s"))
+
+
+@pytest.mark.parametrize("filter", [None, "id >= 0"])
+def test_as_of_is_in_the_sessions_time_zone(catalog, filter):
+    theirs = catalog.create_table("db.t", pa.schema({"id": pa.int64()}))
+    for n in range(2):
+        theirs.append(pa.table({"id": [n]}))
+    in_tokyo = datetime(1970, 1, 1, 9) + timedelta(milliseconds=theirs.snapshots()[0].timestamp_ms)
+    query = f"SET TimeZone = 'Asia/Tokyo'; FROM calve_scan('s', as_of => '{in_tokyo}')"
+    scan = calve.open(theirs.metadata_location).scan(filter=filter)
+    assert calve.sql(query, tables={"s": scan}).fetchall() == [(0,)]
 
 
 def test_a_parameter_stays_a_value(trips):
