@@ -24,6 +24,13 @@ struct Checkpoint {
   /// Fails where rows of `other`'s table, branch, columns or filter would not fit these.
   Status CheckFits(const Checkpoint& other) const;
 
+  /// Whether this is of a step after `saved`. Without one, only a first step's is not left over
+  /// from a checkpoint that was removed. Where that step is tried again, the rest counts as the
+  /// second.
+  bool Follows(const std::optional<Checkpoint>& saved) const {
+    return saved ? steps > saved->steps : steps <= (via.empty() ? 1 : 2);
+  }
+
   /// The name of the step that led here.
   std::string StepName(int64_t number, SnapshotId from) const;
   /// The same after the step of this name. Nothing where it is no step's.

@@ -24,7 +24,7 @@ Status CommitAlone(changes::StepState& step) {
   if (found != step.after) {
     // Another run may have given rows beyond this step's, which the next must know of.
     std::optional<changes::Checkpoint> next = file->ReadNext();
-    if (next && next->snapshot_id != step.after.snapshot_id) {
+    if (next && next->Follows(found) && next->snapshot_id != step.after.snapshot_id) {
       next->steps = step.after.steps + 1;
       ARROW_RETURN_NOT_OK(file->WriteNext(*next));
     }

@@ -91,10 +91,8 @@ Status Following::Resume() {
     if (!branch.empty()) place_.branch = branch;
     has_start_ = true;
   }
-  // Without a checkpoint, only a first step's is not left over from one that was removed.
   const std::optional<Checkpoint> next = file_->ReadNext();
-  if (next && next->CheckFits(place_).ok() &&
-      (saved_ ? next->steps > place_.steps : next->steps == 1)) {
+  if (next && next->CheckFits(place_).ok() && next->Follows(saved_)) {
     unfinished_ = next->via;
     unfinished_.push_back(next->snapshot_id);
   }

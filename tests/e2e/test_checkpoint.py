@@ -231,6 +231,15 @@ def test_what_a_pipe_may_have_had_comes_again_and_is_then_undone(run, refusal, t
     assert (rows[0], sorted(rows[1:3]), rows[3:]) == (3, [-3, 4], [-4])
 
 
+def test_first_runs_are_undone_however_many_failed(calve, run, table, checkpoint) -> None:
+    for number, options in enumerate(([], [], ["--follow"]), 3):
+        append(table, number)
+        arguments = ("--checkpoint", checkpoint, "--output=/dev/full", *options)
+        assert "No space left" in calve.fails("changes", table, *arguments)
+    overwrite(table, table.data([1, 2], ["a"] * 2))
+    assert sorted(run()) == [-4, -3, 1, 2, 3, 4]
+
+
 def test_a_first_run_by_commit_is_undone_too(calve, run, table, checkpoint) -> None:
     append(table, 3)
     append(table, 4)
