@@ -123,7 +123,9 @@ void LeafReader::LimitBatch(int64_t bytes, int64_t bytes_per_entry) {
 
 Status LeafReader::Read(int64_t first_row, Selection rows) {
   ARROW_RETURN_NOT_OK(Start());
-  if (values_) ARROW_RETURN_NOT_OK(values_->Begin(rows.count));
+  if (values_)
+    ARROW_RETURN_NOT_OK(
+        values_->Begin(is_repeated() ? std::max(rows.count, expected_entries_) : rows.count));
   levels_.count = 0;
   levels_.definition.clear();
   levels_.repetition.clear();

@@ -39,6 +39,8 @@ class LeafReader {
 
   /// A `Read` that would give more than about this many bytes fails with a capacity error.
   void LimitBatch(int64_t bytes, int64_t bytes_per_entry);
+  /// About how many the next `Read` of a list gives, so that its values need not move as they grow.
+  void ExpectEntries(double entries) { expected_entries_ = static_cast<int64_t>(entries); }
 
   const Levels& levels() const { return levels_; }
   ValueDecoder* values() { return values_.get(); }
@@ -74,6 +76,7 @@ class LeafReader {
   /// the page.
   std::optional<int64_t> left_in_piece_;
   int64_t most_entries_ = INT32_MAX;
+  int64_t expected_entries_ = 0;
 
   /// Levels decoded but not yet consumed: a record's end shows only at the next one's start.
   Levels lookahead_;

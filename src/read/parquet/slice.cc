@@ -98,6 +98,7 @@ Result<double> Slice::MeasureRow() {
       const double values = per_row(chunk.value_count);
       LeafSize& size = sizes_[column].emplace_back();
       size.per_value = width == Conversion::kVariable ? int64_t{sizeof(int32_t)} : width;
+      size.values_per_row = values;
       size.per_row = values * static_cast<double>(size.per_value);
       if (width == Conversion::kVariable) {
         ARROW_ASSIGN_OR_RAISE(const int64_t widest, readers_[column]->WidestEntry(leaf));
@@ -120,7 +121,11 @@ void Slice::LimitLeaves(const BatchLimits& limits) {
         const double expected = size.per_row * static_cast<double>(window_.count);
         most = std::max(limits.bytes, kOverrun * static_cast<int64_t>(expected));
       }
-      readers_[column]->leaf_reader(leaf).LimitBatch(most, size.per_value);
+      LeafReader& reader = readers_[column]->leaf_reader(leaf);
+      reader.LimitBatch(most, size.per_value);
+      // The footer may be wrong, but the rows of a larger window were measured to fit.
+      reader.ExpectEntries(
+          window_.count > 1 ? size.values_per_row * static_cast<double>(window_.count) : 0);
     }
   }
 }

@@ -46,6 +46,7 @@ class Slice final : public RowGroupReader {
   struct LeafSize {
     int64_t per_value = 0;
     double per_row = 0;
+    double values_per_row = 0;
   };
 
   void LimitLeaves(const BatchLimits& limits);
