@@ -18,6 +18,8 @@ namespace {
 using arrow::Result;
 using arrow::internal::AsciiToLower;
 
+// This wait cannot be interrupted, but spares most processes a thread that outlives them.
+constexpr std::chrono::seconds kPatienceForEstimates{1};
 constexpr std::array kMetadataColumns = {"_file",      "_pos",    "_spec_id",
                                          "_partition", "_row_id", "_last_updated_sequence_number"};
 
@@ -90,12 +92,19 @@ void Tables::Forget() {
   const auto is_under_way = [](const auto& entry) {
     return entry.second.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
   };
-  if (const std::scoped_lock lock(mutex_); std::ranges::none_of(tables_, is_under_way)) {
+  // A statement that is only bound has not waited for its estimates.
+  const auto deadline = std::chrono::steady_clock::now() + kPatienceForEstimates;
+  const auto is_stalled = [&](const auto& entry) {
+    const auto& source = entry.second.get();
+    return source.ok() && (*source)->likely_rows.wait_until(deadline) != std::future_status::ready;
+  };
+  if (const std::scoped_lock lock(mutex_);
+      std::ranges::none_of(tables_, is_under_way) && std::ranges::none_of(sources_, is_stalled)) {
     sources_.clear();
     tables_.clear();
     return;
   }
-  // The look-ahead opened one that the statement did not need.
+  // The look-ahead opened one that the statement did not need, or a store hangs.
   Abandon();
 }
 
