@@ -7,11 +7,16 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <utility>
 #include <vector>
 
 namespace calve::io {
 namespace {
+
+// In the whole process, whose limit on descriptors is often 1,024.
+constexpr int64_t kMostHeldFiles = 128;
+std::atomic<int64_t> held_files = 0;
 
 std::string HashOf(const std::string& key) {
   std::array<uint8_t, SHA256_DIGEST_LENGTH> digest{};
@@ -36,11 +41,27 @@ std::string CachedObject::FileAt(int64_t offset, Worth worth) const {
   return CacheFolder::FileName(fmt::format("{}-{}", name_, offset / Segment::kSize), worth);
 }
 
+CachedObject::HeldFiles::~HeldFiles() { held_files -= std::ssize(by_name); }
+
+std::shared_ptr<const Segment> CachedObject::Open(const std::string& name) const {
+  if (held_) {
+    const std::scoped_lock lock(held_->mutex);
+    if (const auto held = held_->by_name.find(name); held != held_->by_name.end())
+      return held->second;
+  }
+  auto segment = std::make_shared<const Segment>(folder_->Open().get(), name);
+  if (held_ && held_files < kMostHeldFiles) {
+    const std::scoped_lock lock(held_->mutex);
+    held_files += held_->by_name.emplace(name, segment).second ? 1 : 0;
+  }
+  return segment;
+}
+
 template <typename Visit>
-bool CachedObject::AnySegment(int folder, int64_t offset, const Visit& visit) const {
+bool CachedObject::AnySegment(int64_t offset, const Visit& visit) const {
   const auto look = [&](Worth worth) {
-    const Segment segment(folder, FileAt(offset, worth));
-    return segment.object_size() && visit(segment);
+    const std::shared_ptr<const Segment> segment = Open(FileAt(offset, worth));
+    return segment->object_size() && visit(*segment);
   };
   // One block may be read as part of a footer and as data.
   return look(worth_) ||
@@ -49,7 +70,7 @@ bool CachedObject::AnySegment(int folder, int64_t offset, const Visit& visit) co
 
 std::optional<int64_t> CachedObject::SizeAt(int64_t offset) const {
   std::optional<int64_t> size;
-  AnySegment(folder_->Open().get(), offset, [&](const Segment& segment) {
+  AnySegment(offset, [&](const Segment& segment) {
     size = segment.object_size();
     return true;
   });
@@ -57,10 +78,9 @@ std::optional<int64_t> CachedObject::SizeAt(int64_t offset) const {
 }
 
 bool CachedObject::IsAtHand(int64_t size, ByteRange range) const {
-  const Descriptor folder = folder_->Open();
   return std::ranges::all_of(BySegment(range), [&](ByteRange part) {
     Segment::Blocks missing = Segment::BlocksOf(part);
-    return AnySegment(folder.get(), part.offset, [&](const Segment& segment) {
+    return AnySegment(part.offset, [&](const Segment& segment) {
       const Segment::Blocks found = missing & segment.listed();
       if (segment.object_size() == size && segment.IsInMemory(found)) missing ^= found;
       return missing.none();
@@ -69,12 +89,11 @@ bool CachedObject::IsAtHand(int64_t size, ByteRange range) const {
 }
 
 ByteRange CachedObject::Load(int64_t size, ByteRange range, uint8_t* out) const {
-  const Descriptor folder = folder_->Open();
   int64_t from = range.end();
   int64_t to = range.offset;
   for (const ByteRange part : BySegment(range)) {
     Segment::Blocks missing = Segment::BlocksOf(part);
-    const bool is_whole = AnySegment(folder.get(), part.offset, [&](const Segment& segment) {
+    const bool is_whole = AnySegment(part.offset, [&](const Segment& segment) {
       if (segment.object_size() == size) {
         segment.Load(part, out + (part.offset - range.offset), missing);
       }

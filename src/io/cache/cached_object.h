@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -11,12 +13,15 @@
 
 namespace calve::io {
 
-/// What the disk cache has of one object. A plain value that holds no file open. Every call blocks.
-/// Thread-safe.
+/// What the disk cache has of one object. Every call blocks. Thread-safe.
 class CachedObject {
  public:
   /// `key` is the same only for the same bytes. Only its hash reaches the disk.
   CachedObject(std::shared_ptr<CacheFolder> folder, const std::string& key, Worth worth);
+
+  /// For many short reads: from now on, files stay open until the last copy of this is gone. They
+  /// then show no block that is kept later. Not thread-safe.
+  void HoldFilesOpen() { held_ = std::make_shared<HeldFiles>(); }
 
   /// The object's size, if anything near this offset is kept.
   std::optional<int64_t> SizeAt(int64_t offset) const;
@@ -29,14 +34,23 @@ class CachedObject {
   void Keep(const ReadResult& read) const;
 
  private:
+  struct HeldFiles {
+    ~HeldFiles();
+
+    std::mutex mutex;
+    std::map<std::string, std::shared_ptr<const Segment>> by_name;
+  };
+
+  std::shared_ptr<const Segment> Open(const std::string& name) const;
   std::string FileAt(int64_t offset, Worth worth) const;
   /// Calls `visit` with each file that has blocks of this segment, until it returns true.
   template <typename Visit>
-  bool AnySegment(int folder, int64_t offset, const Visit& visit) const;
+  bool AnySegment(int64_t offset, const Visit& visit) const;
 
   std::shared_ptr<CacheFolder> folder_;
   std::string name_;
   Worth worth_;
+  std::shared_ptr<HeldFiles> held_;
 };
 
 }  // namespace calve::io

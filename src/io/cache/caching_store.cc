@@ -187,6 +187,7 @@ class CachingStore final : public Store, public std::enable_shared_from_this<Cac
       bytes += range.length;
     }
     wanted.recorder->Add(&Metrics::bytes_from_cache, bytes);
+    object->HoldFilesOpen();
     return std::make_shared<BlocksAtHand>(shared_from_this(), std::move(*object), wanted);
   }
 

@@ -15,7 +15,7 @@ namespace calve::io {
 /// One file of the disk cache: some of the blocks of one stretch of an object, after an index of
 /// them. Blocks are appended as they come. Writers take no lock and sync nothing, since a block
 /// counts only if it matches its checksum, which also covers its place, its object and that
-/// object's size. Every call blocks. Not thread-safe.
+/// object's size. Every call blocks. Thread-safe.
 class Segment {
  public:
   /// A read is widened to these, so they are small.
