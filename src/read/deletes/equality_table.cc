@@ -50,6 +50,9 @@ int64_t EqualityTable::Apply(KeyArrays keys, Rank data_rank, std::span<uint8_t> 
 
   size_t count = 0;
   for (uint32_t row = 0; row < keep.size(); ++row) {
+    if (const uint32_t far = row + 2 * kPrefetchDistance; far < keep.size()) {
+      map_of(far).PrefetchSieve(hashes[far]);
+    }
     suspects[count] = row;
     count += keep[row] & static_cast<uint8_t>(map_of(row).MayHave(hashes[row]));
   }
