@@ -1,8 +1,6 @@
 #include "changes/lookout.h"
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
 
 #include "base/backoff.h"
 #include "catalog/name.h"
@@ -36,10 +34,7 @@ Sight LookAt(const Table& table, int64_t turn, bool in_full) {
 
 Sight LookWhenDue(const Table& table, int64_t turn, bool in_full,
                   std::chrono::steady_clock::time_point due, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_until(lock, stop, due, [] { return false; });
-  if (stop.stop_requested()) return runtime::CancelledStatus();
+  if (!Pause(due - std::chrono::steady_clock::now(), stop)) return runtime::CancelledStatus();
   // Opening a table cannot be cancelled, and may wait out an outage.
   return runtime::Stoppably([=] { return LookAt(table, turn, in_full); }, stop);
 }

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/backoff.h"
 #include "base/source_reader.h"
 #include "calve/flight.h"
 #include "flight/connection.h"

@@ -1,8 +1,5 @@
 #include "flight/connection.h"
 
-#include <condition_variable>
-#include <mutex>
-
 #include "base/backoff.h"
 
 namespace calve::flight {
@@ -14,13 +11,6 @@ constexpr double kFirstPauseSeconds = 0.1;
 constexpr double kLongestPauseSeconds = 0.8;
 
 }  // namespace
-
-bool Pause(std::chrono::milliseconds time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
-  return !stop.stop_requested();
-}
 
 Result<std::unique_ptr<Connection>> Connection::To(const Address& address,
                                                    const FlightReadOptions& options) {

@@ -12,9 +12,6 @@
 
 namespace calve::flight {
 
-/// Sleeps, and says false if it was stopped first.
-bool Pause(std::chrono::milliseconds time, const std::stop_token& stop);
-
 /// A client's connection to one server. Its calls fail once the server has been silent for the
 /// timeout, but wait any time for one that is only slow.
 class Connection {
