@@ -49,8 +49,8 @@ void BlockHeap::Give(uint8_t* start, int64_t size) {
   ReleaseIdle();
 }
 
-void BlockHeap::AllowIdle(int64_t more_bytes) {
-  idle_allowed_ += more_bytes;
+void BlockHeap::EndAllowance(int64_t bytes) {
+  allowances_.erase(allowances_.find(bytes));
   ReleaseIdle();
 }
 
@@ -95,7 +95,7 @@ void BlockHeap::Count(uint8_t* start, int64_t size, int sign) {
 
 // From the top, since a hole is filled from its start.
 void BlockHeap::ReleaseIdle() {
-  while (idle_bytes() > idle_allowed_) {
+  while (idle_bytes() > *allowances_.rbegin()) {
     uint8_t* const page = idle_.extract(std::prev(idle_.end())).value();
     const auto arena = std::prev(arenas_.upper_bound(page));
     if (--arena->second.pages_touched > 0) {

@@ -28,8 +28,11 @@ class BlockHeap {
   /// A block, or the end of one.
   void Give(uint8_t* start, int64_t size);
 
-  /// Changes how many bytes of empty pages may stay.
-  void AllowIdle(int64_t more_bytes);
+  /// Lets so many bytes of empty pages stay. The largest allowance holds: their sum would grow with
+  /// the number of scans, past any memory limit.
+  void AllowIdle(int64_t bytes) { allowances_.insert(bytes); }
+  /// Takes back one that was given.
+  void EndAllowance(int64_t bytes);
   int64_t idle_bytes() const { return std::ssize(idle_) * kPageBytes; }
 
  private:
@@ -53,7 +56,7 @@ class BlockHeap {
   std::set<std::pair<int64_t, uint8_t*>> holes_by_size_;
   // Pages that are empty, and still resident.
   std::set<uint8_t*> idle_;
-  int64_t idle_allowed_ = 0;
+  std::multiset<int64_t> allowances_{0};
 };
 
 }  // namespace calve::runtime

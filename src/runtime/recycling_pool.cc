@@ -39,9 +39,14 @@ class Recycler final : public arrow::MemoryPool {
     return *recycler;
   }
 
-  void ChangeAllowance(int64_t bytes) {
+  void AllowIdle(int64_t bytes) {
     const std::scoped_lock lock(mutex_);
     heap_.AllowIdle(bytes);
+  }
+
+  void EndAllowance(int64_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    heap_.EndAllowance(bytes);
   }
 
   Status Allocate(int64_t size, int64_t alignment, uint8_t** out) override {
@@ -115,9 +120,9 @@ void FaultIn(const arrow::Buffer& buffer) {
 }
 
 RecyclingAllowance::RecyclingAllowance(int64_t bytes) : bytes_(bytes) {
-  Recycler::Get().ChangeAllowance(bytes);
+  Recycler::Get().AllowIdle(bytes);
 }
 
-RecyclingAllowance::~RecyclingAllowance() { Recycler::Get().ChangeAllowance(-bytes_); }
+RecyclingAllowance::~RecyclingAllowance() { Recycler::Get().EndAllowance(bytes_); }
 
 }  // namespace calve::runtime

@@ -24,7 +24,8 @@ arrow::MemoryPool* RecyclingPool();
 /// writing to it meanwhile.
 void FaultIn(const arrow::Buffer& buffer);
 
-/// While this lives, that pool may keep so many more bytes that are not in use.
+/// While this lives, that pool may keep so many bytes that are not in use. Of several, the largest
+/// holds.
 class RecyclingAllowance {
  public:
   explicit RecyclingAllowance(int64_t bytes);

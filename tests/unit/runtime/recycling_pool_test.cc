@@ -32,15 +32,19 @@ int64_t ResidentBytes(uint8_t* start, int64_t size) {
   return std::ranges::count(pages, 1) * page;
 }
 
-TEST(BlockHeap, KeepsNothingPastItsAllowance) {
+TEST(BlockHeap, KeepsNothingPastItsLargestAllowance) {
   BlockHeap heap;
-  heap.AllowIdle(4 * kMiB);
+  for (const int64_t bytes : {4 * kMiB, 2 * kMiB, 4 * kMiB}) heap.AllowIdle(bytes);
   uint8_t* const block = heap.Take(10 * kMiB);
   std::fill_n(block, 10 * kMiB, 1);
   EXPECT_EQ(ResidentBytes(block, 10 * kMiB), 10 * kMiB);
   heap.Give(block, 10 * kMiB);
   EXPECT_EQ(ResidentBytes(block, 10 * kMiB), 4 * kMiB);
-  heap.AllowIdle(-4 * kMiB);
+  heap.EndAllowance(4 * kMiB);
+  EXPECT_EQ(ResidentBytes(block, 10 * kMiB), 4 * kMiB);
+  heap.EndAllowance(4 * kMiB);
+  EXPECT_EQ(ResidentBytes(block, 10 * kMiB), 2 * kMiB);
+  heap.EndAllowance(2 * kMiB);
   EXPECT_EQ(ResidentBytes(block, 10 * kMiB), 0);
 }
 
