@@ -12,6 +12,12 @@ namespace calve::sql {
 
 Client::Client(duckdb::ClientContext& context) : tables_(Host::Of(context)), has_owner_(false) {
   RegisterMetadataTableNames(context);
+  // It is made by the first statement that needs it, too late to be told of that one's beginning.
+  duckdb::TransactionContext& transaction = context.transaction;
+  if (transaction.HasActiveTransaction() &&
+      transaction.GetActiveQuery() != duckdb::MAXIMUM_QUERY_ID) {
+    query_ = context.GetCurrentQuery();
+  }
 }
 
 Client& Client::Of(duckdb::ClientContext& context) {

@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -17,6 +18,8 @@ import calve
 from calve import _extension
 from tests.e2e.support.program import HANG_SECONDS
 from tests.e2e.support.rest import TABLE, config, loaded, run_server
+from tests.e2e.support.servers import Reply
+from tests.e2e.support.stub import run_stub
 from tests.e2e.support.trips import LIVE_IDS
 
 COUNT = [(len(LIVE_IDS),)]
@@ -225,6 +228,21 @@ def test_a_statement_loads_each_table_once(registered, trips_file):
         query = "SELECT count(*) FROM lake.db.trips a JOIN lake.db.trips b USING (id)"
         assert registered.execute(query).fetchall() == COUNT
         assert [request.path for request in server.requests] == ["/v1/config", TABLE]
+
+
+def test_a_connections_first_statement_loads_its_tables_at_once(registered, trips_file):
+    both = threading.Barrier(2, timeout=HANG_SECONDS)
+
+    def together(request):
+        if request.path == "/v1/config":
+            return Reply(200, config())
+        both.wait()
+        return Reply(200, loaded(trips_file.parents[1]))
+
+    with run_stub(together) as server:
+        registered.execute(f"ATTACH '' AS lake (TYPE calve, uri '{server.url}')")
+        query = "SELECT count(*) FROM lake.db.a JOIN lake.db.b USING (id)"
+        assert registered.cursor().execute(query).fetchall() == COUNT
 
 
 def test_order_is_a_setting(registered, trips, trips_file):
