@@ -23,8 +23,8 @@ using duckdb::unique_ptr;
 // This is all that DuckDB hears of the manifests. It would take bounds, a lack of nulls or a most
 // number of rows as guarantees, and manifests can be wrong about each.
 unique_ptr<duckdb::NodeStatistics> EstimateRows(ClientContext& context, const FunctionData* bound) {
-  const auto& likely_rows = bound->Cast<BoundScan>().source->likely_rows;
-  const int64_t rows = Client::Of(context).Await(context, likely_rows).value_or(-1);
+  const auto& likely_size = bound->Cast<BoundScan>().source->likely_size;
+  const int64_t rows = Client::Of(context).Await(context, likely_size).rows.value_or(-1);
   return rows < 0 ? nullptr : duckdb::make_uniq<duckdb::NodeStatistics>(rows);
 }
 

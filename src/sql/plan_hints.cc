@@ -13,6 +13,7 @@
 #include "sql/bound_scan.h"
 #include "sql/column_hints.h"
 #include "sql/date_calls.h"
+#include "sql/manifest_prefetch.h"
 #include "sql/translate.h"
 
 namespace calve::sql {
@@ -149,6 +150,7 @@ void RegisterPlanHints(duckdb::DBConfig& config) {
     FindInboxes(*plan, inboxes);
     AskJoinsForRanges(*plan, inboxes);
     HintColumns(input.context, *plan);
+    PrefetchManifests(*plan);
   };
   duckdb::OptimizerExtension::Register(config, std::move(extension));
 }

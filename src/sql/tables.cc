@@ -9,7 +9,6 @@
 #include <ranges>
 #include <thread>
 
-#include "calve/plan.h"
 #include "sql/loans.h"
 
 namespace calve::sql {
@@ -51,10 +50,10 @@ Result<std::shared_ptr<const Source>> MakeSource(const Result<Table>& opened, Sc
   const arrow::FieldVector& columns = scan.schema()->fields();
   fields.insert(fields.begin(), columns.begin(), columns.end());
   // A failure is left for the scan to report, if it needs the manifest at fault.
-  auto rows = std::async(std::launch::async,
-                         [scan] { return EstimateSize(scan).ValueOr(ScanSize{}).rows; });
+  auto size =
+      std::async(std::launch::async, [scan] { return EstimateSize(scan).ValueOr(ScanSize{}); });
   return std::make_shared<const Source>(
-      Source{options, table, std::move(fields), columns.size(), std::move(rows), loan});
+      Source{options, table, std::move(fields), columns.size(), std::move(size), loan});
 }
 
 Result<Table> OpenAt(const Address& address, const Runtime& runtime,
@@ -96,7 +95,7 @@ void Tables::Forget() {
   const auto deadline = std::chrono::steady_clock::now() + kPatienceForEstimates;
   const auto is_stalled = [&](const auto& entry) {
     const auto& source = entry.second.get();
-    return source.ok() && (*source)->likely_rows.wait_until(deadline) != std::future_status::ready;
+    return source.ok() && (*source)->likely_size.wait_until(deadline) != std::future_status::ready;
   };
   if (const std::scoped_lock lock(mutex_);
       std::ranges::none_of(tables_, is_under_way) && std::ranges::none_of(sources_, is_stalled)) {
@@ -114,7 +113,7 @@ void Tables::Abandon() {
   std::thread([tables = std::exchange(tables_, {}), sources = std::exchange(sources_, {})] {
     for (const auto& [address, table] : tables) table.wait();
     for (const auto& [choice, source] : sources) {
-      if (source.get().ok()) (*source.get())->likely_rows.wait();
+      if (source.get().ok()) (*source.get())->likely_size.wait();
     }
   }).detach();
 }

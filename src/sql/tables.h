@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "calve/plan.h"
 #include "calve/sql.h"
 #include "calve/table.h"
 #include "sql/host.h"
@@ -54,7 +55,7 @@ struct Source {
   arrow::FieldVector fields;
   size_t column_count = 0;
   /// What the manifest list says, if anything. Under way from the start.
-  std::shared_future<std::optional<int64_t>> likely_rows;
+  std::shared_future<ScanSize> likely_size;
   /// Null for a table that SQL opened.
   std::shared_ptr<const SqlLoan> loan;
 };
