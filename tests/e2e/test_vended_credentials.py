@@ -214,6 +214,7 @@ def test_a_failed_renewal_fails_the_scan(calve: Calve, rest: Server, gate: Gate)
 @pytest.mark.parametrize("root", ["gs://bucket", "abfss://box@account.dfs.core.windows.net"])
 def test_tokens_for_gcs_and_azure(calve: Calve, tmp_path: Path, root: str) -> None:
     uses: Counter[str] = Counter()
+    refused: dict[str, str] = {}
     numbers = itertools.count()
 
     def grant(_: Request) -> Json:
@@ -228,7 +229,8 @@ def test_tokens_for_gcs_and_azure(calve: Calve, tmp_path: Path, root: str) -> No
     def serve(request: Request) -> Reply:
         token = request.query.get("sig") or request.headers["authorization"].split()[1]
         uses[token] += 1
-        if uses[token] > 5:
+        # Real tokens end by the clock, so a request that others overtook does not outlive two.
+        if uses[token] > 5 and refused.setdefault(request.path, token) == token:
             return Reply(401, b"")
         data = (tmp_path / unquote(request.path).partition("/trips/")[2]).read_bytes()
         return Reply(200, data)
